@@ -1,0 +1,24 @@
+"""The two ways in which cvdist fails on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input: the message names the cause and the remedy. The command line exits with 2."""
+
+
+class RunError(RuntimeError):
+    """Work is unfinished or damaged; what was finished is kept. The command line exits with 1."""
+
+
+def unknown(kind: str, word: object, known: Iterable[str]) -> str:
+    """The message for a misspelt name, with the nearest known one."""
+    names = list(known)
+    if not names:
+        return f"unknown {kind} {word!r}. There are none to choose from."
+    by_lower = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(str(word).lower(), by_lower, n=1, cutoff=0.5)
+    hint = f" Did you mean {by_lower[close[0]]!r}?" if close else ""
+    listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
+    return f"unknown {kind} {word!r}.{hint} Choose from: {listed}."

@@ -1,0 +1,119 @@
+"""The location model's scores, from running sums of the rows.
+
+Everything is measured from w0, so nothing cancels at w0 = 10⁶. A test set enters through its mean and
+its variance about that mean: a prediction w has a mean loss of variance + (mean − w)².
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cvdist.kernels.jit import kernel
+from cvdist.kernels.random import fill_permutation
+
+_LANES = 32  # replications that go through the contiguous splits side by side, in SIMD lanes
+_FULL, _PRUNED, _EXCESS = 0, 1, 2  # what is summed over the splits: two losses, and (mean − w0)²
+
+
+@kernel
+def score_location(
+    noise: np.ndarray, w0: float, sigma: float, full: np.ndarray, table: Any, keys: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores for y = w0 + σ·noise, of shape (replication, n). `full` says which candidates fit the mean."""
+    replications, n = noise.shape
+    estimate = np.empty((full.size, table.splits.size, replications))
+    risk, refit = np.empty_like(estimate), np.empty((full.size, replications))
+    width = min(_LANES, replications)
+    rows, sums, squares = np.empty((n, width)), np.zeros((n + 1, width)), np.zeros((n + 1, width))
+    totals = np.empty((3, table.splits.size, width))
+    for first in range(0, replications, width):
+        lanes = min(width, replications - first)
+        _tail_sums(noise[first : first + lanes], w0, sigma, rows, sums, squares)
+        totals[:] = 0.0
+        _add_contiguous(sums, squares, w0, table.contiguous, totals)
+        if table.permutations or table.subsets.size:
+            for lane in range(lanes):
+                _add_scattered(rows[:, lane].copy(), w0, table, keys[first + lane], totals[:, :, lane])
+        for c in range(full.size):
+            for s in range(table.splits.size):
+                share = 1.0 / table.splits[s]
+                losses, excesses = totals[_FULL if full[c] else _PRUNED, s], totals[_EXCESS, s]
+                estimates, risks = estimate[c, s, first:], risk[c, s, first:]
+                for lane in range(lanes):
+                    estimates[lane] = losses[lane] * share
+                    risks[lane] = sigma * sigma + (excesses[lane] * share if full[c] else w0 * w0)
+            for lane in range(lanes):
+                error = sums[0, lane] / n if full[c] else w0
+                refit[c, first + lane] = sigma * sigma + error * error
+    return estimate, risk, refit
+
+
+@kernel
+def _tail_sums(
+    noise: np.ndarray, w0: float, sigma: float, rows: np.ndarray, sums: np.ndarray, squares: np.ndarray
+) -> None:
+    """sums[i] is the sum of rows i…n−1. From the end, a short hold-out set needs no subtraction."""
+    lanes, n = noise.shape
+    for i in range(n - 1, -1, -1):
+        for lane in range(lanes):
+            row = (w0 + sigma * noise[lane, i]) - w0  # rounded as the plain loop's y is
+            rows[i, lane] = row
+            sums[i, lane] = sums[i + 1, lane] + row
+            squares[i, lane] = squares[i + 1, lane] + row * row
+
+
+@kernel
+def _add_contiguous(
+    sums: np.ndarray, squares: np.ndarray, w0: float, splits: np.ndarray, totals: np.ndarray
+) -> None:
+    n = sums.shape[0] - 1
+    for j in range(splits.shape[0]):
+        s, inverted, a, b, c, d = splits[j]
+        per_test = 1.0 / (n - (b - a) if inverted else b - a)
+        per_design = 1.0 / (d - c if inverted else n - (d - c))
+        # A set is `all·outside + sign·range`, which keeps branches out of the loop over lanes.
+        test_all, design_all, sign = (1.0, 0.0, -1.0) if inverted else (0.0, 1.0, 1.0)
+        has_spread = 1.0 if per_test < 1.0 else 0.0
+        everything, all_squares = sums[0], squares[0]
+        sum_a, sum_b, sum_c, sum_d = sums[a], sums[b], sums[c], sums[d]
+        square_a, square_b = squares[a], squares[b]
+        full, pruned, excess = totals[_FULL, s], totals[_PRUNED, s], totals[_EXCESS, s]
+        for i in range(everything.size):
+            mean = (test_all * everything[i] + sign * (sum_a[i] - sum_b[i])) * per_test
+            square = (test_all * all_squares[i] + sign * (square_a[i] - square_b[i])) * per_test
+            fitted = (design_all * everything[i] - sign * (sum_c[i] - sum_d[i])) * per_design
+            variance = (square - mean * mean) * has_spread
+            full[i] += variance + (mean - fitted) * (mean - fitted)
+            pruned[i] += variance + (mean + w0) * (mean + w0)
+            excess[i] += fitted * fitted
+
+
+@kernel
+def _add_scattered(rows: np.ndarray, w0: float, table: Any, key: np.uint64, totals: np.ndarray) -> None:
+    """One replication's subsets and random permutations. One pass over a permutation serves all ratios."""
+    total, order = rows.sum(), np.empty(rows.size, np.int64)
+    for j in range(table.subsets.shape[0]):
+        _add_tails(rows, total, w0, table.subset_orders[j], table.subsets[j : j + 1], totals)
+    for p in range(table.permutations):
+        fill_permutation(order, key, p)
+        _add_tails(rows, total, w0, order, table.random, totals)
+
+
+@kernel
+def _add_tails(
+    rows: np.ndarray, total: float, w0: float, order: np.ndarray, tails: np.ndarray, totals: np.ndarray
+) -> None:
+    n, taken, tail_sum, tail_squares = rows.size, 0, 0.0, 0.0
+    for t in range(tails.shape[0]):
+        s, n_test = np.uint64(tails[t, 0]), tails[t, 1]
+        while taken < n_test:
+            taken += 1
+            row = rows[np.uint64(order[np.uint64(n - taken)])]
+            tail_sum += row
+            tail_squares += row * row
+        per_test = 1.0 / n_test
+        mean, fitted = tail_sum * per_test, (total - tail_sum) / (n - n_test)
+        variance = tail_squares * per_test - mean * mean
+        totals[_FULL, s] += variance + (mean - fitted) * (mean - fitted)
+        totals[_PRUNED, s] += variance + (mean + w0) * (mean + w0)
+        totals[_EXCESS, s] += fitted * fitted

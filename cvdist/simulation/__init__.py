@@ -1,0 +1,1 @@
+"""Scoring replications: the plain loop, or a fast path held to it."""

@@ -1,0 +1,1 @@
+"""From a scheme and a ratio to the rows of each design set and test set."""

@@ -1,0 +1,68 @@
+"""Random streams, keyed by (seed, n, replication, purpose) and by nothing else.
+
+So a value does not depend on the workers, the block size or the rest of the grid, and one replication
+sees the same noise at every scheme, ratio, candidate and swept value.
+"""
+
+import ctypes
+import hashlib
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random.bit_generator import ISpawnableSeedSequence
+
+from cvdist.kernels import random
+
+VERSION = 1
+
+Purpose = Literal["data", "shuffle", "splits", "fit", "risk"]
+
+
+def keys(seed: int, n: int, replications: range, purpose: Purpose) -> np.ndarray:
+    """One 64-bit key for each replication."""
+    digest = hashlib.blake2b(f"{seed} {n} {purpose}".encode(), digest_size=8).digest()
+    base = np.uint64(int.from_bytes(digest, "little"))
+    return random.derive_many(base, replications.start, len(replications))
+
+
+def generator(key: np.uint64) -> np.random.Generator:
+    """A NumPy generator at the start of the stream `key`."""
+    return np.random.Generator(np.random.SFC64(_Seed(key)))  # type: ignore[arg-type]
+
+
+def normals(keys: np.ndarray, count: int) -> np.ndarray:
+    """Row i is `generator(keys[i]).standard_normal(count)`, without the cost of a generator for each."""
+    bits = np.random.SFC64(0)
+    state = np.ctypeslib.as_array((ctypes.c_uint64 * 4).from_address(bits.ctypes.state_address))
+    return random.normals(np.random.Generator(bits), state, keys, count)
+
+
+def sample_draw() -> dict[str, list[float]]:
+    """A few draws of each kind. NumPy does not promise them across versions, so a store records them."""
+    key = keys(0, 2, range(1), "data")
+    rng = generator(key[0])
+    draws = {
+        "compiled normal": normals(key, 5000)[0, -2:],
+        "normal": rng.standard_normal(5000)[-2:],
+        "uniform": rng.random(2),
+        "integers": rng.integers(1000, size=2),
+        "permutation": rng.permutation(100)[:2],
+        "choice": rng.choice(1000, 2, replace=False),
+        "split": random.permutations(key, 0, 100)[0, :2],
+    }
+    return {name: values.tolist() for name, values in draws.items()}
+
+
+class _Seed(ISpawnableSeedSequence):
+    """Hands a key to NumPy. `SeedSequence` would do, at a cost that compiled code could not match."""
+
+    def __init__(self, key: np.uint64) -> None:
+        self.key = np.uint64(key)
+        self.parent: np.random.SeedSequence | None = None
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+        return random.derive_many(self.key, 0, n_words).astype(dtype)
+
+    def spawn(self, n_children: int) -> list[Any]:
+        self.parent = self.parent or np.random.SeedSequence(int(self.key))
+        return self.parent.spawn(n_children)
