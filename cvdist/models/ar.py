@@ -1,0 +1,132 @@
+"""The autoregressive model: the paper's second system."""
+
+import decimal
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cvdist.errors import InputError
+from cvdist.kernels.ar import stationary_series
+from cvdist.models.checks import number, positive, whole
+from cvdist.models.protocol import Batch, Scores
+from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
+
+_PAPER = (-3.99, 8.09, -10.48, 9.42, -6.08, 2.84, -0.94, 0.21, -0.028, 0.0018)
+_HIGHEST_ORDER = 100
+_WORST_CONDITION = 1e12  # of the lag covariance. Rounding then leaves the risk's excess some four digits.
+
+
+class Autoregressive:
+    """y(k) = −Σ aᵢ y(k−i) + ε with ε ~ N(0, σ²). A candidate is an order, fitted by ridge regression."""
+
+    def __init__(
+        self,
+        coefficients: Sequence[float] = _PAPER,
+        sigma: float = 1.0,
+        kappa: float | None = None,
+        candidates: Sequence[int] | None = None,
+    ) -> None:
+        self.coefficients = _coefficients(coefficients)
+        self.sigma = positive("sigma", sigma)
+        if not 1e-50 <= self.sigma <= 1e50:
+            raise InputError(f"sigma must be from 1e-50 to 1e50, not {sigma!r}. Rescale the series.")
+        self.true_candidate = order = len(self.coefficients)
+        self.candidates = [order] if candidates is None else _orders(candidates)
+        self._lags = max(1, order, *self.candidates)
+        self._predictors, variances = _step_down(self.coefficients)
+        self._variances = self.sigma * self.sigma * variances
+        covariance = _lag_covariance(self._predictors, self._variances[0], self._lags)
+        eigenvalues = np.linalg.eigvalsh(covariance[: max(order, 1), : max(order, 1)])
+        if eigenvalues[0] * _WORST_CONDITION < eigenvalues[-1]:
+            raise InputError(
+                "coefficients are too nearly unstable for float64: the lag covariance has a condition number "
+                f"above {_WORST_CONDITION:.0e}. Move the poles away from the unit circle."
+            )
+        default = 1e-6 * float(eigenvalues[-1])
+        self.kappa = default if kappa is None else positive("kappa", kappa, or_zero=True)
+        weights = np.pad(self._predictors[order], (0, self._lags - order))
+        self._risk = Quadratic(self.sigma * self.sigma, weights, covariance)
+
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+        X, y = self._rows(rng.standard_normal((1, n + self._lags)))
+        return X[0].copy(), y[0]
+
+    def fit(self, X: np.ndarray, y: np.ndarray, candidate: int, rng: np.random.Generator) -> np.ndarray:
+        return fit_ridge(X, y, range(candidate), self.kappa)
+
+    def loss(self, fitted: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (y - X @ fitted) ** 2
+
+    def risk(self, fitted: np.ndarray) -> float:
+        """G(ŵ) = σ² + (ŵ − w)′R(ŵ − w), where R is the lag covariance."""
+        return self._risk.risk(fitted)
+
+    def best_risk(self, candidate: int) -> float:
+        return float(self._variances[min(candidate, self.true_candidate)])
+
+    def score_batch(self, batch: Batch) -> Scores:
+        X, y = map(batch.shuffled, self._rows(batch.normals("data", batch.n + self._lags)))
+        return score_ridge(batch, X, y, [range(order) for order in self.candidates], self.kappa, self._risk)
+
+    def _rows(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """X, whose column i is lag i + 1, and y. Both are views of the series."""
+        n = noise.shape[1] - self._lags
+        series = stationary_series(noise, n, self._predictors, np.sqrt(self._variances))
+        return sliding_window_view(series[:, :-1], self._lags, axis=1)[:, :, ::-1], series[:, self._lags :]
+
+
+def _listed(name: str, values: object, example: str) -> list[object]:
+    listed = values.tolist() if isinstance(values, np.ndarray) else values
+    if not isinstance(listed, list | tuple | range):
+        raise InputError(f"{name} must be a list such as {example}, not {values!r}.")
+    return list(listed)
+
+
+def _coefficients(values: object) -> tuple[float, ...]:
+    """Without trailing zeros, so that their count is the true order."""
+    listed = _listed("coefficients", values, "[-1.2, 0.5]")
+    if len(listed) > _HIGHEST_ORDER:
+        raise InputError(f"coefficients has {len(listed):,} values. Give at most {_HIGHEST_ORDER}.")
+    return tuple(np.trim_zeros([number("each of the coefficients", value) for value in listed], "b"))
+
+
+def _orders(values: object) -> list[int]:
+    listed = _listed("candidates", values, "[8, 9, 10]")
+    if not listed:
+        raise InputError("candidates is empty. List the orders to compare, such as [8, 9, 10].")
+    return [whole("a candidate order", value, 0, _HIGHEST_ORDER) for value in listed]
+
+
+def _step_down(coefficients: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The best predictor of each order from 0 to the true one, and its error variance at σ = 1.
+
+    This is Levinson's recursion in reverse. The process is stable exactly when every predictor's last
+    weight is inside (−1, 1). It runs in decimals so that a unit root, as in [-1.9, 0.9], is seen as one.
+    """
+    order = len(coefficients)
+    predictors, variances = np.zeros((order + 1, order)), np.ones(order + 1)
+    with decimal.localcontext(decimal.Context(prec=80)):
+        weights, variance = [-Decimal(repr(a)) for a in coefficients], Decimal(1)
+        for k in range(order, 0, -1):
+            predictors[k, :k] = weights
+            last = weights.pop()
+            unexplained = 1 - last * last
+            if unexplained < variance / 10**15:
+                raise InputError(
+                    f"coefficients {list(coefficients)} are unstable: a pole is on or outside the unit circle, "
+                    "or within rounding of it. Check the signs: y(k) = −a₁ y(k−1) − a₂ y(k−2) − … + ε."
+                )
+            weights = [(w + last * v) / unexplained for w, v in zip(weights, weights[::-1], strict=True)]
+            variances[k - 1] = variance = variance / unexplained
+    return predictors, variances
+
+
+def _lag_covariance(predictors: np.ndarray, variance: float, lags: int) -> np.ndarray:
+    """By Yule–Walker: the predictor of order k gives the covariance at lag k from those below it."""
+    covariances = np.full(lags, variance)
+    for k in range(1, lags):
+        known = min(k, len(predictors) - 1)
+        covariances[k] = predictors[known, :known] @ covariances[k - known : k][::-1]
+    return covariances[abs(np.arange(lags)[:, None] - np.arange(lags))]
