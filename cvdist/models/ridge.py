@@ -1,11 +1,16 @@
 """Ridge regression on subsets of the columns: the plain fit, its risk, and the fast path."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from cvdist.kernels.random import permutations
+from cvdist.kernels.ridge import Chain, Plan, sum_scores
 from cvdist.models.protocol import Batch, Scores
+from cvdist.splits.indices import split_table
+from cvdist.splits.schemes import Splitting
 
 
 def fit_ridge(X: np.ndarray, y: np.ndarray, columns: Sequence[int], kappa: float) -> np.ndarray:
@@ -64,18 +69,121 @@ def score_ridge(
     kappa: float,
     risk: Quadratic,
 ) -> Scores:
-    """Score one subset of columns a candidate, on X (replication, n, p) and y (replication, n), as split."""
-    shape = (len(subsets), len(batch.splittings), len(batch))
-    scores = Scores(np.zeros(shape), np.zeros(shape), np.zeros(shape[::2]))
-    each = np.arange(len(batch))[:, None]
-    for c, columns in enumerate(map(list, subsets)):
-        w = np.zeros((len(batch), X.shape[2]))
-        w[:, columns] = _fit_stack(X[:, :, columns], y, kappa)
-        scores.risk_refit[c] = [risk.risk(row) for row in w]
-        for s, splitting in enumerate(batch.splittings):
-            for design, test in batch.splits(s):
-                w[:, columns] = _fit_stack(X[each, design][:, :, columns], y[each, design], kappa)
-                errors = y[each, test] - (X[each, test] @ w[:, :, None])[:, :, 0]
-                scores.estimate[c, s] += (errors**2).mean(axis=1) / splitting.splits
-                scores.risk[c, s] += np.array([risk.risk(row) for row in w]) / splitting.splits
+    """Score a subset of columns for each candidate. X is (replication, n, p) and y (replication, n), as split."""
+    X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
+    if X.ndim != 3 or not X.shape[:2] == y.shape == (len(batch), batch.n):  # the kernel checks no bounds
+        raise ValueError(f"X {X.shape} and y {y.shape} are not {len(batch)} replications of {batch.n} rows.")
+    plan, keys = _plan(batch.splittings), batch.keys("splits")
+    splits = np.append(batch.table.splits, 1)[:, None]
+    estimate, risks = np.empty((2, len(subsets), plan.splittings, len(batch)))
+    for members, columns in _nested(subsets):
+        chain = _chain(np.arange(X.shape[2])[columns], [len(subsets[c]) for c in members], risk)
+        sums, left_out = sum_scores(X, y, chain, kappa, plan, keys)
+        for s, replications, design, test in _rows_of(left_out, plan, keys, batch.n):
+            sums[:, :, s, replications] += _score_carefully(X, y, chain, kappa, replications, design, test)
+        estimate[members], risks[members] = sums[0] / splits, risk.best(columns) + sums[1] / splits
+    return Scores(estimate[:, :-1], risks[:, :-1], risks[:, -1])
+
+
+def _nested(subsets: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]]]:
+    """Chains of (candidates, columns), in which each candidate has a longer prefix of the columns."""
+    chains: list[tuple[list[int], list[int]]] = []
+    for c in sorted(range(len(subsets)), key=lambda c: len(subsets[c])):
+        wanted = set(subsets[c])
+        if len(wanted) < len(subsets[c]):
+            raise ValueError(f"The subset {subsets[c]} repeats a column.")
+        chain = next((chain for chain in chains if wanted.issuperset(chain[1])), None)
+        if chain is None:
+            chains.append(chain := ([], []))
+        chain[0].append(c)
+        chain[1].extend(sorted(wanted.difference(chain[1])))
+    return chains
+
+
+def _chain(columns: np.ndarray, sizes: list[int], risk: Quadratic) -> Chain:
+    """T′T is the curvature on the columns. That may be singular, which rules out Cholesky's method."""
+    scale = _scale(risk.curvature)[columns]
+    values, vectors = np.linalg.eigh(risk.curvature[np.ix_(columns, columns)] / np.outer(scale, scale))
+    T = np.linalg.qr(np.sqrt(values.clip(0))[:, None] * vectors.T, mode="r") * scale
+    return Chain(columns, np.array(sizes, np.int64), _best_weights(risk, list(columns))[columns], T)
+
+
+@functools.lru_cache(maxsize=8)
+def _plan(splittings: tuple[Splitting, ...]) -> Plan:
+    """The refit is one more splitting, whose one split tests on nothing."""
+    table, n = split_table(splittings), splittings[0].n
+    contiguous = np.vstack((table.contiguous, [len(splittings), 0, 0, 0, 0, 0]))
+    return Plan(
+        len(splittings) + 1,
+        _for_running_sums(contiguous, n),
+        _tails(table.subsets, n),
+        table.subset_orders,
+        _for_running_sums(_tails(table.random, n), n),
+        table.permutations,
+    )
+
+
+def _tails(tails: np.ndarray, n: int) -> np.ndarray:
+    s, n_test = tails.T
+    start, stop = n - n_test, np.full_like(s, n)
+    return _short_side(np.column_stack((s, np.zeros_like(s), start, stop, start, stop)), n)
+
+
+def _short_side(splits: np.ndarray, n: int) -> np.ndarray:
+    """Invert each split that tests on a long tail: a short design set is summed, not left by subtraction."""
+    _, inverted, a, b, _, _ = splits.T
+    long = (inverted == 0) & (b == n) & (2 * a < n)
+    splits[long, 1:] = splits[long][:, [1, 1, 2, 1, 4]] + [1, 0, 0, 0, 0]
+    return splits
+
+
+def _for_running_sums(splits: np.ndarray, n: int) -> np.ndarray:
+    """Ranges that grow from one bound come together, shortest first, and one sum serves them all."""
+    _, inverted, a, b, c, d = _short_side(splits, n).T
+    return splits[np.lexsort((np.where(inverted, d - c, b - a), np.where(inverted, c, b), inverted))]
+
+
+def _rows_of(
+    marked: np.ndarray, plan: Plan, keys: np.ndarray, n: int
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each split among (replication, split) pairs: splitting, replications, design rows and test rows."""
+    marked = marked[np.argsort(marked[:, 1], kind="stable")]
+    numbers, firsts = np.unique(marked[:, 1], return_index=True)
+    rows = np.arange(n if len(marked) else 0)
+    for j, replications in zip(numbers, np.split(marked[:, 0], firsts)[1:], strict=True):
+        if j < len(plan.contiguous):
+            split, order = plan.contiguous[j], rows[None]
+        elif (j := j - len(plan.contiguous)) < len(plan.subsets):
+            split, order = plan.subsets[j], plan.subset_orders[j, None]
+        else:
+            p, j = divmod(int(j) - len(plan.subsets), len(plan.random))
+            split, order = plan.random[j], permutations(keys[replications], p, n)
+        s, inverted, a, b, c, d = split
+        design, test = (
+            ((rows < c) | (rows >= d)) ^ bool(inverted),
+            ((a <= rows) & (rows < b)) ^ bool(inverted),
+        )
+        yield s, replications, order[:, design], order[:, test]
+
+
+def _score_carefully(
+    X: np.ndarray,
+    y: np.ndarray,
+    chain: Chain,
+    kappa: float,
+    replications: np.ndarray,
+    design: np.ndarray,
+    test: np.ndarray,
+) -> np.ndarray:
+    """One split's share of `sum_scores`, by the plain fit. Its shape is (2, candidate, replication)."""
+    each = replications[:, None]
+    design_X, test_X = (np.take(X[each, rows], chain.columns, axis=2) for rows in (design, test))
+    design_y, test_y = (np.ascontiguousarray(y[each, rows]) for rows in (design, test))
+    scores = np.empty((2, len(chain.sizes), len(replications)))
+    for c, size in enumerate(chain.sizes):
+        w = np.zeros((len(replications), len(chain.columns), 1))
+        w[:, :size, 0] = _fit_stack(design_X[:, :, :size], design_y, kappa)
+        errors = test_y - (np.ascontiguousarray(test_X) @ w)[:, :, 0]
+        scores[0, c] = (errors**2).sum(axis=1) / max(test.shape[1], 1)
+        scores[1, c] = ((chain.T @ (w - chain.centre[:, None]))[:, :, 0] ** 2).sum(axis=1)
     return scores
