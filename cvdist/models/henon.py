@@ -20,7 +20,9 @@ _VARIANCE = 0.52  # of the map without noise
 _NORMALS_AT_ONCE = 1 << 18
 
 # The search for G*. Its decay only keeps the weights finite: G* belongs to the network, not to its training.
-_STARTS, _START_ROWS, _LARGE_ROWS, _LARGE_SAMPLES, _SLIGHT_DECAY = 12, 5_000, 100_000, 20, 1e-3
+_SLIGHT_DECAY = 1e-3
+_STARTS, _START_ROWS = 32, 10_000
+_FINALISTS, _LARGE_ROWS, _LARGE_SAMPLES = 3, 100_000, 20
 
 
 class Fitted(NamedTuple):
@@ -94,20 +96,20 @@ def _draw(rng: np.random.Generator, n: int, lags: int, sigma: float) -> np.ndarr
 
 @functools.cache
 def _best_risk(lags: int, hidden: int, sigma: float) -> float:
-    """Fit from several starts, train the best on a large sample, and score it on new ones."""
+    """Fit from several starts, train the best few on a large sample, and score the winner on new ones."""
     fit_key, small_key, large_key, *test_keys = streams.keys(0, 0, range(3 + _LARGE_SAMPLES), "risk")
 
     def blocks(key: np.uint64, n: int) -> np.ndarray:
         return pack(_draw(streams.generator(key), n, lags, sigma), np.arange(n))
 
-    rng, small, large = (
-        streams.generator(fit_key),
-        blocks(small_key, _START_ROWS),
-        blocks(large_key, _LARGE_ROWS),
-    )
+    rng = streams.generator(fit_key)
+    small, large = blocks(small_key, _START_ROWS), blocks(large_key, _LARGE_ROWS)
     starts = (network.starting_weights(rng, lags, hidden) for _ in range(_STARTS))
     fits = (train(small, lags, start, _SLIGHT_DECAY, MAX_STEPS) for start in starts)
-    best = min(fits, key=lambda weights: squared_error(large, lags, weights))
-    best = train(large, lags, best, _SLIGHT_DECAY, MAX_STEPS // 2)
+    large_error = functools.partial(squared_error, large, lags)
+    finalists = sorted(fits, key=large_error)[:_FINALISTS]
+    best = min(
+        (train(large, lags, each, _SLIGHT_DECAY, MAX_STEPS // 4) for each in finalists), key=large_error
+    )
     errors = [squared_error(blocks(key, _LARGE_ROWS), lags, best) for key in test_keys]
     return sum(errors) / (_LARGE_SAMPLES * _LARGE_ROWS)

@@ -39,14 +39,14 @@ def test_jacobian_agrees_with_finite_differences(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("decay", "steps"), [(0.1, 1), (0.0, 1), (2.0, 1), (0.1, 10)])
-def test_compiled_steps_equal_plain_steps(shape, decay, steps):
+@pytest.mark.parametrize("decay", [0.0, 0.1, 2.0])
+def test_compiled_fit_equals_plain_fit_step_by_step(shape, decay):
     X, y, start = problem(*shape)
-    start = start / 5  # nearly linear, so the first step is not refused
-    plain = network.train(X, y, start, decay, steps)
+    for steps in range(1, 11):
+        plain = network.train(X, y, start, decay, steps)
+        fast = compiled.train(packed(X, y), shape[1], start, decay, steps)
+        np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-12 if steps == 1 else 1e-9)
     assert cost(plain, X, y, decay) < cost(start, X, y, decay)
-    fast = compiled.train(packed(X, y), shape[1], start, decay, steps)
-    np.testing.assert_allclose(fast, plain, rtol=0, atol=1e-12 if steps == 1 else 1e-9)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
