@@ -74,7 +74,7 @@ def factor(A: Matrix, columns: int, rows: int, scales: Row) -> Lanes:
 
 @inner
 def substitute(A: Matrix, free: int, rows: int, x: Row) -> None:
-    """After `factor`, solve the first `free` equations for x[:free], given x[free:rows]. x[rows] becomes −1."""
+    """After `factor`, solve the first `free` equations for x[:free] from x[free:rows]. Sets x[rows] = −1."""
     x[rows] = splat(-1.0)
     for j in range(free - 1, -1, -1):
         total = A[rows][j]

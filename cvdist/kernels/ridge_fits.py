@@ -2,7 +2,7 @@
 
 A fit is held as δ = ŵ − centre, and its risk is floor + |Tδ|² for an upper triangular T. Each function
 leaves the candidates' summed test losses and |Tδ|² in `fits.scores`, and returns the inflation of
-rounding errors that `factor` found.
+rounding errors on the way (see `factor`).
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from cvdist.kernels.ridge_algebra import (
     substitute,
     whiten,
 )
-from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, fma, inner, root, splat
+from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, fma, inner, magnitude, root, splat
 from cvdist.kernels.ridge_rows import START, STOP, WHITENED, Window, fetch
 
 LOSS, EXCESS = 0, 1  # the rows of `scores`
@@ -66,7 +66,8 @@ def downdate(window: Window, fits: Fits, a: int, b: int, c: int, d: int) -> Lane
     if not window.state[WHITENED]:
         _whiten_window(window, fits)
     system, residuals, scales = fits.system, fits.vectors[_SOLUTION], fits.vectors[_SCALES]
-    inflation, done = fits.vectors[_INFLATION][0], 0
+    whole = inflation = fits.vectors[_INFLATION][0]
+    done = 0
     clear(fits.products, count)
     for candidate in range(fits.candidates):
         size = fits.sizes[candidate]
@@ -76,11 +77,9 @@ def downdate(window: Window, fits: Fits, a: int, b: int, c: int, d: int) -> Lane
                 system[i][j] = -fits.products[i][j]
             system[i][i] = splat(1.0) - fits.products[i][i]
             system[count][i] = fits.whitened[first + i][q + candidate]
-            scales[i] = fits.vectors[_INFLATION][0]
+            scales[i] = whole
         # The largest candidate has the highest leverages, so the last inflation stands for all.
-        done, folded = size, factor(system, count, count, scales)
-        if candidate == fits.candidates - 1:
-            inflation = inflation + folded
+        done, inflation = size, whole + factor(system, count, count, scales)
         substitute(system, count, count, residuals)
         fits.scores[LOSS][candidate] = dot(residuals, residuals, a - c, b - c, splat(0.0))
         fits.scores[EXCESS][candidate] = _excess_after_step(fits, candidate, q, first, count)
@@ -138,8 +137,19 @@ def solve(window: Window, fits: Fits, design: Matrix, rows: int, source: Matrix,
         for i in range(q):
             error = dot(fits.T[i], delta, i, q, splat(0.0))
             excess = fma(error, error, excess)
-        fits.scores[LOSS][c], fits.scores[EXCESS][c] = quadratic_form(test, delta, q + 1), excess
+        loss = quadratic_form(test, delta, q + 1)
+        fits.scores[LOSS][c], fits.scores[EXCESS][c] = loss, excess
+        inflation = inflation + _cancellation(test, delta, q, loss)
     return inflation
+
+
+@inner
+def _cancellation(test: Matrix, delta: Row, q: int, loss: Lanes) -> Lanes:
+    """How far the loss is below its terms. It counts a tenth, since no later step magnifies it."""
+    terms = splat(0.0)
+    for j in range(q):
+        terms = fma(test[j][j] * delta[j], delta[j], terms)
+    return splat(0.1) * terms / (magnitude(loss) + splat(1e-300))  # the refit has no test rows: 0/0
 
 
 @inner

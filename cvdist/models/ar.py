@@ -15,7 +15,7 @@ from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 
 _PAPER = (-3.99, 8.09, -10.48, 9.42, -6.08, 2.84, -0.94, 0.21, -0.028, 0.0018)
 _HIGHEST_ORDER = 100
-_WORST_CONDITION = 1e12  # of the lag covariance. Rounding then leaves the risk's excess some four digits.
+_HIGHEST_VARIANCE = 10**15  # in units of σ². Beyond it, rounding the series would disturb the noise.
 
 
 class Autoregressive:
@@ -37,17 +37,13 @@ class Autoregressive:
         self._lags = max(1, order, *self.candidates)
         self._predictors, variances = _step_down(self.coefficients)
         self._variances = self.sigma * self.sigma * variances
-        covariance = _lag_covariance(self._predictors, self._variances[0], self._lags)
-        eigenvalues = np.linalg.eigvalsh(covariance[: max(order, 1), : max(order, 1)])
-        if eigenvalues[0] * _WORST_CONDITION < eigenvalues[-1]:
-            raise InputError(
-                "coefficients are too nearly unstable for float64: the lag covariance has a condition number "
-                f"above {_WORST_CONDITION:.0e}. Move the poles away from the unit circle."
-            )
-        default = 1e-6 * float(eigenvalues[-1])
+        # The lags are a linear function of their normals, so unit normals give a root of their covariance.
+        root = np.array(self._rows(np.eye(self._lags, self._lags + 1, 1))[0][:, 0])
+        true_lags = root[: max(order, 1), : max(order, 1)]
+        default = 1e-6 * float(np.linalg.norm(true_lags, 2)) ** 2
         self.kappa = default if kappa is None else positive("kappa", kappa, or_zero=True)
         weights = np.pad(self._predictors[order], (0, self._lags - order))
-        self._risk = Quadratic(self.sigma * self.sigma, weights, covariance)
+        self.quadratic = Quadratic(self.sigma * self.sigma, weights, root.T @ root, root)
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
         X, y = self._rows(rng.standard_normal((1, n + self._lags)))
@@ -61,14 +57,16 @@ class Autoregressive:
 
     def risk(self, fitted: np.ndarray) -> float:
         """G(ŵ) = σ² + (ŵ − w)′R(ŵ − w), where R is the lag covariance."""
-        return self._risk.risk(fitted)
+        return self.quadratic.risk(fitted)
 
     def best_risk(self, candidate: int) -> float:
         return float(self._variances[min(candidate, self.true_candidate)])
 
     def score_batch(self, batch: Batch) -> Scores:
         X, y = map(batch.shuffled, self._rows(batch.normals("data", batch.n + self._lags)))
-        return score_ridge(batch, X, y, [range(order) for order in self.candidates], self.kappa, self._risk)
+        return score_ridge(
+            batch, X, y, [range(order) for order in self.candidates], self.kappa, self.quadratic
+        )
 
     def _rows(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """X, whose column i is lag i + 1, and y. Both are views of the series."""
@@ -113,20 +111,11 @@ def _step_down(coefficients: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]
             predictors[k, :k] = weights
             last = weights.pop()
             unexplained = 1 - last * last
-            if unexplained < variance / 10**15:
+            if unexplained < variance / _HIGHEST_VARIANCE:
                 raise InputError(
-                    f"coefficients {list(coefficients)} are unstable: a pole is on or outside the unit circle, "
-                    "or within rounding of it. Check the signs: y(k) = −a₁ y(k−1) − a₂ y(k−2) − … + ε."
+                    "coefficients are unstable: a pole is on or outside the unit circle, or within rounding "
+                    "of it. Check the signs: y(k) = −a₁ y(k−1) − a₂ y(k−2) − … + ε."
                 )
             weights = [(w + last * v) / unexplained for w, v in zip(weights, weights[::-1], strict=True)]
             variances[k - 1] = variance = variance / unexplained
     return predictors, variances
-
-
-def _lag_covariance(predictors: np.ndarray, variance: float, lags: int) -> np.ndarray:
-    """By Yule–Walker: the predictor of order k gives the covariance at lag k from those below it."""
-    covariances = np.full(lags, variance)
-    for k in range(1, lags):
-        known = min(k, len(predictors) - 1)
-        covariances[k] = predictors[known, :known] @ covariances[k - known : k][::-1]
-    return covariances[abs(np.arange(lags)[:, None] - np.arange(lags))]

@@ -36,29 +36,40 @@ class Quadratic(NamedTuple):
     floor: float
     centre: np.ndarray
     curvature: np.ndarray
+    root: np.ndarray | None = None  # root′root = curvature. Where it is known, it halves the digits lost.
 
     def risk(self, w: np.ndarray) -> float:
-        return float(self.floor + (w - self.centre) @ self.curvature @ (w - self.centre))
+        error = w - self.centre
+        if self.root is None:
+            return float(self.floor + error @ self.curvature @ error)
+        return float(self.floor + np.sum((self.root @ error) ** 2))
 
     def best(self, columns: Sequence[int]) -> float:
         """The lowest risk of any w that is 0 outside `columns`."""
-        return self.risk(_best_weights(self, list(columns)))
+        return self.risk(_best_weights(_root(self), self.centre, list(columns)))
 
 
-def _best_weights(risk: Quadratic, columns: list[int]) -> np.ndarray:
+def _root(risk: Quadratic) -> np.ndarray:
+    """The curvature may be singular, which rules out Cholesky's method."""
+    if risk.root is not None:
+        return risk.root
+    scale = _scale(risk.curvature.diagonal())
+    values, vectors = np.linalg.eigh(risk.curvature / np.outer(scale, scale))
+    values[values < values.max(initial=0) * len(values) * np.finfo(float).eps] = 0
+    return np.sqrt(values)[:, None] * vectors.T * np.sqrt(risk.curvature.diagonal())
+
+
+def _best_weights(root: np.ndarray, centre: np.ndarray, columns: list[int]) -> np.ndarray:
     """The centre on `columns`, plus what they can make up for of the rest."""
-    weights = np.zeros(len(risk.centre))
-    weights[columns] = risk.centre[columns]
-    scale = _scale(risk.curvature)[columns]
-    curvature = risk.curvature[np.ix_(columns, columns)] / np.outer(scale, scale)
-    missing = risk.curvature[columns] @ (risk.centre - weights) / scale
-    weights[columns] += np.linalg.lstsq(curvature, missing)[0] / scale
+    weights, scale = np.zeros(len(centre)), _scale((root[:, columns] ** 2).sum(axis=0))
+    weights[columns] = centre[columns]
+    weights[columns] += np.linalg.lstsq(root[:, columns] / scale, root @ (centre - weights), 1e-10)[0] / scale
     return weights
 
 
-def _scale(curvature: np.ndarray) -> np.ndarray:
+def _scale(squares: np.ndarray) -> np.ndarray:
     """Each column's size. Dividing by it keeps a column's units from deciding the rank."""
-    return np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1.0))
+    return np.sqrt(np.where(squares > 0, squares, 1.0))
 
 
 def score_ridge(
@@ -69,19 +80,21 @@ def score_ridge(
     kappa: float,
     risk: Quadratic,
 ) -> Scores:
-    """Score a subset of columns for each candidate. X is (replication, n, p) and y (replication, n), as split."""
+    """A candidate is a subset of the columns. X is (replication, n, p) and y (replication, n), as split."""
     X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
     if X.ndim != 3 or not X.shape[:2] == y.shape == (len(batch), batch.n):  # the kernel checks no bounds
         raise ValueError(f"X {X.shape} and y {y.shape} are not {len(batch)} replications of {batch.n} rows.")
-    plan, keys = _plan(batch.splittings), batch.keys("splits")
+    plan, keys, root = _plan(batch.splittings), batch.keys("splits"), _root(risk)
     splits = np.append(batch.table.splits, 1)[:, None]
     estimate, risks = np.empty((2, len(subsets), plan.splittings, len(batch)))
     for members, columns in _nested(subsets):
-        chain = _chain(np.arange(X.shape[2])[columns], [len(subsets[c]) for c in members], risk)
+        best, sizes = _best_weights(root, risk.centre, columns), np.array([len(subsets[c]) for c in members])
+        T = np.linalg.qr(root[:, columns], mode="r")
+        chain = Chain(np.arange(X.shape[2])[columns], sizes, best[columns], T)
         sums, left_out = sum_scores(X, y, chain, kappa, plan, keys)
         for s, replications, design, test in _rows_of(left_out, plan, keys, batch.n):
             sums[:, :, s, replications] += _score_carefully(X, y, chain, kappa, replications, design, test)
-        estimate[members], risks[members] = sums[0] / splits, risk.best(columns) + sums[1] / splits
+        estimate[members], risks[members] = sums[0] / splits, risk.risk(best) + sums[1] / splits
     return Scores(estimate[:, :-1], risks[:, :-1], risks[:, -1])
 
 
@@ -98,14 +111,6 @@ def _nested(subsets: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]
         chain[0].append(c)
         chain[1].extend(sorted(wanted.difference(chain[1])))
     return chains
-
-
-def _chain(columns: np.ndarray, sizes: list[int], risk: Quadratic) -> Chain:
-    """T′T is the curvature on the columns. That may be singular, which rules out Cholesky's method."""
-    scale = _scale(risk.curvature)[columns]
-    values, vectors = np.linalg.eigh(risk.curvature[np.ix_(columns, columns)] / np.outer(scale, scale))
-    T = np.linalg.qr(np.sqrt(values.clip(0))[:, None] * vectors.T, mode="r") * scale
-    return Chain(columns, np.array(sizes, np.int64), _best_weights(risk, list(columns))[columns], T)
 
 
 @functools.lru_cache(maxsize=8)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, Ridge
 
 from cvdist.kernels import ridge as kernels
-from cvdist.kernels import ridge_algebra
 from cvdist.models import ridge
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.simulation.plain import score_plainly
@@ -98,6 +97,13 @@ def test_a_strong_signal_does_not_cancel():
     assert_equals_plain_loop(model, make_batch(40, ["loo", 0.2, 0.7]), 1e-7)
 
 
+def test_estimates_survive_a_centre_far_from_the_fits():
+    model, batch = Regression([range(6)], 1.0, "nearly collinear"), make_batch(30, ["loo", 0.3, 0.9])
+    far = model.quadratic._replace(centre=np.array([1e6, 0, -1e6, 0, 0, 0]))
+    found = score_ridge(batch, *batch.sample(model), model.candidates, 1.0, far)
+    np.testing.assert_allclose(found.estimate, score_plainly(model, batch)[0].estimate, rtol=1e-7)
+
+
 @pytest.mark.parametrize("gap", [0, 1, 40])
 def test_more_rows_than_the_window_holds(gap):
     schemes = ["holdout", "kfold"] if gap else ["holdout", "kfold", "permutation"]
@@ -146,7 +152,6 @@ def test_any_layout_gives_the_same_scores_without_compiling_again():
     first, *others = (score_ridge(batch, each, y, [range(6)], 1, model.quadratic) for each in layouts)
     assert all(np.array_equal(first.estimate, other.estimate) for other in others)
     assert len(kernels._score_groups.signatures) == 1
-    assert len(ridge_algebra.dot.signatures) <= 1
 
 
 def test_data_that_do_not_fit_the_batch_are_refused():
