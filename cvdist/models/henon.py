@@ -112,4 +112,4 @@ def _best_risk(lags: int, hidden: int, sigma: float) -> float:
         (train(large, lags, each, _SLIGHT_DECAY, MAX_STEPS // 4) for each in finalists), key=large_error
     )
     errors = [squared_error(blocks(key, _LARGE_ROWS), lags, best) for key in test_keys]
-    return sum(errors) / (_LARGE_SAMPLES * _LARGE_ROWS)
+    return math.fsum(errors) / (_LARGE_SAMPLES * _LARGE_ROWS)
