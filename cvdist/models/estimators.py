@@ -1,0 +1,163 @@
+"""scikit-learn's estimators as candidates."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cvdist.errors import InputError, unknown
+from cvdist.models.expressions import build, require_sklearn
+from cvdist.models.losses import loss_named, losses
+
+MAX_CANDIDATES = 1024
+
+
+@dataclass(frozen=True)
+class Named:
+    """An estimator under the label that the study file gave it."""
+
+    label: str
+    estimator: Any = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class EstimatorModel:
+    """A model whose candidates are scikit-learn estimators. A subclass supplies `sample` and `candidates`.
+
+    `loss_name` is "squared" or "absolute" for regressors, and "zero_one" or "log" for classifiers; the first
+    is the default. A study's `candidates`, and `loss` in its `params`, replace the class's own.
+    """
+
+    candidates: Sequence[Any] = ()
+    loss_name: str | None = None
+
+    def __init__(self, candidates: Sequence[Any] | None = None, loss: str | None = None) -> None:
+        self.candidates = expand(self.candidates if candidates is None else candidates)
+        self.loss_name = checked_loss(self.candidates, self.loss_name if loss is None else loss)
+
+    def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Any:
+        return fit_estimator(candidate, X, y, rng)
+
+    def loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        # A subclass's own __init__ need not have called this one.
+        return losses(loss_named(self.loss_name, hasattr(fitted, "classes_")), fitted, X, y)
+
+
+def expand(candidates: Sequence[Any]) -> list[Any]:
+    """A candidate for each estimator, whether object or text, and for each point of a grid."""
+    require_sklearn()
+    if not isinstance(candidates, list | tuple) or not candidates:
+        raise InputError(f'candidates must be a list of estimators, such as ["Ridge()"], not {candidates!r}.')
+    expanded: list[Any] = []
+    for each in candidates:
+        expanded += _grid(each) if isinstance(each, Mapping) else [_single(each)]
+    for each in expanded:
+        _check(each)
+    return expanded
+
+
+def classifies(candidates: Sequence[Any]) -> bool:
+    from sklearn.base import is_classifier
+
+    kinds = {is_classifier(_estimator(each)): each for each in candidates}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[True]} is a classifier and {kinds[False]} is not. Compare one kind at a time."
+        )
+    return True in kinds
+
+
+def checked_loss(candidates: Sequence[Any], name: object) -> str:
+    loss = loss_named(name, classifies(candidates))
+    for each in candidates:
+        if loss == "log" and not hasattr(_estimator(each), "predict_proba"):
+            raise InputError(
+                f'{each} gives no probabilities, which log loss needs. Use "zero_one", or wrap it in '
+                "CalibratedClassifierCV."
+            )
+    return loss
+
+
+def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Any:
+    """Fit a seeded clone. A design set of one class, which many classifiers refuse, predicts that class."""
+    from sklearn.base import clone, is_classifier
+    from sklearn.dummy import DummyClassifier
+
+    estimator = clone(_estimator(candidate))
+    if np.all(y == y[0]) and is_classifier(estimator):
+        return DummyClassifier().fit(X, y)
+    _seed(estimator, rng)
+    with warnings.catch_warnings(action="ignore"):  # small design sets would raise them by the thousand
+        estimator.fit(X, y)
+    return estimator
+
+
+def _seed(estimator: Any, rng: np.random.Generator) -> None:
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: int(rng.integers(2**31))})
+        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = int(rng.integers(2**31))  # get_params does not look inside a splitter
+
+
+def _estimator(candidate: Any) -> Any:
+    return candidate.estimator if isinstance(candidate, Named) else candidate
+
+
+def _single(candidate: Any) -> Any:
+    if not isinstance(candidate, str):
+        return candidate
+    text = " ".join(candidate.split())
+    return Named(text, build(candidate if "(" in text else f"{text}()"))
+
+
+def _grid(entry: Mapping[str, Any]) -> list[Named]:
+    """{estimator = "Ridge()", grid = {alpha = [1, 10]}}: the last parameter varies fastest."""
+    from sklearn.base import clone
+
+    if set(entry) != {"estimator", "grid"} or not isinstance(entry["grid"], Mapping) or not entry["grid"]:
+        raise InputError(
+            f'{dict(entry)} is not a grid. Write {{ estimator = "Ridge()", grid = {{ alpha = [1, 10] }} }}.'
+        )
+    base = _single(entry["estimator"])
+    _check(base)
+    axes = {name: _axis(base, name, values) for name, values in entry["grid"].items()}
+    if (count := math.prod(map(len, axes.values()))) > MAX_CANDIDATES:
+        raise InputError(f"the grid of {base} has {count:,} points. Keep it to {MAX_CANDIDATES:,}.")
+    points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+    return [
+        Named(
+            f"{base} with {', '.join(f'{name}={value!r}' for name, value in point.items())}",
+            clone(_estimator(base)).set_params(**clone(point, safe=False)),
+        )
+        for point in points
+    ]
+
+
+def _axis(base: Any, name: str, values: Any) -> Sequence[Any]:
+    if name not in (known := _estimator(base).get_params()):
+        raise InputError(f"the grid of {base}: {unknown('parameter', name, known)}")
+    values = build(values) if isinstance(values, str) else values  # TOML has no None
+    if not isinstance(values, list | tuple) or not values:
+        raise InputError(f"the grid of {base}: {name} must be a list of values, not {values!r}.")
+    return values
+
+
+def _check(candidate: Any) -> None:
+    """Refuse now what would fail in every fit."""
+    estimator = _estimator(candidate)
+    try:
+        usable = all(hasattr(estimator, method) for method in ("get_params", "fit", "predict"))
+        if not usable or isinstance(estimator, type):
+            raise TypeError('it is not a regressor or classifier, such as "Ridge()", or a pipeline to one')
+        for part in (estimator, *estimator.get_params().values()):
+            if hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
+                part._validate_params()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"candidate {candidate}: {str(error).rstrip('.')}.") from None

@@ -1,0 +1,1 @@
+"""The one reader of users' tables: a file → cells of text → typed columns → arrays, with notes."""

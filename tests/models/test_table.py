@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from cvdist.errors import InputError
+from cvdist.models.table import Table
+from cvdist.simulation.plain import score_plainly
+from tests.support import make_batch
+
+
+@pytest.fixture
+def frame():
+    x, noise = np.random.default_rng(0).standard_normal((2, 50))
+    return pd.DataFrame({"x": x, "y": x + noise, "sign": np.where(x > 0, "plus", "minus")})
+
+
+@pytest.fixture
+def path(frame, tmp_path):
+    frame.to_csv(tmp_path / "t.csv")
+    return str(tmp_path / "t.csv")
+
+
+def test_rows_are_drawn_without_replacement_and_the_rest_give_the_risk(frame, path):
+    model, batch = Table(path, "Y", inputs=["x"]), make_batch(30, 0.5, "holdout")
+    scores, _ = score_plainly(model, batch)
+    for r, (X, y) in enumerate(zip(*batch.sample(model), strict=True)):
+        rest = frame[~frame.y.isin(y)]
+        assert len(rest) == 20
+        errors = rest.y - LinearRegression().fit(X, y).predict(rest[["x"]].to_numpy())
+        assert scores.risk_refit[0, r] == pytest.approx(np.mean(errors**2))
+    assert len(set(scores.risk_refit[0])) == 3
+
+
+def test_a_text_target_is_classified_even_from_one_design_row(path):
+    scores, failures = score_plainly(Table(path, "sign"), make_batch(40, [0.2, "39/40"], "holdout"))
+    assert not failures
+    assert scores.risk[0, 0].mean() < 0.2 < scores.risk[0, 1].mean()
+
+
+def test_notes_and_limits(path):
+    model = Table(path, "y", risk_rows=7)
+    assert "identifier" in model.notes[0]
+    assert len(model.sample(np.random.default_rng(0), 10)[2]) == 7
+    model.check_n(49)
+    with pytest.raises(InputError, match="leaves none of the 50 usable rows"):
+        model.check_n(50)
+    with pytest.raises(InputError, match="Use classifiers"):
+        Table(path, "sign", candidates=["Ridge()"])
