@@ -1,1 +1,52 @@
-"""Monte Carlo studies of cross-validation."""
+"""Monte Carlo studies of cross-validation: how should the data be split?
+
+The names in `__all__` are the public interface. Each is imported at first use, so that start-up is quick.
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from cvdist.errors import InputError, RunError
+from cvdist.version import __version__
+
+if TYPE_CHECKING:
+    from cvdist.cube.reading import open
+    from cvdist.cube.summarizing import summarize
+    from cvdist.cube.verifying import verify
+    from cvdist.runner.estimating import plan
+    from cvdist.runner.running import run
+    from cvdist.runner.status import status
+    from cvdist.statistics.summary import Summary
+
+_HOMES = {
+    "Summary": "statistics.summary",
+    "open": "cube.reading",
+    "plan": "runner.estimating",
+    "run": "runner.running",
+    "status": "runner.status",
+    "summarize": "cube.summarizing",
+    "verify": "cube.verifying",
+}
+
+__all__ = [
+    "InputError",
+    "RunError",
+    "Summary",
+    "__version__",
+    "open",
+    "plan",
+    "run",
+    "status",
+    "summarize",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cvdist' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"cvdist.{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -33,7 +33,8 @@ def _orders(splitting: Splitting, key: np.uint64) -> Iterator[np.ndarray]:
         keys = np.array([key], np.uint64)
         yield from (permutations(keys, p, splitting.n)[0] for p in range(splitting.splits))
     else:
-        for test in itertools.combinations(range(splitting.n), splitting.size):
+        subsets = itertools.combinations(range(splitting.n), splitting.size)
+        for test in itertools.islice(subsets, splitting.splits):
             yield np.array([*sorted(set(range(splitting.n)) - set(test)), *test])
 
 

@@ -1,7 +1,7 @@
 """Split ratios as exact fractions. In floats, floor(1 / (1 - 0.96)) is 24 and floor(1 / (1 / 93)) is 92."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from fractions import Fraction
 
 _MEANING = 'It is the share of rows to test on, such as 0.2 or "1/5".'
@@ -43,12 +43,10 @@ def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
     return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
 
 
-def ratios_at(requested: Iterable[str], n: int) -> set[Fraction]:
-    """The ratios that "all", "loo" and fractions such as "1/5" stand for at n rows."""
-    ratios: set[Fraction] = set()
-    for item in requested:
-        if item == "all":
-            ratios.update(Fraction(i, n) for i in range(1, n))
-        else:
-            ratios.add(Fraction(1, n) if item == "loo" else Fraction(item))
-    return ratios
+def ratios_at(requested: Collection[str], n: int) -> list[Fraction]:
+    """The ratios that "all", "loo" and fractions such as "1/5" stand for at n rows, in rising order."""
+    named = {Fraction(1, n) if item == "loo" else Fraction(item) for item in requested if item != "all"}
+    if "all" not in requested:
+        return sorted(named, key=float)
+    between = (ratio for ratio in named if n % ratio.denominator)
+    return sorted([*(Fraction(i, n) for i in range(1, n)), *between], key=float)

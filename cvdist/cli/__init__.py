@@ -1,0 +1,71 @@
+"""The command line: a file a command, each of which only parses and prints.
+
+A command imports what it calls when it runs, so that `cvdist --help` loads no heavy library.
+"""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from cvdist.errors import InputError, RunError
+from cvdist.version import __version__
+
+COMMANDS = [
+    "plan",
+    "run",
+    "status",
+    "summary",
+    "verify",
+]
+
+
+def build_app() -> App:
+    app = App(
+        name="cvdist",
+        help="How should the data be split? Monte Carlo studies of cross-validation.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for order, name in enumerate(COMMANDS):
+        app.command(getattr(importlib.import_module(f"cvdist.cli.{name}"), name), sort_key=order)
+    return app
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 for unfinished work or damage, and 2 for bad input."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("cvdist").addHandler(handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):  # a redirected Windows console cannot encode γ
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(_exit_status(sys.argv[1:]))
+
+
+def _exit_status(arguments: list[str]) -> int:
+    try:
+        status = build_app()(arguments, exit_on_error=False, print_error=False) or 0
+        sys.stdout.flush()
+        return status
+    except (CycloptsError, InputError) as error:
+        return _fail(f"error: {error}", 2)
+    except RunError as error:
+        return _fail(f"error: {error}", 1)
+    except KeyboardInterrupt:
+        return _fail("Stopped. Finished blocks are kept: run the same command again to go on.", 1)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        return _fail(f"error: {error}", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print(message, file=sys.stderr)
+    return status

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from rich.filesize import decimal
+
+import cvdist
+from cvdist.cli.printing import duration, print_table
+
+
+def plan(
+    study: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    replications: int | None = None,
+) -> None:
+    """Check a study and estimate its cost. Writes nothing.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    output
+        Count only what this store lacks.
+    replications
+        Use this count instead of the study's.
+    """
+    result = cvdist.plan(study, output, replications=replications)
+    print_table(
+        ["experiment", "cells", "blocks", "CPU time", "size", "files"],
+        [
+            [name, f"{c.cells:,}", f"{c.blocks:,}", duration(c.cpu_seconds), decimal(c.bytes), f"{c.files:,}"]
+            for name, c in [*result.experiments.items(), ("total", result)]
+        ],
+    )

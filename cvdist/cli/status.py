@@ -1,0 +1,44 @@
+import dataclasses
+import textwrap
+from json import dumps
+from pathlib import Path
+from typing import Any
+
+import cvdist
+from cvdist.cli.printing import print_table
+
+
+def status(store: Path, /, *, json: bool = False) -> int:
+    """Show a store's progress and failures.
+
+    Parameters
+    ----------
+    store
+        The store.
+    json
+        Print JSON instead of text.
+    """
+    result = cvdist.status(store)
+    if json:
+        print(dumps(dataclasses.asdict(result), indent=2))
+    else:
+        rows = [*result.experiments.items(), ("total", result)]
+        print_table(
+            ["experiment", "blocks done", "of", "failed"],
+            [[name, f"{c.blocks_done:,}", f"{c.blocks_total:,}", f"{c.failed:,}"] for name, c in rows],
+        )
+        _print_failures(result.failures)
+        if result.writer:
+            print(f"Being written by {result.writer}.")
+        else:
+            print("Complete." if result.complete else "Unfinished: run the same study again to go on.")
+    return 0 if result.complete else 1
+
+
+def _print_failures(failures: list[dict[str, Any]]) -> None:
+    """One example of each traceback."""
+    for traceback, failure in {each["traceback"]: each for each in reversed(failures)}.items():
+        place = {key: failure[key] for key in ("experiment", "scheme", "n", "gamma")} | failure["point"]
+        coordinates = ", ".join(f"{key} = {value}" for key, value in place.items())
+        print(f"\nFailed at {coordinates}, replication = {failure['replication']}:")
+        print(textwrap.indent(traceback, "  "))

@@ -1,0 +1,88 @@
+import json
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import cvdist
+from cvdist.cli.printing import print_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_ASSESSMENT = ["estimate", "risk", "mse", "mse_refit"]
+_SELECTION = ["risk", "risk_refit", "mse_refit", "p_correct"]
+
+
+def summary(
+    store: Path,
+    /,
+    *,
+    format: Literal["table", "csv", "json"] = "table",
+    optimum: str | None = None,
+    statistic: str | None = None,
+    target_se: float | None = None,
+) -> None:
+    """Print the statistics of every cell, with their standard errors.
+
+    Parameters
+    ----------
+    store
+        The store.
+    format
+        A table shows the main statistics, rounded. CSV and JSON hold all, at full precision.
+    optimum
+        Mark this statistic's best ratio on each curve, and those tied with it or near it.
+    statistic
+        Show this statistic alone.
+    target_se
+        Say how many replications would bring the standard error down to this. It applies to the statistic
+        that --statistic or --optimum names, or else to mse.
+    """
+    if optimum and statistic and optimum != statistic:
+        raise cvdist.InputError("--optimum and --statistic name different statistics. Give one of them.")
+    result = cvdist.summarize(store)
+    name = optimum or statistic or ("mse" if target_se is not None else None)
+    table = result.optimum(optimum) if optimum else result.statistic(name) if name else result.table
+    if name and target_se is not None:
+        table = table.join(result.replications_needed(name, target_se))
+    if format == "csv":
+        from cvdist.statistics.export import to_csv
+
+        sys.stdout.write(to_csv(table))
+    elif format == "json":
+        rows = table.astype(object).where(table.notna() & ~table.isin([math.inf, -math.inf]), None)
+        print(json.dumps(rows.to_dict("records"), indent=1))
+    else:
+        for experiment, rows in table.groupby("experiment", sort=False):
+            about = result.experiments[str(experiment)]
+            estimated = f"; {' and '.join(about.estimated)} estimated" if about.estimated else ""
+            print(f"\n{experiment} ({about.model}{estimated})")
+            _print_rows(rows, [name] if name else _SELECTION if len(about.candidates) > 1 else _ASSESSMENT)
+
+
+def _print_rows(rows: "DataFrame", statistics: list[str]) -> None:
+    coordinates = list(rows.loc[:, "scheme":"replications"].dropna(axis=1, how="all"))
+    columns = {key: [f"{v:.4g}" if isinstance(v, float) else v for v in rows[key]] for key in coordinates}
+    for name in statistics:
+        if rows[name].notna().any():
+            columns[name] = list(map(_with_error, rows[name], rows[f"{name}_se"]))
+    if "best" in rows:
+        sets = rows[["best", "tied", "near"]].fillna(False).to_dict("records")
+        columns["optimum"] = ["best" if row["best"] else " ".join(filter(row.get, row)) for row in sets]
+    if "replications_needed" in rows:
+        columns["replications_needed"] = list(rows["replications_needed"].astype("string").fillna(""))
+    if rows["failed"].any():
+        columns["failed"] = list(rows["failed"])
+    shown = {"failed", *(f"dominated:{name}" for name in statistics)}
+    flags = [" ".join(flag for flag in text.split(";") if flag in shown) for text in rows["flags"]]
+    columns |= {"flags": flags} if any(flags) else {}
+    print_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _with_error(value: Any, se: Any) -> str:
+    """The value to the second digit of its error."""
+    if not 0 < se < math.inf or not math.isfinite(value):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    places = 1 - math.floor(math.log10(se))
+    return f"{value:.{places}f} ± {se:.{places}f}" if 0 <= places <= 9 else f"{value:.6g} ± {se:.2g}"

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import cvdist
+
+
+def verify(store: Path, /) -> int:
+    """Check every file of a store. The next run redoes the damaged blocks.
+
+    Parameters
+    ----------
+    store
+        The store.
+    """
+    result = cvdist.verify(store)
+    for path in result.damaged:
+        print(f"damaged or missing: {path}")
+    print(f"{result.blocks_sound:,} of {result.blocks_total:,} blocks are sound.")
+    if not result.ok:
+        print("Run the study again on this store to repair and finish it.")
+    return 0 if result.ok else 1

@@ -1,0 +1,83 @@
+"""A block's per-replication values as Zarr shards: a file for each variable, a chunk in it for each cell.
+
+cvdist encodes them itself, for three things that zarr's writer does not offer: syncing before the done
+mark, fencing off a stale worker, and letting equal chunks share their bytes.
+"""
+
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numcodecs import Zstd
+
+from cvdist.cube.layout import Series
+from cvdist.simulation.outcomes import Outcomes
+
+VARIABLES: dict[str, np.generic] = {  # each with its fill value
+    "estimate": np.float64(np.nan),
+    "risk": np.float64(np.nan),
+    "risk_refit": np.float64(np.nan),
+    "selected": np.int16(-1),
+}
+BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
+CRC32C = {"name": "crc32c"}
+
+# Random floats do not compress. This level only removes padding and runs, at memory speed.
+_LEVEL = -5
+compress, decompress = Zstd(level=_LEVEL).encode, Zstd().decode
+
+
+def sharding(chunk_shape: list[int]) -> dict[str, Any]:
+    zstd = {"name": "zstd", "configuration": {"level": _LEVEL, "checksum": False}}
+    configuration = {
+        "chunk_shape": chunk_shape,
+        "codecs": [BYTES, zstd, CRC32C],
+        "index_codecs": [BYTES, CRC32C],
+    }
+    return {"name": "sharding_indexed", "configuration": configuration | {"index_location": "end"}}
+
+
+def checksum(content: bytes) -> int:
+    return google_crc32c.value(content)
+
+
+def with_checksum(content: bytes) -> bytes:
+    return content + checksum(content).to_bytes(4, "little")
+
+
+def empty_outcomes(series: Series) -> Outcomes:
+    return Outcomes(*(np.full((len(series.splittings), series.block_size), v) for v in VARIABLES.values()))
+
+
+def shard_files(series: Series, block: int, outcomes: Outcomes) -> dict[str, bytes]:
+    """The block's files by path. It owns them whole: no other block has a cell in them."""
+    assert series.shard is not None
+    schemes, gammas = series.shard
+    shards: dict[tuple[int, int], dict[tuple[int, int], int]] = {}
+    for (scheme, gamma), row in zip(series.slots, series.rows, strict=True):
+        shards.setdefault((scheme // schemes, gamma // gammas), {})[scheme % schemes, gamma % gammas] = row
+    files = {}
+    for (i, j), rows in shards.items():
+        key = ".".join(map(str, ["c", i, series.position[0], j, *series.position[1:], block]))
+        for name, values in zip(VARIABLES, outcomes, strict=True):
+            files[f"{series.experiment}/{name}/{key}"] = _shard(values, rows, series.shard)
+    return files
+
+
+def _shard(values: np.ndarray, rows: dict[tuple[int, int], int], shape: tuple[int, int]) -> bytes:
+    index = np.full((*shape, 2), np.iinfo(np.uint64).max, "<u8")  # all ones: no such chunk
+    parts: list[bytes] = []
+    written: dict[
+        bytes, tuple[int, tuple[int, int]]
+    ] = {}  # by its first values: a row, its offset and length
+    offset = 0
+    for slot, row in rows.items():
+        start = values[row, :64].tobytes()
+        twin, place = written.get(start, (None, (0, 0)))
+        if twin is None or (twin != row and not np.array_equal(*(values[r].view("u2") for r in (twin, row)))):
+            content = bytes(compress(values[row]))
+            parts += [content, checksum(content).to_bytes(4, "little")]
+            place = offset, len(content) + 4
+            written[start], offset = (row, place), sum(place)
+        index[slot] = place
+    return b"".join([*parts, with_checksum(index.tobytes())])

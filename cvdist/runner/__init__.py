@@ -1,0 +1,1 @@
+"""Planning blocks and running them: on Dask, or as batch jobs."""

@@ -1,0 +1,80 @@
+"""The task: compute one block, write its chunks, and mark it done. It is safe to repeat."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from cvdist.cube.chunks import empty_outcomes, shard_files
+from cvdist.cube.files import Writer
+from cvdist.cube.layout import Series
+from cvdist.cube.ledger import FAILURES_KEPT, Failure, Tally, write_block
+from cvdist.kernels.moments import accumulate
+from cvdist.models.protocol import Batch
+from cvdist.simulation.outcomes import Outcomes, batch_length, simulate
+from cvdist.simulation.plain import Tracebacks
+from cvdist.simulation.recipe import Recipe
+
+NON_FINITE = "A loss or a risk was not finite.\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    recipe: Recipe
+    seed: int
+    shuffle: bool
+    series: Series
+    index: int
+
+    @property
+    def replications(self) -> range:
+        return self.series.block(self.index)
+
+    @property
+    def seconds(self) -> float:
+        return self.series.seconds * len(self.replications)
+
+    def __str__(self) -> str:
+        return f"{self.series}, replications {self.replications[0]} to {self.replications[-1]}"
+
+
+class Receipt(NamedTuple):
+    """All that returns to the client."""
+
+    succeeded: int
+    traceback: str | None  # of the first failure
+
+
+def run_block(block: Block, writer: Writer) -> Receipt:
+    series = block.series
+    tally, kept = Tally.empty(series), empty_outcomes(series) if series.shard else None
+    model = block.recipe.build(series.point)
+    length = batch_length(model, series.n, len(series.splittings))
+    with _thread_pools(block.recipe.model).limit(limits=1):
+        for start in range(0, len(block.replications), length):
+            replications = block.replications[start : start + length]
+            batch = Batch(block.seed, series.n, replications, series.splittings, block.shuffle)
+            outcomes, tracebacks = simulate(model, batch)
+            accumulate(tally.sums, *outcomes, replications.start, series.best_risk)
+            _note_failures(tally, batch, outcomes, tracebacks)
+            for whole, part in zip(kept or (), outcomes, strict=False):
+                whole[:, start : start + len(batch)] = part
+    write_block(writer, series, block.index, shard_files(series, block.index, kept) if kept else {}, tally)
+    return Receipt(int(tally.succeeded.sum()), tally.failures[0].traceback if tally.failures else None)
+
+
+@functools.cache
+def _thread_pools(model: str) -> ThreadpoolController:
+    """Looked up once for each model, which may have loaded libraries of its own."""
+    return ThreadpoolController()
+
+
+def _note_failures(tally: Tally, batch: Batch, outcomes: Outcomes, tracebacks: Tracebacks) -> None:
+    room = FAILURES_KEPT - len(tally.failures)
+    if room and outcomes.selected.min() < 0:
+        for r, s in np.argwhere(outcomes.selected.T < 0)[:room].tolist():
+            index = batch.replications[r]
+            text = tracebacks.get((s, index), NON_FINITE)
+            tally.failures.append(Failure(batch.splittings[s].key, index, text[-8000:]))

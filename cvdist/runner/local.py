@@ -1,0 +1,80 @@
+"""A cluster of worker processes on this machine, on loopback only."""
+
+import contextlib
+import logging
+import signal
+import sys
+import types
+from collections.abc import Iterator
+
+import dask
+import psutil
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+_LOOPBACK = "127.0.0.1"
+_CONFIG = {
+    "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
+    "distributed.worker.daemon": False,  # a model may start processes of its own
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long, and the nanny sees deaths
+}
+
+
+@contextlib.contextmanager
+def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
+    with dask.config.set(_CONFIG), _without_main(), contextlib.ExitStack() as stack:
+        with _interrupts_held():
+            cluster = LocalCluster(
+                n_workers=min(workers or CPU_COUNT, blocks),
+                threads_per_worker=1,
+                processes=True,
+                host=_LOOPBACK,
+                # Left to themselves, both would listen on every interface.
+                dashboard_address=f"{_LOOPBACK}:0",
+                worker_dashboard_address=f"{_LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.callback(_stop, cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def _stop(cluster: LocalCluster) -> None:
+    """Kill the workers rather than wait for them: a block is safe to abandon."""
+    for nanny in cluster.workers.values():
+        nanny.auto_restart = False
+        nanny.status = type(nanny.status).closing_gracefully
+        if nanny.pid:
+            with contextlib.suppress(psutil.Error):
+                worker = psutil.Process(nanny.pid)
+                for process in (*worker.children(recursive=True), worker):
+                    process.kill()
+    cluster.close()
+
+
+@contextlib.contextmanager
+def _without_main() -> Iterator[None]:
+    """Keep new workers from running the user's script again, so that it needs no `__main__` guard."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C. Workers inherit the mask, so it reaches only this process, which then stops them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # now, because starting it clears the mask
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

@@ -1,0 +1,80 @@
+"""Trying a model before any work starts: does it ever succeed, and what does a replication cost?"""
+
+import itertools
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvdist.errors import InputError, RunError
+from cvdist.kernels.moments import accumulate
+from cvdist.models.protocol import Batch, Model
+from cvdist.runner.block import NON_FINITE
+from cvdist.simulation.outcomes import batch_length, simulate
+from cvdist.simulation.recipe import Recipe
+from cvdist.statistics.sums import empty_sums
+
+_PATIENCE_SECONDS = 20
+
+
+def require_a_success(recipe: Recipe, points: Sequence[dict[str, Any]], batches: Sequence[Batch]) -> None:
+    """Raise if the model fails in every cell: at least once in each, and at least 100 times in all."""
+    deadline, first = time.monotonic() + _PATIENCE_SECONDS, None
+    for index in range(-(-100 // (len(points) * len(batches)))):
+        for point, batch in itertools.product(points, batches):
+            trial = replace(_trimmed(batch, 1, len(batch.splittings)), replications=range(index, index + 1))
+            try:
+                outcomes, tracebacks = simulate(recipe.build(point), trial)
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(f"{recipe.model} cannot be run: {recipe.describe(error)}") from error
+            if outcomes.selected.max() >= 0 or time.monotonic() > deadline:
+                return
+            first = first or next(iter(tracebacks.values()), None)
+    raise RunError(f"{recipe.model} fails in every cell, so nothing was started.\n{first or NON_FINITE}")
+
+
+def costs(models: Sequence[Model], batches: Sequence[Batch]) -> dict[int, float]:
+    """Seconds a replication, by n: the models' mean, timed at up to five n and interpolated between."""
+    timed = [batches[i] for i in np.unique(np.linspace(0, len(batches) - 1, 5).round().astype(int))]
+    for model in models:
+        _time(model, _trimmed(timed[0], 1, 8))  # loads or compiles the kernels
+    seconds = [np.mean([_cost(model, batch) for model in models]) for batch in timed]
+    sizes = [batch.n for batch in batches]
+    between = np.interp(np.log(sizes), np.log([batch.n for batch in timed]), np.log(seconds))
+    return {n: float(f"{cost:.3g}") for n, cost in zip(sizes, np.exp(between), strict=True)}
+
+
+def _cost(model: Model, batch: Batch) -> float:
+    """Time ever more of a replication, then ever more replications, and scale up from a short trial."""
+    for splits in (4**power for power in itertools.count()):
+        trial = _trimmed(batch, splits, 8 * splits)
+        seconds = _time(model, trial)
+        if seconds > 0.1 or trial == batch:
+            break
+    while seconds < 0.01 and len(trial) < batch_length(model, batch.n, len(batch.splittings)):
+        trial = replace(trial, replications=range(4 * len(trial)))
+        seconds = _time(model, trial)
+    if seconds < 0.1:
+        seconds = min(seconds, _time(model, trial))
+    return seconds * _fits(batch) / _fits(trial)
+
+
+def _time(model: Model, batch: Batch) -> float:
+    sums = empty_sums(len(batch.splittings), len(model.candidates))
+    start = time.perf_counter()
+    accumulate(sums, *simulate(model, batch)[0], 0, 0.0)
+    return time.perf_counter() - start
+
+
+def _trimmed(batch: Batch, splits: int, splittings: int) -> Batch:
+    """The batch with only the first `splits` of at most `splittings` evenly spread splittings."""
+    some = batch.splittings[:: -(-len(batch.splittings) // splittings)]
+    return replace(batch, splittings=tuple(each._replace(splits=min(each.splits, splits)) for each in some))
+
+
+def _fits(batch: Batch) -> int:
+    return len(batch) * (1 + sum(splitting.splits for splitting in batch.splittings))

@@ -1,0 +1,55 @@
+"""Progress on standard error: a bar in a terminal, and plain lines elsewhere."""
+
+import datetime
+import sys
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+from rich.progress import Progress as Bar
+
+from cvdist.runner.block import Block
+
+_LINE_SECONDS = 10
+
+
+class Progress:
+    def __init__(self, blocks: list[Block], shown: bool) -> None:
+        self.blocks, self.cost = len(blocks), sum(block.seconds for block in blocks)
+        self.done, self.cost_done, self.replications = 0, 0.0, 0
+        self.shown, self.started = shown, time.monotonic()
+        self.last_line = self.started
+        console = Console(stderr=True)
+        columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+        self.bar = Bar(
+            *columns, console=console, redirect_stdout=False, disable=not (shown and console.is_terminal)
+        )
+        self.task = self.bar.add_task("starting", total=self.cost)
+
+    def __enter__(self) -> Self:
+        if self.bar.disable:
+            self.say(f"computing {self.blocks:,} blocks")
+        else:
+            self.bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.bar.disable:
+            self.bar.stop()
+
+    def say(self, message: str) -> None:
+        if self.shown:
+            print(message, file=sys.stderr, flush=True)
+
+    def advance(self, block: Block) -> None:
+        self.done, self.cost_done = self.done + 1, self.cost_done + block.seconds
+        self.replications += len(block.replications)
+        now = time.monotonic()
+        elapsed = max(now - self.started, 1e-3)
+        left = datetime.timedelta(seconds=round(max(elapsed * (self.cost / self.cost_done - 1), 0)))
+        text = f"{self.done:,}/{self.blocks:,} blocks, {self.replications / elapsed:,.0f} replications/s, {left} left"
+        self.bar.update(self.task, completed=self.cost_done, description=text)
+        if self.bar.disable and (now - self.last_line > _LINE_SECONDS or self.done == self.blocks):
+            self.last_line = now
+            self.say(text)

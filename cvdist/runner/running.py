@@ -1,0 +1,79 @@
+"""The main job: run whatever a store lacks of a study."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cvdist.cube.files import Writer
+from cvdist.cube.lease import lease, refuse_if_held
+from cvdist.cube.ledger import tidy
+from cvdist.cube.manifest import Manifest, StoreLike, find_manifest, store_path
+from cvdist.cube.metadata import write_metadata
+from cvdist.errors import InputError
+from cvdist.runner.planning import Work, find_work
+from cvdist.runner.status import Status, status
+from cvdist.runner.workers import Workers
+from cvdist.study.loading import StudyLike, load_study
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    study: StudyLike,
+    store: StoreLike,
+    client: "Client | None" = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    replications: int | None = None,
+    progress: bool = True,
+) -> Status:
+    """Create, resume or extend a store, so that it holds the study.
+
+    `study` is a file, or a mapping with a file's keys; `replications` replaces its counts. The blocks run on
+    a Dask `client`, on the cluster at the address `scheduler`, or else on `workers` local processes (by
+    default one for each core).
+
+    Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
+    """
+    source, root = Workers(client, workers, scheduler), store_path(store)
+    refuse_if_held(root)
+    work = find_work(load_study(study, replications), root)
+    if work.blocks:
+        _compute(work, root, source, progress)
+    elif not work.is_tidy:
+        with lease(root) as writer:
+            commit(work, writer)
+            tidy_all(writer, work.manifest)
+    result = status(root)
+    if result.failed:
+        log.warning(
+            "%d replications of cells failed, and are left out. `cvdist status` says why.", result.failed
+        )
+    return result
+
+
+def commit(work: Work, writer: Writer) -> None:
+    """Create, extend or repair the store's metadata."""
+    if find_manifest(writer.root) != work.stored:
+        raise InputError(f"another run changed {writer.root} while this one was starting. Run it again.")
+    write_metadata(writer, work.manifest)
+
+
+def tidy_all(writer: Writer, manifest: Manifest) -> None:
+    tidy(writer, (series for name, layout in manifest.experiments.items() for series in layout.series(name)))
+
+
+def _compute(work: Work, root: Path, source: Workers, shown: bool) -> None:
+    from cvdist.runner.driver import Driver
+    from cvdist.runner.progress import Progress
+
+    # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
+    with source.connect(len(work.blocks)) as pool, lease(root) as writer:
+        commit(work, writer)
+        with Progress(work.blocks, shown) as progress:
+            Driver(pool.client, writer, work.blocks, progress, pool.watch).run()
+        tidy_all(writer, work.manifest)

@@ -1,0 +1,60 @@
+"""How far a store has come."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cvdist.cube.lease import holder
+from cvdist.cube.ledger import FAILURES_KEPT, Ledger, Reading
+from cvdist.cube.manifest import StoreLike, read_manifest, store_path
+
+
+@dataclass(frozen=True)
+class Counts:
+    complete: bool
+    blocks_done: int
+    blocks_total: int
+    failed: int  # (cell, replication) pairs
+
+
+@dataclass(frozen=True)
+class Status(Counts):
+    """The totals, and each experiment's share."""
+
+    experiments: dict[str, Counts]
+    failures: list[dict[str, Any]]  # the first few: coordinates, `replication` and `traceback`
+    writer: str | None  # who is writing to the store now
+
+
+def status(store: StoreLike) -> Status:
+    """Progress and failures, from the ledger alone. The store may be being written."""
+    root = store_path(store)
+    ledger = Ledger(root)
+    experiments, failures = {}, list[dict[str, Any]]()
+    for name, layout in read_manifest(root).experiments.items():
+        done = total = failed = 0
+        for series in layout.series(name):
+            reading = ledger.read(series)
+            done, total = done + series.blocks - len(reading.missing), total + series.blocks
+            failed += int(reading.tally.failed[series.rows].sum())
+            failures += _failures(reading)[: FAILURES_KEPT - len(failures)]
+        experiments[name] = Counts(done == total, done, total, failed)
+    done, total, failed = (
+        sum(getattr(counts, key) for counts in experiments.values())
+        for key in ("blocks_done", "blocks_total", "failed")
+    )
+    writer = holder(root)
+    return Status(done == total, done, total, failed, experiments, failures, writer and str(writer))
+
+
+def _failures(reading: Reading) -> list[dict[str, Any]]:
+    series, found = reading.series, []
+    for key, replication, traceback in reading.tally.failures:
+        cell = next(cell for cell in series.cells if cell.splitting.key == key)
+        place = {
+            "experiment": series.experiment,
+            "scheme": cell.scheme,
+            "n": series.n,
+            "gamma": str(cell.gamma),
+        }
+        found.append(place | {"point": series.point, "replication": replication, "traceback": traceback})
+    return found

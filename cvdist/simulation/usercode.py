@@ -1,0 +1,156 @@
+"""A user's model as text: read without running it, sent to workers, and imported there."""
+
+import ast
+import hashlib
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import linecache
+import sys
+import threading
+import tokenize
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from cvdist.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    """The module that defines a model, with the modules that it imports from its own folder or package."""
+
+    module: str
+    name: str
+    sources: dict[str, Source]
+
+    @property
+    def digest(self) -> str:
+        texts = sorted(source.text for source in self.sources.values())
+        return hashlib.sha256("\0".join([self.name, *texts]).encode()).hexdigest()
+
+    def load(self) -> type:
+        module = _IMPORTER.load(self)
+        if not callable(found := getattr(module, self.name, None)):
+            classes = (name for name, value in vars(module).items() if isinstance(value, type))
+            raise InputError(f"{self.sources[self.module].path}: {unknown('class', self.name, classes)}")
+        return found  # type: ignore[return-value]
+
+
+def read_code(reference: str, folder: Path) -> Code:
+    """Read "file.py:Name", relative to `folder`, or "package.module:Name"."""
+    where, _, name = (part.strip() for part in reference.rpartition(":"))
+    sources: dict[str, Source] = {}
+    if where.endswith(".py"):
+        path = (folder / Path(where.replace("\\", "/")).expanduser()).resolve()
+        if not path.is_file():
+            raise InputError(f"there is no file {path}. Paths are relative to the study file.")
+        # Not the file's own name, which may be that of another module, such as random.py.
+        module = f"cvdist_model_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+        _collect(module, path, path.parent, "", sources)
+    else:
+        module, top = where, where.partition(".")[0]
+        root = _root_of(top, folder)
+        if root is None or not _follow(module, root, top, sources):
+            raise InputError(f'there is no module {module!r}. Install it, or name a file: "model.py:{name}".')
+    return Code(module, name, sources)
+
+
+def _root_of(top: str, folder: Path) -> Path | None:
+    """The folder that holds a top-level module."""
+    if not top.isidentifier() or top == "__main__":
+        return None
+    spec = importlib.machinery.PathFinder.find_spec(top, [str(folder)])
+    if spec is None or spec.origin is None:
+        spec = importlib.util.find_spec(top) or spec
+    place = spec and next(iter(spec.submodule_search_locations or []), spec.origin)
+    return Path(place).resolve().parent if place else None
+
+
+def _follow(module: str, root: Path, package: str, sources: dict[str, Source]) -> bool:
+    """Collect `module` and its parents if it is a Python file under `root`, and in `package` if one is given."""
+    parts = module.split(".")
+    if parts[0] in {*sys.stdlib_module_names, "cvdist", ""} or package not in ("", parts[0]):
+        return False
+    base = root.joinpath(*parts)
+    if not (base / "__init__.py").is_file() and not base.with_suffix(".py").is_file():
+        return False
+    for depth in range(1, len(parts) + 1):
+        base = root.joinpath(*parts[:depth])
+        is_module = base.with_suffix(".py").is_file() and not (base / "__init__.py").is_file()
+        path = base.with_suffix(".py") if is_module else base / "__init__.py"
+        _collect(".".join(parts[:depth]), path, root, package, sources)
+    return True
+
+
+def _collect(module: str, path: Path, root: Path, package: str, sources: dict[str, Source]) -> None:
+    if module in sources:
+        return
+    try:
+        text = ""  # a namespace package has no file
+        if path.exists():
+            with tokenize.open(path) as file:
+                text = file.read()
+        tree = ast.parse(text, str(path))
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno or 1}: syntax error: {error.msg}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as UTF-8 Python source: {error}") from None
+    sources[module] = Source(str(path), text)
+    parents = module.split(".")[: None if path.name == "__init__.py" else -1]
+    for imported in _imports(tree, parents):
+        _follow(imported, root, package, sources)
+
+
+def _imports(tree: ast.AST, parents: list[str]) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = parents[: len(parents) + 1 - node.level] if node.level else []
+            module = ".".join([*base, *filter(None, [node.module])])
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Serves imports from the text that was read, whatever has since happened to the files."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+        self.lock = threading.Lock()
+
+    def load(self, code: Code) -> ModuleType:
+        with self.lock:
+            if any(self.sources.get(name) != source for name, source in code.sources.items()):
+                for name in code.sources:
+                    sys.modules.pop(name, None)
+                self.sources |= code.sources
+            if self not in sys.meta_path:
+                sys.meta_path.insert(0, self)
+            return importlib.import_module(code.module)
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.sources:
+            return None
+        file = Path(self.sources[name].path)
+        inside = [str(file.parent)] if file.name == "__init__.py" else None
+        return importlib.util.spec_from_file_location(
+            name, file, loader=self, submodule_search_locations=inside
+        )
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.sources[module.__name__]
+        linecache.cache[source.path] = (len(source.text), None, source.text.splitlines(True), source.path)
+        exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(module))
+
+
+_IMPORTER = _Importer()

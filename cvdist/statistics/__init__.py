@@ -1,0 +1,1 @@
+"""Mergeable sums, statistics with their errors, optima and closed forms. No input or output."""

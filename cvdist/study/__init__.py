@@ -1,0 +1,1 @@
+"""Study files: their schema, their loading, and the cells that they ask for."""

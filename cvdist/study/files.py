@@ -1,0 +1,47 @@
+"""Reading a TOML file that a person typed, and saying what is wrong with it."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from cvdist.errors import InputError
+from cvdist.study.schema import MAX_FILE_BYTES
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is past the limit of 1 MB. Is it the right file?")
+    try:
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>` writes these
+        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        hint = 'Text needs straight quotes, as in model = "location" and gamma = ["1/3"].'
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+
+
+def validate(schema: type[Schema], table: dict[str, Any], source: object) -> Schema:
+    try:
+        return schema.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"] if isinstance(part, str) and part != "[key]")
+        if first["type"] == "value_error":
+            problem = str(first["ctx"]["error"])
+        elif first["type"] == "missing":
+            problem = "this key is required. Add it."
+        else:
+            problem = f"{first['msg']}; found {first['input']!r}."
+        raise InputError(": ".join(filter(None, [str(source), place, problem]))) from None

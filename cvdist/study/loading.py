@@ -1,0 +1,91 @@
+"""From a file or a mapping to a checked study."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from cvdist.errors import InputError
+from cvdist.models.registry import built_in
+from cvdist.simulation.recipe import DataFile, Recipe
+from cvdist.simulation.usercode import read_code
+from cvdist.study.files import read_toml, validate
+from cvdist.study.schema import Experiment, StudyFile
+
+StudyLike = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Study:
+    source: str
+    seed: int
+    experiments: dict[str, Experiment]
+    recipes: dict[str, Recipe]
+
+
+def load_study(study: StudyLike, replications: int | None = None) -> Study:
+    """Read a study file, or a mapping with its keys. No code of the user's is run.
+
+    `replications` replaces every experiment's own count. A mapping's paths are relative to the working folder.
+    """
+    if isinstance(study, Mapping):
+        source, folder, table = "study", Path.cwd(), json.loads(json.dumps(dict(study), default=_plain))
+    else:
+        path = Path(study).expanduser()
+        source, folder, table = str(path), path.absolute().parent, read_toml(path)
+    if replications is not None:
+        _set_replications(table, replications)
+    parsed = validate(StudyFile, table, source)
+    recipes = {}
+    for name, experiment in parsed.experiments.items():
+        with located(source, name):
+            recipes[name] = _recipe(experiment, folder)
+    return Study(source, parsed.seed, parsed.experiments, recipes)
+
+
+@contextlib.contextmanager
+def located(source: str, experiment: str) -> Iterator[None]:
+    """Start any InputError with the file and the experiment."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: experiments.{experiment}: {error}") from error.__cause__
+
+
+def _plain(value: Any) -> Any:
+    """What Python users write for a list, a number or a path."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, Fraction | os.PathLike):
+        return str(value)
+    raise InputError(
+        f"study: {value!r} is not a number, text, a list or a dict. A study holds only plain values: "
+        'put classes and estimators in a file, and name it as model = "file.py:Name".'
+    )
+
+
+def _set_replications(table: dict[str, Any], replications: int) -> None:
+    table["replications"] = replications
+    if isinstance(experiments := table.get("experiments"), dict):
+        for experiment in experiments.values():
+            if isinstance(experiment, dict):
+                experiment.pop("replications", None)
+
+
+def _recipe(experiment: Experiment, folder: Path) -> Recipe:
+    model, params = experiment.model, experiment.params
+    if ":" in model:
+        return Recipe(model, params, experiment.candidates, code=read_code(model, folder))
+    files = {
+        path: DataFile.at((folder / Path(path.replace("\\", "/")).expanduser()).resolve())
+        for name in getattr(built_in(model), "file_parameters", ())
+        for path in experiment.sweep.get(name, [params.get(name)])
+        if isinstance(path, str)
+    }
+    return Recipe(model, params, experiment.candidates, files=files)
