@@ -94,7 +94,10 @@ def _orders(values: object) -> list[int]:
     listed = _listed("candidates", values, "[8, 9, 10]")
     if not listed:
         raise InputError("candidates is empty. List the orders to compare, such as [8, 9, 10].")
-    return [whole("a candidate order", value, 0, _HIGHEST_ORDER) for value in listed]
+    orders = [whole("a candidate order", value, 0, _HIGHEST_ORDER) for value in listed]
+    if len(set(orders)) < len(orders):
+        raise InputError("candidates repeats an order. List each once.")
+    return orders
 
 
 def _step_down(coefficients: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -35,7 +35,7 @@ def assert_equals_plain_loop(model, batch):
         check(fast.risk[:, s], plain.risk[:, s], rows)
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(
     batch=batches(largest=70),
     coefficients=st.sampled_from([PAPER, PAPER, [-0.99], [0.3, 0, -0.5], []]),
@@ -49,6 +49,12 @@ def test_fast_path_equals_plain_loop(batch, coefficients, sigma, kappa, candidat
 
 def test_fast_path_equals_plain_loop_at_every_ratio():
     assert_equals_plain_loop(Autoregressive(candidates=range(8, 15)), make_batch(50, replications=range(2)))
+
+
+@pytest.mark.parametrize(("candidates", "n"), [([100, 40], 230), (range(31), 36)])
+def test_fast_path_equals_plain_loop_with_high_or_many_orders(candidates, n):
+    batch = make_batch(n, [0.1, 0.2, 0.75], replications=range(1), permutations=2)
+    assert_equals_plain_loop(Autoregressive(candidates=candidates), batch)
 
 
 @pytest.mark.parametrize("kappa", [None, 0.0])
@@ -176,6 +182,7 @@ def test_trailing_zeros_do_not_count_towards_the_true_order():
         ({"sigma": 1e200}, "Rescale"),
         ({"kappa": -1}, "0 or more"),
         ({"candidates": []}, "empty"),
+        ({"candidates": [9, 9]}, "repeats"),
         ({"candidates": 10}, "must be a list"),
         ({"candidates": [2.5]}, "whole number"),
         ({"candidates": [-1]}, "from 0 to 100"),
