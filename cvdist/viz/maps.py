@@ -1,0 +1,62 @@
+"""Scenes of maps: a statistic over two dimensions, with its optimum traced on it."""
+
+import numpy as np
+import pandas as pd
+
+from cvdist.viz import scales
+from cvdist.viz.scales import Axis
+from cvdist.viz.scene import Scene, described
+from cvdist.viz.slicing import Slice
+
+TRACE = "#D55E00"
+
+
+def map_scenes(cells: Slice, x: str, y: str, log: bool) -> list[Scene]:
+    (x_axis, xs), (y_axis, ys) = _axis(x, cells.at[x]), _axis(y, cells.at[y])
+    shades = scales.value_axis(cells.label, cells.rows, log, margin=0)
+    texts, scenes = described(cells.at, cells.rows), []
+    shade = pd.Series(shades.clip(cells.rows["value"].mask(cells.rows["dominated"])), cells.rows.index)
+    for title, panel in cells.panels(cells.free(x, y), x, y):
+        panel = panel[xs[panel].notna() & ys[panel].notna()]
+        x0, x1 = _edges(xs[panel], ys[panel] if x == "gamma" else None, x_axis)
+        y0, y1 = _edges(ys[panel], xs[panel] if y == "gamma" else None, y_axis)
+        tiles = texts.loc[panel].assign(x0=x0, y0=y0, x1=x1, y1=y1, shade=shade[panel])
+        scene = Scene(title, x_axis, y_axis, tiles=tiles if len(tiles) else None, shades=shades)
+        if "gamma" in (x, y):
+            best = (xs if y == "gamma" else ys)[panel[cells.rows["best"][panel]]].sort_values().index
+            scene.line(xs[best], ys[best], "#ffffff", width=5)
+            scene.line(xs[best], ys[best], TRACE, width=2.5)
+            scene.mark(texts.loc[best], xs[best], ys[best], TRACE, 7 if len(best) < 20 else 4)
+            scene.marks[-1] = scene.marks[-1].assign(colour="#ffffff")
+        scenes.append(scene)
+    return scenes
+
+
+def _axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:
+    """Sizes, labels and very uneven sweeps get tiles of one width."""
+    axis, places = scales.coordinate_axis(key, column)
+    if key == "gamma":
+        return axis, places
+    found = np.unique(places.dropna())
+    steps = np.diff(found)
+    if (
+        key == "n"
+        or not pd.api.types.is_numeric_dtype(column)
+        or not steps.size
+        or steps.max() > 8 * steps.min()
+    ):
+        return scales.stepped_axis(key, column)
+    return Axis(axis.label, found[0] - steps[0] / 2, found[-1] + steps[-1] / 2, ticks=axis.ticks), places
+
+
+def _edges(places: pd.Series, strips: pd.Series | None, axis: Axis) -> tuple[pd.Series, pd.Series]:
+    """Tiles meet halfway between neighbours. Each strip has ratios of its own, since they depend on N."""
+    low, high = places.astype(float), places.astype(float)
+    for _, strip in places.groupby(places * 0 if strips is None else strips):
+        found, position = np.unique(strip, return_inverse=True)
+        steps = np.diff(found) if found.size > 1 else [1.0 if strips is None else 0.1]
+        edges = axis.clip(
+            np.r_[found[0] - steps[0] / 2, (found[1:] + found[:-1]) / 2, found[-1] + steps[-1] / 2]
+        )
+        low[strip.index], high[strip.index] = edges[position], edges[position + 1]
+    return low, high

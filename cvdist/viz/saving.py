@@ -1,0 +1,60 @@
+"""Figures for print."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import holoviews as hv
+
+from cvdist.errors import InputError
+from cvdist.viz.drawing import use
+
+FORMATS = ("png", "svg", "pdf")
+
+_INCHES = 4.2  # the width of a panel
+_EDITABLE_TEXT = {"pdf.fonttype": 42, "svg.fonttype": "none"}  # journals refuse Type 3 fonts
+
+
+def save_figure(plot: Any, path: str | os.PathLike[str]) -> None:
+    """Write a plot that was made with `backend="matplotlib"` as PNG, SVG or PDF, by the path's suffix."""
+    target = Path(path).expanduser()
+    if (kind := target.suffix.lower().lstrip(".")) not in FORMATS:
+        raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
+    content = figure_bytes(plot, kind)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content)
+
+
+def figure_bytes(plot: Any, kind: str) -> bytes:
+    current = hv.Store.current_backend if hv.Store.renderers else "matplotlib"
+    if "bokeh" in hv.Store.renderers and any(plot.traverse(_is_for_screen, [hv.Overlay])):
+        raise InputError('this plot is styled for the screen. Make it with backend="matplotlib" to save it.')
+    use("matplotlib")
+    try:
+        return _rendered(plot, kind)
+    finally:
+        use(current)
+
+
+def _is_for_screen(panel: Any) -> bool:
+    return bool(panel.opts.get(backend="bokeh", defaults=False).kwargs.get("responsive"))
+
+
+def _rendered(plot: Any, kind: str) -> bytes:
+    import matplotlib
+    from matplotlib import pyplot
+
+    options: dict[str, Any] = {"fig_inches": _INCHES * 1.3}
+    if isinstance(plot, hv.Layout):
+        wide = any(plot.traverse(lambda _: True, [hv.Rectangles]))  # for the colour bars
+        options = {"fig_inches": _INCHES, "sublabel_format": "", "shared_axes": False}
+        options |= {"hspace": 0.55 if wide else 0.3, "vspace": 0.15}
+    options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
+    figure = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
+    try:
+        with io.BytesIO() as file, matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
+            figure.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
+            return file.getvalue()
+    finally:
+        pyplot.close(figure)

@@ -1,0 +1,114 @@
+"""What one panel shows, as plain data. A panel has a few layers however many curves it holds: each costs time."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvdist.viz import words
+from cvdist.viz.scales import INK, Axis
+
+HOVER = {"cell": "Cell", "split": "Split", "reading": "Value", "count": "Replications", "note": "Note"}
+MOST_IN_LEGEND = 12
+
+
+class Line(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    colour: str
+    width: float = 2
+    alpha: float = 1
+    dash: str = "solid"
+
+
+class Area(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    colour: str
+    alpha: float
+
+
+@dataclass
+class Scene:
+    title: str
+    x: Axis
+    y: Axis
+    areas: list[Area] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    marks: list[pd.DataFrame] = field(default_factory=list)  # `described` cells, with x, y and a style
+    rings: list[tuple[float, float, str]] = field(default_factory=list)
+    legend: dict[str, int] = field(default_factory=dict)  # a label's place in `lines`
+    tiles: pd.DataFrame | None = None  # `described` cells, with x0, y0, x1, y1 and a shade
+    shades: Axis | None = None
+
+    def line(self, x: Any, y: Any, colour: str, label: str = "", **style: Any) -> None:
+        """A line breaks at NaN. One that leaves the axes is cut short, since a browser cannot draw to 1e30."""
+        if label:
+            self.legend.setdefault(label, len(self.lines))
+        y = np.clip(
+            np.asarray(y, float),
+            self.y.at(-20 if not self.y.log else -1),
+            self.y.at(20 if not self.y.log else 2),
+        )
+        self.lines.append(Line(np.asarray(x, float), y, colour, **style))
+
+    def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, alpha: float = 0.2) -> None:
+        """Between `low` and `high`. Where a value has no neighbour, it is a bar."""
+        known = np.flatnonzero(np.isfinite(low) & np.isfinite(high))
+        for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+            if run.size > 1:
+                outline = self.y.clip(np.r_[low[run], high[run][::-1]])
+                self.areas.append(Area(np.r_[x[run], x[run][::-1]], outline, colour, alpha))
+            elif run.size:
+                self.bars(x[run], low[run], high[run], colour)
+
+    def bars(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, **style: Any) -> None:
+        ends = np.c_[self.y.clip(low), self.y.clip(high), np.full(len(x), np.nan)]
+        self.line(np.repeat(x, 3), ends.ravel(), colour, **{"width": 1.2} | style)
+
+    def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
+        """A dot for each cell. A dominated value is hollow, and one beyond the axis is an arrow at its edge."""
+        x, y = np.asarray(x, float), np.asarray(y, float)
+        above, below = y > self.y.high, y < self.y.low
+        special = above | below | cells["dominated"].to_numpy()
+        styled = cells.assign(
+            x=x,
+            y=np.select([above, below], [self.y.at(0.98), self.y.at(0.02)], y),
+            colour=colour,
+            fill=np.where(cells["dominated"], "#ffffff", colour),
+            marker=np.select([above, below], ["triangle", "inverted_triangle"], "circle"),
+            size=np.where(special, 8, size),
+        )
+        self.marks.append(styled[~np.isnan(x) & ~np.isnan(y)])
+
+    def ring(self, x: float, y: float, colour: str = INK) -> None:
+        if self.y.low <= y <= self.y.high and np.isfinite(x):
+            self.rings.append((x, y, colour))
+
+    def key(self) -> dict[str, int]:
+        """The legend, thinned evenly where there are too many series to list."""
+        entries = list(self.legend.items())
+        kept = np.linspace(0, len(entries) - 1, min(len(entries), MOST_IN_LEGEND)).round().astype(int)
+        return dict(entries[i] for i in kept)
+
+
+def described(at: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The cells' numbers, their `row` in the summary's table, and their text under the pointer."""
+    several = at["experiment"].nunique() > 1
+    places = at.iloc[:, 0 if several else 1 :].assign(gamma=rows["gamma_effective"]).to_dict("records")
+    records = rows.to_dict("records")
+    return rows[["value", "se", "dominated"]].assign(
+        row=rows.index,
+        cell=[words.place(place) for place in places],  # type: ignore[arg-type]
+        split=[words.split(row) for row in records],
+        reading=[words.with_error(row["value"], row["se"]) for row in records],
+        count=[f"{row['replications']:,}" for row in records],
+        note=["; ".join(_notes(row)) or "–" for row in records],
+    )
+
+
+def _notes(row: dict[Any, Any]) -> list[str]:
+    standing = {"best": "the best γ", "tied": "tied with the best", "near": "within 5% of the best"}
+    exact = [] if np.isnan(row["exact"]) else [f"exact value {row['exact']:.5g}"]
+    return [text for key, text in standing.items() if row[key]][:1] + exact + words.cautions(row)

@@ -1,0 +1,180 @@
+"""Which rows of a summary a plot shows, and how they fall into panels and series."""
+
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvdist.errors import InputError, unknown
+from cvdist.splits.ratios import parse_ratio
+from cvdist.statistics import definitions
+from cvdist.statistics.summary import Summary
+from cvdist.viz import words
+
+Names = str | Sequence[str] | None
+Where = Mapping[str, Any] | None
+
+MOST_PANELS = 24
+
+_annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weakref.WeakKeyDictionary()
+
+
+def listed(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
+
+
+def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
+    """All that a plot needs of each cell, by the index of `summary.table`. Coordinates are left there."""
+    known = _annotated.setdefault(summary, {})
+    if statistic not in known:
+        rows, optimum = summary.statistic(statistic), summary.optimum(statistic)
+        sets = optimum[["best", "tied", "near"]].fillna(False).astype(bool).assign(distinct=True)
+        known[statistic] = pd.concat(
+            [rows[["n", "gamma_effective", "replications", "failed"]], summary.details()], axis=1
+        ).assign(
+            value=rows[statistic],
+            se=rows[f"{statistic}_se"],
+            exact=summary.exact(statistic),
+            dominated=summary.dominated(statistic),
+            **sets.reindex(rows.index, fill_value=False),
+        )
+    return known[statistic]
+
+
+def experiments_of(summary: Summary, experiment: Names) -> list[str]:
+    for name in listed(experiment):
+        if name not in summary.experiments:
+            raise InputError(unknown("experiment", name, summary.experiments))
+    return listed(experiment) or list(summary.experiments)
+
+
+def dimensions_of(summary: Summary, experiments: Sequence[str]) -> list[str]:
+    swept = dict.fromkeys(key for name in experiments for key in summary.experiments[name].swept)
+    return ["experiment", "scheme", "n", *swept, "gamma"]
+
+
+def levels(column: pd.Series) -> list[Any]:
+    """A dimension's values: numbers in order, and labels as the study lists them."""
+    found = column.dropna().drop_duplicates().tolist()
+    return found if any(isinstance(each, str) for each in found) else sorted(found)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Some cells of a summary, for one statistic. `at` has their coordinates and `rows` their numbers."""
+
+    summary: Summary
+    statistic: str
+    at: pd.DataFrame
+    rows: pd.DataFrame
+    excess: bool
+    ratio: str | None  # "best" or "loo", where each curve is taken at a ratio of its own
+
+    @property
+    def label(self) -> str:
+        abouts = [self.summary.experiments[name] for name in levels(self.at["experiment"])]
+        return words.wording(self.statistic, abouts).label + (" − G*" if self.excess else "")
+
+    def free(self, *taken: str) -> list[str]:
+        """The other dimensions that still have several values. Those that only tell experiments apart don't count."""
+        within = self.at.groupby("experiment", sort=False).nunique().max()
+        others = [key for key in self.at if key not in taken and not (key == "gamma" and self.ratio)]
+        return [key for key in others if (self.at[key].nunique() if key == "experiment" else within[key]) > 1]
+
+    def fixed(self, *taken: str) -> dict[str, Any]:
+        """The coordinates that all cells share."""
+        shared = {key: found[0] for key in self.at if len(found := levels(self.at[key])) == 1}
+        shared |= {"gamma": self.ratio} if self.ratio else {}
+        return {key: each for key, each in shared.items() if key not in (*taken, "experiment")}
+
+    def groups(self, keys: Sequence[str], among: Any = None) -> Iterator[tuple[dict[str, Any], pd.Index]]:
+        """Each combination of the keys' values, in order, with the index of its cells."""
+        at = self.at if among is None else self.at.loc[among]
+        codes = [pd.Index(levels(self.at[key]), object).get_indexer(at[key].astype(object)) for key in keys]
+        _, group = np.unique(np.array([np.zeros(len(at), int), *codes]), axis=1, return_inverse=True)
+        for number in range(group.max(initial=-1) + 1):
+            index = at.index[group.ravel() == number]
+            yield {key: at.at[index[0], key] for key in keys}, index
+
+    def panels(self, keys: Sequence[str], *taken: str) -> list[tuple[str, pd.Index]]:
+        """Each panel's title and cells."""
+        found = list(self.groups(keys))
+        if len(found) > MOST_PANELS:
+            raise InputError(
+                f"that makes {len(found)} panels, and at most {MOST_PANELS} can be read. "
+                f"Choose fewer values of {' or '.join(keys)}."
+            )
+        return [(words.place(place | self.fixed(*keys, *taken)), index) for place, index in found]
+
+
+def take(
+    summary: Summary,
+    statistic: str,
+    experiment: Names,
+    where: Where,
+    shown: Sequence[str],
+    *,
+    along_gamma: bool = True,
+    excess: bool = False,
+) -> Slice:
+    """The cells that `experiment` and `where` leave. `shown` are the dimensions that the plot lays out.
+
+    Along γ, ratios that share their splits appear once, at the effective ratio. Where γ is neither shown nor
+    given, each curve is taken at its optimum.
+    """
+    rows, where = annotated(summary, statistic), dict(where or {})
+    names = experiments_of(summary, experiment or where.pop("experiment", None))
+    dimensions = dimensions_of(summary, names)
+    for key in (*shown, *where):
+        if key not in dimensions:
+            raise InputError(unknown("dimension", key, dimensions))
+    if len(set(shown)) < len(shown):
+        raise InputError(f"a dimension can have only one role in a plot, and these are {', '.join(shown)}.")
+    at = summary.table.loc[summary.table["experiment"].isin(names), dimensions]
+    ratio = where.get("gamma", None if "gamma" in shown or at["gamma"].nunique() == 1 else words.BEST)
+    ratio = ratio if isinstance(ratio, str) and ratio in (words.BEST, "loo") else None
+    keep = pd.Series(True, at.index)
+    for key, wanted in where.items():
+        keep &= True if key == "gamma" and ratio else _matches(key, at[key], listed(wanted))
+    if ratio:
+        keep &= rows["best"][at.index] if ratio == words.BEST else np.isclose(at["gamma"] * at["n"], 1)
+    elif along_gamma and "gamma" not in where:
+        keep &= rows["distinct"][at.index]
+    at, rows = at[keep], rows.loc[at.index[keep]]
+    if along_gamma:
+        at = at.assign(gamma=rows["gamma_effective"])
+    excess = excess and definitions.statistic(statistic).kind == "risk"
+    return Slice(summary, statistic, at, _less_best_risk(rows) if excess else rows, excess, ratio)
+
+
+def _less_best_risk(rows: pd.DataFrame) -> pd.DataFrame:
+    if len(rows) and rows["best_risk"].isna().all():
+        raise InputError("the model has no best_risk, so there is no G* to subtract. Turn the excess off.")
+    return rows.assign(value=rows["value"] - rows["best_risk"], exact=rows["exact"] - rows["best_risk"])
+
+
+def _matches(key: str, column: pd.Series, wanted: list[Any]) -> pd.Series:
+    """An experiment that lacks the dimension is not filtered by it."""
+    found, known = column.isna(), levels(column)
+    for each in wanted:
+        hits = [level for level in known if _same(level, _ratio(each) if key == "gamma" else each)]
+        if not hits:
+            raise InputError(unknown(key, each, [words.value("", level) for level in known]))
+        found |= column.isin(hits)
+    return found
+
+
+def _ratio(gamma: Any) -> float:
+    try:
+        return float(parse_ratio(gamma.item() if isinstance(gamma, np.generic) else gamma))
+    except ValueError as error:
+        raise InputError(f"gamma: {error}") from None
+
+
+def _same(level: Any, wanted: Any) -> bool:
+    if isinstance(level, str) or isinstance(wanted, str):
+        return str(level) == str(wanted)
+    return isinstance(wanted, int | float | np.generic) and bool(abs(level - wanted) <= 1e-12 * abs(level))

@@ -1,0 +1,118 @@
+"""The summary's names and numbers, as a reader who has not seen the paper needs them. All is plain text."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from cvdist.statistics.summary import About
+
+
+class Wording(NamedTuple):
+    label: str
+    meaning: str
+
+
+STATISTICS = {
+    "mse": Wording(
+        "MSE of the estimate",
+        "The mean squared distance of the cross-validation estimate from G*, the lowest error that any "
+        "candidate can reach. Lower is better.",
+    ),
+    "risk_refit": Wording(
+        "True error after refitting",
+        "The generalization error of the selected model once it is fitted again on all N rows, as one "
+        "would ship it. Lower is better.",
+    ),
+    "risk": Wording(
+        "True error of the fits",
+        "The generalization error of the selected model as it was fitted on the design sets. Lower is better.",
+    ),
+    "p_correct": Wording(
+        "Chance of selecting the true model", "How often the true candidate is selected. Higher is better."
+    ),
+    "p_not_over": Wording(
+        "Chance of not over-selecting",
+        "How often the selected candidate is the true one or a simpler one. Higher is better.",
+    ),
+    "mse_refit": Wording(
+        "MSE against the refitted model",
+        "The mean squared distance of the estimate from the true error of the model fitted on all N rows. "
+        "Lower is better.",
+    ),
+    "estimate": Wording(
+        "Cross-validation estimate",
+        "The mean error that cross-validation reports for the selected model. Selection flatters it, so "
+        "its lowest value need not mark the best split.",
+    ),
+    "mse_variance": Wording("Variance term of the MSE", "The part of the MSE that is noise in the estimate."),
+    "mse_bias": Wording(
+        "Bias term of the MSE", "The part of the MSE that comes from fitting on too few rows to reach G*."
+    ),
+    "mse_cross": Wording("Cross term of the MSE", "The MSE less its variance and bias terms."),
+}
+SCHEMES = {"holdout": "Hold-out", "kfold": "K-fold", "permutation": "Permutation"}
+BEST = "best"  # in place of a ratio: each curve's optimum
+GAMMA = "γ is the share of the N rows that is tested on; the rest is the design set, to which the model is fitted."
+
+_AXES = {"gamma": "Share of rows tested on, γ", "n": "Number of rows, N", "scheme": "Scheme"}
+_SYMBOLS = {"gamma": "γ", "n": "N"}
+
+
+def wording(statistic: str, abouts: Iterable[About] = ()) -> Wording:
+    if not statistic.startswith("p_selected_"):
+        return STATISTICS.get(statistic, Wording(statistic, ""))
+    index = int(statistic.removeprefix("p_selected_"))
+    names = {about.candidates[index] for about in abouts if index < len(about.candidates)}
+    name = f"“{names.pop()}”" if len(names) == 1 else f"candidate {index}"
+    return Wording(f"Chance of selecting {name}", f"How often {name} is selected.")
+
+
+def axis(dimension: str) -> str:
+    return _AXES.get(dimension, "Experiment" if dimension == "experiment" else dimension)
+
+
+def symbol(dimension: str) -> str:
+    return _SYMBOLS.get(dimension, dimension)
+
+
+def value(dimension: str, coordinate: Any) -> str:
+    if dimension == "scheme":
+        return SCHEMES.get(coordinate, coordinate)
+    if isinstance(coordinate, float):
+        return f"{coordinate:.3g}" if dimension == "gamma" else f"{coordinate:.10g}"
+    return str(coordinate)
+
+
+def place(coordinates: Mapping[str, Any]) -> str:
+    """Such as "Hold-out, N = 25, w0 = 0.2". A dimension that the experiment lacks is left out."""
+    return ", ".join(_named(key, each) for key, each in coordinates.items() if not pd.isna(each))
+
+
+def _named(key: str, each: Any) -> str:
+    if key == "gamma" and isinstance(each, str):
+        return "at the best γ" if each == BEST else "leave-one-out"
+    return value(key, each) if key in ("scheme", "experiment") else f"{symbol(key)} = {value(key, each)}"
+
+
+def with_error(number: float, se: float) -> str:
+    """The number to the second digit of its error."""
+    if not 0 < se < math.inf or not math.isfinite(number):
+        return "no value" if math.isnan(number) else f"{number:.4g}"
+    places = 1 - math.floor(math.log10(se))
+    return f"{number:.{places}f} ± {se:.{places}f}" if 0 <= places <= 9 else f"{number:.4g} ± {se:.2g}"
+
+
+def split(row: Mapping[Any, Any]) -> str:
+    """What a cell's ratio means in rows or folds."""
+    if pd.isna(row["folds"]):
+        return f"test on {row['n_test']:,} of {row['n']:,} rows"
+    if row["gamma_effective"] > 0.5:
+        return f"K = {row['folds']:,}, fit on one fold"
+    return f"K = {row['folds']:,}" + (", leave-one-out" if row["folds"] == row["n"] else " folds")
+
+
+def cautions(row: Mapping[Any, Any]) -> list[str]:
+    dominated = ["one replication dominates this value"] if row["dominated"] else []
+    return dominated + ([f"{row['failed']:,} replications failed"] if row["failed"] else [])
