@@ -13,13 +13,20 @@ if TYPE_CHECKING:
     from cvdist.cube.reading import open
     from cvdist.cube.summarizing import summarize
     from cvdist.cube.verifying import verify
+    from cvdist.runner.checking import check
     from cvdist.runner.estimating import plan
+    from cvdist.runner.replaying import replay
     from cvdist.runner.running import run
     from cvdist.runner.status import status
+    from cvdist.statistics import exact
     from cvdist.statistics.summary import Summary
+    from cvdist.viz import plots
 
+_MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
     "Summary": "statistics.summary",
+    "check": "runner.checking",
+    "replay": "runner.replaying",
     "open": "cube.reading",
     "plan": "runner.estimating",
     "run": "runner.running",
@@ -33,8 +40,12 @@ __all__ = [
     "RunError",
     "Summary",
     "__version__",
+    "check",
+    "exact",
     "open",
     "plan",
+    "plots",
+    "replay",
     "run",
     "status",
     "summarize",
@@ -43,6 +54,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return pkgutil.resolve_name(f"cvdist.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'cvdist' has no attribute {name!r}")
     return pkgutil.resolve_name(f"cvdist.{_HOMES[name]}:{name}")

@@ -20,6 +20,9 @@ COMMANDS = [
     "status",
     "summary",
     "verify",
+    "replay",
+    "check",
+    "advise",
 ]
 
 

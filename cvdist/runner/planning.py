@@ -42,7 +42,7 @@ def find_work(study: Study, root: Path | None, *, check_space: bool = True) -> W
     if root and check_space:
         new = (request for name, request in study.experiments.items() if name not in layouts)
         sizing.check_space(root, sizing.least_bytes(new), study.source)
-    series, blocks, is_tidy = [], [], True
+    series, blocks, is_tidy = list[Series](), list[Block](), True
     for name in study.experiments:
         with located(study.source, name):
             layouts[name], asked, missing, is_merged = _experiment_work(study, name, stored, root)
@@ -112,7 +112,9 @@ def _probe(study: Study, name: str, old: Layout | None, timed: bool) -> Probe:
     batches = _first_replications(name, request, study.seed)
     axes = old.axes if old else Axes().grown(request.model_copy(update={"gamma": ["loo"]}))
     witness = {key: values[0] for key, values in axes.sweep.items()}, axes.n[0]
-    return Probe(study.recipes[name], list(points_of(request)), batches, witness, old and old.facts, timed)
+    return Probe(
+        study.recipes[name], list(points_of(request)), batches, witness, old.facts if old else None, timed
+    )
 
 
 def _first_replications(name: str, request: Experiment, seed: int) -> list[Batch]:

@@ -81,8 +81,8 @@ class Probe:
         model: Any = self.recipe.build(point)
         if len(model.candidates) != candidates:
             raise InputError(
-                f"there are {len(model.candidates)} candidates at {point} but {candidates} at {self.points[0]}. "
-                "List the candidates in the study, or use an experiment for each."
+                f"there are {len(model.candidates)} candidates at {point} but {candidates} at "
+                f"{self.points[0]}. List the candidates in the study, or use an experiment for each."
             )
         for batch in self.batches if hasattr(model, "check_n") else []:
             model.check_n(batch.n)
@@ -141,9 +141,10 @@ def serve() -> None:
 
 
 def _true_index(model: Any) -> int | None:
-    true, candidates = getattr(model, "true_candidate", None), list(model.candidates)
+    true: Any = getattr(model, "true_candidate", None)
+    candidates = list(model.candidates)
     if getattr(true, "__self__", None) is model:  # written as a method
-        true = model.true_candidate()
+        true = true()
     if true is None:
         return None
     # A study file gives lists where a model may have tuples or arrays.

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from cvdist.cube.layout import Facts, Series
 from cvdist.errors import InputError
 from cvdist.statistics.sums import sums_bytes
@@ -64,7 +66,7 @@ def check_space(root: Path, needed: float, source: str) -> None:
     existing = next(folder for folder in (root, *root.parents) if folder.exists())
     if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"{source} needs {needed / 1e9:,.3f} GB or more, and the disk of {existing} has {free / 1e9:,.3f} GB "
+            f"{source} needs {decimal(int(needed))} or more, and the disk of {existing} has {decimal(free)} "
             'free. Set keep = "summary", ask for less, or write to another disk.'
         )
 

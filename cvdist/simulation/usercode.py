@@ -77,7 +77,7 @@ def _root_of(top: str, folder: Path) -> Path | None:
 
 
 def _follow(module: str, root: Path, package: str, sources: dict[str, Source]) -> bool:
-    """Collect `module` and its parents if it is a Python file under `root`, and in `package` if one is given."""
+    """Collect `module` and its parents, if it is a Python file under `root` and in `package` (if any)."""
     parts = module.split(".")
     if parts[0] in {*sys.stdlib_module_names, "cvdist", ""} or package not in ("", parts[0]):
         return False

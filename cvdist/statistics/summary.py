@@ -105,7 +105,7 @@ class Summary:
         return float(a[statistic] - b[statistic]), float(error)
 
     def dominated(self, statistic: str) -> pd.Series:
-        """For each row: whether one replication carries over 10% of the sum, so that the error is unreliable."""
+        """For each row: whether one replication carries over 10% of the sum, which spoils the error."""
         return pd.Series(self._hidden["dominated", self._known(statistic)])
 
     def replications_needed(self, statistic: str, se: float) -> pd.Series:

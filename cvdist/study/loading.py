@@ -30,7 +30,7 @@ class Study:
 def load_study(study: StudyLike, replications: int | None = None) -> Study:
     """Read a study file, or a mapping with its keys. No code of the user's is run.
 
-    `replications` replaces every experiment's own count. A mapping's paths are relative to the working folder.
+    `replications` replaces every experiment's own count. A mapping's paths start at the working folder.
     """
     if isinstance(study, Mapping):
         source, folder, table = "study", Path.cwd(), json.loads(json.dumps(dict(study), default=_plain))

@@ -127,8 +127,8 @@ def _swept_values(values: list[Any]) -> list[Any]:
 def _name(name: str) -> str:
     if not re.fullmatch(r"[^\W_][\w .+=-]{0,99}", name) or name[-1] in " ." or name == "zarr.json":
         raise ValueError(
-            f"{name!r} cannot name a folder of the store. Use up to 100 letters, digits, spaces and . _ + = -, "
-            "and start with a letter or digit."
+            f"{name!r} cannot name a folder of the store. Use up to 100 letters, digits, spaces "
+            "and . _ + = -, and start with a letter or digit."
         )
     return name
 

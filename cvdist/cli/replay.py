@@ -1,0 +1,110 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cvdist
+from cvdist.cli.printing import print_table
+
+if TYPE_CHECKING:
+    from cvdist.runner.replaying import Replay
+
+_SHOWN = 30
+
+
+def replay(
+    store: Path,
+    /,
+    *,
+    replication: int,
+    experiment: str | None = None,
+    scheme: str | None = None,
+    n: int | None = None,
+    gamma: str | None = None,
+    at: list[str] | None = None,
+    study: Path | None = None,
+) -> int:
+    """Recompute one replication here, show its data, splits and scores, and compare with the store.
+
+    A coordinate that has only one value may be left out.
+
+    Parameters
+    ----------
+    store
+        The store.
+    replication
+        Its number, from 0.
+    experiment
+        The experiment's name.
+    scheme
+        holdout, kfold or permutation.
+    n
+        The number of rows.
+    gamma
+        The ratio, such as 0.2, 1/3 or loo.
+    at
+        A swept value, such as w0=0.2. Repeat it for each swept parameter.
+    study
+        The study file, where the model needs your code or data.
+    """
+    point = {key.strip(): value for key, _, value in (each.partition("=") for each in at or [])}
+    result = cvdist.replay(
+        store,
+        replication=replication,
+        experiment=experiment,
+        scheme=scheme,
+        n=n,
+        gamma=gamma,
+        at=point,
+        study=study,
+    )
+    _print_data(result)
+    _print_splits(result)
+    print(result.traceback or "")
+    stored = result.stored or {}
+    print_table(
+        ["", "recomputed", "stored"], [[k, v, stored.get(k, "")] for k, v in result.recomputed.items()]
+    )
+    verdicts = {
+        True: "The store agrees.",
+        False: "The store DIFFERS.",
+        None: "The store holds no value to compare.",
+    }
+    print(verdicts[result.matches])
+    return 1 if result.matches is False else 0
+
+
+def _print_data(result: "Replay") -> None:
+    if result.X is None or result.y is None:
+        return
+    X, y = result.X[:_SHOWN, :6], result.y[:_SHOWN]
+    print(f"Data: {_some_of(len(result.y), 'rows')}, with {_some_of(result.X.shape[1], 'inputs', 6)}")
+    rows = [[i, *(f"{v:.6g}" if isinstance(v, float) else v for v in (y[i], *X[i]))] for i in range(len(y))]
+    print_table(["row", "y", *(f"x{j}" for j in range(X.shape[1]))], rows)
+
+
+def _print_splits(result: "Replay") -> None:
+    if not result.splits:
+        return
+    print(f"\nSplits: {_some_of(len(result.splits), 'splits')}")
+    header = ["split", "design rows", "test rows"]
+    rows: list[list[object]] = [
+        [j, *(_runs(each.tolist()) for each in split)] for j, split in enumerate(result.splits[:_SHOWN])
+    ]
+    rows.append(["mean", "", ""])
+    for kind, scores in (("loss", result.losses), ("risk", result.risks)):
+        for candidate, values in zip(result.candidates, [] if scores is None else scores, strict=False):
+            header.append(f"{kind} of {candidate}")
+            for row, value in zip(rows, [*values[:_SHOWN], values.mean()], strict=True):
+                row.append(f"{value:.6g}")
+    print_table(header, rows)
+
+
+def _some_of(count: int, things: str, shown: int = _SHOWN) -> str:
+    return f"{count:,} {things}" if count <= shown else f"the first {shown} of {count:,} {things}"
+
+
+def _runs(rows: list[int]) -> str:
+    """Row numbers as ranges, such as 0-4,10-24."""
+    present = set(rows)
+    starts, ends = (sorted(row for row in rows if row + step not in present) for step in (-1, 1))
+    runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
+    return ",".join(runs[:10]) + (",…" if len(runs) > 10 else "")
