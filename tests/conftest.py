@@ -1,4 +1,39 @@
+import functools
+
+import pytest
 from hypothesis import settings
+
+import cvdist
+from cvdist import cli as command_line
+from tests.support import loopback_client
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Two real worker processes, shared to save their start-up."""
+    with loopback_client() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def run(client):
+    return functools.partial(cvdist.run, client=client, progress=False)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store.zarr"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Returns its exit status, output and errors."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        return command_line.exit_status([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return call

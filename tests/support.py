@@ -1,14 +1,18 @@
 """What tests of several packages share."""
 
+import contextlib
+import logging
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+import cvdist
 from cvdist.models.protocol import Batch
 from cvdist.splits.ratios import parse_ratio, ratios_at
 from cvdist.splits.schemes import SCHEMES, NoSuchSplit
@@ -55,12 +59,67 @@ def batches(draw, smallest=2, largest=30):
 
 
 def require_program(name):
-    """The program's path. Without it the test is skipped, or under CI=true fails."""
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def unavailable(reason):
+    """Skip the test; under CI=true, fail it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@contextlib.contextmanager
+def loopback_client(workers=2):
+    from distributed import Client, LocalCluster
+
+    places = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    quiet = {"scheduler_kwargs": {"dashboard": False}, "silence_logs": logging.ERROR}
+    with (
+        LocalCluster(host="127.0.0.1", n_workers=workers, threads_per_worker=1, **places, **quiet) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
 
 
 def command(*arguments, **options):
     """Run the command line in a process of its own, as a user would."""
     return subprocess.run([*CVDIST, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def study(seed=0, **keys):
+    """A study of one small location experiment, `e`."""
+    return {"seed": seed, "experiments": {"e": {"model": "location", "n": [8], "replications": 100} | keys}}
+
+
+def assert_same_store(a, b):
+    """Bit-identical values by coordinate, and summaries that agree to 1e-12."""
+    first, second = cvdist.open(a), cvdist.open(b)
+    assert set(first.children) == set(second.children)
+    for name in first.children:
+        assert (
+            first[name]
+            .to_dataset()
+            .compute(scheduler="sync")
+            .equals(second[name].to_dataset().compute(scheduler="sync"))
+        )
+    assert_same_summary(*(cvdist.summarize(store).table for store in (a, b)))
+
+
+def assert_same_summary(a, b):
+    a, b = (table.sort_values("experiment", kind="stable").reset_index(drop=True) for table in (a, b))
+    assert list(a) == list(b)
+    for column in a:
+        if a[column].dtype.kind == "f":
+            np.testing.assert_allclose(a[column], b[column], rtol=1e-12, atol=1e-14, err_msg=column)
+        else:
+            assert a[column].equals(b[column]), column
+
+
+def snapshot(folder):
+    """Each file's identity, to show what was or was not rewritten."""
+    found = {}
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):  # a run may be writing
+                state = path.stat()
+                found[str(path.relative_to(folder))] = state.st_ino, state.st_mtime_ns
+    return found

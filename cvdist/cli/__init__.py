@@ -48,10 +48,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):  # a redirected Windows console cannot encode γ
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(_exit_status(sys.argv[1:]))
+    sys.exit(exit_status(sys.argv[1:]))
 
 
-def _exit_status(arguments: list[str]) -> int:
+def exit_status(arguments: list[str]) -> int:
     try:
         status = build_app()(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()

@@ -28,7 +28,9 @@ class Model(Protocol):
     - `score_batch(batch)`: the fast path. It returns `Scores`, equal to the plain loop's.
     """
 
-    candidates: Sequence[Any]
+    @property
+    def candidates(self) -> Sequence[Any]:
+        """The default list, simplest first."""
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Any, ...]:
         """Draw X of shape (n, p) and y of shape (n,)."""

@@ -12,11 +12,12 @@ from cvdist.errors import InputError, RunError
 from cvdist.kernels.moments import accumulate
 from cvdist.models.protocol import Batch, Model
 from cvdist.runner.block import NON_FINITE
-from cvdist.simulation.outcomes import batch_length, simulate
+from cvdist.simulation.outcomes import batch_length, has_fast_path, simulate
 from cvdist.simulation.recipe import Recipe
 from cvdist.statistics.sums import empty_sums
 
 _PATIENCE_SECONDS = 20
+_LANES = 16  # a fast path may take as long for one replication as for this many
 
 
 def require_a_success(recipe: Recipe, points: Sequence[dict[str, Any]], batches: Sequence[Batch]) -> None:
@@ -49,22 +50,32 @@ def costs(models: Sequence[Model], batches: Sequence[Batch]) -> dict[int, float]
 
 
 def _cost(model: Model, batch: Batch) -> float:
-    """Time ever more of a replication, then ever more replications, and scale up from a short trial."""
-    for splits in (4**power for power in itertools.count()):
-        trial = _trimmed(batch, splits, 8 * splits)
-        seconds = _time(model, trial)
-        if seconds > 0.1 or trial == batch:
+    """Time ever more of the splits, then ever more replications, and scale up from a short trial."""
+    longest = batch_length(model, batch.n, len(batch.splittings))
+    if has_fast_path(model):
+        batch = replace(batch, replications=range(min(_LANES, longest)))
+    trial = least = _trimmed(batch, 1, 2)
+    seconds = setup = _time(model, least)
+    for splits in (4**power for power in itertools.count(1)):
+        if trial == batch or seconds > min(max(3 * setup, 0.05), 5):
             break
-    while seconds < 0.01 and len(trial) < batch_length(model, batch.n, len(batch.splittings)):
+        trial = _trimmed(batch, splits, 2 * splits)
+        seconds = _time(model, trial)
+    if trial != batch:
+        if trial == least or seconds < 2 * setup:
+            return seconds * _fits(batch) / _fits(trial) / len(batch)
+        per_fit = (seconds - setup) / (_fits(trial) - _fits(least))
+        return (seconds + per_fit * (_fits(batch) - _fits(trial))) / len(batch)
+    while seconds < 0.01 and len(trial) < longest:
         trial = replace(trial, replications=range(4 * len(trial)))
         seconds = _time(model, trial)
-    if seconds < 0.1:
-        seconds = min(seconds, _time(model, trial))
-    return seconds * _fits(batch) / _fits(trial)
+    return min(seconds, _time(model, trial) if seconds < 0.1 else seconds) / len(trial)
 
 
 def _time(model: Model, batch: Batch) -> float:
     sums = empty_sums(len(batch.splittings), len(model.candidates))
+    if has_fast_path(model):
+        _ = batch.table  # made once for a whole block
     start = time.perf_counter()
     accumulate(sums, *simulate(model, batch)[0], 0, 0.0)
     return time.perf_counter() - start
@@ -77,4 +88,4 @@ def _trimmed(batch: Batch, splits: int, splittings: int) -> Batch:
 
 
 def _fits(batch: Batch) -> int:
-    return len(batch) * (1 + sum(splitting.splits for splitting in batch.splittings))
+    return 1 + sum(splitting.splits for splitting in batch.splittings)
