@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvdist.errors import InputError, unknown
-from cvdist.models.expressions import build, require_sklearn
+from cvdist.models.expressions import build, describe, require_sklearn
 from cvdist.models.losses import loss_named, losses
 
 MAX_CANDIDATES = 1024
@@ -60,6 +60,13 @@ def expand(candidates: Sequence[Any]) -> list[Any]:
     for each in expanded:
         _check(each)
     return expanded
+
+
+def as_text(candidate: Any) -> Any:
+    """A candidate as a study holds it: an estimator object becomes the text that builds it."""
+    if isinstance(candidate, Mapping):
+        return {key: as_text(value) if key == "estimator" else value for key, value in candidate.items()}
+    return candidate if isinstance(candidate, str) else describe(candidate)
 
 
 def classifies(candidates: Sequence[Any]) -> bool:

@@ -3,8 +3,11 @@
 import ast
 import functools
 import importlib
+import inspect
 import pkgutil
 from typing import Any
+
+import numpy as np
 
 from cvdist.errors import InputError, unknown
 
@@ -37,6 +40,24 @@ def build(text: str) -> Any:
         raise InputError(f"{text!r}: {error}") from None
     except (SyntaxError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{text!r}: {getattr(error, 'msg', error)}. {_EXAMPLE}") from None
+
+
+def describe(value: Any) -> str:
+    """Text from which `build` makes the same object. An estimator's repr would cut long lists short."""
+    if isinstance(value, np.ndarray | np.generic):
+        return describe(value.tolist())
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(describe, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if inspect.isfunction(value):
+        return f"{value.__module__.partition('._')[0]}.{value.__name__}"
+    if isinstance(value, type) or not hasattr(value, "get_params"):
+        return repr(value)
+    cls, given = type(value), {name: describe(each) for name, each in value.get_params(deep=False).items()}
+    defaults = {name: describe(each.default) for name, each in inspect.signature(cls).parameters.items()}
+    arguments = ", ".join(f"{name}={text}" for name, text in given.items() if text != defaults.get(name))
+    module = "" if cls.__module__.startswith("sklearn.") else f"{cls.__module__}."
+    return f"{module}{cls.__name__}({arguments})"
 
 
 def _value(node: ast.expr) -> Any:

@@ -8,6 +8,7 @@ BUILT_IN = {
     "henon": "cvdist.models.henon:Henon",
     "linear": "cvdist.models.linear:Linear",
     "table": "cvdist.models.table:Table",
+    "population": "cvdist.models.population:Population",
 }
 
 

@@ -50,7 +50,7 @@ class Reading:
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows in the file's order. The arrays are shared between readers, and read-only."""
 

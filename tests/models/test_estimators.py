@@ -3,7 +3,8 @@ import sys
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from cvdist.errors import InputError
-from cvdist.models.estimators import EstimatorModel
+from cvdist.models.estimators import EstimatorModel, as_text
 from cvdist.simulation.plain import score_plainly
 from tests.support import make_batch
 
@@ -127,3 +128,12 @@ def test_without_the_extra_the_message_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(InputError, match=r'pip install "\.\[sklearn\]"'):
         Waves(["Ridge()"])
+
+
+def test_an_estimator_object_survives_the_way_through_text():
+    estimator = make_pipeline(
+        SelectKBest(f_regression, k=1), RidgeCV(np.arange(1.0, 60.0), fit_intercept=False)
+    )
+    select, ridge = Waves([as_text(estimator)]).candidates[0].estimator
+    assert (select.score_func, select.k) == (f_regression, 1)
+    assert (ridge.alphas, ridge.fit_intercept) == (list(range(1, 60)), False)

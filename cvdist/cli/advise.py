@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+Columns = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+
+
+def advise(
+    data: Path,
+    /,
+    *,
+    target: str,
+    estimator: list[str] | None = None,
+    task: str | None = None,
+    loss: str | None = None,
+    inputs: Columns = None,
+    ignore: Columns = None,
+    categorical: Columns = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    seconds: float = 20,
+    replications: int | None = None,
+    workers: int | None = None,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+) -> None:
+    """Recommend how to split your own table, by simulating tables like it.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV or Parquet file.
+    target
+        The column to predict.
+    estimator
+        A scikit-learn estimator, such as "Ridge(alpha=3)". Repeat it for each candidate. By default, a fast
+        linear learner.
+    task
+        regression or classification. By default, judged from the estimators or the target.
+    loss
+        squared or absolute; for classes, zero_one or log.
+    inputs
+        The columns to use. By default, all that look like inputs.
+    ignore
+        Columns to leave out.
+    categorical
+        Columns to read as categories.
+    encoding
+        The file's encoding, if it is not UTF-8: cp1252, utf-16, …
+    decimal
+        The decimal mark, where the file leaves it open: . or ,
+    seconds
+        The time to spend in all.
+    replications
+        Simulate this many tables, however long it takes. The result is then repeatable.
+    workers
+        How many local worker processes to start. By default, one for each core.
+    output
+        Keep the store here, for `cvdist explore`.
+    """
+    from cvdist import advice
+
+    columns = {"inputs": inputs, "ignore": ignore, "categorical": categorical}
+    params: dict[str, Any] = {"task": task, "loss": loss, "encoding": encoding, "decimal": decimal, **columns}
+    params |= {"seconds": seconds, "replications": replications, "workers": workers}
+    print(advice.advise(data, target, estimators=estimator or (), store=output, **params))

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from scipy.special import expit
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import cross_val_score
+
+from cvdist.models.population import Population
+from cvdist.models.response import Response
+from cvdist.simulation.plain import score_plainly
+from tests.support import batches, make_batch
+
+KINDS = [("y", "squared"), ("y", "absolute"), ("two", "zero_one"), ("three", "zero_one")]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.standard_normal((3, 300))
+    frame = pd.DataFrame({"a": a, "b": 50 + 10 * (a + b), "c": rng.integers(2, size=300)})
+    y = a + frame.c + noise * (0.3 + frame.c)
+    return frame.assign(
+        y=y, two=rng.random(300) < expit(2 * a), three=pd.cut(y, [-9, 0, 1, 9], labels=[*"lmh"])
+    )
+
+
+@pytest.fixture(scope="module")
+def population(frame, tmp_path_factory):
+    frame.to_csv(path := tmp_path_factory.mktemp("population") / "t.csv")
+    return lambda target, **options: Population(str(path), target, inputs=["a", "b", "c"], **options)
+
+
+@pytest.mark.parametrize(("target", "loss"), KINDS)
+@settings(max_examples=12)
+@given(batch=batches(largest=20))
+def test_fast_path_equals_plain_loop(population, target, loss, batch):
+    model = population(target, loss=loss, candidates=[10, 0.1])
+    plain, failures = score_plainly(model, batch)
+    assert not failures
+    for fast, expected in zip(model.score_batch(batch), plain, strict=True):
+        np.testing.assert_allclose(fast, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("target", "estimator"), [("y", Ridge(3)), ("two", RidgeClassifier(3)), ("three", RidgeClassifier(3))]
+)
+def test_the_built_in_learner_is_sklearns_ridge(population, target, estimator):
+    model, batch = population(target, candidates=[3]), make_batch(30, ["loo", 0.25], "kfold", range(1))
+    (X,), (y,) = batch.sample(model)
+    scoring, offset = ("neg_mean_squared_error", 0) if target == "y" else ("accuracy", 1)
+    for s, estimate in enumerate(model.score_batch(batch).estimate[0, :, 0]):
+        cv = [(design[0], test[0]) for design, test in batch.splits(s)]
+        assert estimate == pytest.approx(
+            offset - cross_val_score(estimator, X[:, 1:], y, cv=cv, scoring=scoring).mean()
+        )
+
+
+@pytest.mark.parametrize(
+    ("target", "loss", "candidate"),
+    [
+        *((*kind, 1) for kind in KINDS),
+        ("y", "squared", "DecisionTreeRegressor()"),
+        ("three", "log", "GaussianNB()"),
+    ],
+)
+def test_risk_is_the_mean_loss_on_fresh_rows(population, target, loss, candidate):
+    model, rng = population(target, loss=loss, candidates=[candidate]), np.random.default_rng(1)
+    X, y, drawn = model.sample(rng, 60)
+    fit = model.fit(X, y, model.candidates[0], rng)
+    losses = model.loss(fit, *model.sample(rng, 200_000)[:2])
+    assert abs(model.risk(fit, drawn) - losses.mean()) < 4 * losses.std() / np.sqrt(len(losses))
+
+
+def test_the_population_resembles_the_table_without_copying_it(frame, population):
+    X, y, _ = population("y", candidates=["Ridge()"]).sample(np.random.default_rng(0), 50_000)
+    table = frame[["a", "b", "c", "y"]].to_numpy()
+    np.testing.assert_allclose(np.c_[X, y].std(axis=0), table.std(axis=0), rtol=0.05)
+    np.testing.assert_allclose(np.corrcoef(np.c_[X, y].T), np.corrcoef(table.T), atol=0.05)
+    assert set(X[:, 2]) == {0, 1}
+    assert np.isin(X[:, 0], frame.a).mean() < 0.02
+    noise = [np.std((y - X[:, 0])[X[:, 2] == c]) for c in (0, 1)]
+    np.testing.assert_allclose(noise, [0.3, 1.3], rtol=0.2)
+
+
+def test_class_probabilities_are_near_the_true_ones(population):
+    pool = population("two").pool
+    assert np.mean(np.abs(pool.chances[1] - expit(2 * pool.X[:, 0]))) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("truth", "is_linear"),
+    [
+        (lambda Z: Z[:, 0] - Z[:, 5], True),
+        (lambda Z: 2 * np.sin(2 * Z[:, 3]) + np.abs(Z[:, 1]), False),
+        (lambda Z: 1.5 * Z[:, 2] * Z[:, 6], False),
+    ],
+)
+def test_the_response_finds_curves_and_interactions_only_where_they_are(truth, is_linear):
+    rng = np.random.default_rng(2)
+    Z, fresh = rng.standard_normal((400, 8)), rng.standard_normal((2000, 8))
+    response = Response(Z, (truth(Z) + 0.5 * rng.standard_normal(400))[:, None])
+    assert response.is_linear == is_linear
+    assert np.mean((response(fresh)[:, 0] - truth(fresh)) ** 2) < 0.05 * truth(fresh).var()
+    assert np.std(response.misses) == pytest.approx(0.5, rel=0.15)
