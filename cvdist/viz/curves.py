@@ -1,4 +1,4 @@
-"""Scenes of curves: a statistic along a dimension, its optimum along another, and several statistics at once."""
+"""Scenes of curves: a statistic or its optimum along a dimension, and several statistics at once."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,20 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvdist.errors import InputError
 from cvdist.viz import scales, words
 from cvdist.viz.scales import INK, Axis
 from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Slice
+from cvdist.viz.slicing import Request, Slice, experiments_of, listed
 
 ERRORS = 2  # a band's half width, in standard errors
-
-
-def roles(cells: Slice, x: Sequence[str], by: list[str], facet: list[str]) -> tuple[list[str], list[str]]:
-    """The dimensions of colour and of panels. Those that have no role yet, and several values, get one."""
-    free = cells.free(*x, *by, *facet)
-    if not by and free:
-        by, free = (free, []) if facet else (free[-1:], free[:-1])
-    return by, facet + free
 
 
 def series(cells: Slice, by: list[str], panel: pd.Index, along: pd.Series) -> Iterator[tuple[str, str, Any]]:
@@ -30,12 +23,14 @@ def series(cells: Slice, by: list[str], panel: pd.Index, along: pd.Series) -> It
             yield words.place(place), colour, along[index].dropna().sort_values(kind="stable").index
 
 
-def curve_scenes(
-    cells: Slice, x: str, by: list[str], facet: list[str], errors: str, logx: bool, logy: bool
-) -> list[Scene]:
-    by, facet = roles(cells, [x], by, facet)
-    (x_axis, places), texts = scales.coordinate_axis(x, cells.at[x], logx), described(cells.at, cells.rows)
-    y_axis, scenes = scales.value_axis(cells.label, cells.rows, logy), []
+def curve_scenes(request: Request) -> list[Scene]:
+    x, errors, cells = request.x, request.errors, request.cells(request.x)
+    by, facet = request.roles(cells, x)
+    (x_axis, places), texts = (
+        scales.coordinate_axis(x, cells.at[x], request.logx),
+        described(cells.at, cells.rows),
+    )
+    y_axis, scenes = scales.value_axis(cells.label, cells.rows, request.logy), []
     for title, panel in cells.panels(facet, x, *by):
         scene, curves = Scene(title, x_axis, y_axis), list(series(cells, by, panel, places))
         colours = pd.Series(INK, panel)
@@ -70,10 +65,11 @@ def _curve(
     scene.line(x, y, colour, label)
 
 
-def optimum_scenes(cells: Slice, x: str, by: list[str], facet: list[str], logx: bool) -> list[Scene]:
+def optimum_scenes(request: Request) -> list[Scene]:
     """The best γ along x, in a band over the ratios that are near it, with a bar over those tied with it."""
-    by, facet = roles(cells, [x, "gamma"], by, facet)
-    x_axis, places = scales.coordinate_axis(x, cells.at[x], logx)
+    x, cells = request.x, request.cells(request.x, "gamma")
+    by, facet = request.roles(cells, x, "gamma")
+    x_axis, places = scales.coordinate_axis(x, cells.at[x], request.logx)
     best, scenes = cells.rows.index[cells.rows["best"]], []
     texts, gamma = described(cells.at.loc[best], cells.rows.loc[best]), cells.at["gamma"]
     for title, panel in cells.panels(facet, x, "gamma", *by):
@@ -91,49 +87,52 @@ def optimum_scenes(cells: Slice, x: str, by: list[str], facet: list[str], logx: 
     return scenes
 
 
-def term_scenes(
-    terms: dict[str, Slice], colours: Sequence[str], label: str, x: str, facet: list[str], logy: bool
-) -> list[Scene]:
-    """Several statistics of the same cells, a colour each. Only a black one has its optimum marked."""
-    first = next(iter(terms.values()))
-    x_axis, places = scales.coordinate_axis(x, first.at[x], x == "n")
-    y_axis = scales.value_axis(
-        label, pd.concat([each.rows.assign(best=False) for each in terms.values()]), logy
-    )
-    texts, scenes = {name: described(each.at, each.rows) for name, each in terms.items()}, []
-    for title, panel in first.panels(facet + first.free(x, *facet), x):
-        scene, index = Scene(title, x_axis, y_axis), places[panel].sort_values(kind="stable").index
-        for (name, cells), colour in zip(terms.items(), colours, strict=True):
-            rows = cells.rows.loc[index]
-            if rows["value"].notna().any():
-                _curve(
-                    scene,
-                    places[index].to_numpy(),
-                    rows,
-                    colour,
-                    name,
-                    "band",
-                    colour == INK and x == "gamma",
-                )
-                text = texts[name].loc[index]
-                scene.mark(
-                    text.assign(reading=f"{name}: " + text["reading"]),
-                    places[index],
-                    rows["value"],
-                    colour,
-                    4,
-                )
+def mse_scenes(request: Request) -> list[Scene]:
+    terms = {"MSE": "mse", "Variance": "mse_variance", "Bias": "mse_bias"}
+    terms |= {} if request.logy else {"Cross term": "mse_cross"}
+    return _term_scenes(request, terms, [INK, *scales.COLOURS], "MSE and its terms")
+
+
+def selection_scenes(request: Request) -> list[Scene]:
+    names = experiments_of(request.summary, request.experiment or (request.where or {}).get("experiment"))
+    lists = {tuple(request.summary.experiments[name].candidates) for name in names}
+    if len(lists) > 1:
+        raise InputError("these experiments have different candidates. Choose one experiment.")
+    terms = {label: f"p_selected_{i}" for i, label in enumerate(lists.pop())}
+    colours = scales.COLOURS if len(terms) <= 6 else scales.ramp(len(terms))
+    return _term_scenes(request, terms, colours, "Chance of being selected")
+
+
+def _term_scenes(request: Request, names: dict[str, str], colours: Sequence[str], label: str) -> list[Scene]:
+    """Several statistics of the same cells, a colour each. Only the MSE has its optimum marked."""
+    terms = {term: request.cells("gamma", statistic=name) for term, name in names.items()}
+    first, facet, scenes = next(iter(terms.values())), listed(request.facet), []
+    x_axis, gamma = scales.coordinate_axis("gamma", first.at["gamma"])
+    y_axis = scales.value_axis(label, pd.concat([each.rows for each in terms.values()]), request.logy)
+    for title, panel in first.panels(facet + first.free("gamma", *facet), "gamma"):
+        scene, index = Scene(title, x_axis, y_axis), gamma[panel].sort_values(kind="stable").index
+        for (term, cells), colour in zip(terms.items(), colours, strict=False):
+            rows, is_total = cells.rows.loc[index], cells.statistic == "mse"
+            _curve(scene, gamma[index].to_numpy(), rows, colour, term, "band", is_total)
+            texts = described(
+                cells.at.loc[index],
+                rows if is_total else rows.assign(best=False, tied=False, near=False),
+                f"{term}: ",
+            )
+            scene.mark(texts, gamma[index], rows["value"], colour, 4)
         scenes.append(scene)
     return scenes
 
 
-def tradeoff_scenes(
-    risk: Slice, parsimony: Slice, by: list[str], facet: list[str], logy: bool
-) -> list[Scene]:
+def tradeoff_scenes(request: Request) -> list[Scene]:
     """A path for each curve, through the ratios. Its dots grow with γ."""
-    by, facet = roles(risk, ["gamma"], by, facet)
+    risk, parsimony = request.cells("gamma"), request.cells("gamma", statistic="p_not_over")
+    by, facet = request.roles(risk, "gamma")
     chance, gamma, scenes = parsimony.rows["value"], risk.at["gamma"], []
-    x_axis, y_axis = scales.spanning(parsimony.label, chance), scales.value_axis(risk.label, risk.rows, logy)
+    x_axis, y_axis = (
+        scales.spanning(parsimony.label, chance),
+        scales.value_axis(risk.label, risk.rows, request.logy),
+    )
     texts = described(risk.at, risk.rows)
     texts["reading"] += [
         f"; not over-selecting {words.with_error(*pair)}"

@@ -6,16 +6,23 @@ import pandas as pd
 from cvdist.viz import scales
 from cvdist.viz.scales import Axis
 from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Slice
+from cvdist.viz.slicing import Request, Slice
 
 TRACE = "#D55E00"
 
 
-def map_scenes(cells: Slice, x: str, y: str, log: bool) -> list[Scene]:
+def map_scenes(request: Request) -> list[Scene]:
+    x, y, cells = request.x, request.y, request.cells(request.x, request.y)
     (x_axis, xs), (y_axis, ys) = _axis(x, cells.at[x]), _axis(y, cells.at[y])
-    shades = scales.value_axis(cells.label, cells.rows, log, margin=0)
+    if request.relative and "gamma" in (x, y):
+        shades, shade = _distances(cells)
+    else:
+        shades, shade = (
+            scales.value_axis(cells.label, cells.rows, request.logy, margin=0),
+            cells.rows["value"],
+        )
+    shade = pd.Series(shades.clip(shade.mask(cells.rows["dominated"])), shade.index)
     texts, scenes = described(cells.at, cells.rows), []
-    shade = pd.Series(shades.clip(cells.rows["value"].mask(cells.rows["dominated"])), cells.rows.index)
     for title, panel in cells.panels(cells.free(x, y), x, y):
         panel = panel[xs[panel].notna() & ys[panel].notna()]
         x0, x1 = _edges(xs[panel], ys[panel] if x == "gamma" else None, x_axis)
@@ -30,6 +37,15 @@ def map_scenes(cells: Slice, x: str, y: str, log: bool) -> list[Scene]:
             scene.marks[-1] = scene.marks[-1].assign(colour="#ffffff")
         scenes.append(scene)
     return scenes
+
+
+def _distances(cells: Slice) -> tuple[Axis, pd.Series]:
+    """How far each value is from its curve's best. A trend across the curves cannot hide that."""
+    value, curve = cells.rows["value"], [cells.at[key] for key in cells.at if key != "gamma"]
+    distance = (value - value.where(cells.rows["best"]).groupby(curve, dropna=False).transform("max")).abs()
+    bulk = distance[(distance > 0) & np.isfinite(distance) & ~cells.rows["dominated"]]
+    ends = bulk.quantile([0.05, 0.95]) if len(bulk) else [1]
+    return scales.spanning("Distance from the best γ's value", ends, True, 0), distance
 
 
 def _axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:

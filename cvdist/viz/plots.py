@@ -21,12 +21,11 @@ from typing import Any, Literal
 
 from cvdist.errors import InputError, unknown
 from cvdist.statistics.summary import Summary
-from cvdist.viz import scales
-from cvdist.viz.curves import curve_scenes, optimum_scenes, term_scenes, tradeoff_scenes
+from cvdist.viz.curves import curve_scenes, mse_scenes, optimum_scenes, selection_scenes, tradeoff_scenes
 from cvdist.viz.drawing import Backend, draw
 from cvdist.viz.maps import map_scenes
 from cvdist.viz.saving import save_figure
-from cvdist.viz.slicing import Names, Slice, Where, experiments_of, listed, take
+from cvdist.viz.slicing import Names, Request, Where
 
 __all__ = ["curves", "mse_terms", "optima", "optimum_map", "save_figure", "selection_frequencies", "tradeoff"]
 
@@ -52,9 +51,10 @@ def curves(
     """
     if errors not in ("band", "bars"):
         raise InputError(unknown("kind of errors", errors, ["band", "bars"]))
-    shown = [x, *listed(by), *listed(facet)]
-    cells = take(summary, statistic, experiment, where, shown, along_gamma=x == "gamma", excess=excess)
-    return draw(curve_scenes(_some(cells), x, listed(by), listed(facet), errors, logx, logy), backend)
+    style: dict[str, Any] = {"errors": errors, "excess": excess, "logx": logx, "logy": logy}
+    return draw(
+        curve_scenes(Request(summary, statistic, experiment, where, x, by=by, facet=facet, **style)), backend
+    )
 
 
 def optima(
@@ -70,8 +70,8 @@ def optima(
     backend: Backend = "bokeh",
 ) -> Any:
     """The best γ against a dimension. A bar spans the ratios tied with it, and a band those near it."""
-    cells = take(summary, statistic, experiment, where, ["gamma", x, *listed(by), *listed(facet)])
-    return draw(optimum_scenes(_some(cells), x, listed(by), listed(facet), logx), backend)
+    request = Request(summary, statistic, experiment, where, x, by=by, facet=facet, logx=logx)
+    return draw(optimum_scenes(request), backend)
 
 
 def optimum_map(
@@ -83,12 +83,18 @@ def optimum_map(
     y: str = "gamma",
     where: Where = None,
     excess: bool = False,
+    relative: bool = False,
     logz: bool = False,
     backend: Backend = "bokeh",
 ) -> Any:
-    """A statistic as colour over two dimensions, with the best γ traced on it. Dominated values are grey."""
-    cells = take(summary, statistic, experiment, where, [x, y], along_gamma="gamma" in (x, y), excess=excess)
-    return draw(map_scenes(_some(cells), x, y, logz), backend)
+    """A statistic as colour over two dimensions, with the best γ traced on it. Dominated values are grey.
+
+    `relative` colours each cell by its distance from the best γ's value, on a logarithmic scale.
+    """
+    request = Request(
+        summary, statistic, experiment, where, x, y, excess=excess, relative=relative, logy=logz
+    )
+    return draw(map_scenes(request), backend)
 
 
 def mse_terms(
@@ -100,13 +106,8 @@ def mse_terms(
     logy: bool = False,
     backend: Backend = "bokeh",
 ) -> Any:
-    """The MSE against γ, with its variance, bias and cross terms. The last has either sign: `logy` omits it."""
-    names = {"MSE": "mse", "Variance": "mse_variance", "Bias": "mse_bias"}
-    names |= {} if logy else {"Cross term": "mse_cross"}
-    shown = ["gamma", *listed(facet)]
-    terms = {label: _some(take(summary, name, experiment, where, shown)) for label, name in names.items()}
-    colours = [scales.INK, *scales.COLOURS][: len(terms)]
-    return draw(term_scenes(terms, colours, "MSE and its terms", "gamma", listed(facet), logy), backend)
+    """The MSE against γ, with its variance, bias and cross terms. `logy` omits the last, which has a sign."""
+    return draw(mse_scenes(Request(summary, "mse", experiment, where, facet=facet, logy=logy)), backend)
 
 
 def selection_frequencies(
@@ -118,18 +119,7 @@ def selection_frequencies(
     backend: Backend = "bokeh",
 ) -> Any:
     """How often each candidate is selected, against γ."""
-    names = experiments_of(summary, experiment or (where or {}).get("experiment"))
-    lists = {tuple(summary.experiments[name].candidates) for name in names}
-    if len(lists) > 1:
-        raise InputError("these experiments have different candidates. Choose one experiment.")
-    terms = {
-        label: _some(take(summary, f"p_selected_{i}", experiment, where, ["gamma", *listed(facet)]))
-        for i, label in enumerate(lists.pop())
-    }
-    colours = scales.COLOURS[: len(terms)] if len(terms) <= 7 else scales.ramp(len(terms))
-    return draw(
-        term_scenes(terms, colours, "Chance of being selected", "gamma", listed(facet), False), backend
-    )
+    return draw(selection_scenes(Request(summary, "p_selected_0", experiment, where, facet=facet)), backend)
 
 
 def tradeoff(
@@ -145,14 +135,5 @@ def tradeoff(
     backend: Backend = "bokeh",
 ) -> Any:
     """Generalization against parsimony: a risk against `p_not_over`, with dots that grow with γ."""
-    shown = ["gamma", *listed(by), *listed(facet)]
-    risk = _some(take(summary, statistic, experiment, where, shown, excess=excess))
-    parsimony = take(summary, "p_not_over", experiment, where, shown)
-    return draw(tradeoff_scenes(risk, parsimony, listed(by), listed(facet), logy), backend)
-
-
-def _some(cells: Slice) -> Slice:
-    if cells.at.empty:
-        reason = "no curve has an optimum yet" if cells.ratio == "best" else "no cell has all of those values"
-        raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
-    return cells
+    request = Request(summary, statistic, experiment, where, by=by, facet=facet, excess=excess, logy=logy)
+    return draw(tradeoff_scenes(request), backend)

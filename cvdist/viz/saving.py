@@ -41,15 +41,19 @@ def _is_for_screen(panel: Any) -> bool:
     return bool(panel.opts.get(backend="bokeh", defaults=False).kwargs.get("responsive"))
 
 
+def _has_colour_bar(tiles: Any) -> bool:
+    return bool(tiles.opts.get(backend="matplotlib").kwargs.get("colorbar"))
+
+
 def _rendered(plot: Any, kind: str) -> bytes:
     import matplotlib
     from matplotlib import pyplot
 
     options: dict[str, Any] = {"fig_inches": _INCHES * 1.3}
     if isinstance(plot, hv.Layout):
-        wide = any(plot.traverse(lambda _: True, [hv.Rectangles]))  # for the colour bars
+        wide = sum(plot.traverse(_has_colour_bar, [hv.Rectangles])) > 1
         options = {"fig_inches": _INCHES, "sublabel_format": "", "shared_axes": False}
-        options |= {"hspace": 0.55 if wide else 0.3, "vspace": 0.15}
+        options |= {"hspace": 0.55 if wide else 0.3, "vspace": 0.3}
     options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
     figure = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
     try:

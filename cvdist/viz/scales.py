@@ -1,4 +1,4 @@
-"""Axes and colours. An axis spans the values that can be trusted, so that a wild one cannot flatten the rest."""
+"""Axes and colours. An axis spans the trusted values, so that a wild one cannot flatten the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,9 +100,27 @@ def palette(places: Sequence[dict[str, Any]]) -> list[str]:
     """A colour for each series: a scheme always has its own, and numbers run from dark to light."""
     if all(place.keys() == {"scheme"} and place["scheme"] in words.SCHEMES for place in places):
         return [COLOURS[list(words.SCHEMES).index(place["scheme"])] for place in places]
-    ordered = all(len(place) == 1 and not isinstance(*place.values(), str) for place in places)
+    ordered = all(len(place) == 1 and str not in map(type, place.values()) for place in places)
     return ramp(len(places)) if len(places) > (3 if ordered else len(COLOURS)) else COLOURS[: len(places)]
 
 
 def ramp(count: int) -> list[str]:
     return [Viridis256[round(i)] for i in np.linspace(0, 218, count)]  # the rest is too pale on white
+
+
+def tick_marks(axis: Axis) -> Sequence[tuple[float, str]]:
+    """The axis' own, or plain numbers for a short logarithmic one, of which libraries label only decades."""
+    if axis.ticks or not axis.log or (decades := np.log10(axis.high / axis.low)) > 9:
+        return axis.ticks
+    if decades < 0.8:
+        step = 10 ** np.floor(np.log10((axis.high - axis.low) / 3))
+        step *= max(
+            factor for factor in (1, 2, 5) if factor == 1 or 3 * factor * step <= axis.high - axis.low
+        )
+        places = list(step * np.arange(np.ceil(axis.low / step), axis.high / step))
+    else:
+        powers = range(int(np.floor(np.log10(axis.low))), int(np.ceil(np.log10(axis.high))))
+        places = [
+            float(f"{step}e{power}") for power in powers for step in ((1, 2, 5) if decades < 3.5 else (1,))
+        ]
+    return [(float(place), f"{place:.8g}") for place in places if axis.low <= place <= axis.high]

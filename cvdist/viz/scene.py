@@ -1,5 +1,6 @@
-"""What one panel shows, as plain data. A panel has a few layers however many curves it holds: each costs time."""
+"""What one panel shows, as plain data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cvdist.viz import words
-from cvdist.viz.scales import INK, Axis
+from cvdist.viz.scales import INK, Axis, tick_marks
 
 HOVER = {"cell": "Cell", "split": "Split", "reading": "Value", "count": "Replications", "note": "Note"}
+CORNERS = ["x0", "y0", "x1", "y1"]
 MOST_IN_LEGEND = 12
 
 
@@ -43,14 +45,11 @@ class Scene:
     shades: Axis | None = None
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", **style: Any) -> None:
-        """A line breaks at NaN. One that leaves the axes is cut short, since a browser cannot draw to 1e30."""
+        """A line breaks at NaN. Far beyond the axis it is cut short: a browser cannot draw to 1e30."""
         if label:
             self.legend.setdefault(label, len(self.lines))
-        y = np.clip(
-            np.asarray(y, float),
-            self.y.at(-20 if not self.y.log else -1),
-            self.y.at(20 if not self.y.log else 2),
-        )
+        reach = 1 if self.y.log else 20
+        y = np.clip(np.asarray(y, float), self.y.at(-reach), self.y.at(1 + reach))
         self.lines.append(Line(np.asarray(x, float), y, colour, **style))
 
     def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, alpha: float = 0.2) -> None:
@@ -65,10 +64,10 @@ class Scene:
 
     def bars(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, **style: Any) -> None:
         ends = np.c_[self.y.clip(low), self.y.clip(high), np.full(len(x), np.nan)]
-        self.line(np.repeat(x, 3), ends.ravel(), colour, **{"width": 1.2} | style)
+        self.line(np.repeat(x, 3), ends.ravel(), colour, width=1.2, **style)
 
     def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
-        """A dot for each cell. A dominated value is hollow, and one beyond the axis is an arrow at its edge."""
+        """A dot for each cell: hollow if dominated, and an arrow at the edge if beyond the axis."""
         x, y = np.asarray(x, float), np.asarray(y, float)
         above, below = y > self.y.high, y < self.y.low
         special = above | below | cells["dominated"].to_numpy()
@@ -86,6 +85,42 @@ class Scene:
         if self.y.low <= y <= self.y.high and np.isfinite(x):
             self.rings.append((x, y, colour))
 
+    def frame(self, text: Callable[[str], str]) -> dict[str, Any]:
+        """HoloViews' options for the title and axes, with `text` to keep a backend from reading markup."""
+        options: dict[str, Any] = {"show_grid": self.tiles is None, "show_legend": False}
+        for name, axis in (("x", self.x), ("y", self.y)):
+            options |= {
+                f"{name}label": text(axis.label),
+                f"{name}lim": (axis.low, axis.high),
+                f"log{name}": axis.log,
+            }
+            if ticks := tick_marks(axis):
+                options[f"{name}ticks"] = [(place, text(label)) for place, label in ticks]
+        return options | {"title": text(self.title).replace("{", "{{").replace("}", "}}")}  # it is a format
+
+    def shading(self) -> dict[str, Any]:
+        """HoloViews' options for the tiles' colours."""
+        scale = {"clim": (self.shades.low, self.shades.high), "logz": self.shades.log} if self.shades else {}
+        return scale | {"cmap": "viridis", "colorbar": True, "clipping_colors": {"NaN": "#d9dde2"}}
+
+    def cells(self) -> pd.DataFrame:
+        """The cells that can be pointed at."""
+        return self.tiles if self.tiles is not None else pd.concat(self.marks or [pd.DataFrame({"row": []})])
+
+    def row_at(self, x: float, y: float) -> int | None:
+        """The summary's row under a click, or close to it."""
+        if (cells := self.cells()).empty:
+            return None
+        if self.tiles is not None:
+            hit = cells["row"][
+                (cells["x0"] <= x) & (x <= cells["x1"]) & (cells["y0"] <= y) & (y <= cells["y1"])
+            ]
+            return int(hit.iloc[0]) if len(hit) else None
+        distance = np.hypot(
+            self.x.share(cells["x"]) - self.x.share(x), self.y.share(cells["y"]) - self.y.share(y)
+        )
+        return int(cells["row"].iloc[distance.argmin()]) if distance.min() < 0.08 else None
+
     def key(self) -> dict[str, int]:
         """The legend, thinned evenly where there are too many series to list."""
         entries = list(self.legend.items())
@@ -93,7 +128,7 @@ class Scene:
         return dict(entries[i] for i in kept)
 
 
-def described(at: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
     """The cells' numbers, their `row` in the summary's table, and their text under the pointer."""
     several = at["experiment"].nunique() > 1
     places = at.iloc[:, 0 if several else 1 :].assign(gamma=rows["gamma_effective"]).to_dict("records")
@@ -102,7 +137,7 @@ def described(at: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         row=rows.index,
         cell=[words.place(place) for place in places],  # type: ignore[arg-type]
         split=[words.split(row) for row in records],
-        reading=[words.with_error(row["value"], row["se"]) for row in records],
+        reading=[prefix + words.with_error(row["value"], row["se"]) for row in records],
         count=[f"{row['replications']:,}" for row in records],
         note=["; ".join(_notes(row)) or "–" for row in records],
     )

@@ -79,7 +79,7 @@ class Slice:
         return words.wording(self.statistic, abouts).label + (" − G*" if self.excess else "")
 
     def free(self, *taken: str) -> list[str]:
-        """The other dimensions that still have several values. Those that only tell experiments apart don't count."""
+        """The other dimensions that still have several values within an experiment."""
         within = self.at.groupby("experiment", sort=False).nunique().max()
         others = [key for key in self.at if key not in taken and not (key == "gamma" and self.ratio)]
         return [key for key in others if (self.at[key].nunique() if key == "experiment" else within[key]) > 1]
@@ -108,6 +108,51 @@ class Slice:
                 f"Choose fewer values of {' or '.join(keys)}."
             )
         return [(words.place(place | self.fixed(*keys, *taken)), index) for place, index in found]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of a plot. `cvdist.plots` explains the fields."""
+
+    summary: Summary
+    statistic: str
+    experiment: Names = None
+    where: Where = None
+    x: str = "gamma"
+    y: str = "gamma"
+    by: Names = None
+    facet: Names = None
+    errors: str = "band"
+    excess: bool = False
+    relative: bool = False
+    logx: bool = False
+    logy: bool = False  # for a map, of the colours
+
+    def cells(self, *axes: str, statistic: str | None = None) -> Slice:
+        shown = [*axes, *listed(self.by), *listed(self.facet)]
+        cells = take(
+            self.summary,
+            statistic or self.statistic,
+            self.experiment,
+            self.where,
+            shown,
+            along_gamma="gamma" in axes,
+            excess=self.excess,
+        )
+        if cells.at.empty:
+            reason = (
+                "no curve has an optimum" if cells.ratio == words.BEST else "no cell has all of those values"
+            )
+            raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
+        return cells
+
+    def roles(self, cells: Slice, *axes: str) -> tuple[list[str], list[str]]:
+        """The dimensions of colour and of panels. Those with several values and no role yet get one."""
+        by, facet = listed(self.by), listed(self.facet)
+        free = cells.free(*axes, *by, *facet)
+        if not by and free:
+            by, free = (free, []) if facet else (free[-1:], free[:-1])
+        return by, facet + free
 
 
 def take(

@@ -27,7 +27,7 @@ STATISTICS = {
     ),
     "risk": Wording(
         "True error of the fits",
-        "The generalization error of the selected model as it was fitted on the design sets. Lower is better.",
+        "The generalization error of the selected model as fitted on the design sets. Lower is better.",
     ),
     "p_correct": Wording(
         "Chance of selecting the true model", "How often the true candidate is selected. Higher is better."
@@ -54,7 +54,7 @@ STATISTICS = {
 }
 SCHEMES = {"holdout": "Hold-out", "kfold": "K-fold", "permutation": "Permutation"}
 BEST = "best"  # in place of a ratio: each curve's optimum
-GAMMA = "γ is the share of the N rows that is tested on; the rest is the design set, to which the model is fitted."
+GAMMA = "γ is the share of the N rows that is tested on. The model is fitted to the rest, the design set."
 
 _AXES = {"gamma": "Share of rows tested on, γ", "n": "Number of rows, N", "scheme": "Scheme"}
 _SYMBOLS = {"gamma": "γ", "n": "N"}

@@ -1,0 +1,141 @@
+"""A scene for the screen, through HoloViews' Bokeh backend.
+
+A panel has five layers at most, however many curves it holds, because each layer takes 40 ms to render.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import holoviews as hv
+import pandas as pd
+from bokeh.models import BasicTicker, FixedTicker, Legend, LegendItem, LogTicker
+
+from cvdist.viz.scales import INK, Axis, tick_marks
+from cvdist.viz.scene import CORNERS, HOVER, Scene
+
+_CELL = ["row", "value", "se", *HOVER]
+_TOOLTIPS = {"hover_tooltips": [(label, f"@{key}") for key, label in HOVER.items()]}
+
+
+class Layer(NamedTuple):
+    element: Any
+    place: list[str]  # the columns that give positions
+    mapped: dict[str, str]  # the column for each visual property that varies
+    fixed: dict[str, Any]
+    carried: tuple[str, ...] = ()
+
+
+LAYERS = {
+    "tiles": Layer(
+        hv.Rectangles, CORNERS, {"fill_color": "shade", "line_color": "shade"}, _TOOLTIPS, (*_CELL,)
+    ),
+    "areas": Layer(
+        hv.Polygons, ["x", "y"], {"fill_color": "colour", "fill_alpha": "alpha"}, {"line_color": None}
+    ),
+    "lines": Layer(
+        hv.Contours,
+        ["x", "y"],
+        {"line_color": "colour", "line_width": "width", "line_alpha": "alpha", "line_dash": "dash"},
+        {"line_cap": "round", "line_join": "round"},
+    ),
+    "rings": Layer(
+        hv.Points, ["x", "y"], {"line_color": "colour"}, {"fill_color": None, "size": 15, "line_width": 2}
+    ),
+    "marks": Layer(
+        hv.Points,
+        ["x", "y"],
+        {"line_color": "colour", "fill_color": "fill", "marker": "marker", "size": "size"},
+        _TOOLTIPS,
+        (*_CELL,),
+    ),
+}
+
+
+def columns(panels: int) -> int:
+    return 2 if panels == 4 else min(panels, 3)
+
+
+def tables(scene: Scene) -> dict[str, pd.DataFrame]:
+    """Each layer that has anything in it, with a row for each shape."""
+    found = {
+        "tiles": pd.DataFrame(scene.tiles),
+        "areas": pd.DataFrame(scene.areas),
+        "lines": pd.DataFrame(scene.lines),
+        "rings": pd.DataFrame(scene.rings, columns=["x", "y", "colour"]),
+        "marks": pd.concat(scene.marks or [pd.DataFrame()], ignore_index=True),
+    }
+    return {name: table for name, table in found.items() if len(table)}
+
+
+def overlay(scene: Scene, panels: int) -> Any:
+    filled = tables(scene)
+    layers = [_element(LAYERS[name], table) for name, table in filled.items()] or [hv.Curve([])]
+    if "tiles" in filled:
+        layers[0].opts(**scene.shading(), colorbar_opts={"width": 10, "padding": 4})
+    frame = scene.frame(inert) | {"responsive": True, "height": 380, "shared_axes": False}
+    frame |= {"default_tools": ["box_zoom", "reset"], "active_tools": ["box_zoom"]}
+    layers[0].opts(**frame)  # an Overlay's own options are lost when it is multiplied by another element
+    return hv.Overlay(layers).opts(**frame, hooks=[functools.partial(_finish, scene, list(filled), panels)])
+
+
+def _element(layer: Layer, table: pd.DataFrame) -> Any:
+    values = [*dict.fromkeys(layer.mapped.values()), *layer.carried]
+    data = table[layer.place + values]
+    is_path = issubclass(layer.element, hv.Path)
+    element = layer.element(data.to_dict("records") if is_path else data, layer.place, values)
+    return element.opts(**layer.mapped, **layer.fixed, show_legend=False, default_tools=[])
+
+
+def inert(text: str) -> str:
+    """Bokeh would read text between these signs as TeX."""
+    return text.replace("$$", "$\u200b$").replace("\\[", "\\\u200b[").replace("\\(", "\\\u200b(")
+
+
+def _finish(scene: Scene, names: list[str], panels: int, plot: Any, _element: Any) -> None:
+    figure = plot.state
+    for name, renderer in zip(names, figure.renderers, strict=False):
+        renderer.name = name
+    figure.update(outline_line_color=None, min_border_right=12)
+    figure.toolbar.update(logo=None, autohide=True)
+    figure.title.update(text_font_size="14px", text_color=INK)
+    for axis in figure.axis:
+        axis.update(axis_label_text_font_style="normal", axis_label_text_color=INK, axis_line_color="#9aa5b1")
+        axis.update(
+            major_label_text_color="#52606d", major_tick_line_color="#9aa5b1", minor_tick_line_color=None
+        )
+        axis.update(axis_label_text_font_size="13px", major_label_text_font_size="12px", major_tick_in=0)
+    if not figure.legend:
+        legend = Legend(border_line_color=None, label_text_font_size="12px", label_text_color=INK, margin=2)
+        legend.update(padding=2, glyph_height=14, label_height=14, spacing=5)
+        legend.location = "top_left" if panels == 1 else "top_center"
+        figure.add_layout(legend, "right" if panels == 1 else "below")
+    annotate(figure, scene, panels)
+
+
+def annotate(figure: Any, scene: Scene, panels: int) -> None:
+    """Give a rendered figure the scene's legend, title and labels."""
+    key, legend = scene.key(), figure.legend[0]
+    lines = [each for each in figure.renderers if each.name == "lines"]
+    if [(item.label.value, item.index) for item in legend.items] != list(key.items()):
+        legend.items = [
+            LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()
+        ]
+    if panels > 1:
+        legend.ncols = max(1, 135 // columns(panels) // (max(map(len, key), default=0) + 6))
+    figure.title.text = inert(scene.title)
+    for axis, drawn in ((scene.x, figure.xaxis[0]), (scene.y, figure.yaxis[0])):
+        drawn.axis_label = inert(axis.label)
+    for bar in (each for each in figure.right if hasattr(each, "color_mapper") and scene.shades):
+        bar.update(
+            title=inert(scene.shades.label), title_text_font_style="normal", title_text_font_size="11px"
+        )  # type: ignore[union-attr]
+
+
+def rescale(span: Any, drawn: Any, grid: Any, axis: Axis) -> None:
+    """Move a rendered axis."""
+    span.update(start=axis.low, end=axis.high, reset_start=axis.low, reset_end=axis.high)
+    ticks = dict(tick_marks(axis))
+    if ticks or isinstance(drawn.ticker, FixedTicker):
+        ticker = FixedTicker(ticks=list(ticks)) if ticks else LogTicker() if axis.log else BasicTicker()
+        drawn.ticker = grid.ticker = ticker
+        drawn.major_label_overrides = {place: inert(text) for place, text in ticks.items()}
