@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cvdist.cube.summarizing import summarize
     from cvdist.cube.verifying import verify
     from cvdist.runner.checking import check
+    from cvdist.runner.clusters.submitting import cancel, submit
     from cvdist.runner.estimating import plan
     from cvdist.runner.replaying import replay
     from cvdist.runner.running import run
@@ -21,16 +22,22 @@ if TYPE_CHECKING:
     from cvdist.statistics import exact
     from cvdist.statistics.summary import Summary
     from cvdist.viz import plots
+    from cvdist.viz.reporting import report
+    from cvdist.viz.serving import explore
 
 _MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
     "Summary": "statistics.summary",
+    "cancel": "runner.clusters.submitting",
     "check": "runner.checking",
     "replay": "runner.replaying",
+    "explore": "viz.serving",
+    "report": "viz.reporting",
     "open": "cube.reading",
     "plan": "runner.estimating",
     "run": "runner.running",
     "status": "runner.status",
+    "submit": "runner.clusters.submitting",
     "summarize": "cube.summarizing",
     "verify": "cube.verifying",
 }
@@ -40,14 +47,18 @@ __all__ = [
     "RunError",
     "Summary",
     "__version__",
+    "cancel",
     "check",
     "exact",
+    "explore",
     "open",
     "plan",
     "plots",
     "replay",
+    "report",
     "run",
     "status",
+    "submit",
     "summarize",
     "verify",
 ]

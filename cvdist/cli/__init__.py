@@ -17,8 +17,12 @@ from cvdist.version import __version__
 COMMANDS = [
     "plan",
     "run",
+    "submit",
     "status",
+    "cancel",
     "summary",
+    "explore",
+    "report",
     "verify",
     "replay",
     "check",

@@ -35,10 +35,6 @@ class Canvas:
         ]
         if [child[:3] for child in self.root.children] != children:
             self.root.update(children=children, cols=["minmax(0, 1fr)"] * across or None)
-        self._figures = {
-            key: figure for key, figure in self._figures.items() if figure in {child[0] for child in children}
-        }
-        self._shown = {figure: self._shown[figure] for figure in self._figures.values()}
 
     def _figure(self, scene: Scene, position: int, panels: int) -> Any:
         tables = screen.tables(scene)
@@ -46,6 +42,7 @@ class Canvas:
         key = (position, panels == 1, scene.x.log, scene.y.log, shades)
         figure = self._figures.get(key)
         if figure is None or not set(tables) <= {renderer.name for renderer in figure.renderers}:
+            self._shown.pop(figure, None)
             figure = self._figures[key] = self._render(scene, panels)
         else:
             _refill(figure, tables, scene, self._shown[figure])

@@ -6,7 +6,7 @@ import pandas as pd
 from cvdist.viz import scales
 from cvdist.viz.scales import Axis
 from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Request, Slice
+from cvdist.viz.slicing import Request, Slice, listed
 
 TRACE = "#D55E00"
 
@@ -22,13 +22,15 @@ def map_scenes(request: Request) -> list[Scene]:
             cells.rows["value"],
         )
     shade = pd.Series(shades.clip(shade.mask(cells.rows["dominated"])), shade.index)
-    texts, scenes = described(cells.at, cells.rows), []
-    for title, panel in cells.panels(cells.free(x, y), x, y):
+    texts, facet, scenes = described(cells.at, cells.rows), listed(request.facet), []
+    for title, panel in cells.panels(facet + cells.free(x, y, *facet), x, y):
         panel = panel[xs[panel].notna() & ys[panel].notna()]
         x0, x1 = _edges(xs[panel], ys[panel] if x == "gamma" else None, x_axis)
         y0, y1 = _edges(ys[panel], xs[panel] if y == "gamma" else None, y_axis)
         tiles = texts.loc[panel].assign(x0=x0, y0=y0, x1=x1, y1=y1, shade=shade[panel])
-        scene = Scene(title, x_axis, y_axis, tiles=tiles if len(tiles) else None, shades=shades)
+        scene = Scene(
+            title, x_axis, y_axis, tiles=tiles if len(tiles) else None, shades=shades, rows=list(panel)
+        )
         if "gamma" in (x, y):
             best = (xs if y == "gamma" else ys)[panel[cells.rows["best"][panel]]].sort_values().index
             scene.line(xs[best], ys[best], "#ffffff", width=5)

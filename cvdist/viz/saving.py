@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,8 @@ def _rendered(plot: Any, kind: str) -> bytes:
     import matplotlib
     from matplotlib import pyplot
 
+    if threading.current_thread() is not threading.main_thread():
+        pyplot.switch_backend("agg")  # a window toolkit would crash here
     options: dict[str, Any] = {"fig_inches": _INCHES * 1.3}
     if isinstance(plot, hv.Layout):
         wide = sum(plot.traverse(_has_colour_bar, [hv.Rectangles])) > 1

@@ -41,6 +41,7 @@ class Scene:
     marks: list[pd.DataFrame] = field(default_factory=list)  # `described` cells, with x, y and a style
     rings: list[tuple[float, float, str]] = field(default_factory=list)
     legend: dict[str, int] = field(default_factory=dict)  # a label's place in `lines`
+    rows: list[int] = field(default_factory=list)  # of the summary, with or without a value
     tiles: pd.DataFrame | None = None  # `described` cells, with x0, y0, x1, y1 and a shade
     shades: Axis | None = None
 
@@ -79,6 +80,7 @@ class Scene:
             marker=np.select([above, below], ["triangle", "inverted_triangle"], "circle"),
             size=np.where(special, 8, size),
         )
+        self.rows += cells["row"].tolist()
         self.marks.append(styled[~np.isnan(x) & ~np.isnan(y)])
 
     def ring(self, x: float, y: float, colour: str = INK) -> None:
@@ -120,6 +122,18 @@ class Scene:
             self.x.share(cells["x"]) - self.x.share(x), self.y.share(cells["y"]) - self.y.share(y)
         )
         return int(cells["row"].iloc[distance.argmin()]) if distance.min() < 0.08 else None
+
+    def remarks(self) -> list[str]:
+        """What the unusual marks mean, if there are any."""
+        seen = {
+            "A hollow mark is a value that one replication dominates.": any(
+                each["dominated"].any() for each in self.marks
+            ),
+            "An arrow is a value beyond the axis.": any(
+                (each["marker"] != "circle").any() for each in self.marks
+            ),
+        }
+        return [text for text, is_seen in seen.items() if is_seen]
 
     def key(self) -> dict[str, int]:
         """The legend, thinned evenly where there are too many series to list."""

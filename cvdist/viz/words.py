@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from cvdist.statistics import definitions
 from cvdist.statistics.summary import About
 
 
@@ -55,9 +56,13 @@ STATISTICS = {
 SCHEMES = {"holdout": "Hold-out", "kfold": "K-fold", "permutation": "Permutation"}
 BEST = "best"  # in place of a ratio: each curve's optimum
 GAMMA = "γ is the share of the N rows that is tested on. The model is fitted to the rest, the design set."
+SETS = (
+    "± is one Monte Carlo standard error. Tied ratios are within two paired standard errors of the best. "
+    "The 5% is of the best's distance from the ideal: G* for a true error, 0 for an MSE and 1 for a chance."
+)
 
 _AXES = {"gamma": "Share of rows tested on, γ", "n": "Number of rows, N", "scheme": "Scheme"}
-_SYMBOLS = {"gamma": "γ", "n": "N"}
+_SYMBOLS = {"gamma": "γ", "n": "N", "scheme": "Scheme", "experiment": "Experiment"}
 
 
 def wording(statistic: str, abouts: Iterable[About] = ()) -> Wording:
@@ -116,3 +121,17 @@ def split(row: Mapping[Any, Any]) -> str:
 def cautions(row: Mapping[Any, Any]) -> list[str]:
     dominated = ["one replication dominates this value"] if row["dominated"] else []
     return dominated + ([f"{row['failed']:,} replications failed"] if row["failed"] else [])
+
+
+def higher_is_better(statistic: str) -> bool:
+    return definitions.statistic(statistic).kind == "probability"
+
+
+def model(about: About) -> str:
+    """An experiment in a sentence or two."""
+    task = f"assesses the candidate {about.candidates[0]}"
+    if len(about.candidates) > 1:
+        task = f"selects among the candidates {', '.join(about.candidates)}"
+    names = [{"best_risk": "G*"}.get(each, "the true error") for each in about.estimated]
+    estimated = f" Estimated, not exact: {' and '.join(names)}." if names else ""
+    return f"Model {about.model}; cross-validation {task}.{estimated}"

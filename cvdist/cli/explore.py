@@ -1,0 +1,21 @@
+import contextlib
+import sys
+from pathlib import Path
+
+import cvdist
+
+
+def explore(store: Path, /, *, port: int | None = None) -> None:
+    """Look at a store in the browser. It may still be running.
+
+    Parameters
+    ----------
+    store
+        The store.
+    port
+        The port to serve on, for this machine only. The default is 5006, or any free one if that is in use.
+    """
+    with cvdist.explore(store, port=port) as explorer, contextlib.suppress(KeyboardInterrupt):
+        print(explorer.url, flush=True)
+        print("Open that address in a browser. Ctrl-C stops the explorer.", file=sys.stderr)
+        explorer.wait()

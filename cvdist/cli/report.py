@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import cvdist
+from cvdist.cli.printing import Output
+
+
+def report(store: Path, /, *, output: Output) -> None:
+    """Write one HTML file that works offline: plots, tables of optima, the study and its versions.
+
+    Parameters
+    ----------
+    store
+        The store.
+    output
+        The file to write, such as report.html.
+    """
+    print(cvdist.report(store, output))

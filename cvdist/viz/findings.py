@@ -1,0 +1,190 @@
+"""What a slice says, in words: which split is best, how sure that is, and how it moves. All is plain text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
+from cvdist.statistics.summary import Summary
+from cvdist.viz import words
+from cvdist.viz.slicing import Slice, levels, take
+
+NEAR = f"within {NEAR_SHARE:.0%}"
+
+
+class Answer(NamedTuple):
+    grade: str  # "clear", "tied" or "undecided"
+    headline: str
+    evidence: Sequence[str]
+    cautions: Sequence[str] = ()
+
+
+def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> Answer:
+    """The best scheme and ratio at one N and swept point, which `at` gives."""
+    cells = take(summary, statistic, experiment, at, ["gamma"])
+    point, ranked = words.place(cells.fixed("scheme", "gamma")), _ranked(cells)
+    if not ranked:
+        return Answer("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
+    best, scheme = _record(cells, ranked[0]), cells.at["scheme"][ranked[0]]
+    split = f"{words.value('scheme', scheme)} with γ = {_gamma(best)} ({words.split(best)})"
+    reading = words.with_error(best["value"], best["se"])
+    evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
+    if len(cells.rows) == 1:
+        return Answer("undecided", f"At {point}, the only split tried is {split}", evidence, _cautions(cells))
+    if not np.isfinite(best["se"]):
+        evidence.append("That is too few to say how sure it is.")
+        return Answer("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
+    curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
+    rivals = {row: _lead(cells, ranked[0], row) for row in ranked[1:]}
+    evidence += _along_curve(curve) + _among_schemes(cells, rivals)
+    is_clear = curve["tied"].sum() == 1 and all(is_ahead for _, is_ahead in rivals.values())
+    headline = f"At {point}, the best split is {split}"
+    return Answer("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
+
+
+def _record(cells: Slice, row: int) -> dict[Any, Any]:
+    return cells.rows.loc[[row]].to_dict("records")[0]
+
+
+def _gamma(row: Mapping[Any, Any]) -> str:
+    return words.value("gamma", row["gamma_effective"])
+
+
+def _ranked(cells: Slice) -> list[int]:
+    """Each curve's optimum, from the best to the worst."""
+    optima = cells.rows["value"][cells.rows["best"]]
+    return list(
+        optima.sort_values(ascending=not words.higher_is_better(cells.statistic), kind="stable").index
+    )
+
+
+def _why_none(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "The experiment has no cell here."
+    if not rows["replications"].any():
+        return (
+            "Every replication failed." if rows["failed"].any() else "No replication has finished here yet."
+        )
+    if rows["dominated"].any():
+        return "One replication dominates each value, so none can be trusted. Try another statistic."
+    return "This statistic has no finite value here."
+
+
+def _lead(cells: Slice, best: int, other: int) -> tuple[str, bool]:
+    """How far the best is ahead, and whether that is more than noise. Equal splits differ by rounding."""
+    difference, se = cells.summary.difference(cells.statistic, other, best)
+    if abs(difference) <= 1e-10 * abs(cells.rows["value"][best]):
+        return "0", False
+    return words.with_error(abs(difference), se), abs(difference) > TIED_ERRORS * se
+
+
+def _among_schemes(cells: Slice, rivals: dict[int, tuple[str, bool]]) -> list[str]:
+    names = {row: words.value("scheme", cells.at["scheme"][row]) for row in rivals}
+    beaten = [f"{names[row]} by {lead}" for row, (lead, is_ahead) in rivals.items() if is_ahead]
+    level = [names[row] for row, (_, is_ahead) in rivals.items() if not is_ahead]
+    return [f"The best of {' or '.join(level)} cannot be told apart from it."] * bool(level) + [
+        f"It beats the best of {' and of '.join(beaten)}."
+    ] * bool(beaten)
+
+
+def _along_curve(curve: pd.DataFrame) -> list[str]:
+    if len(curve) == 1:
+        return []
+    found = ["Every other γ is measurably worse."]
+    if curve["tied"].sum() > 1:
+        found = [f"The simulation cannot tell apart γ = {ranges(curve, 'tied')}."]
+    if (curve["near"] & ~curve["tied"]).any():
+        found.append(f"Little is lost at γ = {ranges(curve, 'near')}, which is {NEAR} of it.")
+    return found
+
+
+def ranges(curve: pd.DataFrame, column: str) -> str:
+    """The ratios in a set, with neighbours joined: "0.1 to 0.3 and 0.9"."""
+    chosen, gamma = np.flatnonzero(curve[column]), curve["gamma_effective"].to_numpy()
+    runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1) if chosen.size else []
+    texts = [" to ".join(words.value("gamma", gamma[i]) for i in sorted({run[0], run[-1]})) for run in runs]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def _edge(curve: pd.DataFrame) -> list[str]:
+    first, last, n = curve.iloc[0], curve.iloc[-1], curve["n"].iloc[0]
+    if len(curve) > 1 and first["best"] and first["gamma_effective"] * n > 1.5:
+        return ["No smaller γ was tried, and one may be better."]
+    if len(curve) > 1 and last["best"] and (1 - last["gamma_effective"]) * n > 1.5:
+        return ["No larger γ was tried, and one may be better."]
+    return []
+
+
+def _cautions(cells: Slice) -> list[str]:
+    rows = cells.rows
+    counts = {
+        "Dominated by one replication, and out of the running": rows["dominated"].sum(),
+        "Averaged without their failed replications": (rows["failed"] > 0).sum(),
+        "Not started": (rows["replications"] + rows["failed"] == 0).sum(),
+    }
+    return [f"{text}: {count} of {len(rows)} cells." for text, count in counts.items() if count]
+
+
+def optimum_table(
+    summary: Summary, statistic: str, experiments: Sequence[str], at: Mapping[str, Any]
+) -> pd.DataFrame:
+    """A row of text for each curve in the slice."""
+    cells, found = take(summary, statistic, experiments, at, ["gamma"]), []
+    keys = [key for key in cells.free("gamma", "scheme") if key in cells.at] + ["scheme"]
+    for place, index in cells.groups(keys):
+        curve = cells.rows.loc[index].sort_values("gamma_effective")
+        row = {
+            words.symbol(key): "" if pd.isna(each) else words.value(key, each) for key, each in place.items()
+        }
+        row |= {"Best γ": "undecided"}
+        for best in curve[curve["best"]].to_dict("records"):
+            row |= {"Best γ": _gamma(best), "Split": words.split(best)}
+            row |= {cells.label: words.with_error(best["value"], best["se"])}
+            row |= {"Tied with it": ranges(curve, "tied"), NEAR.capitalize(): ranges(curve, "near")}
+        found.append(row)
+    return pd.DataFrame(found).fillna("")
+
+
+def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> list[str]:
+    """How each scheme's best γ moves along each dimension of `at`, with the others held."""
+    found = []
+    for key in at:
+        held = {other: each for other, each in at.items() if other != key}
+        cells = take(summary, statistic, experiment, held, ["gamma"])
+        along = levels(cells.at[key])
+        moves = [
+            f"{words.value('scheme', place['scheme'])}'s {move}"
+            for place, index in cells.groups(["scheme"])
+            if len(along) > 1 and (move := _move(key, cells.at[key][index], cells.rows.loc[index]))
+        ]
+        if moves:
+            span = f"from {words.value(key, along[0])} to {words.value(key, along[-1])}"
+            found.append(f"As {words.symbol(key)} goes {span}, the best γ: {'; '.join(moves)}.")
+    return found
+
+
+def _move(key: str, along: pd.Series, rows: pd.DataFrame) -> str | None:
+    """Nothing is said unless each step has an optimum, and no movement is claimed within the ties."""
+    order = {each: i for i, each in enumerate(levels(along))}
+    best = rows.loc[along[rows["best"]].map(order).sort_values().index]
+    if len(best) < max(len(order), 2):
+        return None
+    gamma, tied = best["gamma_effective"], rows["gamma_effective"][rows["tied"]].groupby(along)
+    if np.allclose(gamma * best["n"], 1):
+        return "is always one test row at a time"
+    if gamma.nunique() == 1:
+        return f"stays at {_gamma(best.iloc[0])}"  # type: ignore[arg-type]
+    if tied.min().max() <= tied.max().min():
+        return "does not move beyond the noise"
+    ends = along[best.index[[0, -1]]]
+    low, high = tied.min()[ends].min(), tied.max()[ends].max()
+    turns = [
+        row
+        for row in (gamma.idxmin(), gamma.idxmax())
+        if tied.max()[along[row]] < low or tied.min()[along[row]] > high
+    ]
+    by_way = [f"{words.value('gamma', gamma[row])} at {words.place({key: along[row]})}" for row in turns]
+    first, last = (words.value("gamma", each) for each in gamma.iloc[[0, -1]])
+    return f"goes from {first} to {last}" + (f", by way of {' and '.join(by_way)}" if by_way else "")

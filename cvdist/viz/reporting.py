@@ -1,0 +1,100 @@
+"""The report: one HTML file that needs no server and no network."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from bokeh.embed import json_item
+from bokeh.resources import Resources
+
+from cvdist.cube.manifest import Manifest, StoreLike, read_manifest, store_path
+from cvdist.cube.summarizing import summarize
+from cvdist.errors import InputError
+from cvdist.runner.status import status
+from cvdist.statistics.summary import Summary
+from cvdist.study.schema import label
+from cvdist.viz import findings, markup, words
+from cvdist.viz.canvas import Canvas
+from cvdist.viz.view import NONE, Choices, View
+
+_VERDICT_COLUMNS = ["claim", "evidence", "verdict"]
+_BELONGS_TO = {"terms": "mse", "selection": "risk_refit", "tradeoff": "risk"}
+_MAIN = {
+    False: ["mse", "mse_refit", "risk"],
+    True: ["risk_refit", "risk", "p_correct"],
+}  # by whether it selects
+
+
+def report(store: StoreLike, output: str | os.PathLike[str], *, verdicts: pd.DataFrame | None = None) -> Path:
+    """Write a store's report, and return its path. The store may be partial.
+
+    `verdicts`, a table with the text columns claim, evidence and verdict, is shown first.
+    """
+    root, target = store_path(store), Path(output).expanduser()
+    if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
+        raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
+    if verdicts is not None and not set(_VERDICT_COLUMNS) <= set(verdicts):
+        raise InputError(f"verdicts needs the columns {', '.join(_VERDICT_COLUMNS)}.")
+    manifest, progress, summary = read_manifest(root), status(root), summarize(root)
+    canvas = Canvas("plot")
+    page = markup.page(
+        "report.html",
+        name=root.name,
+        status=progress,
+        verdicts=[] if verdicts is None else verdicts[_VERDICT_COLUMNS].to_dict("records"),
+        sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
+        manifest=manifest,
+        versions=pd.DataFrame(manifest.versions).fillna(""),
+        style=markup.STYLE,
+        library=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
+    )
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(page, "utf-8")
+    return target
+
+
+def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) -> dict[str, Any]:
+    first = Choices(summary, View(name))
+    main = [each for each in _MAIN[len(first.about.candidates) > 1] if each in first.statistics]
+    choices = [first.changed(statistic=each) for each in main or first.statistics[:1]]
+    requests = [
+        request.model_dump(mode="json", exclude_none=True) for request in manifest.experiments[name].requests
+    ]
+    return {
+        "name": name,
+        "about": first.about,
+        "statistics": [_statistic(each, canvas) for each in choices],
+        "requests": "\n\n".join(
+            "\n".join(f"{key}: {label(value)}" for key, value in each.items()) for each in requests
+        ),
+    }
+
+
+def _statistic(choices: Choices, canvas: Canvas) -> dict[str, Any]:
+    summary, statistic, name = choices.summary, choices.statistic, choices.view.experiment
+    plots = [plot for plot in choices.plots if _BELONGS_TO.get(plot, statistic) == statistic]
+    return {
+        "wording": words.wording(statistic, [choices.about]),
+        "answer": findings.answer(summary, statistic, name, choices.point),
+        "trends": findings.trends(summary, statistic, name, choices.point),
+        "optima": findings.optimum_table(summary, statistic, [name], {}),
+        "plots": [_plot(choices.changed(plot=plot), canvas) for plot in plots],
+    }
+
+
+def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
+    """A report has no sliders, so curves get a panel for each scheme, and colours for N or a swept value."""
+    if choices.plot == "curves" and choices.point:
+        by = max(choices.point, key=lambda key: len(choices.levels[key]))
+        choices = choices.changed(
+            roles={"by": by, "facet": "scheme" if "scheme" in choices.roles["by"] else NONE}
+        )
+    try:
+        scenes = choices.scenes()
+    except InputError as error:
+        return {"title": choices.kind.title, "caption": str(error), "item": None}
+    canvas.show(scenes)
+    remarks = dict.fromkeys(text for scene in scenes for text in scene.remarks())
+    caption = " ".join([choices.kind.caption, *remarks])
+    return {"title": choices.kind.title, "caption": caption, "item": json_item(canvas.root)}
