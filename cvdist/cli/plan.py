@@ -13,6 +13,7 @@ def plan(
     /,
     *,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    cluster: Path | None = None,
     replications: int | None = None,
 ) -> None:
     """Check a study and estimate its cost. Writes nothing.
@@ -23,10 +24,12 @@ def plan(
         The study file.
     output
         Count only what this store lacks.
+    cluster
+        Also estimate the core-hours with this cluster profile.
     replications
         Use this count instead of the study's.
     """
-    result = cvdist.plan(study, output, replications=replications)
+    result = cvdist.plan(study, output, replications=replications, cluster=cluster)
     print_table(
         ["experiment", "cells", "blocks", "CPU time", "size", "files"],
         [
@@ -34,3 +37,9 @@ def plan(
             for name, c in [*result.experiments.items(), ("total", result)]
         ],
     )
+    if cost := result.cluster:
+        print(
+            f"\nOn the cluster: about {cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f} core-hours. "
+            f"{cost.jobs:,} jobs take {duration(cost.seconds)} in {cost.rounds:,} round(s), "
+            "besides the wait in the queue."
+        )

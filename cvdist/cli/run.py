@@ -1,3 +1,5 @@
+import contextlib
+import signal
 import sys
 from pathlib import Path
 
@@ -11,7 +13,11 @@ def run(
     *,
     output: Output,
     workers: int | None = None,
+    cluster: Path | None = None,
     scheduler: str | None = None,
+    tls_ca_file: Path | None = None,
+    tls_cert: Path | None = None,
+    tls_key: Path | None = None,
     replications: int | None = None,
 ) -> None:
     """Run whatever the store lacks of a study: create, resume or extend it.
@@ -24,10 +30,42 @@ def run(
         The store, such as results.zarr.
     workers
         How many local worker processes to start. By default, one for each core.
+    cluster
+        A cluster profile: run the workers in batch jobs instead.
     scheduler
-        The address of a running Dask scheduler to use instead.
+        The address, or scheduler file, of a running Dask scheduler to use instead.
+    tls_ca_file
+        For a tls:// scheduler: the certificate of the authority that signed its own.
+    tls_cert
+        For a tls:// scheduler: your certificate.
+    tls_key
+        For a tls:// scheduler: your private key, unless it is in the certificate's file.
     replications
         Use this count instead of the study's.
     """
-    result = cvdist.run(study, output, workers=workers, scheduler=scheduler, replications=replications)
+    if (tls_ca_file or tls_cert or tls_key) and not scheduler:
+        raise cvdist.InputError(
+            "the --tls options go with --scheduler. A --cluster makes its own certificate."
+        )
+    if cluster and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)  # a lost connection cancels the jobs too
+    with _certificates(tls_ca_file, tls_cert, tls_key):
+        result = cvdist.run(
+            study, output, workers=workers, scheduler=scheduler, cluster=cluster, replications=replications
+        )
     print(f"{output} holds the study: {result.blocks_done:,} blocks are done.", file=sys.stderr)
+
+
+def _certificates(
+    authority: Path | None, own: Path | None, key: Path | None
+) -> contextlib.AbstractContextManager:
+    """Put them among Dask's settings, where a client looks for them."""
+    import dask
+
+    files = {"ca-file": authority, "client.cert": own, "client.key": key}
+    for file in files.values():
+        if file and not file.is_file():
+            raise cvdist.InputError(f"there is no file {file}. Give the path of a certificate or key.")
+    return dask.config.set(
+        {f"distributed.comm.tls.{name}": str(file) for name, file in files.items() if file}
+    )

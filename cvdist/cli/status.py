@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import textwrap
 from json import dumps
@@ -9,7 +10,7 @@ from cvdist.cli.printing import print_table
 
 
 def status(store: Path, /, *, json: bool = False) -> int:
-    """Show a store's progress and failures.
+    """Show a store's progress, failures and batch jobs.
 
     Parameters
     ----------
@@ -28,6 +29,7 @@ def status(store: Path, /, *, json: bool = False) -> int:
             [[name, f"{c.blocks_done:,}", f"{c.blocks_total:,}", f"{c.failed:,}"] for name, c in rows],
         )
         _print_failures(result.failures)
+        _print_jobs(result.queue, result.failed_jobs)
         if result.writer:
             print(f"Being written by {result.writer}.")
         else:
@@ -42,3 +44,17 @@ def _print_failures(failures: list[dict[str, Any]]) -> None:
         coordinates = ", ".join(f"{key} = {value}" for key, value in place.items())
         print(f"\nFailed at {coordinates}, replication = {failure['replication']}:")
         print(textwrap.indent(traceback, "  "))
+
+
+def _print_jobs(queue: list[dict[str, str]], failed: list[dict[str, str]]) -> None:
+    for job in failed:
+        print(f"\nJob {job['job']} failed or was cancelled. {job['log']} ends:")
+        print(textwrap.indent(job["tail"], "  "))
+    groups = collections.defaultdict(list)
+    for job in queue:
+        reason = f" ({job['reason']})" if job["reason"] else ""
+        groups[job["state"].lower() + reason].append(job["id"])
+    if failed or queue:
+        print()
+    for state, ids in groups.items():
+        print(f"In the queue: {len(ids):,} {state}: {', '.join(ids[:5])}{', …' if len(ids) > 5 else ''}")

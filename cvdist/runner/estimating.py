@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cvdist.cube.manifest import StoreLike, store_path
 from cvdist.runner import sizing
+from cvdist.runner.clusters.packing import ClusterCost, cluster_cost
+from cvdist.runner.clusters.profile import ProfileLike, load_profile
 from cvdist.runner.planning import Work, by_series, find_work
 from cvdist.study.loading import StudyLike, load_study
 
@@ -22,18 +24,26 @@ class Plan(Cost):
     """The totals, and each experiment's share. All but `cells` count only what is still to do."""
 
     experiments: dict[str, Cost]
+    cluster: ClusterCost | None = None
 
 
-def plan(study: StudyLike, store: StoreLike | None = None, *, replications: int | None = None) -> Plan:
+def plan(
+    study: StudyLike,
+    store: StoreLike | None = None,
+    *,
+    replications: int | None = None,
+    cluster: ProfileLike | None = None,
+) -> Plan:
     """Check a study and estimate its cost from a short trial on this machine. Nothing is written.
 
-    With `store`, the plan is of what that store lacks.
+    With `store`, the plan is of what that store lacks. With the profile `cluster`, it has the cost there.
     """
+    profile = None if cluster is None else load_profile(cluster)
     loaded = load_study(study, replications)
     work = find_work(loaded, None if store is None else store_path(store), check_space=False)
     costs = {name: _cost(work, name) for name in loaded.experiments}
     totals = {key: sum(getattr(cost, key) for cost in costs.values()) for key in Cost.__dataclass_fields__}
-    return Plan(**totals, experiments=costs)
+    return Plan(**totals, experiments=costs, cluster=cluster_cost(work.blocks, profile) if profile else None)
 
 
 def _cost(work: Work, name: str) -> Cost:

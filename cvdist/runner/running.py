@@ -1,15 +1,18 @@
 """The main job: run whatever a store lacks of a study."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cvdist.cube.files import Writer
 from cvdist.cube.lease import lease, refuse_if_held
 from cvdist.cube.ledger import tidy
-from cvdist.cube.manifest import Manifest, StoreLike, find_manifest, store_path
+from cvdist.cube.manifest import LEDGER, Manifest, StoreLike, find_manifest, store_path
 from cvdist.cube.metadata import write_metadata
 from cvdist.errors import InputError
+from cvdist.runner.clusters.folders import unmade_on_error
+from cvdist.runner.clusters.profile import ProfileLike, load_profile
 from cvdist.runner.planning import Work, find_work
 from cvdist.runner.status import Status, status
 from cvdist.runner.workers import Workers
@@ -28,26 +31,26 @@ def run(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
+    cluster: ProfileLike | None = None,
     replications: int | None = None,
     progress: bool = True,
 ) -> Status:
     """Create, resume or extend a store, so that it holds the study.
 
     `study` is a file, or a mapping with a file's keys; `replications` replaces its counts. The blocks run on
-    a Dask `client`, on the cluster at the address `scheduler`, or else on `workers` local processes (by
-    default one for each core).
+    a Dask `client`, on the cluster at the address `scheduler`, in batch jobs as the profile `cluster` (a file
+    or a mapping) describes them, or else on `workers` local processes (by default one for each core).
 
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
     """
-    source, root = Workers(client, workers, scheduler), store_path(store)
+    profile = None if cluster is None else load_profile(cluster)
+    source, root = Workers(client, workers, scheduler, profile), store_path(store)
     refuse_if_held(root)
     work = find_work(load_study(study, replications), root)
     if work.blocks:
         _compute(work, root, source, progress)
-    elif not work.is_tidy:
-        with lease(root) as writer:
-            commit(work, writer)
-            tidy_all(writer, work.manifest)
+    else:
+        repair(work, root)
     result = status(root)
     if result.failed:
         log.warning(
@@ -63,6 +66,14 @@ def commit(work: Work, writer: Writer) -> None:
     write_metadata(writer, work.manifest)
 
 
+def repair(work: Work, root: Path) -> None:
+    """What is left to do where no block is missing."""
+    if not work.is_tidy:
+        with lease(root) as writer:
+            commit(work, writer)
+            tidy_all(writer, work.manifest)
+
+
 def tidy_all(writer: Writer, manifest: Manifest) -> None:
     tidy(writer, (series for name, layout in manifest.experiments.items() for series in layout.series(name)))
 
@@ -71,9 +82,18 @@ def _compute(work: Work, root: Path, source: Workers, shown: bool) -> None:
     from cvdist.runner.driver import Driver
     from cvdist.runner.progress import Progress
 
+    def say(message: str) -> None:
+        if shown:
+            print(message, file=sys.stderr, flush=True)
+
     # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
-    with source.connect(len(work.blocks)) as pool, lease(root) as writer:
+    with (
+        unmade_on_error(root / LEDGER),
+        source.connect(len(work.blocks), root, say) as pool,
+        lease(root) as writer,
+    ):
+        client = pool.checked(writer)
         commit(work, writer)
         with Progress(work.blocks, shown) as progress:
-            Driver(pool.client, writer, work.blocks, progress, pool.watch).run()
+            Driver(client, writer, work.blocks, progress, pool.watch).run()
         tidy_all(writer, work.manifest)

@@ -6,6 +6,7 @@ from typing import Any
 from cvdist.cube.lease import holder
 from cvdist.cube.ledger import FAILURES_KEPT, Ledger, Reading
 from cvdist.cube.manifest import StoreLike, read_manifest, store_path
+from cvdist.runner.clusters.overview import overview
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Status(Counts):
     experiments: dict[str, Counts]
     failures: list[dict[str, Any]]  # the first few: coordinates, `replication` and `traceback`
     writer: str | None  # who is writing to the store now
+    queue: list[dict[str, str]]  # its jobs in Slurm's queue: `id`, `state` and `reason`
+    failed_jobs: list[dict[str, str]]  # the latest, while work is unfinished: `job`, `log` and its `tail`
 
 
 def status(store: StoreLike) -> Status:
@@ -42,8 +45,10 @@ def status(store: StoreLike) -> Status:
         sum(getattr(counts, key) for counts in experiments.values())
         for key in ("blocks_done", "blocks_total", "failed")
     )
-    writer = holder(root)
-    return Status(done == total, done, total, failed, experiments, failures, writer and str(writer))
+    writer = str(other) if (other := holder(root)) else None
+    queue, failed_jobs = overview(root) if writer or done < total else ([], [])
+    counts = done == total, done, total, failed
+    return Status(*counts, experiments, failures, writer, queue, failed_jobs)
 
 
 def _failures(reading: Reading) -> list[dict[str, Any]]:

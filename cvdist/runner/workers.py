@@ -3,17 +3,28 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from cvdist.cube.files import Writer
 from cvdist.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
+    from cvdist.runner.clusters.profile import Profile
+
 
 class Pool(NamedTuple):
     client: "Client"
     watch: Callable[[], None] = lambda: None  # called while the run waits; it may report, or raise
+    is_local: bool = False  # whether its workers are copies of this process
+
+    def checked(self, writer: Writer) -> "Client":
+        """The client to use. Raises InputError if a worker cannot do this run's work."""
+        from cvdist.runner.remote import CheckedClient
+
+        return self.client if self.is_local else CheckedClient(self.client, writer)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Workers:
     client: "Client | None" = None
     workers: int | None = None
     scheduler: str | None = None
+    cluster: "Profile | None" = None
 
     def __post_init__(self) -> None:
         if len(given := [key for key, value in vars(self).items() if value is not None]) > 1:
@@ -31,24 +43,22 @@ class Workers:
             raise InputError(f"workers must be 1 or more, not {self.workers}.")
 
     @contextlib.contextmanager
-    def connect(self, blocks: int) -> Iterator[Pool]:
+    def connect(
+        self, blocks: int, root: Path = Path("cvdist"), say: Callable[[str], None] = lambda _: None
+    ) -> Iterator[Pool]:
+        """A cluster keeps its scripts and logs beside `root`, and reports on its jobs through `say`."""
+        from cvdist.runner.clusters.fleet import fleet
         from cvdist.runner.local import local_client
+        from cvdist.runner.remote import remote_client, watch_for_workers
 
-        if self.client is not None:
-            yield Pool(self.client)
+        if self.cluster is not None:
+            with fleet(self.cluster, root, blocks, say) as jobs:
+                yield Pool(jobs.client, jobs.watch)
+        elif self.client is not None:
+            yield Pool(self.client, watch_for_workers(self.client))
+        elif self.scheduler:
+            with remote_client(self.scheduler) as client:
+                yield Pool(client, watch_for_workers(client))
         else:
-            with (
-                _remote_client(self.scheduler)
-                if self.scheduler
-                else local_client(self.workers, blocks) as client
-            ):
-                yield Pool(client)
-
-
-def _remote_client(address: str) -> "Client":
-    from distributed import Client
-
-    try:
-        return Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}. Check the address.") from None
+            with local_client(self.workers, blocks) as client:
+                yield Pool(client, is_local=True)

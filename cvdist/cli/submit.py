@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+
+import cvdist
+from cvdist.cli.printing import Output
+
+
+def submit(
+    study: Path, /, *, output: Output, cluster: Path, replications: int | None = None, dry_run: bool = False
+) -> None:
+    """Queue whatever the store lacks of a study as a Slurm array job, and return at once.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    output
+        The store, on a file system that the compute nodes share.
+    cluster
+        The cluster profile.
+    replications
+        Use this count instead of the study's.
+    dry_run
+        Print the job script. Nothing is written or submitted.
+    """
+    result = cvdist.submit(study, output, cluster, replications=replications, dry_run=dry_run)
+    work = f"{result.blocks:,} blocks as an array of {result.elements:,}"
+    if not result.blocks:
+        print(f"{output} holds the study: there is nothing to submit.", file=sys.stderr)
+    elif not result.elements:
+        print(f"The {result.blocks:,} missing blocks are already queued: nothing was added.", file=sys.stderr)
+    elif dry_run:
+        print(result.script, end="")
+        print(f"This would submit {work}.", file=sys.stderr)
+    else:
+        print(f"Submitted {work}: job {result.jobs[0]}, which job {result.jobs[1]} follows up.")
+        print(
+            "You can log out. `cvdist status` shows progress, and `cvdist cancel` stops it.", file=sys.stderr
+        )

@@ -1,0 +1,1 @@
+"""Batch clusters: Dask workers in jobs for `run`, and array jobs for `submit`."""

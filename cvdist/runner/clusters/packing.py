@@ -1,0 +1,59 @@
+"""Sharing blocks out among jobs, and what that will cost."""
+
+import heapq
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cvdist.runner import sizing
+from cvdist.runner.block import Block
+from cvdist.runner.clusters.profile import Profile
+
+log = logging.getLogger(__name__)
+
+_START_SECONDS = 5  # for imports and compiled kernels to load
+
+
+@dataclass(frozen=True)
+class ClusterCost:
+    jobs: int
+    core_hours: float  # as a site charges them: each job's cores, for as long as it runs
+    seconds: float  # from start to end, without the wait in the queue
+    rounds: int  # of jobs, each a walltime long
+
+
+def pack(costs: Sequence[float], bins: int) -> list[list[int]]:
+    """The positions in each bin, in rising order. The costliest goes first, each to the lightest bin."""
+    shares: list[list[int]] = [[] for _ in range(bins)]
+    loads = [(0.0, 0, share) for share in range(bins)]
+    for position in sorted(range(len(costs)), key=lambda position: -costs[position]):
+        load, count, share = loads[0]
+        shares[share].append(position)
+        heapq.heapreplace(loads, (load + costs[position], count + 1, share))
+    return [sorted(share) for share in shares]
+
+
+def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
+    """It warns where the profile cannot finish the work."""
+    if not blocks:
+        return ClusterCost(0, 0.0, 0.0, 0)
+    costs = [sizing.series_seconds(block.series, 1, len(block.replications)) for block in blocks]
+    shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(blocks)))]
+    spans = [max(sum(share) / profile.cores, *share) for share in shares]
+    usable, longest = max(profile.working_seconds - _START_SECONDS, 1), max(costs)
+    rounds = math.ceil(max(spans) / max(usable - longest / 2, usable / 2))
+    if longest > usable:
+        log.warning(
+            "the walltime of %d s is too short for one block, which takes about %d s (%s). "
+            "Raise walltime, or lower block_size in a new store.",
+            *(profile.walltime, longest + _START_SECONDS, blocks[costs.index(longest)]),
+        )
+    elif rounds > profile.continuations + 1:
+        log.warning(
+            "this takes about %d walltimes, and `submit` stops after %d. Raise jobs, cores, walltime or "
+            "continuations, or submit again when it stops.",
+            *(rounds, profile.continuations + 1),
+        )
+    spans = [span + rounds * _START_SECONDS for span in spans]
+    return ClusterCost(len(shares), profile.cores * sum(spans) / 3600, max(spans), rounds)

@@ -1,0 +1,75 @@
+"""Job scripts. Every path in them is quoted for the shell, and none is in a directive."""
+
+import pkgutil
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cvdist.runner.clusters.folders import JobFolder
+from cvdist.runner.clusters.profile import Profile
+
+_DEATH_TIMEOUT_SECONDS = 60
+_WORKER_SETTINGS = "DASK_DISTRIBUTED__WORKER__DAEMON=False DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"
+_THREADS = "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1"
+_PYTHON = f"{shlex.quote(sys.executable)} -P"  # a file of the user's must not stand in for a library
+
+
+def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str) -> str:
+    """A job with a Dask worker on each core, which logs to `worker`.log."""
+    certificate, key = folder.private / "certificate.pem", folder.private / "key.pem"
+    arguments = ["--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key]
+    arguments += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    arguments += ["--memory-limit", "0"]  # a paused worker would hang; the batch scheduler has its own limit
+    # PBS holds a job's output back until it ends, and a log that exists shows that the job has started.
+    log = f"exec >> {shlex.quote(str(folder.path / f'{worker}.log'))} 2>&1"
+    return _job(
+        profile,
+        folder,
+        [],
+        scheduler=address,
+        name=worker,
+        python=_PYTHON,
+        worker_command="distributed.cli.dask_worker",
+        worker_extra_args=[shlex.quote(str(argument)) for argument in arguments],
+        death_timeout=_DEATH_TIMEOUT_SECONDS,
+        job_script_prologue=[log, *_prologue(profile, Path.cwd()), f"export {_WORKER_SETTINGS}"],
+    ).job_script()
+
+
+def array_script(profile: Profile, folder: JobFolder, home: Path, number: int, elements: int) -> str:
+    """The array job of round `number`. The shell's SECONDS says how much walltime the prologue took."""
+    directives = [f"--array=0-{elements - 1}"]
+    return _task_script(profile, folder, home, directives, f'{number} "$SLURM_ARRAY_TASK_ID" "$SECONDS"')
+
+
+def follow_up_script(profile: Profile, folder: JobFolder, home: Path, number: int) -> str:
+    """The small job that runs when round `number` has ended."""
+    small = profile.model_copy(update={"cores": 1, "walltime": min(profile.walltime, 3600)})
+    return _task_script(small, folder, home, [], str(number))
+
+
+def _task_script(
+    profile: Profile, folder: JobFolder, home: Path, directives: list[str], arguments: str
+) -> str:
+    command = f"exec {_PYTHON} -u -m cvdist.runner.clusters.task {shlex.quote(str(folder.path))} {arguments}"
+    header = _job(profile, folder, directives).job_header
+    return "\n".join(["#!/usr/bin/env bash", header, "", *_prologue(profile, home), command, ""])
+
+
+def _prologue(profile: Profile, home: Path) -> list[str]:
+    return [f"cd {shlex.quote(str(home))}", *profile.prologue, f"export {_THREADS}"]
+
+
+def _job(profile: Profile, folder: JobFolder, directives: Sequence[str], **options: Any) -> Any:
+    return pkgutil.resolve_name(f"dask_jobqueue.{profile.kind.job_class}")(
+        job_name=folder.name,
+        queue=profile.queue,
+        cores=profile.cores,
+        processes=profile.cores,
+        memory=f"{profile.memory}B",
+        job_extra_directives=[*profile.directives, *directives],
+        **profile.kind.options(profile),
+        **options,
+    )
