@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cvdist.cube.reading import open
     from cvdist.cube.summarizing import summarize
     from cvdist.cube.verifying import verify
+    from cvdist.paper.reproducing import reproduce
     from cvdist.runner.checking import check
     from cvdist.runner.clusters.submitting import cancel, submit
     from cvdist.runner.estimating import plan
@@ -35,6 +36,7 @@ _HOMES = {
     "report": "viz.reporting",
     "open": "cube.reading",
     "plan": "runner.estimating",
+    "reproduce": "paper.reproducing",
     "run": "runner.running",
     "status": "runner.status",
     "submit": "runner.clusters.submitting",
@@ -56,6 +58,7 @@ __all__ = [
     "plots",
     "replay",
     "report",
+    "reproduce",
     "run",
     "status",
     "submit",

@@ -15,6 +15,7 @@ from cvdist.errors import InputError, RunError
 from cvdist.version import __version__
 
 COMMANDS = [
+    "paper",
     "plan",
     "run",
     "submit",

@@ -1,0 +1,37 @@
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from pathlib import Path
+
+import cvdist
+from cvdist.cli.printing import Output
+
+_VERDICT_WIDTH = 15
+
+
+def paper(
+    *, output: Output = Path("paper-output"), replications: int | None = None, workers: int | None = None
+) -> None:
+    """Reproduce Larsen and Goutte (1999): its figures, and a verdict on each of its claims.
+
+    Parameters
+    ----------
+    output
+        The folder for the store, the figures, claims.csv and report.html.
+    replications
+        Use this count in every experiment. Below 1,000, no claim is decided.
+    workers
+        How many local worker processes to start. By default, one for each core.
+    """
+    table = cvdist.reproduce(output, workers=workers, replications=replications)
+    width, indent = max(min(shutil.get_terminal_size().columns, 120), 60), " " * _VERDICT_WIDTH
+    for claim, evidence, verdict in table.itertuples(index=False):
+        print(
+            textwrap.fill(
+                claim, width, initial_indent=verdict.ljust(_VERDICT_WIDTH), subsequent_indent=indent
+            )
+        )
+        print(textwrap.fill(evidence, width, initial_indent=indent, subsequent_indent=indent), end="\n\n")
+    print(", ".join(f"{verdict}: {count}" for verdict, count in Counter(table["verdict"]).items()))
+    print(f"The figures are in {output}. Open {output / 'report.html'} for the report.", file=sys.stderr)

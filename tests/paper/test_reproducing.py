@@ -1,0 +1,85 @@
+import html
+
+import pandas as pd
+import pytest
+
+import cvdist
+from cvdist.paper import reproducing
+from cvdist.paper.claims import CLAIMS
+from cvdist.paper.figures import FIGURES
+from cvdist.study.loading import load_study
+from tests.support import ROOT, command
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("work") / "paper-output"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    (folder / "figure-1.png").write_text("mine too")
+    done = command("paper", "--replications", 8, "--workers", 2, cwd=folder.parent, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return folder, done
+
+
+def test_every_figure_is_drawn_in_both_formats(finished):
+    folder, _ = finished
+    assert {f"figure-{number}" for number in range(1, 6)} <= FIGURES.keys()
+    for stem in FIGURES:
+        assert (folder / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
+        assert (folder / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_claims_are_printed_saved_and_reported_as_undecided(finished):
+    folder, done = finished
+    table, report = pd.read_csv(folder / "claims.csv"), (folder / "report.html").read_text(encoding="utf-8")
+    assert list(table) == ["claim", "evidence", "verdict"]
+    assert list(table["verdict"]) == ["undecided"] * len(CLAIMS)
+    for claim in CLAIMS.values():
+        assert claim.text in " ".join(done.stdout.split())
+        assert claim.text in html.unescape(report)
+
+
+def test_other_files_are_kept(finished):
+    folder, done = finished
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert (folder / "figure-1.old-1.png").read_text() == "mine too"
+    assert "figure-1.old-1.png" in done.stderr
+
+
+def test_a_second_run_may_ask_for_fewer_or_more(finished, client, monkeypatch):
+    folder, _ = finished
+    monkeypatch.setattr(reproducing, "FIGURES", {})  # drawing them again would take most of the time
+    monkeypatch.setattr(reproducing, "report", lambda *_, **__: None)
+    for asked, held in ((4, 8), (9, 9)):
+        table = cvdist.reproduce(folder, client, replications=asked, progress=False)
+        assert all(table["evidence"].str.endswith(f"a cell has {held}."))
+    assert not list(folder.glob("claims.old*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-o", "file"], "is a file"),
+        (["-o", "file/below"], "is a file"),
+        (["-o", "."], "not a cvdist store"),
+        (["--replications", "0"], "replications"),
+        (["--workers", "0"], "workers"),
+    ],
+)
+def test_bad_input_writes_nothing(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    (tmp_path / "paper.zarr" / "other").mkdir(parents=True)
+    before = sorted(tmp_path.rglob("*"))
+    status, _, errors = cli("paper", *arguments)
+    assert status == 2 and cause in errors
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_the_studies_have_the_papers_counts():
+    paper = load_study(reproducing.study_file()).experiments
+    figures = ["location-assessment", "location-selection", "ar-assessment", "ar-selection"]
+    assert [paper[name].replications for name in figures] == [40_000, 40_000, 10_000, 10_000]
+    cluster = load_study(ROOT / "jobs" / "henon-cluster.toml").experiments
+    assert {(each.model, each.replications) for each in cluster.values()} == {("henon", 40_000)}
