@@ -6,7 +6,7 @@ from typing import Any
 import holoviews as hv
 import pandas as pd
 from bokeh.core.properties import field
-from bokeh.models import ColorMapper, GridBox
+from bokeh.models import ContinuousColorMapper, GridBox
 
 from cvdist.viz import screen
 from cvdist.viz.drawing import use
@@ -73,7 +73,7 @@ def _refill(figure: Any, tables: dict[str, pd.DataFrame], scene: Scene, before: 
     if scene.y != before.y:
         screen.rescale(figure.y_range, figure.yaxis[0], figure.ygrid[0], scene.y)
     if scene.shades:
-        for mapper in figure.select(type=ColorMapper):
+        for mapper in figure.select(type=ContinuousColorMapper):
             mapper.update(low=scene.shades.low, high=scene.shades.high)
 
 

@@ -11,10 +11,10 @@ from cvdist.viz.view import KINDS, NONE, SWITCHES, Choices, View
 _ROLES = {"x": "Across", "y": "Up", "by": "Colour", "facet": "Panels"}
 _WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (3, 0)}
 _TABS = """
-.bk-btn-group > .bk-btn.bk-btn-default { padding: 7px 16px; border: 0; border-bottom: 3px solid transparent;
-  border-radius: 0; background: none; box-shadow: none; color: #52606d; font-size: 14px; outline: 0; }
-.bk-btn-group > .bk-btn.bk-btn-default:is(:hover, :focus-visible) { background: #f3f7fa; }
-.bk-btn-group > .bk-btn.bk-btn-default.bk-active { border-color: #0072b2; color: #0072b2; font-weight: 600; }
+.bk-btn { padding: 7px 16px !important; border: 0 !important; border-bottom: 3px solid transparent !important;
+  border-radius: 0 !important; background: none !important; box-shadow: none !important; font-size: 14px; }
+.bk-btn:hover { background: #f3f7fa !important; }
+.bk-btn.bk-active { border-color: #0072b2 !important; color: #0072b2 !important; font-weight: 600; }
 """
 # Panel 1.9 renamed a widget's caption.
 CAPTION = "label" if "label" in pn.widgets.Select.param else "name"
@@ -35,7 +35,8 @@ class Controls:
         self._on_change, self._quiet, self._view = on_change, False, View()
         self.tabs = pn.widgets.RadioButtonGroup(stylesheets=[_TABS], margin=(4, 0, 0, 0))
         self._experiment = _widget(pn.widgets.Select, "Experiment")
-        self._others = _widget(pn.widgets.MultiChoice, "Compare with", placeholder="another experiment")
+        self._others = pn.widgets.CheckBoxGroup(margin=(2, 0, 2, 18))
+        self._compares = _widget(pn.widgets.Checkbox, "Compare with other experiments", margin=(6, 0, 2, 0))
         self._statistic = _widget(pn.widgets.Select, "Judge by")
         self._model, self._meaning = html(margin=0), html(margin=0)
         self._roles = {
@@ -54,6 +55,7 @@ class Controls:
         ):
             self._watch(widget, lambda value, key=key: {key: value})
         self._watch(self._others, lambda names: {"others": tuple(names)})
+        self._watch(self._compares, lambda _: {"others": ()})
         for part, widgets in (("roles", self._roles), ("switches", self._switches)):
             for key, widget in widgets.items():
                 self._watch_entry(widget, part, key)
@@ -62,7 +64,7 @@ class Controls:
             html(markup.part("label", "Layout"), margin=0),
             pn.Row(*self._roles.values(), sizing_mode="stretch_width", margin=(0, -2)),
             pn.FlexBox(*self._switches.values()),
-            self._others,
+            *(self._compares, self._others),
         ]
 
     def _watch(self, widget: Any, changes: Callable[..., dict[str, Any]]) -> None:
@@ -84,7 +86,8 @@ class Controls:
         view, names = choices.view, list(choices.summary.experiments)
         _offer(self._experiment, names, view.experiment)
         _offer(self._others, [name for name in names if name != view.experiment], list(view.others))
-        self._others.visible = len(names) > 1
+        self._compares.param.update(visible=len(names) > 1, value=self._compares.value or bool(view.others))
+        self._others.visible = self._compares.value
         wordings = {name: words.wording(name, [choices.about]) for name in choices.statistics}
         _offer(self._statistic, {each.label: name for name, each in wordings.items()}, view.statistic)
         self._model.object = markup.part("note", words.model(choices.about))

@@ -27,6 +27,7 @@ _SIDEBAR = {
     "border-right": "1px solid #e4e7eb",
     "padding": "8px 16px",
     "min-height": "calc(100vh - 46px)",
+    "align-self": "stretch",
 }
 _CARD = {"border": "1px solid #d9dee4", "border-radius": "6px", "padding": "8px 14px"}
 

@@ -37,9 +37,9 @@ def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, A
         evidence.append("That is too few to say how sure it is.")
         return Answer("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
-    rivals = {row: _lead(cells, ranked[0], row) for row in ranked[1:]}
-    evidence += _along_curve(curve) + _among_schemes(cells, rivals)
-    is_clear = curve["tied"].sum() == 1 and all(is_ahead for _, is_ahead in rivals.values())
+    rivals = [_rival(cells, ranked[0], row) for row in ranked[1:]]
+    evidence += _along_curve(curve) + _among_schemes(rivals)
+    is_clear = curve["tied"].sum() == 1 and all(rival.standing != "tied" for rival in rivals)
     headline = f"At {point}, the best split is {split}"
     return Answer("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
 
@@ -72,32 +72,39 @@ def _why_none(rows: pd.DataFrame) -> str:
     return "This statistic has no finite value here."
 
 
-def _lead(cells: Slice, best: int, other: int) -> tuple[str, bool]:
-    """How far the best is ahead, and whether that is more than noise. Equal splits differ by rounding."""
+class _Rival(NamedTuple):
+    scheme: str
+    lead: str  # how far it is behind
+    standing: str  # "same", "tied" or "beaten"
+
+
+def _rival(cells: Slice, best: int, other: int) -> _Rival:
+    """Two schemes can make the very same splits, and then differ only by rounding."""
     difference, se = cells.summary.difference(cells.statistic, other, best)
-    if abs(difference) <= 1e-10 * abs(cells.rows["value"][best]):
-        return "0", False
-    return words.with_error(abs(difference), se), abs(difference) > TIED_ERRORS * se
+    standing = "beaten" if abs(difference) > TIED_ERRORS * se else "tied"
+    is_same = max(abs(difference), se) <= 1e-10 * abs(cells.rows["value"][best])
+    scheme = words.value("scheme", cells.at["scheme"][other])
+    return _Rival(scheme, words.with_error(abs(difference), se), "same" if is_same else standing)
 
 
-def _among_schemes(cells: Slice, rivals: dict[int, tuple[str, bool]]) -> list[str]:
-    names = {row: words.value("scheme", cells.at["scheme"][row]) for row in rivals}
-    beaten = [f"{names[row]} by {lead}" for row, (lead, is_ahead) in rivals.items() if is_ahead]
-    level = [names[row] for row, (_, is_ahead) in rivals.items() if not is_ahead]
-    return [f"The best of {' or '.join(level)} cannot be told apart from it."] * bool(level) + [
-        f"It beats the best of {' and of '.join(beaten)}."
-    ] * bool(beaten)
+def _among_schemes(rivals: list[_Rival]) -> list[str]:
+    texts = {
+        "same": "{0.scheme} at its best gives the same result.",
+        "tied": "{0.scheme} at its best cannot be told apart from it.",
+        "beaten": "{0.scheme} at its best is worse by {0.lead}.",
+    }
+    return [texts[rival.standing].format(rival) for rival in rivals]
 
 
 def _along_curve(curve: pd.DataFrame) -> list[str]:
     if len(curve) == 1:
         return []
-    found = ["Every other γ is measurably worse."]
+    text = "Every other γ is measurably worse"
     if curve["tied"].sum() > 1:
-        found = [f"The simulation cannot tell apart γ = {ranges(curve, 'tied')}."]
+        text = f"The simulation cannot tell apart γ = {ranges(curve, 'tied')}"
     if (curve["near"] & ~curve["tied"]).any():
-        found.append(f"Little is lost at γ = {ranges(curve, 'near')}, which is {NEAR} of it.")
-    return found
+        text += f"; γ = {ranges(curve, 'near')} is {NEAR} of the best"
+    return [f"{text}."]
 
 
 def ranges(curve: pd.DataFrame, column: str) -> str:
@@ -154,14 +161,14 @@ def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, A
         held = {other: each for other, each in at.items() if other != key}
         cells = take(summary, statistic, experiment, held, ["gamma"])
         along = levels(cells.at[key])
-        moves = [
-            f"{words.value('scheme', place['scheme'])}'s {move}"
-            for place, index in cells.groups(["scheme"])
-            if len(along) > 1 and (move := _move(key, cells.at[key][index], cells.rows.loc[index]))
-        ]
+        moves: dict[str, list[str]] = {}
+        for place, index in cells.groups(["scheme"]):
+            if move := _move(key, cells.at[key][index], cells.rows.loc[index]):
+                moves.setdefault(move, []).append(words.value("scheme", place["scheme"]))
         if moves:
             span = f"from {words.value(key, along[0])} to {words.value(key, along[-1])}"
-            found.append(f"As {words.symbol(key)} goes {span}, the best γ: {'; '.join(moves)}.")
+            told = ". That of ".join(f"{' and '.join(schemes)} {move}" for move, schemes in moves.items())
+            found.append(f"As {words.symbol(key)} goes {span}, the best γ of {told}.")
     return found
 
 
@@ -173,7 +180,7 @@ def _move(key: str, along: pd.Series, rows: pd.DataFrame) -> str | None:
         return None
     gamma, tied = best["gamma_effective"], rows["gamma_effective"][rows["tied"]].groupby(along)
     if np.allclose(gamma * best["n"], 1):
-        return "is always one test row at a time"
+        return "is always 1/N"
     if gamma.nunique() == 1:
         return f"stays at {_gamma(best.iloc[0])}"  # type: ignore[arg-type]
     if tied.min().max() <= tied.max().min():

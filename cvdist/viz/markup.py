@@ -20,5 +20,5 @@ def part(name: str, *arguments: Any) -> str:
     return str(getattr(_ENVIRONMENT.get_template("parts.html").module, name)(*arguments))
 
 
-def page(name: str, **values: Any) -> str:
+def page(name: str, /, **values: Any) -> str:
     return _ENVIRONMENT.get_template(name).render(**values)

@@ -83,7 +83,10 @@ def _element(layer: Layer, table: pd.DataFrame) -> Any:
     data = table[layer.place + values]
     is_path = issubclass(layer.element, hv.Path)
     element = layer.element(data.to_dict("records") if is_path else data, layer.place, values)
-    return element.opts(**layer.mapped, **layer.fixed, show_legend=False, default_tools=[])
+    mapped = dict(layer.mapped)
+    if layer.element is hv.Contours:  # under any other name, its colours would pass through a colour map
+        mapped["color"] = mapped.pop("line_color")
+    return element.opts(**mapped, **layer.fixed, show_legend=False, default_tools=[])
 
 
 def inert(text: str) -> str:
@@ -95,7 +98,7 @@ def _finish(scene: Scene, names: list[str], panels: int, plot: Any, _element: An
     figure = plot.state
     for name, renderer in zip(names, figure.renderers, strict=False):
         renderer.name = name
-    figure.update(outline_line_color=None, min_border_right=12)
+    figure.update(outline_line_color=None, min_border_right=12, output_backend="canvas")
     figure.toolbar.update(logo=None, autohide=True)
     figure.title.update(text_font_size="14px", text_color=INK)
     for axis in figure.axis:

@@ -232,7 +232,7 @@ class Choices:
     def changed(self, **changes: Any) -> "Choices":
         """After a change by the reader, which sets back to their defaults the choices that hung on it."""
         view = dataclasses.replace(self.view, **changes)
-        if changes.keys() & {"experiment", "others", "plot"}:
+        if (view.experiment, view.others, view.plot) != (self.view.experiment, self.view.others, self.plot):
             view = dataclasses.replace(view, roles={}, switches={})
         if "statistic" in changes or view.roles.get("x") != self.view.roles.get("x"):
             stale = "logy" if "statistic" in changes else "logx"

@@ -129,9 +129,9 @@ def higher_is_better(statistic: str) -> bool:
 
 def model(about: About) -> str:
     """An experiment in a sentence or two."""
-    task = f"assesses the candidate {about.candidates[0]}"
+    task = f"assesses one candidate, “{about.candidates[0]}”"
     if len(about.candidates) > 1:
         task = f"selects among the candidates {', '.join(about.candidates)}"
     names = [{"best_risk": "G*"}.get(each, "the true error") for each in about.estimated]
     estimated = f" Estimated, not exact: {' and '.join(names)}." if names else ""
-    return f"Model {about.model}; cross-validation {task}.{estimated}"
+    return f"In the {about.model} model, cross-validation {task}.{estimated}"
