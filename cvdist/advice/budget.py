@@ -64,12 +64,13 @@ def _affordable(costs: Sequence[float], cores: int, budget: Budget) -> tuple[int
     """Which grid, and how many replications."""
     rates = [_EFFICIENCY * cores / cost for cost in costs]
     overhead = _AROUND_THE_RUN + 1.5 * costs[-1]  # the runner tries the model before it starts
-    counts = [int((budget.seconds - budget.spent - overhead) * rate) for rate in rates]
+    # A slow start must not spoil the advice: on a first run, much time goes to compiling.
+    left = max(budget.seconds - budget.spent - overhead, budget.seconds / 4)
+    counts = [int(left * rate) for rate in rates]
     grid = next((grid for grid, count in enumerate(counts) if count >= _ENOUGH), len(counts) - 1)
-    # A slow start is no reason to refuse: on a first run, much of it goes to compiling.
     if (least := overhead + _FEWEST / rates[grid]) + min(budget.spent, _STARTING) > budget.seconds:
         raise InputError(
-            f"one simulated table takes {costs[grid]:.2g} s, and advice needs at least {_FEWEST} of them. "
+            f"advice needs the workers' start, then at least {_FEWEST} tables at {costs[grid]:.2g} s each. "
             f"Allow --seconds {math.ceil(1.3 * (least + budget.spent) / 5) * 5} or more, or use fewer "
             "inputs or quicker estimators."
         )

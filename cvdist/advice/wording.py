@@ -115,7 +115,11 @@ def _as_good(answer: Answer) -> str:
             runs.append(
                 " to ".join(reversed(ends) if splits[0].scheme == "kfold" and not is_inverted else ends)
             )
-    return f"As good: {'; '.join(runs)}." if runs else "Nothing else that was tried is as good."
+    return (
+        f"As good, or too close to tell: {'; '.join(runs)}."
+        if runs
+        else "Nothing else that was tried is as good."
+    )
 
 
 def _kind(split: Split) -> tuple[str, bool, bool]:
