@@ -17,14 +17,14 @@ from cvdist.runner import fitness
 
 log = logging.getLogger(__name__)
 
-_REMINDER_SECONDS = 60
+_CONNECT_SECONDS, _REMINDER_SECONDS = 10, 60
 
 
 def remote_client(address: str) -> Client:
     """`address` may also be a scheduler file, as dask-mpi writes. Certificates come from Dask's settings."""
     where = {"scheduler_file": address} if Path(address).is_file() else {"address": address}
     try:
-        return Client(**where, timeout=10, set_as_default=False)
+        return Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, KeyError, RuntimeError) as error:
         if isinstance(error, TypeError) and "TLS" in str(error):
             raise InputError(

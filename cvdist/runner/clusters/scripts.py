@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
+from urllib.parse import urlsplit
 
 from cvdist.runner.clusters.folders import JobFolder
 from cvdist.runner.clusters.profile import Profile
@@ -14,6 +16,11 @@ _DEATH_TIMEOUT_SECONDS = 60
 _WORKER_SETTINGS = "DASK_DISTRIBUTED__WORKER__DAEMON=False DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"
 _THREADS = "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1"
 _PYTHON = f"{shlex.quote(sys.executable)} -P"  # a file of the user's must not stand in for a library
+# A node's own address on the way to another. Without it, a worker would listen on every interface.
+_ROUTE = (
+    "import socket, sys; s = socket.socket(type=socket.SOCK_DGRAM); "
+    "s.connect((sys.argv[1], 9)); print(s.getsockname()[0])"
+)
 
 
 def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str) -> str:
@@ -24,6 +31,7 @@ def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str
     arguments += ["--memory-limit", "0"]  # a paused worker would hang; the batch scheduler has its own limit
     # PBS holds a job's output back until it ends, and a log that exists shows that the job has started.
     log = f"exec >> {shlex.quote(str(folder.path / f'{worker}.log'))} 2>&1"
+    host = f"host=$({_PYTHON} -c {shlex.quote(_ROUTE)} {urlsplit(address).hostname})"
     return _job(
         profile,
         folder,
@@ -32,9 +40,9 @@ def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str
         name=worker,
         python=_PYTHON,
         worker_command="distributed.cli.dask_worker",
-        worker_extra_args=[shlex.quote(str(argument)) for argument in arguments],
+        worker_extra_args=[*(shlex.quote(str(argument)) for argument in arguments), '--host="$host"'],
         death_timeout=_DEATH_TIMEOUT_SECONDS,
-        job_script_prologue=[log, *_prologue(profile, Path.cwd()), f"export {_WORKER_SETTINGS}"],
+        job_script_prologue=[log, *_prologue(profile, Path.cwd()), f"export {_WORKER_SETTINGS}", host],
     ).job_script()
 
 
@@ -63,7 +71,10 @@ def _prologue(profile: Profile, home: Path) -> list[str]:
 
 
 def _job(profile: Profile, folder: JobFolder, directives: Sequence[str], **options: Any) -> Any:
-    return pkgutil.resolve_name(f"dask_jobqueue.{profile.kind.job_class}")(
+    # Importing dask-jobqueue 0.9 makes Ctrl-C exit with status 0, and fails outside the main thread.
+    with mock.patch("signal.signal"):
+        job_class = pkgutil.resolve_name(f"dask_jobqueue.{profile.kind.job_class}")
+    return job_class(
         job_name=folder.name,
         queue=profile.queue,
         cores=profile.cores,

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from cvdist.cube.lease import heartbeat, revoke
-from cvdist.cube.ledger import Ledger, mark_path
+from cvdist.cube.ledger import Ledger, unmark
 from cvdist.cube.squeue import ask
 from cvdist.errors import InputError, RunError
 from cvdist.runner.clusters.element import Element
@@ -95,7 +95,7 @@ def _refuse_failure_everywhere(work: Frozen, name: str) -> None:
     if sum(reading.tally.failed.max() for reading in readings) >= _FAILURES_TO_STOP:
         for reading in readings:
             for mark in reading.tally.marks:
-                (work.writer.root / mark_path(reading.series, mark)).unlink(missing_ok=True)
+                unmark(work.writer.root, reading.series, mark)
         trace = readings[0].tally.failures[0].traceback
         raise RunError(f"{trace}{name}: the model fails in every cell, so the submission was stopped.")
 
