@@ -120,7 +120,7 @@ class Controls:
 
     def _slicer(self, key: str, options: dict[str, str], choices: Choices) -> Any:
         """Numbers get a slider. Labels get a menu, which unlike a slider shows them as plain text."""
-        is_numeric = all(type(each) in (int, float) for each in choices.slices[key])
+        is_numeric = len(options) > 1 and all(type(each) in (int, float) for each in choices.slices[key])
         kind = pn.widgets.DiscreteSlider if is_numeric else pn.widgets.Select
         widget = _widget(
             kind, words.axis(key), options=options, value=choices.view.at[key], css_classes=[f"at-{key}"]

@@ -10,7 +10,7 @@ from cvdist.errors import InputError
 from cvdist.viz import scales, words
 from cvdist.viz.scales import INK, Axis
 from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Request, Slice, experiments_of, listed
+from cvdist.viz.slicing import Request, Slice, experiments_of, listed, runs
 
 ERRORS = 2  # a band's half width, in standard errors
 
@@ -73,18 +73,27 @@ def optimum_scenes(request: Request) -> list[Scene]:
     best, scenes = cells.rows.index[cells.rows["best"]], []
     texts, gamma = described(cells.at.loc[best], cells.rows.loc[best]), cells.at["gamma"]
     for title, panel in cells.panels(facet, x, "gamma", *by):
-        scene = Scene(title, x_axis, Axis(f"Best γ: {cells.label}", 0, 1))
+        scene = Scene(title, x_axis, Axis(f"Best γ: {cells.label}", -0.02, 1.02))
         for label, colour, index in series(cells, by, panel, places):
-            sets = {key: gamma[index].where(cells.rows[key][index]) for key in ("best", "near", "tied")}
-            ends = pd.DataFrame(sets).groupby(places[index]).agg(["min", "max"])
-            along = ends.index.to_numpy()
-            scene.band(along, *ends["near"].to_numpy().T, colour, 0.15)  # type: ignore[call-arg]
-            scene.bars(along, *ends["tied"].to_numpy().T, colour, alpha=0.7)  # type: ignore[call-arg]
-            scene.line(along, ends["best", "min"], colour, label)
+            _optima(scene, cells.rows.loc[index], places[index], colour, label)
             shown = index[index.isin(best)]
             scene.mark(texts.loc[shown], places[shown], gamma[shown], colour, 7)
         scenes.append(scene)
     return scenes
+
+
+def _optima(scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, label: str) -> None:
+    best, tied = [], []  # (x, γ, and the ends of the near stretch around it), and (x, the ends of a stretch)
+    for x, curve in rows[["gamma_effective", "best", "tied", "near"]].groupby(places):
+        gamma = next((first for first, _ in runs(curve, "best")), np.nan)
+        near = next((run for run in runs(curve, "near") if run[0] <= gamma <= run[1]), (np.nan, np.nan))
+        best.append((x, gamma, *near))
+        tied += [(x, *run) for run in runs(curve, "tied")]
+    along, gammas, low, high = np.reshape(best, (-1, 4)).T
+    scene.band(along, low, high, colour, 0.15)
+    along_tied, low, high = np.reshape(tied, (-1, 3)).T
+    scene.bars(along_tied, low, high, colour, alpha=0.7)
+    scene.line(along, gammas, colour, label)
 
 
 def mse_scenes(request: Request) -> list[Scene]:
@@ -98,8 +107,11 @@ def selection_scenes(request: Request) -> list[Scene]:
     lists = {tuple(request.summary.experiments[name].candidates) for name in names}
     if len(lists) > 1:
         raise InputError("these experiments have different candidates. Choose one experiment.")
-    terms = {label: f"p_selected_{i}" for i, label in enumerate(lists.pop())}
-    colours = scales.COLOURS if len(terms) <= 6 else scales.ramp(len(terms))
+    terms = {
+        f"Candidate {label}" if label.isdigit() else label: f"p_selected_{i}"
+        for i, label in enumerate(lists.pop())
+    }
+    colours = scales.COLOURS if len(terms) <= 7 else scales.ramp(len(terms))
     return _term_scenes(request, terms, colours, "Chance of being selected")
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.slicing import Slice, levels, take
+from cvdist.viz.slicing import Slice, levels, runs, take
 
+MOST_ROWS = 300
 NEAR = f"within {NEAR_SHARE:.0%}"
 
 
@@ -109,9 +110,9 @@ def _along_curve(curve: pd.DataFrame) -> list[str]:
 
 def ranges(curve: pd.DataFrame, column: str) -> str:
     """The ratios in a set, with neighbours joined: "0.1 to 0.3 and 0.9"."""
-    chosen, gamma = np.flatnonzero(curve[column]), curve["gamma_effective"].to_numpy()
-    runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1) if chosen.size else []
-    texts = [" to ".join(words.value("gamma", gamma[i]) for i in sorted({run[0], run[-1]})) for run in runs]
+    texts = [
+        " to ".join(words.value("gamma", end) for end in sorted(set(run))) for run in runs(curve, column)
+    ]
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
@@ -139,8 +140,11 @@ def optimum_table(
 ) -> pd.DataFrame:
     """A row of text for each curve in the slice."""
     cells, found = take(summary, statistic, experiments, at, ["gamma"]), []
-    keys = [key for key in cells.free("gamma", "scheme") if key in cells.at] + ["scheme"]
+    keys = [*cells.free("gamma", "scheme"), "scheme"]
     for place, index in cells.groups(keys):
+        if len(found) == MOST_ROWS:
+            found.append({"Scheme": "…", "Split": "`cvdist summary --optimum` lists the rest."})
+            break
         curve = cells.rows.loc[index].sort_values("gamma_effective")
         row = {
             words.symbol(key): "" if pd.isna(each) else words.value(key, each) for key, each in place.items()
@@ -187,11 +191,9 @@ def _move(key: str, along: pd.Series, rows: pd.DataFrame) -> str | None:
         return "does not move beyond the noise"
     ends = along[best.index[[0, -1]]]
     low, high = tied.min()[ends].min(), tied.max()[ends].max()
-    turns = [
-        row
-        for row in (gamma.idxmin(), gamma.idxmax())
-        if tied.max()[along[row]] < low or tied.min()[along[row]] > high
-    ]
-    by_way = [f"{words.value('gamma', gamma[row])} at {words.place({key: along[row]})}" for row in turns]
+    dip, peak = tied.max().idxmin(), tied.min().idxmax()
+    turns = [dip] * int(tied.max()[dip] < low) + [peak] * int(tied.min()[peak] > high)
+    at = pd.Series(gamma.to_numpy(), along[best.index])
+    by_way = [f"{words.value('gamma', at[turn])} at {words.place({key: turn})}" for turn in turns]
     first, last = (words.value("gamma", each) for each in gamma.iloc[[0, -1]])
     return f"goes from {first} to {last}" + (f", by way of {' and '.join(by_way)}" if by_way else "")

@@ -54,7 +54,7 @@ def _axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:
     """Sizes, labels and very uneven sweeps get tiles of one width."""
     axis, places = scales.coordinate_axis(key, column)
     if key == "gamma":
-        return axis, places
+        return Axis(axis.label, 0, 1), places
     found = np.unique(places.dropna())
     steps = np.diff(found)
     if (

@@ -13,7 +13,7 @@ by, facet
 backend
     "bokeh" for the screen, or "matplotlib" for `save_figure`.
 
-Axes span the values that can be trusted. A value that one replication dominates is hollow, and one beyond
+Axes span the values that can be trusted. A value that one replication dominates is a cross, and one beyond
 the axis is an arrow at its edge.
 """
 

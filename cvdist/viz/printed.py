@@ -10,7 +10,7 @@ import pandas as pd
 from cvdist.viz.scales import tick_marks
 from cvdist.viz.scene import CORNERS, Line, Scene
 
-_MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v"}
+_MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v", "x": "X"}
 
 
 def overlay(scene: Scene, is_last: bool) -> Any:

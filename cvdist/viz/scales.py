@@ -42,7 +42,7 @@ def spanning(label: str, values: Any, log: bool = False, margin: float = 0.06) -
     """An axis around all finite values. It is linear if a logarithmic one could show none."""
     values = np.asarray(values, float)
     values = values[np.abs(values) < 1e300]
-    log = log and bool((values > 0).any())
+    log = bool(log and (values > 0).any())
     scaled = np.log10(values[values > 0]) if log else values
     low, high = (float(scaled.min()), float(scaled.max())) if scaled.size else (0.0, 1.0)
     flat = high - low <= 1e-12 * abs(high)
@@ -82,7 +82,7 @@ def coordinate_axis(key: str, column: pd.Series, log: bool = False) -> tuple[Axi
     if any(isinstance(each, str | bool) for each in found):
         return stepped_axis(key, column)
     if key == "gamma" and not log:
-        return Axis(words.axis(key), 0, 1), column
+        return Axis(words.axis(key), -0.02, 1.02), column
     axis = spanning(words.axis(key), found, log and min(found, default=0) > 0, 0.04)
     few = key != "gamma" and len(found) <= 9 and np.diff(axis.share(found)).min(initial=1) > 0.06
     ticks = [(float(each), words.value(key, each)) for each in found] if few else []

@@ -68,7 +68,7 @@ class Scene:
         self.line(np.repeat(x, 3), ends.ravel(), colour, width=1.2, **style)
 
     def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
-        """A dot for each cell: hollow if dominated, and an arrow at the edge if beyond the axis."""
+        """A dot for each cell: a cross if dominated, and an arrow at the edge if beyond the axis."""
         x, y = np.asarray(x, float), np.asarray(y, float)
         above, below = y > self.y.high, y < self.y.low
         special = above | below | cells["dominated"].to_numpy()
@@ -77,7 +77,9 @@ class Scene:
             y=np.select([above, below], [self.y.at(0.98), self.y.at(0.02)], y),
             colour=colour,
             fill=np.where(cells["dominated"], "#ffffff", colour),
-            marker=np.select([above, below], ["triangle", "inverted_triangle"], "circle"),
+            marker=np.select(
+                [above, below, cells["dominated"]], ["triangle", "inverted_triangle", "x"], "circle"
+            ),
             size=np.where(special, 8, size),
         )
         self.rows += cells["row"].tolist()
@@ -125,13 +127,10 @@ class Scene:
 
     def remarks(self) -> list[str]:
         """What the unusual marks mean, if there are any."""
+        markers = {marker for marks in self.marks for marker in marks["marker"].unique()}
         seen = {
-            "A hollow mark is a value that one replication dominates.": any(
-                each["dominated"].any() for each in self.marks
-            ),
-            "An arrow is a value beyond the axis.": any(
-                (each["marker"] != "circle").any() for each in self.marks
-            ),
+            "A cross is a value that one replication dominates.": "x" in markers,
+            "An arrow is a value beyond the axis, hollow if dominated.": markers - {"circle", "x"},
         }
         return [text for text, is_seen in seen.items() if is_seen]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import holoviews as hv
 import pandas as pd
-from bokeh.models import BasicTicker, FixedTicker, Legend, LegendItem, LogTicker
+from bokeh.models import BasicTicker, ColorBar, FixedTicker, Legend, LegendItem, LogTicker
 
 from cvdist.viz.scales import INK, Axis, tick_marks
 from cvdist.viz.scene import CORNERS, HOVER, Scene
@@ -71,7 +71,9 @@ def overlay(scene: Scene, panels: int) -> Any:
     filled = tables(scene)
     layers = [_element(LAYERS[name], table) for name, table in filled.items()] or [hv.Curve([])]
     if "tiles" in filled:
-        layers[0].opts(**scene.shading(), colorbar_opts={"width": 10, "padding": 4})
+        layers[0].opts(
+            **scene.shading(), colorbar_position="bottom", colorbar_opts={"height": 10, "padding": 2}
+        )
     frame = scene.frame(inert) | {"responsive": True, "height": 380, "shared_axes": False}
     frame |= {"default_tools": ["box_zoom", "reset"], "active_tools": ["box_zoom"]}
     layers[0].opts(**frame)  # an Overlay's own options are lost when it is multiplied by another element
@@ -123,15 +125,17 @@ def annotate(figure: Any, scene: Scene, panels: int) -> None:
         legend.items = [
             LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()
         ]
+    legend.visible = bool(key)
     if panels > 1:
         legend.ncols = max(1, 135 // columns(panels) // (max(map(len, key), default=0) + 6))
     figure.title.text = inert(scene.title)
     for axis, drawn in ((scene.x, figure.xaxis[0]), (scene.y, figure.yaxis[0])):
         drawn.axis_label = inert(axis.label)
-    for bar in (each for each in figure.right if hasattr(each, "color_mapper") and scene.shades):
-        bar.update(
-            title=inert(scene.shades.label), title_text_font_style="normal", title_text_font_size="11px"
-        )  # type: ignore[union-attr]
+    if scene.shades:
+        for bar in (each for each in figure.below if isinstance(each, ColorBar)):
+            bar.update(
+                title=inert(scene.shades.label), title_text_font_style="normal", title_text_font_size="12px"
+            )
 
 
 def rescale(span: Any, drawn: Any, grid: Any, axis: Axis) -> None:

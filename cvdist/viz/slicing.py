@@ -18,6 +18,7 @@ Names = str | Sequence[str] | None
 Where = Mapping[str, Any] | None
 
 MOST_PANELS = 24
+MOST_CELLS = 50_000
 
 _annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weakref.WeakKeyDictionary()
 
@@ -60,6 +61,14 @@ def levels(column: pd.Series) -> list[Any]:
     """A dimension's values: numbers in order, and labels as the study lists them."""
     found = column.dropna().drop_duplicates().tolist()
     return found if any(isinstance(each, str) for each in found) else sorted(found)
+
+
+def runs(curve: pd.DataFrame, column: str) -> list[tuple[float, float]]:
+    """The first and last ratio of each unbroken stretch of a set. A curve with two valleys has two."""
+    order = curve["gamma_effective"].to_numpy().argsort()
+    gamma, chosen = curve["gamma_effective"].to_numpy()[order], curve[column].to_numpy()[order]
+    ends = np.flatnonzero(np.diff(np.r_[False, chosen, False])).reshape(-1, 2)
+    return [(gamma[first], gamma[stop - 1]) for first, stop in ends]
 
 
 @dataclass(frozen=True)
@@ -144,6 +153,10 @@ class Request:
                 "no curve has an optimum" if cells.ratio == words.BEST else "no cell has all of those values"
             )
             raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
+        if len(cells.at) > MOST_CELLS:
+            raise InputError(
+                f"that is {len(cells.at):,} cells, and a plot holds {MOST_CELLS:,}. Choose a smaller slice."
+            )
         return cells
 
     def roles(self, cells: Slice, *axes: str) -> tuple[list[str], list[str]]:

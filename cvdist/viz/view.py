@@ -157,7 +157,10 @@ class Choices:
     def plots(self) -> list[str]:
         sweeps = bool(set(self._varying) - {"gamma", "scheme", "experiment"})
         possible = {"optima": sweeps, "map": sweeps, "terms": "mse" in self.statistics}
-        possible |= {"selection": len(self.about.candidates) > 1, "tradeoff": "p_not_over" in self.statistics}
+        possible |= {
+            "selection": len(self.about.candidates) > 1,
+            "tradeoff": (self.own["p_not_over"] < 1).any(),
+        }
         return [name for name in KINDS if possible.get(name, True)]
 
     @functools.cached_property
@@ -184,6 +187,12 @@ class Choices:
     def slices(self) -> dict[str, list[Any]]:
         """The values of each dimension that needs one chosen. The answer needs N and the swept point."""
         found = {key: self.levels[key] for key in self._varying if key != "experiment"}
+        if self.plot == "tradeoff":  # where the true candidate is the last, nothing can be over-selected
+            found |= {
+                key: levels(self.own[key][self.own["p_not_over"] < 1])
+                for key in self.about.swept
+                if key in found
+            }
         if self.plot in ("curves", "map") and "gamma" not in self.laid_out.values():
             has_loo = np.isclose(self.table["gamma"] * self.table["n"], 1).any()
             found["gamma"] = [words.BEST, *["loo"] * int(has_loo), *found["gamma"]]
@@ -199,9 +208,10 @@ class Choices:
             return known[text]
         if key in ("gamma", "scheme"):
             return self.slices[key][0]
-        reach = self.table.groupby(key)["experiment"].nunique()
-        own = levels(self.own[key]) or self.slices[key]
-        widest = [each for each in own if reach[each] == reach[own].max()]
+        reach = self.table.groupby(key)["experiment"].nunique().to_dict()
+        own = [each for each in levels(self.own[key]) if str(each) in known] or self.slices[key]
+        most = max(map(reach.__getitem__, own))
+        widest = [each for each in own if reach[each] == most]
         return widest[0 if isinstance(widest[0], str) else len(widest) // 2]
 
     def _switches(self) -> dict[str, bool]:
