@@ -195,7 +195,7 @@ def _rows_to_use(
 def _note_spellings(cells: Cells, column: Column) -> None:
     seen: dict[str, str] = {}
     for category in column.categories:
-        if (twin := seen.setdefault(fold(category), category)) != category:
+        if (twin := seen.setdefault(fold(category).rstrip(".,;"), category)) != category:
             cells.notes.append(f"In {column.name!r}, {twin!r} and {category!r} count as different values.")
             return
 

@@ -196,3 +196,9 @@ def test_a_changed_file_is_read_again_and_a_long_one_is_refused(tmp_path):
     assert read_table(path, Reading("y", max_rows=3)).y.tolist() == [2, 3, 9]
     with pytest.raises(TooManyRows):
         read_table(path, Reading("y", max_rows=2))
+
+
+@pytest.mark.parametrize("spelling", ["MALMÖ", "Malmö."])
+def test_spellings_that_may_mean_one_category_are_reported(read, spelling):
+    notes = read(CLEAN.replace("Malmö", spelling, 1)).notes
+    assert any(repr(spelling) in note and "count as different" in note for note in notes)
