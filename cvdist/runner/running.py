@@ -12,6 +12,7 @@ from cvdist.cube.manifest import LEDGER, Manifest, StoreLike, find_manifest, sto
 from cvdist.cube.metadata import write_metadata
 from cvdist.errors import InputError
 from cvdist.runner.clusters.folders import unmade_on_error
+from cvdist.runner.clusters.packing import check_walltime
 from cvdist.runner.clusters.profile import ProfileLike, load_profile
 from cvdist.runner.planning import Work, find_work
 from cvdist.runner.status import Status, status
@@ -47,6 +48,8 @@ def run(
     source, root = Workers(client, workers, scheduler, profile), store_path(store)
     refuse_if_held(root)
     work = find_work(load_study(study, replications), root)
+    if work.blocks and profile:
+        check_walltime(work.blocks, profile)
     if work.blocks:
         _compute(work, root, source, progress)
     else:
@@ -95,5 +98,5 @@ def _compute(work: Work, root: Path, source: Workers, shown: bool) -> None:
         client = pool.checked(writer)
         commit(work, writer)
         with Progress(work.blocks, shown) as progress:
-            Driver(client, writer, work.blocks, progress, pool.watch).run()
+            Driver(client, writer, work, progress, pool.watch).run()
         tidy_all(writer, work.manifest)

@@ -38,22 +38,31 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
     """It warns where the profile cannot finish the work."""
     if not blocks:
         return ClusterCost(0, 0.0, 0.0, 0)
-    costs = [sizing.series_seconds(block.series, 1, len(block.replications)) for block in blocks]
+    costs = list(map(_seconds, blocks))
     shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(blocks)))]
     spans = [max(sum(share) / profile.cores, *share) for share in shares]
-    usable, longest = max(profile.working_seconds - _START_SECONDS, 1), max(costs)
-    rounds = math.ceil(max(spans) / max(usable - longest / 2, usable / 2))
-    if longest > usable:
+    usable = profile.working_seconds - _START_SECONDS
+    # On average, half a block is lost at the end of a round.
+    rounds = math.ceil(max(spans) / max(usable - max(costs) / 2, usable / 2, 1))
+    if check_walltime(blocks, profile) and rounds > profile.continuations + 1:
         log.warning(
-            "the walltime of %d s is too short for one block, which takes about %d s (%s). "
-            "Raise walltime, or lower block_size in a new store.",
-            *(profile.walltime, longest + _START_SECONDS, blocks[costs.index(longest)]),
-        )
-    elif rounds > profile.continuations + 1:
-        log.warning(
-            "this takes about %d walltimes, and `submit` stops after %d. Raise jobs, cores, walltime or "
-            "continuations, or submit again when it stops.",
-            *(rounds, profile.continuations + 1),
+            f"this takes about {rounds:,} walltimes, and `submit` stops after {profile.continuations + 1}. "
+            "Raise jobs, cores, walltime or continuations, or submit again when it stops."
         )
     spans = [span + rounds * _START_SECONDS for span in spans]
     return ClusterCost(len(shares), profile.cores * sum(spans) / 3600, max(spans), rounds)
+
+
+def check_walltime(blocks: list[Block], profile: Profile) -> bool:
+    """Whether every block fits. If not, it only warns: the compute nodes may be faster than this one."""
+    longest = max(blocks, key=lambda block: block.seconds)
+    if (needed := _seconds(longest) + _START_SECONDS) > profile.working_seconds:
+        log.warning(
+            f"the walltime of {profile.walltime:,} s is too short for one block, which takes about "
+            f"{needed:,.0f} s ({longest}). Raise walltime, or lower block_size in a new store."
+        )
+    return needed <= profile.working_seconds
+
+
+def _seconds(block: Block) -> float:
+    return sizing.series_seconds(block.series, 1, len(block.replications))

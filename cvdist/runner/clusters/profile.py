@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from dask.utils import parse_bytes, parse_timedelta
 from pydantic import BeforeValidator, model_validator
 
 from cvdist.runner.clusters.kinds import KINDS, Kind
@@ -15,8 +14,12 @@ from cvdist.study.schema import Table, _whole, _word
 
 ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
 
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
 
 def _memory(value: Any) -> int:
+    from dask.utils import parse_bytes
+
     text = str(value).strip()
     if re.fullmatch(r"\d+(\.\d+)? ?[kmgt](i?b)?", text, re.I) and parse_bytes(text) >= 1e8:
         return parse_bytes(text)
@@ -29,11 +32,11 @@ def _walltime(value: Any) -> int:
     """A bare "30" or "1:30" is refused: schedulers disagree on what they mean."""
     text, seconds = str(value).strip().lower(), 0.0
     if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        seconds = sum(
-            int(part or 0) * s for part, s in zip(clock.groups(), (86400, 3600, 60, 1), strict=True)
-        )
-    elif spelt := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d)(?:ec|econd|in|inute|our|r|ay)?s?", text):
-        seconds = 0 if text.endswith("ms") else parse_timedelta(spelt[1] + spelt[2])
+        seconds = sum(int(part or 0) * s for part, s in zip(clock.groups(), _SECONDS.values(), strict=True))
+    elif spelt := re.fullmatch(
+        r"(\d{1,6}(?:\.\d+)?) ?([smhd]|(?:sec|second|min|minute|hr|hour|day)s?)", text
+    ):
+        seconds = float(spelt[1]) * _SECONDS[spelt[2][0]]
     if seconds < 10:
         raise ValueError(f'{text!r} is not a time of 10 seconds or more. Give HH:MM:SS, as in "00:30:00".')
     return round(seconds)

@@ -39,6 +39,7 @@ def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str
         scheduler=address,
         name=worker,
         python=_PYTHON,
+        interface="",  # not that of the user's Dask settings, which would clash with --host
         worker_command="distributed.cli.dask_worker",
         worker_extra_args=[*(shlex.quote(str(argument)) for argument in arguments), '--host="$host"'],
         death_timeout=_DEATH_TIMEOUT_SECONDS,

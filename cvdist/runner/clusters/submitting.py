@@ -77,6 +77,8 @@ def _send(work: Work, root: Path, profile: Profile) -> tuple[str, list[str]]:
         folder = JobFolder.new(root, "slurm", Jobs(writer.staging).name)
         frozen = Frozen(folder, Path.cwd(), profile, writer, work.manifest, work.blocks)
         expected = expectations(root, writer.staging)
+        for earlier in job_folders(root):  # whose jobs were killed before they could clear up
+            earlier.close()
         try:
             folder.create()
             frozen.save()
