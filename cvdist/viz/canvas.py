@@ -44,15 +44,14 @@ class Canvas:
         if figure is None or not set(tables) <= {renderer.name for renderer in figure.renderers}:
             self._shown.pop(figure, None)
             figure = self._figures[key] = self._render(scene, panels)
-        else:
-            _refill(figure, tables, scene, self._shown[figure])
-            screen.annotate(figure, scene, panels)
+        _refill(figure, tables, scene, self._shown.get(figure, scene))
+        screen.annotate(figure, scene, panels)
         self._shown[figure] = scene
         return figure
 
     def _render(self, scene: Scene, panels: int) -> Any:
         use("bokeh")
-        figure = hv.render(screen.overlay(scene, panels), backend="bokeh")
+        figure = hv.render(screen.overlay(scene, panels, shapes=1), backend="bokeh")
         figure.height = self._height
         if self._on_click:
             figure.on_event("tap", self._click)

@@ -163,7 +163,8 @@ class CellCard:
             return
         row = annotated(choices.summary, choices.statistic).loc[place.index].to_dict("records")[0]
         coordinates, variable = place.to_dict("records")[0], replications.variable_of(choices.statistic)
-        reading = f"{words.wording(choices.statistic, [choices.about]).label}: {words.with_error(row['value'], row['se'])}"
+        name = words.wording(choices.statistic, [choices.about]).label
+        reading = f"{name}: {words.with_error(row['value'], row['se'])}"
         title = f"{words.place(coordinates)} ({words.split(row)})"  # type: ignore[arg-type]
         self._title.object = markup.part(
             "cell", title, f"{reading}, from {row['replications']:,} replications.", words.cautions(row)

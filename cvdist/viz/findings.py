@@ -139,7 +139,7 @@ def optimum_table(
     summary: Summary, statistic: str, experiments: Sequence[str], at: Mapping[str, Any]
 ) -> pd.DataFrame:
     """A row of text for each curve in the slice."""
-    cells, found = take(summary, statistic, experiments, at, ["gamma"]), []
+    cells, found = take(summary, statistic, experiments, at, ["gamma"]), list[dict[str, str]]()
     keys = [*cells.free("gamma", "scheme"), "scheme"]
     for place, index in cells.groups(keys):
         if len(found) == MOST_ROWS:

@@ -1,6 +1,9 @@
 """The report: one HTML file that needs no server and no network."""
 
+import base64
+import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,6 @@ from cvdist.viz.canvas import Canvas
 from cvdist.viz.view import NONE, Choices, View
 
 _VERDICT_COLUMNS = ["claim", "evidence", "verdict"]
-_BELONGS_TO = {"terms": "mse", "selection": "risk_refit", "tradeoff": "risk"}
 _MAIN = {
     False: ["mse", "mse_refit", "risk"],
     True: ["risk_refit", "risk", "p_correct"],
@@ -47,7 +49,7 @@ def report(store: StoreLike, output: str | os.PathLike[str], *, verdicts: pd.Dat
         manifest=manifest,
         versions=pd.DataFrame(manifest.versions).fillna(""),
         style=markup.STYLE,
-        library=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
+        scripts=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
     )
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(page, "utf-8")
@@ -64,16 +66,16 @@ def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) ->
     return {
         "name": name,
         "about": first.about,
-        "statistics": [_statistic(each, canvas) for each in choices],
+        "statistics": [_statistic(each, canvas, each is choices[0]) for each in choices],
         "requests": "\n\n".join(
             "\n".join(f"{key}: {label(value)}" for key, value in each.items()) for each in requests
         ),
     }
 
 
-def _statistic(choices: Choices, canvas: Canvas) -> dict[str, Any]:
+def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, Any]:
     summary, statistic, name = choices.summary, choices.statistic, choices.view.experiment
-    plots = [plot for plot in choices.plots if _BELONGS_TO.get(plot, statistic) == statistic]
+    plots = choices.plots if is_first else ["curves"]
     return {
         "wording": words.wording(statistic, [choices.about]),
         "answer": findings.answer(summary, statistic, name, choices.point),
@@ -97,4 +99,9 @@ def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
     canvas.show(scenes)
     remarks = dict.fromkeys(text for scene in scenes for text in scene.remarks())
     caption = " ".join([choices.kind.caption, *remarks])
-    return {"title": choices.kind.title, "caption": caption, "item": json_item(canvas.root)}
+    return {"title": choices.kind.title, "caption": caption, "item": _packed(json_item(canvas.root))}
+
+
+def _packed(item: Any) -> str:
+    """Compressed to a sixth, so that the report fits in an email."""
+    return base64.b64encode(zlib.compress(json.dumps(item).encode())).decode()

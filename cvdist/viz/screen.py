@@ -67,8 +67,9 @@ def tables(scene: Scene) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in found.items() if len(table)}
 
 
-def overlay(scene: Scene, panels: int) -> Any:
-    filled = tables(scene)
+def overlay(scene: Scene, panels: int, shapes: int | None = None) -> Any:
+    """`shapes` limits each layer, for a figure that will be refilled: HoloViews takes 5 ms over each path."""
+    filled = {name: table.iloc[:shapes] for name, table in tables(scene).items()}
     layers = [_element(LAYERS[name], table) for name, table in filled.items()] or [hv.Curve([])]
     if "tiles" in filled:
         layers[0].opts(

@@ -38,7 +38,7 @@ KINDS = {
         curves.curve_scenes,
         ("x", "by", "facet"),
         ("logx", "logy", "excess"),
-        "Bands are two standard errors. A ring marks each curve's best γ, and a halo the ratios within 5% of it.",
+        "Bands are two standard errors. A ring marks the best γ, and a halo the ratios within 5% of it.",
     ),
     "optima": Kind(
         "Best γ",
@@ -52,14 +52,14 @@ KINDS = {
         maps.map_scenes,
         ("x", "y", "facet"),
         ("relative", "logy", "excess"),
-        "The orange line traces the best γ: a jump in it is a phase transition. Grey cells have no trusted value.",
+        "The orange line traces the best γ: a jump in it is a phase transition. Grey means no trusted value.",
     ),
     "terms": Kind(
         "Terms of the MSE",
         curves.mse_scenes,
         ("facet",),
         ("logy",),
-        "Few test rows make the estimate noisy, and few design rows make it biased. The best γ balances the two.",
+        "Few test rows make the estimate noisy, and few design rows bias it. The best γ balances the two.",
     ),
     "selection": Kind(
         "Selection",
@@ -107,7 +107,7 @@ class View:
             {key.removeprefix(part): text for key, text in given.items() if key.startswith(part)}
             for part in ("at.", "cell.")
         )
-        roles = {key: given[key] for key in ("x", "y", "by", "facet") if key in given}
+        roles: dict[str, str] = {key: given[key] for key in ("x", "y", "by", "facet") if key in given}
         switches = {key: given[key] == "1" for key in SWITCHES if key in given}
         experiment, statistic, plot = (given.get(key, "") for key in ("experiment", "statistic", "plot"))
         return cls(experiment, tuple(query.get("with", ())), statistic, plot, roles, switches, at, cell)
@@ -236,8 +236,8 @@ class Choices:
     def scenes(self) -> list[Scene]:
         roles: dict[str, Any] = {role: key for role, key in self.laid_out.items() if key != NONE}
         where = {key: each for key, each in self.at.items() if key not in roles.values()}
-        request = Request(self.summary, self._plotted, self.experiments, where, **roles, **self.view.switches)
-        return self.kind.scenes(request)
+        layout = roles | dict(self.view.switches)
+        return self.kind.scenes(Request(self.summary, self._plotted, self.experiments, where, **layout))
 
     def changed(self, **changes: Any) -> "Choices":
         """After a change by the reader, which sets back to their defaults the choices that hung on it."""
