@@ -48,8 +48,8 @@ def check_facts(manifest: Manifest, stored: Facts, now: Facts) -> None:
         raise InputError(f"the candidates were {stored.candidates} and are now {now.candidates}. {_REMEDY}")
     if stored.sample and now.sample and not _close(stored.sample, now.sample):
         raise InputError(
-            "the model now draws other data from the same random stream. It may use global random state "
-            f"(try `cvdist check`), or a file or library that has changed. {_then(manifest)}"
+            "the model now draws other data from the same random stream. A file or a library that it uses "
+            f"has changed. {_then(manifest)}"
         )
 
 

@@ -103,6 +103,12 @@ def write_block(writer: Writer, series: Series, block: int, files: dict[str, byt
     writer.write({path: tally.encode(path)})
 
 
+def unmark(root: Path, series: Series, mark: str) -> None:
+    """Have a block redone. The merged copy goes first, or it would pass for the new block's sums."""
+    (root / merged_path(series)).unlink(missing_ok=True)
+    (root / mark_path(series, mark)).unlink(missing_ok=True)
+
+
 class Reading(NamedTuple):
     series: Series
     tally: Tally

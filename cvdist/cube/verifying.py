@@ -9,7 +9,7 @@ from cvdist.cube.chunks import checksum
 from cvdist.cube.files import read_bytes
 from cvdist.cube.layout import Series
 from cvdist.cube.lease import holder
-from cvdist.cube.ledger import Ledger, mark_name, mark_path, merged_path, read_tally
+from cvdist.cube.ledger import Ledger, mark_name, mark_path, merged_path, read_tally, unmark
 from cvdist.cube.manifest import StoreLike, read_manifest, store_path
 from cvdist.cube.metadata import outdated_files
 
@@ -36,9 +36,9 @@ def verify(store: StoreLike) -> Verification:
             # An older mark is of a block that is due again, whose files may be newer than the mark.
             due = {mark_name(series, block) for block in range(series.blocks)}
             marks = sorted(due.intersection(ledger.marks(series)))
+            damaged += _check_merged(root, series, complete=len(marks) == series.blocks)
             found = [_check_block(root, series, mark) for mark in marks]
             damaged += [path for paths in found for path in paths]
-            damaged += _check_merged(root, series, complete=len(marks) == series.blocks)
             sound, total = sound + found.count([]), total + series.blocks
     return Verification(damaged, sound, total)
 
@@ -53,7 +53,7 @@ def _check_block(root: Path, series: Series, mark: str) -> list[str]:
         ]
     if damaged:
         with contextlib.suppress(OSError):  # a read-only store can still be checked
-            (root / path).unlink()
+            unmark(root, series, mark)
     return damaged
 
 

@@ -12,6 +12,8 @@ import psutil
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
+from cvdist.errors import RunError
+
 _LOOPBACK = "127.0.0.1"
 _CONFIG = {
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
@@ -25,20 +27,29 @@ _CONFIG = {
 def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
     with dask.config.set(_CONFIG), _without_main(), contextlib.ExitStack() as stack:
         with _interrupts_held():
-            cluster = LocalCluster(
-                n_workers=min(workers or CPU_COUNT, blocks),
-                threads_per_worker=1,
-                processes=True,
-                host=_LOOPBACK,
-                # Left to themselves, both would listen on every interface.
-                dashboard_address=f"{_LOOPBACK}:0",
-                worker_dashboard_address=f"{_LOOPBACK}:0",
-                scheduler_kwargs={"dashboard": False},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-            )
+            cluster = _start(min(workers or CPU_COUNT, blocks))
             stack.callback(_stop, cluster)
         yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def _start(workers: int, tries: int = 3) -> LocalCluster:
+    try:
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host=_LOOPBACK,
+            # Left to themselves, both would listen on every interface.
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        )
+    except RuntimeError as error:  # Dask replaces a worker that dies, but not one that dies while starting
+        if tries == 1:
+            raise RunError(f"local workers fail to start: {error.__cause__ or error}. Try fewer.") from error
+        return _start(workers, tries - 1)
 
 
 def _stop(cluster: LocalCluster) -> None:

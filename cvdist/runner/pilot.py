@@ -50,35 +50,47 @@ def costs(models: Sequence[Model], batches: Sequence[Batch]) -> dict[int, float]
 
 
 def _cost(model: Model, batch: Batch) -> float:
-    """Time ever more of the splits, then ever more replications, and scale up from a short trial."""
     longest = batch_length(model, batch.n, len(batch.splittings))
     if has_fast_path(model):
         batch = replace(batch, replications=range(min(_LANES, longest)))
+    seconds, is_whole = _batch_seconds(model, batch)
+    kinds = {splitting.kind for splitting in batch.splittings}
+    if not is_whole and has_fast_path(model) and len(kinds) > 1:  # one kind of split may cost n times another
+        parts = (replace(batch, splittings=tuple(s for s in batch.splittings if s.kind == k)) for k in kinds)
+        seconds = sum(_batch_seconds(model, part)[0] for part in parts)
+    while is_whole and seconds < 0.01 and len(batch) < longest:
+        batch = replace(batch, replications=range(4 * len(batch)))
+        seconds = _time(model, batch)
+    if is_whole and seconds < 0.1:
+        seconds = min(seconds, _time(model, batch))
+    return max(seconds / len(batch), 1e-8)
+
+
+def _batch_seconds(model: Model, batch: Batch) -> tuple[float, bool]:
+    """Time ever more of the splits, and scale up once that is slow. Also says whether all were timed."""
     trial = least = _trimmed(batch, 1, 2)
     seconds = setup = _time(model, least)
     for splits in (4**power for power in itertools.count(1)):
-        if trial == batch or seconds > min(max(3 * setup, 0.05), 5):
+        if trial == batch:
+            return seconds, True
+        if seconds > min(max(4 * setup, 0.1), 5):
             break
         trial = _trimmed(batch, splits, 2 * splits)
         seconds = _time(model, trial)
-    if trial != batch:
-        if trial == least or seconds < 2 * setup:
-            return seconds * _fits(batch) / _fits(trial) / len(batch)
-        per_fit = (seconds - setup) / (_fits(trial) - _fits(least))
-        return (seconds + per_fit * (_fits(batch) - _fits(trial))) / len(batch)
-    while seconds < 0.01 and len(trial) < longest:
-        trial = replace(trial, replications=range(4 * len(trial)))
-        seconds = _time(model, trial)
-    return min(seconds, _time(model, trial) if seconds < 0.1 else seconds) / len(trial)
+    if seconds < 2 * setup or trial == least:
+        return seconds * _fits(batch) / _fits(trial), False
+    per_fit = (seconds - setup) / (_fits(trial) - _fits(least))
+    return seconds + per_fit * (_fits(batch) - _fits(trial)), False
 
 
 def _time(model: Model, batch: Batch) -> float:
-    sums = empty_sums(len(batch.splittings), len(model.candidates))
+    """A fast path is timed on the CPU, so that a busy login node does not matter. Other models may wait."""
+    sums, clock = empty_sums(len(batch.splittings), len(model.candidates)), time.perf_counter
     if has_fast_path(model):
-        _ = batch.table  # made once for a whole block
-    start = time.perf_counter()
+        _, clock = batch.table, time.process_time  # the table is made once for a whole block
+    start = clock()
     accumulate(sums, *simulate(model, batch)[0], 0, 0.0)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def _trimmed(batch: Batch, splits: int, splittings: int) -> Batch:

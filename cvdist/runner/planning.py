@@ -40,8 +40,7 @@ def find_work(study: Study, root: Path | None, *, check_space: bool = True) -> W
     if stored:
         compatibility.check_study(stored, study)
     if root and check_space:
-        new = (request for name, request in study.experiments.items() if name not in layouts)
-        sizing.check_space(root, sizing.least_bytes(new), study.source)
+        sizing.check_space(root, _least_bytes_to_add(study, layouts), study.source)
     series, blocks, is_tidy = list[Series](), list[Block](), True
     for name in study.experiments:
         with located(study.source, name):
@@ -83,6 +82,7 @@ def _grown(study: Study, name: str, stored: Manifest | None) -> Layout:
     """The experiment's layout, new or extended."""
     request, recipe = study.experiments[name], study.recipes[name]
     old = stored.experiments.get(name) if stored else None
+    sizing.check_memory(request)
     probe = _probe(study, name, old, timed=True)
     facts, axes = probe.facts(), (old.axes if old else Axes()).grown(request)
     file_hashes = {path: file.digest for path, file in recipe.files.items()}
@@ -161,6 +161,11 @@ def by_series(blocks: list[Block]) -> list[tuple[Series, int, int]]:
     for block in blocks:
         grouped.setdefault(id(block.series), []).append(block)
     return [(some[0].series, len(some), sum(len(b.replications) for b in some)) for some in grouped.values()]
+
+
+def _least_bytes_to_add(study: Study, layouts: dict[str, Layout]) -> int:
+    stored = (each for name in study.experiments if name in layouts for each in layouts[name].requests)
+    return sum(map(sizing.least_bytes, study.experiments.values())) - sum(map(sizing.least_bytes, stored))
 
 
 def _bytes_to_add(blocks: list[Block]) -> int:

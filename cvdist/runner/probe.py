@@ -30,6 +30,7 @@ from cvdist.study.schema import canonical
 log = logging.getLogger(__name__)
 
 _GUESSED_SECONDS_A_SPLIT = 1e-3
+_UNREPEATABLE = "sample does not draw from `rng` alone, so results cannot be repeated. See `cvdist check`."
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ class Probe:
             if self.timed:
                 ends = [self.recipe.build(self.points[i]) for i in {0, len(self.points) - 1}]
                 seconds = seconds | pilot.costs(ends, self.batches)
-            yield facts.model_copy(update={"seconds": seconds, "sample": self._sample()})
+            sample, notes = self._sample(), facts.notes
+            if sample != self._sample():  # said now, rather than by refusing to resume later
+                sample, notes = [], [*notes, _UNREPEATABLE]
+            yield facts.model_copy(update={"seconds": seconds, "sample": sample, "notes": notes})
 
     def _described(self) -> Facts:
         first: Any = self.recipe.build(self.points[0])

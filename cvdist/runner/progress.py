@@ -49,7 +49,7 @@ class Progress:
         elapsed = max(now - self.started, 1e-3)
         left = datetime.timedelta(seconds=round(max(elapsed * (self.cost / self.cost_done - 1), 0)))
         rate = self.replications / elapsed
-        text = f"{self.done:,}/{self.blocks:,} blocks, {rate:,.0f} replications/s, {left} left"
+        text = f"{self.done:,}/{self.blocks:,} blocks, {rate:,.{0 if rate > 10 else 2}f} replications/s, {left} left"
         self.bar.update(self.task, completed=self.cost_done, description=text)
         if self.bar.disable and (now - self.last_line > _LINE_SECONDS or self.done == self.blocks):
             self.last_line = now

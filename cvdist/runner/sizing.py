@@ -2,14 +2,15 @@
 
 import math
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
+import psutil
 from rich.filesize import decimal
 
 from cvdist.cube.layout import Facts, Series
 from cvdist.errors import InputError
 from cvdist.statistics.sums import sums_bytes
+from cvdist.study.grid import cells_at, splittings_of
 from cvdist.study.schema import Experiment
 
 MAX_BLOCKS = 10_000_000
@@ -33,8 +34,9 @@ def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
     seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
     total = sum(seconds) * request.points * request.replications
     by_time = min(max(total / 500, 1.5), 120) / max(seconds)
-    by_count = max(2 * request.replications - 1, 2**14)  # room to extend, without much padding
-    return 2 ** math.floor(math.log2(max(min(by_time, by_bytes, by_count), 1)))
+    if request.keep == "replications":  # room to extend, without much padding in each chunk
+        by_bytes = min(by_bytes, max(2 * request.replications - 1, 2**14))
+    return 2 ** math.floor(math.log2(max(min(by_time, by_bytes), 1)))
 
 
 def value_bytes(splittings: int, candidates: int) -> int:
@@ -71,13 +73,29 @@ def check_space(root: Path, needed: float, source: str) -> None:
         )
 
 
-def least_bytes(requests: Iterable[Experiment]) -> int:
-    """A lower bound on the size of some experiments, found without listing their cells."""
-    total = 0
-    for request in requests:
-        every = "all" in request.gamma and not request.gap
-        folds_only = request.schemes == ["kfold"]
-        splittings = sum((math.isqrt(n) if folds_only else n - 1) if every else 1 for n in request.n)
-        if request.keep == "replications":
-            total += 16 * splittings * request.points * request.replications
-    return total
+def least_bytes(request: Experiment) -> int:
+    """A lower bound on an experiment's size, found without building its grid."""
+    splittings = [_least_splittings(request, n) for n in request.n]
+    each = sums_bytes(sum(splittings), 1) * min(request.replications, 32) // 64
+    if request.keep == "replications":
+        each += 16 * sum(splittings) * request.replications
+    return each * request.points
+
+
+def check_memory(request: Experiment) -> None:
+    """A worker holds the sums of one series, and up to three copies while it writes them."""
+    n = max(request.n)
+    if (needed := 4 * sums_bytes(_least_splittings(request, n), 1)) > (
+        total := psutil.virtual_memory().total
+    ):
+        raise InputError(
+            f"the ratios at n = {n:,} need {decimal(needed)} of memory in each worker, and this machine has "
+            f'{decimal(total)}. List fewer ratios instead of "all".'
+        )
+
+
+def _least_splittings(request: Experiment, n: int) -> int:
+    if "all" not in request.gamma or request.gap:
+        is_quick = "all" not in request.gamma and len(request.n) * len(request.gamma) <= 10_000
+        return len(splittings_of(cells_at(request, n).existing)) if is_quick else 1
+    return math.isqrt(n) if request.schemes == ["kfold"] else n - 1

@@ -1,6 +1,7 @@
 """Reading a TOML file that a person typed, and saying what is wrong with it."""
 
 import codecs
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,12 @@ from cvdist.errors import InputError
 from cvdist.study.schema import MAX_FILE_BYTES
 
 Schema = TypeVar("Schema", bound=BaseModel)
+
+_QUOTES = 'Look for a missing bracket or quote: text, even "1/3", goes in straight quotes.'
+_HINTS = {
+    r"\u00a0": "It holds a no-break space, as text copied from a web page can. Retype the spaces.",
+    r'"[^"\n]*\\[^"\\]': "Write a path with / between its folders, or in single quotes.",
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -23,12 +30,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is past the limit of 1 MB. Is it the right file?")
     try:
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>` writes these
-        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
-        hint = 'Text needs straight quotes, as in model = "location" and gamma = ["1/3"].'
+        hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, text)), _QUOTES)
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,14 +68,16 @@ def test_a_newer_format_is_refused(run, store, cli):
     assert "Upgrade cvdist" in errors
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs /proc to name a descriptor")  # noqa: PTH112
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc to name a descriptor")
 def test_results_are_synced_before_their_block_is_marked(store, monkeypatch):
     work, events = find_work(load_study(study()), store), []
     real_sync, real_replace = os.fsync, os.replace
     with lease(store) as writer:
         commit(work, writer)
         monkeypatch.setattr(
-            os, "fsync", lambda fd: (events.append(os.readlink(f"/proc/self/fd/{fd}")), real_sync(fd))
+            os,
+            "fsync",
+            lambda fd: (events.append(str(Path(f"/proc/self/fd/{fd}").readlink())), real_sync(fd)),
         )
         monkeypatch.setattr(os, "replace", lambda a, b: (events.append((str(a), str(b))), real_replace(a, b)))
         run_block(work.blocks[0], writer)

@@ -167,19 +167,29 @@ def test_a_model_that_always_fails_on_the_workers_stops_the_run_early(run, model
     reference = model(FIT, f"        if 'distributed' in os.sys.modules: 1 / 0\n{FIT}")
     with pytest.raises(RunError, match=r"(?s)every cell.*ZeroDivisionError"):
         run(study(model=reference, replications=10_000, block_size=50), store)
-    assert cvdist.status(store).blocks_done < 10
+    assert cvdist.status(store).blocks_done == 0
 
 
 def test_one_failing_swept_value_does_not_stop_the_others(run, model, store):
     reference = model(FIT, f"        if self.mode == 'bad': 1 / 0\n{FIT}")
     assert run(study(model=reference, gamma=0.5, sweep={"mode": ["bad", "good"]}), store).complete
     assert cvdist.summarize(store).table["failed"].tolist() == [100, 100, 0, 0]
+    min((store / "_ledger/blocks/e").iterdir()).unlink()  # a resumed run meets nothing but failures
+    assert run(study(model=reference, gamma=0.5, sweep={"mode": ["bad", "good"]}), store).complete
+
+
+def test_a_model_that_cannot_be_repeated_is_named_at_once_and_can_be_resumed(run, model, store, caplog):
+    reference = model("rng.standard_normal(n)", "np.random.randn(n)")
+    run(study(model=reference), store)
+    assert "cannot be repeated" in caplog.text
+    assert run(study(model=reference, replications=200), store).complete
 
 
 def test_a_block_that_kills_its_worker_is_reported_and_the_others_finish(model, store, tmp_path):
     reference = model(FIT, f"        if self.mode == 0: os._exit(3)\n{FIT}")
     (tmp_path / "study.toml").write_text(
-        f"replications = 20\n[experiments.e]\nmodel = '{reference}'\nn = 8\nblock_size = 20\nsweep.mode = [0, 1, 2, 3]"
+        f"replications = 20\n[experiments.e]\nmodel = '{reference}'\nn = 8\nblock_size = 20\n"
+        "sweep.mode = [0, 1, 2, 3]"
     )
     result = command("run", tmp_path / "study.toml", "-o", store, "--workers", 1)
     assert result.returncode == 1

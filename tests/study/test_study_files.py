@@ -42,6 +42,8 @@ gamma = [0.2]
         ("[0.2]", "[0.2]\nsweep = { w0 = [1] }\nparams = { w0 = 1 }", "both params and sweep"),
         ("[0.2]", "[0.2]\ngap = 1\nshuffle = true", "contiguous"),
         ("[25]", "[25", "not valid TOML"),
+        ("n = ", "n\u00a0= ", "no-break space"),
+        ('"location"', '"C:\\Users\\me\\model.py:Mean"', "single quotes"),
         ('model = "location"', "", "experiments.small.model: this key is required"),
         ("[experiments.small]", "", "under a header"),
         ("small", '"../up"', "cannot name a folder"),
