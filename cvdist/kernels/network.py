@@ -10,7 +10,8 @@ import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.network_algebra import TILE, add_gram, solve_damped
-from cvdist.kernels.network_vectors import WIDTH, fma, load, splat, store, total, zeros
+from cvdist.kernels.network_vectors import WIDTH, load, splat, store, zeros
+from cvdist.kernels.simd import fma, total
 from cvdist.kernels.tanh import tanh
 
 MAX_STEPS = 200

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.network_vectors import WIDTH, fma, load, splat, store, total
+from cvdist.kernels.network_vectors import WIDTH, load, splat, store
+from cvdist.kernels.simd import fma, total
 
 TILE = 4  # a tile's 16 sums stay in registers, and each load serves four of them
 

@@ -1,6 +1,7 @@
 """Small dense linear algebra, on a matrix in each lane. Of a symmetric matrix, the lower half is used."""
 
-from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, fma, inner, magnitude, splat
+from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, inner, splat
+from cvdist.kernels.simd import fma, magnitude
 
 
 @inner

@@ -16,8 +16,9 @@ from cvdist.kernels.ridge_algebra import (
     substitute,
     whiten,
 )
-from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, fma, inner, magnitude, root, splat
+from cvdist.kernels.ridge_lanes import Lanes, Matrix, Row, inner, splat
 from cvdist.kernels.ridge_rows import START, STOP, WHITENED, Window, fetch
+from cvdist.kernels.simd import fma, magnitude, root
 
 LOSS, EXCESS = 0, 1  # the rows of `scores`
 _SCALES, _SOLUTION, _STEP, _ROOTS, _INFLATION = range(5)  # the rows of `vectors`

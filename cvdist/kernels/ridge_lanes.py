@@ -1,8 +1,6 @@
-"""A number type for kernels: one float64 for each of LANES replications, held in SIMD registers.
+"""The ridge kernels' vectors: one value for each of LANES replications, and matrices of them.
 
-LLVM vectorizes a loop over replications only when it can rule out aliasing, and then adds a scalar
-remainder that may round differently. With this type the code reads as scalar code, is always vectorized,
-and treats every lane alike. Nothing is reordered or fused except by `fma`. No index is checked.
+No index is checked.
 """
 
 import math
@@ -18,6 +16,7 @@ from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from cvdist.kernels.jit import kernel
+from cvdist.kernels.simd import Vector, splat_for
 
 LANES = 16
 
@@ -40,22 +39,14 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     return memory[start : start + size].reshape(*shape, LANES)
 
 
-class _LanesType(types.Type):
-    pass
-
-
 class _MatrixType(types.Type):
     pass
 
 
-_LANES, _MATRIX = _LanesType("Lanes"), _MatrixType("LanesMatrix")
+_LANES, _MATRIX = Vector(LANES), _MatrixType("LanesMatrix")
 _ROW = types.CPointer(_LANES)
 
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+splat = splat_for(_LANES)
 
 
 @register_model(_MatrixType)
@@ -66,12 +57,6 @@ class _MatrixModel(models.StructModel):
 
 def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, signature, arguments: emit(builder, *arguments)
-
-
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-    return builder.call(function, arguments)
 
 
 def _vector(builder: Any, values: list[Any]) -> Any:
@@ -106,12 +91,6 @@ def pointer(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """`value` in every lane."""
-    return _LANES(types.float64), _emitting(lambda builder, value: _vector(builder, [value] * LANES))
-
-
-@intrinsic
 def gather(typing: Any, addresses: Any, first: Any, offset: Any) -> Any:
     """For each lane, the float64 that is `offset` bytes after `addresses[first + lane]`."""
 
@@ -122,24 +101,6 @@ def gather(typing: Any, addresses: Any, first: Any, offset: Any) -> Any:
         return _vector(builder, [builder.load(place, align=1) for place in places])
 
     return _LANES(addresses, types.int64, types.int64), _emitting(emit)
-
-
-@intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c, in one instruction where the CPU has it."""
-    return _LANES(_LANES, _LANES, _LANES), _emitting(
-        lambda builder, *values: _call(builder, "fmuladd", *values)
-    )
-
-
-@intrinsic
-def root(typing: Any, value: Any) -> Any:
-    return _LANES(_LANES), _emitting(lambda builder, value: _call(builder, "sqrt", value))
-
-
-@intrinsic
-def magnitude(typing: Any, value: Any) -> Any:
-    return _LANES(_LANES), _emitting(lambda builder, value: _call(builder, "fabs", value))
 
 
 @intrinsic
@@ -164,20 +125,12 @@ def unless(typing: Any, bits: Any, value: Any) -> Any:
     return _LANES(types.int64, _LANES), _emitting(emit)
 
 
-def _row(builder: Any, matrix: Any, i: Any) -> Any:
-    first, stride = (builder.extract_value(matrix, field) for field in (0, 1))
-    return builder.gep(first, [builder.mul(i, stride)])
+@infer_global(operator.getitem)
+class _RowTyping(ConcreteTemplate):
+    cases = (_ROW(_MATRIX, types.int64),)
 
 
-def _define(operation: Any, signature: Any, emit: Callable[..., Any]) -> None:
-    """Teach numba an operator directly. `overload` would compile a function for each."""
-    infer_global(operation)(type("Operator", (ConcreteTemplate,), {"cases": [signature]}))
-    lower_builtin(operation, *signature.args)(_emitting(emit))
-
-
-_define(operator.getitem, _ROW(_MATRIX, types.int64), _row)
-_define(operator.neg, _LANES(_LANES), ir.IRBuilder.fneg)
-_define(operator.add, _LANES(_LANES, _LANES), ir.IRBuilder.fadd)
-_define(operator.sub, _LANES(_LANES, _LANES), ir.IRBuilder.fsub)
-_define(operator.mul, _LANES(_LANES, _LANES), ir.IRBuilder.fmul)
-_define(operator.truediv, _LANES(_LANES, _LANES), ir.IRBuilder.fdiv)
+@lower_builtin(operator.getitem, _MATRIX, types.int64)
+def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first, stride = (builder.extract_value(arguments[0], field) for field in (0, 1))
+    return builder.gep(first, [builder.mul(arguments[1], stride)])

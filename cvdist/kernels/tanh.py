@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.network_vectors import clip, fma, low_bits_as_exponent
+from cvdist.kernels.simd import clip, fma, low_bits_as_exponent
 
 _HALF_LN2 = math.log(2) / 2
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole k, and leaves k + 1023 in the lowest bits
