@@ -10,9 +10,11 @@ from cvdist.errors import InputError, RunError
 from cvdist.version import __version__
 
 if TYPE_CHECKING:
+    from cvdist.advice.advising import advise
     from cvdist.cube.reading import open
     from cvdist.cube.summarizing import summarize
     from cvdist.cube.verifying import verify
+    from cvdist.models.estimators import EstimatorModel
     from cvdist.paper.reproducing import reproduce
     from cvdist.runner.checking import check
     from cvdist.runner.clusters.submitting import cancel, submit
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 _MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
     "Summary": "statistics.summary",
+    "EstimatorModel": "models.estimators",
+    "advise": "advice.advising",
     "cancel": "runner.clusters.submitting",
     "check": "runner.checking",
     "replay": "runner.replaying",
@@ -45,10 +49,12 @@ _HOMES = {
 }
 
 __all__ = [
+    "EstimatorModel",
     "InputError",
     "RunError",
     "Summary",
     "__version__",
+    "advise",
     "cancel",
     "check",
     "exact",
