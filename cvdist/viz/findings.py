@@ -130,6 +130,7 @@ def _cautions(cells: Slice) -> list[str]:
     counts = {
         "Dominated by one replication, and out of the running": rows["dominated"].sum(),
         "Averaged without their failed replications": (rows["failed"] > 0).sum(),
+        "Without a finite value": (~np.isfinite(rows["value"]) & (rows["replications"] > 0)).sum(),
         "Not started": (rows["replications"] + rows["failed"] == 0).sum(),
     }
     return [f"{text}: {count} of {len(rows)} cells." for text, count in counts.items() if count]

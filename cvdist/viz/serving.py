@@ -38,6 +38,11 @@ class Explorer:
         started.set_result(None)
         await self._stopping.wait()
         server.stop()
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:  # a closing tab starts one more
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await asyncio.sleep(0.01)
 
     def wait(self) -> None:
         """Block until it is stopped, or until Ctrl-C."""

@@ -1,0 +1,78 @@
+"""Real Chromium, and what a test needs to see in it."""
+
+import contextlib
+import time
+from urllib.parse import urlsplit
+
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from tests.support import require_program
+
+PATIENCE = 60  # seconds
+
+# The cells that are drawn in the visible figures of a canvas, with each one's place on the screen.
+_CELLS = """name => [...Bokeh.index.all_views()]
+  .filter(view => view.model.type == "Figure" && view.parent.model.name == name && view.el.checkVisibility())
+  .flatMap(view => {
+    const layers = ["tiles", "marks"].map(layer => view.model.renderers.find(each => each.name == layer));
+    const data = layers.find(each => each?.data_source.data.row.length)?.data_source.data ?? {row: []};
+    const box = view.el.getBoundingClientRect();
+    return [...data.row].map((row, i) => {
+      const x = data.x?.[i] ?? (data.left[i] + data.right[i]) / 2;
+      const y = data.y?.[i] ?? (data.top[i] + data.bottom[i]) / 2;
+      return {row, x, y, value: data.value[i], se: data.se[i], title: view.model.title.text,
+        left: box.left + view.frame.x_scale.compute(x), top: box.top + view.frame.y_scale.compute(y)};
+    });
+  })"""
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=require_program("chromium"))
+
+
+class Tab:
+    def __init__(self, browser):
+        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+        self.page.set_default_timeout(1000 * PATIENCE)
+        self.complaints = []
+        self.page.on("console", self._hear)
+        self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
+        self.page.route(lambda url: urlsplit(url).hostname not in ("localhost", None), self._refuse)
+
+    def _hear(self, message):
+        if message.type in ("error", "warning"):
+            self.complaints.append(message.text)
+
+    def _refuse(self, route):
+        self.complaints.append(f"asked for {route.request.url}")
+        route.abort()
+
+    def choose(self, label, option):
+        self.page.get_by_label(label, exact=True).select_option(label=option)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def see(self, text):
+        found = self.page.get_by_text(text).filter(visible=True).first
+        found.wait_for()
+        return found.inner_text()
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.press(name)
+        return started.value.path().read_bytes()
+
+    def plotted(self, expected):
+        """Wait until the plot's values are `expected`, a Series by the summary's row. Returns the cells."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            cells = self.page.evaluate(f"name => window.Bokeh ? ({_CELLS})(name) : []", "plot")
+            drawn = {cell["row"]: cell["value"] for cell in cells}
+            if drawn == expected.to_dict() or time.monotonic() > deadline:
+                assert drawn == expected.to_dict()
+                return pd.DataFrame(cells).set_index("row")
+            self.page.wait_for_timeout(50)

@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import cvdist
+from tests.viz.browsing import Tab, chromium
+from tests.viz.wild import MARKUP
+
+LOCATION = {"model": "location", "replications": 2000, "block_size": 1000}
+EXPERIMENTS = {
+    "assess": LOCATION | {"n": [8, 16, 32], "gamma": "all"},
+    "select": LOCATION | {"n": 12, "candidates": ["pruned", "full"], "sweep": {"w0": [0.0, 0.3, 1.0]}},
+    "sums only": LOCATION | {"n": 8, "keep": "summary"},
+    "one cell": LOCATION | {"n": 8, "gamma": [0.5], "schemes": ["holdout"], "replications": 1},
+    "wild": {
+        "model": f"{Path(__file__).with_name('wild.py')}:Wild",
+        "n": 10,
+        "gamma": [0.2, 0.4, 0.6, 0.8],
+        "schemes": ["holdout"],
+        "replications": 1000,
+        "sweep": {"kind": [MARKUP, "outlier", "nan", "huge"]},
+    },
+}
+
+
+@pytest.fixture(scope="session")
+def cube(run, tmp_path_factory):
+    path = tmp_path_factory.mktemp("viz") / "my <b>cube.zarr"
+    run({"seed": 5, "experiments": EXPERIMENTS}, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def summary(cube):
+    return cvdist.summarize(cube)
+
+
+@pytest.fixture
+def unfinished(cube, store):
+    """Makes a copy that lacks the done marks that match a pattern."""
+
+    def copy(pattern):
+        shutil.copytree(cube, store)
+        for mark in store.glob(f"_ledger/blocks/*/{pattern}"):
+            mark.unlink()
+        return store
+
+    return copy
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(browser, caplog):
+    """Every test also shows that neither side complains, and that nothing is asked of another machine."""
+    tab = Tab(browser)
+    yield tab
+    tab.page.context.close()
+    assert tab.complaints == []
+    logged = caplog.get_records("call")
+    assert [r.getMessage() for r in logged if r.levelno >= 30 and not r.name.startswith("distributed")] == []

@@ -1,0 +1,139 @@
+import io
+import shlex
+import signal
+import socket
+import subprocess
+from urllib.parse import urlencode, urlsplit
+from urllib.request import urlopen
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import cvdist
+from tests.support import CVDIST, study
+from tests.viz.wild import MARKUP
+
+
+@pytest.fixture(scope="module")
+def url(cube):
+    with cvdist.explore(cube, port=0) as explorer:
+        yield explorer.url
+
+
+def curve(summary, statistic, query):
+    return summary.optimum(statistic).query(query)[statistic]
+
+
+def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, summary):
+    tab.page.goto(url)
+    cells = tab.plotted(curve(summary, "mse", "experiment == 'assess' and n == 16"))
+    assert (cells["y"] == cells["value"]).all()
+    assert cells["x"].equals(summary.table["gamma_effective"][cells.index])
+    assert cells["se"].equals(summary.table["mse_se"][cells.index])
+    tab.see("At N = 16, the best split is K-fold with γ = 0.0625 (K = 16, leave-one-out)")
+
+    tab.page.locator(".at-n .noUi-handle").press("ArrowRight")
+    tab.plotted(curve(summary, "mse", "experiment == 'assess' and n == 32"))
+    tab.choose("Experiment", "select")
+    tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 0.3"))
+    tab.choose("Judge by", "Chance of selecting the true model")
+    tab.page.locator(".at-w0 .noUi-handle").press("ArrowLeft")
+    last = curve(summary, "p_correct", "experiment == 'select' and w0 == 0")
+    cells = tab.plotted(last)
+    assert (cells["y"] == cells["value"]).all()
+    assert cells["top"].between(150, 600).all()  # the axis has moved too
+
+    downloaded = pd.read_csv(io.BytesIO(tab.download("CSV")), converters={"p_correct": float})
+    assert list(downloaded) == list(summary.table)
+    assert downloaded["p_correct"].tolist() == last.tolist()
+    assert b"Chance of selecting the true model" in tab.download("SVG")
+
+    tab.page.reload()
+    tab.plotted(last)
+    tab.press("Map")
+    tab.plotted(curve(summary, "p_correct", "experiment == 'select'"))
+
+
+def test_a_click_shows_the_cell_and_a_command_that_replays_its_worst_replication(
+    tab, url, summary, cube, cli
+):
+    tab.page.goto(f"{url}?experiment=select&at.w0=1.0")
+    cells = tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 1"))
+    (row,) = summary.table.query(
+        "experiment == 'select' and w0 == 1 and scheme == 'holdout' and gamma == 0.2"
+    ).index
+    tab.page.mouse.move(*cells.loc[row, ["left", "top"]])
+    tab.see("test on 2 of 12 rows")
+    tab.page.mouse.click(*cells.loc[row, ["left", "top"]])
+    command = tab.see("cvdist replay")
+    values = cvdist.open(cube)["select"]["risk_refit"].sel(scheme="holdout", n=12, gamma=0.2, w0=1)
+    assert command.endswith(f"--replication {np.argmax(values.compute(scheduler='sync').values)}")
+    assert cli(*shlex.split(command)[1:])[0] == 0
+    tab.page.reload()
+    assert tab.see("cvdist replay") == command
+
+
+def test_awkward_experiments_show_something_sensible(tab, url, summary):
+    tab.page.goto(
+        url + "?" + urlencode({"experiment": "wild", "statistic": "mse", "by": "kind", "plot": "?"})
+    )
+    cells = tab.plotted(curve(summary, "mse", "experiment == 'wild'"))
+    assert np.isinf(cells["se"]).any() and cells["value"].max() > 1e190
+    assert cells["top"].between(150, 600).all()
+    tab.see(f"kind = {MARKUP}, the best split")
+    tab.see("my <b>cube.zarr")
+    tab.page.mouse.move(*cells.iloc[0][["left", "top"]])
+    tab.see(f"kind = {MARKUP}, γ = 0.2")
+    assert tab.page.locator("img").count() == 0
+
+    tab.choose("Experiment", "one cell")
+    tab.plotted(curve(summary, "mse", "experiment == 'one cell'"))
+    tab.see("the only split tried is Hold-out with γ = 0.5")
+    tab.choose("Experiment", "sums only")
+    cells = tab.plotted(curve(summary, "mse", "experiment == 'sums only'"))
+    tab.page.mouse.click(*cells.iloc[2][["left", "top"]])
+    tab.see("This experiment keeps only sums")
+
+    tab.page.get_by_label("Compare with other experiments").check()
+    tab.page.get_by_label("assess", exact=True).check()
+    cells = tab.plotted(curve(summary, "mse", "experiment in ['sums only', 'assess'] and n == 8"))
+    assert set(cells["title"]) == {"assess, N = 8", "sums only, N = 8"}
+
+
+def test_it_follows_a_store_from_empty_to_complete(tab, run, store):
+    run(study(n=10), store)
+    for mark in store.glob("_ledger/blocks/e/*"):
+        mark.unlink()
+    with cvdist.explore(store, port=0) as explorer:
+        tab.page.goto(explorer.url)
+        tab.see("No replication has finished here yet")
+        tab.see("Unfinished: 0 of 1 blocks")
+        run(study(n=10), store)
+        tab.plotted(cvdist.summarize(store).optimum("mse")["mse"])
+        tab.see("Complete")
+
+
+def test_the_command_serves_on_loopback_only_and_stops_quietly(cube):
+    command = [*CVDIST, "explore", cube, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().strip()
+            assert urlopen(url).status == 200
+            listening = {
+                c.laddr for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"
+            }
+            assert listening == {("127.0.0.1", urlsplit(url).port)}
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.communicate()[1] == "Open that address in a browser. Ctrl-C stops the explorer.\n"
+        assert process.returncode == 0
+
+
+def test_a_taken_port_and_a_missing_store_are_bad_input(cli, cube, store):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, errors = cli("explore", cube, "--port", taken.getsockname()[1])
+    assert (status, "Choose another port" in errors) == (2, True)
+    assert cli("explore", cube, "--port", 70000)[0] == 2
+    assert cli("explore", store)[0] == 2

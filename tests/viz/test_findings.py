@@ -1,0 +1,46 @@
+import pandas as pd
+
+import cvdist
+from cvdist.viz import findings
+from tests.support import study
+
+
+def test_the_answer_is_the_known_optimum_and_says_how_sure_it_is(run, store):
+    """At N = 4 hold-out's exact MSEs are 3.67, 2.75 and 5, and leave-one-out's is 1.30."""
+    run(study(n=[4, 64], gamma="all", replications=40_000), store)
+    summary = cvdist.summarize(store)
+    found = findings.answer(summary, "mse", "e", {"n": 4})
+    assert found.grade == "clear"
+    assert found.headline == "At N = 4, the best split is K-fold with γ = 0.25 (K = 4, leave-one-out)"
+    assert "Hold-out at its best is worse by 1.4" in found.evidence[-1]
+    flat = findings.answer(summary, "mse", "e", {"n": 64, "scheme": "holdout"})
+    assert flat.grade == "tied"
+    assert "cannot tell apart γ = 0.6" in flat.evidence[1]
+    (trend,) = findings.trends(summary, "mse", "e", {"n": 4})
+    assert trend.startswith("As N goes from 4 to 64, the best γ of Hold-out goes from 0.5 to 0.")
+    assert trend.endswith("That of K-fold is always 1/N.")
+
+
+def test_few_replications_claim_neither_a_winner_nor_a_trend(run, store):
+    run(study(n=[40, 42], gamma=[0.6, 0.65, 0.7], schemes=["holdout"], replications=30), store)
+    summary = cvdist.summarize(store)
+    assert findings.answer(summary, "mse", "e", {"n": 40}).grade == "tied"
+    assert findings.trends(summary, "mse", "e", {"n": 40})[0].endswith("does not move beyond the noise.")
+
+
+def test_a_chance_is_best_where_it_is_highest(summary):
+    found = findings.answer(summary, "p_correct", "select", {"w0": 0.0})
+    highest = summary.table.query("experiment == 'select' and w0 == 0")["p_correct"].max()
+    assert f": {highest:.4f}" in found.evidence[0]
+
+
+def test_dominated_and_failed_cells_are_mentioned(summary):
+    assert "Dominated" in findings.answer(summary, "mse", "wild", {"kind": "outlier"}).cautions[-1]
+    assert "failed" in findings.answer(summary, "mse", "wild", {"kind": "nan"}).cautions[-1]
+
+
+def test_a_set_with_two_valleys_is_not_told_as_one_range():
+    curve = pd.DataFrame(
+        {"gamma_effective": [0.1, 0.2, 0.3, 0.5, 0.9], "tied": [True, True, True, False, True]}
+    )
+    assert findings.ranges(curve, "tied") == "0.1 to 0.3 and 0.9"

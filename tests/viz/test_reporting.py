@@ -1,0 +1,41 @@
+import pandas as pd
+
+import cvdist
+from tests.viz.conftest import EXPERIMENTS
+from tests.viz.wild import MARKUP
+
+
+def test_the_report_renders_and_responds_from_a_file_without_a_network(tab, run, store, tmp_path):
+    run({"seed": 77, "experiments": {"wild": EXPERIMENTS["wild"] | {"replications": 50}}}, store)
+    verdicts = pd.DataFrame({"claim": [f"claim {MARKUP}"], "evidence": ["3 ± 1"], "verdict": ["holds"]})
+    path = cvdist.report(store, tmp_path / "new" / "report.html", verdicts=verdicts)
+    summary = cvdist.summarize(store)
+    tab.page.context.set_offline(True)
+    tab.page.goto(path.as_uri())
+    tab.plotted(summary.optimum("risk_refit")["risk_refit"])
+    tab.press("Best γ")
+    best = summary.optimum("risk_refit").query("best")
+    assert tab.plotted(best["risk_refit"])["y"].tolist() == best["gamma_effective"].tolist()
+
+    tab.page.locator("select").select_option(label="True error of the fits")
+    tab.page.locator(".figure:visible").scroll_into_view_if_needed()
+    cells = tab.plotted(summary.optimum("risk")["risk"])
+    tab.page.mouse.move(*cells.iloc[3][["left", "top"]])
+    tab.see(f"kind = {MARKUP}, γ = 0.8")
+    for text in (f"claim {MARKUP}", "Seed 77", cvdist.__version__, "Tied with it"):
+        tab.see(text)
+    assert tab.page.locator("img").count() == 0
+
+
+def test_the_command_reports_on_a_store_without_results(cli, run, store, tmp_path):
+    run({"experiments": {"e": EXPERIMENTS["sums only"]}}, store)
+    for mark in store.glob("_ledger/blocks/e/*"):
+        mark.unlink()
+    assert cli("report", store, "-o", tmp_path / "r.html") == (0, f"{tmp_path / 'r.html'}\n", "")
+    assert "No replication has finished here yet" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_report_does_not_overwrite_a_file_of_another_kind(cli, cube, tmp_path):
+    (tmp_path / "study.toml").write_text("seed = 1")
+    assert cli("report", cube, "-o", tmp_path / "study.toml")[0] == 2
+    assert (tmp_path / "study.toml").read_text() == "seed = 1"
