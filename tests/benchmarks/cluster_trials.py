@@ -65,12 +65,17 @@ def cancellations(slurm, folder):
 
 
 def paper(slurm, folder):
-    """A job takes over half of a node's memory, so each has a node to itself."""
+    """Each job has a node to itself."""
     store = folder / "paper.zarr"
-    sent = cvdist.submit(ROOT / "jobs/paper.toml", store, rig.profile(jobs=3, memory="5GB", walltime="1h"))
+    sent = cvdist.submit(
+        ROOT / "jobs/paper.toml",
+        store,
+        rig.profile(jobs=3, memory="2GB", walltime="1h", directives="--exclusive"),
+    )
     rig.until(lambda: not rig.queued(), 3600)
     nodes = sorted({node for _, state, node in ended_jobs(slurm) if state == "COMPLETED"})
-    assert cvdist.verify(store).ok and nodes == ["n1", "n2", "n3"]
+    assert cvdist.verify(store).ok, (cvdist.verify(store), cvdist.status(store).failed_jobs)
+    assert nodes == ["n1", "n2", "n3"], nodes
     table = cvdist.summarize(store).table
     counts = table.groupby("experiment").replications.min().to_dict()
     return f"{sent.blocks} blocks and {len(table):,} cells on {', '.join(nodes)}; replications: {counts}"
