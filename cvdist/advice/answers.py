@@ -36,7 +36,7 @@ class Answer:
     """The advice for one goal."""
 
     statistic: str
-    advised: Split  # the cheapest within the margin of the best, and a usual one if there is one
+    advised: Split
     holdout: Split | None  # the best hold-out
     splits: tuple[Split, ...] = field(repr=False)  # all that were tried and did not fail
     failed: tuple[str, ...]
@@ -79,18 +79,26 @@ def answer(summary: Summary, experiment: str, statistic: str) -> Answer:
         .index[0]
     )
     splits = {at: _split(summary, statistic, row, best, candidates) for at, row in rows[sound].iterrows()}
-    near = [at for at, split in splits.items() if split.excess <= MARGINS[statistic]]
-    advised = min(near, key=lambda at: (splits[at].name not in USUAL[:3], splits[at].fits, splits[at].value))
+    advised = pick([*splits.values()], MARGINS[statistic])
     holdouts = [split for split in splits.values() if split.scheme == "holdout"]
     return Answer(
         statistic=statistic,
-        advised=splits[advised],
+        advised=advised,
         holdout=min(holdouts, key=lambda split: split.value, default=None),
         splits=tuple(splits.values()),
         failed=tuple(_describe(row)[0] for _, row in rows[~sound].iterrows()),
         replications=int(rows.replications.max()),
-        risk=float(summary.table.risk_refit[advised]),
+        risk=float(summary.table.risk_refit[next(at for at in splits if splits[at] is advised)]),
     )
+
+
+def pick(splits: list[Split], margin: float) -> Split:
+    """The cheapest that is clearly within the margin. An unusual split must also beat the usual ones."""
+    near = [split for split in splits if split.excess + split.excess_se <= margin or split.excess <= 0]
+    usual = [split for split in splits if split.name in USUAL[:3] and split.as_good]
+    if usual and not any(split in near for split in usual):
+        return min(usual, key=lambda split: split.value)
+    return min(near, key=lambda split: (split not in usual, split.fits, split.value))
 
 
 def _split(summary: Summary, statistic: str, row: pd.Series, best: int, candidates: int) -> Split:
