@@ -6,7 +6,7 @@ from typing import Any
 import holoviews as hv
 import pandas as pd
 from bokeh.core.properties import field
-from bokeh.models import ContinuousColorMapper, GridBox
+from bokeh.models import ContinuousColorMapper, Row
 
 from cvdist.viz import screen
 from cvdist.viz.drawing import use
@@ -23,18 +23,16 @@ class Canvas:
     """A grid of panels, in the Bokeh model `root`. A click on a cell calls `on_click` with its row."""
 
     def __init__(self, name: str, on_click: Callable[[int], None] | None = None, height: int = 380) -> None:
-        self.root = GridBox(name=name, sizing_mode="stretch_width")
+        self.root = Row(name=name, sizing_mode="stretch_width")  # a GridBox cannot change in Bokeh 3.9
         self._on_click, self._height = on_click, height
         self._figures: dict[tuple[Any, ...], Any] = {}
         self._shown: dict[Any, Scene] = {}
 
     def show(self, scenes: Sequence[Scene]) -> None:
-        across = screen.columns(len(scenes))
-        children = [
-            (self._figure(scene, i, len(scenes)), *divmod(i, across)) for i, scene in enumerate(scenes)
-        ]
-        if [child[:3] for child in self.root.children] != children:
-            self.root.update(children=children, cols=["minmax(0, 1fr)"] * across or None)
+        figures = [self._figure(scene, position, len(scenes)) for position, scene in enumerate(scenes)]
+        if self.root.children != figures:
+            tracks = f"repeat({screen.columns(len(scenes)) or 1}, minmax(0, 1fr))"
+            self.root.update(children=figures, styles={"display": "grid", "grid-template-columns": tracks})
 
     def _figure(self, scene: Scene, position: int, panels: int) -> Any:
         tables = screen.tables(scene)

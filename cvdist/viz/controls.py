@@ -36,7 +36,12 @@ class Controls:
         self.tabs = pn.widgets.RadioButtonGroup(stylesheets=[_TABS], margin=(4, 0, 0, 0))
         self._experiment = _widget(pn.widgets.Select, "Experiment")
         self._others = pn.widgets.CheckBoxGroup(margin=(2, 0, 2, 18))
-        self._compares = _widget(pn.widgets.Checkbox, "Compare with other experiments", margin=(6, 0, 2, 0))
+        self._compares = _widget(
+            pn.widgets.Checkbox,
+            "Compare with other experiments",
+            margin=(6, 0, 2, 0),
+            css_classes=["compares"],
+        )
         self._statistic = _widget(pn.widgets.Select, "Judge by")
         self._model, self._meaning = html(margin=0), html(margin=0)
         self._roles = {

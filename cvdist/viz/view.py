@@ -230,8 +230,9 @@ class Choices:
 
     @property
     def point(self) -> dict[str, Any]:
-        """The N and swept point of which the answer speaks."""
-        return {key: self.at[key] for key in ("n", *self.about.swept) if key in self.at}
+        """The N and swept point of which the answer speaks: the chosen ones, if the experiment has them."""
+        own = {key: levels(self.own[key]) for key in ("n", *self.about.swept) if key in self.at}
+        return {key: self.at[key] if self.at[key] in found else found[0] for key, found in own.items()}
 
     def scenes(self) -> list[Scene]:
         roles: dict[str, Any] = {role: key for role, key in self.laid_out.items() if key != NONE}

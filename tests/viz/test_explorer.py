@@ -96,7 +96,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     tab.page.mouse.click(*cells.iloc[2][["left", "top"]])
     tab.see("This experiment keeps only sums")
 
-    tab.page.get_by_label("Compare with other experiments").check()
+    tab.page.locator(".compares input").check()
     tab.page.get_by_label("assess", exact=True).check()
     cells = tab.plotted(curve(summary, "mse", "experiment in ['sums only', 'assess'] and n == 8"))
     assert set(cells["title"]) == {"assess, N = 8", "sums only, N = 8"}

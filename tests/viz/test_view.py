@@ -31,6 +31,11 @@ def test_every_dimension_can_go_across(summary):
         assert any(scene.rows for scene in first.changed(roles={"x": x}).scenes())
 
 
+def test_the_answer_keeps_to_the_first_experiments_own_cells(summary):
+    choices = Choices(summary, View("select", others=("assess",), at={"n": "32"}))
+    assert (choices.at["n"], choices.point) == (32, {"n": 12, "w0": 0.3})
+
+
 def test_a_stale_url_falls_back_to_the_defaults(summary):
     stale = parse_qs("experiment=gone&with=gone&statistic=p_correct&plot=pie&x=w0&by=gamma&at.n=7&at.q=1")
     assert Choices(summary, View.parse(stale)).view == Choices(summary, View()).view
