@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import dask
 from distributed import Client
 
 from cvdist.advice.answers import Advice, answer
@@ -23,16 +22,12 @@ from cvdist.errors import InputError, unknown
 from cvdist.models.checks import positive, whole
 from cvdist.models.estimators import as_text
 from cvdist.models.population import MAX_ROWS, Population
+from cvdist.paths import resolved
 from cvdist.runner.local import local_client
 from cvdist.runner.running import run
 from cvdist.tables.cells import TooManyRows
 
 _MOST_WORKERS = 64
-# Dask has its workers return freed memory at once, and NumPy's temporary arrays then take twice the time.
-_KEEP_FREED_MEMORY = {
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-}
 
 
 def advise(
@@ -86,7 +81,7 @@ def _parameters(data: object, target: str, given: dict[str, Any]) -> dict[str, A
     for name in sorted(given.keys() - known):
         raise InputError(unknown("option", name, known))
     given = {name: value for name, value in given.items() if value is not None}
-    return given | {"path": str(Path(data).expanduser().absolute()), "target": target}
+    return given | {"path": str(resolved(data)), "target": target}
 
 
 def _experiments(estimators: Any) -> Experiments:
@@ -119,7 +114,7 @@ def _connected(client: Client | None, workers: int | None) -> Iterator[Client]:
     if client is not None:
         yield client
         return
-    with dask.config.set(_KEEP_FREED_MEMORY), local_client(workers, blocks=_MOST_WORKERS) as local:
+    with local_client(workers, blocks=_MOST_WORKERS) as local:
         yield local
 
 

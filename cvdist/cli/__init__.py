@@ -66,7 +66,7 @@ def exit_status(arguments: list[str]) -> int:
     except RunError as error:
         return _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
-        return _fail("Stopped. Finished blocks are kept: run the same command again to go on.", 1)
+        return _fail("Stopped. A store keeps its finished blocks: run the same command again to go on.", 1)
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

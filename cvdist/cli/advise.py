@@ -3,6 +3,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+import cvdist
+
 Columns = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
@@ -58,9 +60,7 @@ def advise(
     output
         Keep the store here, for `cvdist explore`.
     """
-    from cvdist import advice
-
     columns = {"inputs": inputs, "ignore": ignore, "categorical": categorical}
     params: dict[str, Any] = {"task": task, "loss": loss, "encoding": encoding, "decimal": decimal, **columns}
     params |= {"seconds": seconds, "replications": replications, "workers": workers}
-    print(advice.advise(data, target, estimators=estimator or (), store=output, **params))
+    print(cvdist.advise(data, target, estimators=estimator or (), store=output, **params))

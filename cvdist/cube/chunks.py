@@ -45,27 +45,35 @@ def with_checksum(content: bytes) -> bytes:
     return content + checksum(content).to_bytes(4, "little")
 
 
-def empty_outcomes(series: Series) -> Outcomes:
-    return Outcomes(*(np.full((len(series.splittings), series.block_size), v) for v in VARIABLES.values()))
+def empty_outcomes(series: Series, block: int) -> Outcomes:
+    shape = len(series.splittings), len(series.block(block))
+    return Outcomes(*(np.full(shape, fill) for fill in VARIABLES.values()))
+
+
+def shards_of(series: Series) -> dict[str, dict[tuple[int, int], int]]:
+    """A block's shards, by their key less the block's number: the splitting that is in each chunk."""
+    shards: dict[str, dict[tuple[int, int], int]] = {}
+    if series.shard:
+        schemes, gammas = series.shard
+        for (scheme, gamma), row in zip(series.slots, series.rows, strict=True):
+            place = ["c", scheme // schemes, series.position[0], gamma // gammas, *series.position[1:]]
+            shards.setdefault(".".join(map(str, place)), {})[scheme % schemes, gamma % gammas] = row
+    return shards
 
 
 def shard_files(series: Series, block: int, outcomes: Outcomes) -> dict[str, bytes]:
     """The block's files by path. It owns them whole: no other block has a cell in them."""
+    return {
+        f"{series.experiment}/{name}/{key}.{block}": _shard(series, values, VARIABLES[name], rows)
+        for key, rows in shards_of(series).items()
+        for name, values in outcomes._asdict().items()
+    }
+
+
+def _shard(series: Series, values: np.ndarray, fill: np.generic, rows: dict[tuple[int, int], int]) -> bytes:
     assert series.shard is not None
-    schemes, gammas = series.shard
-    shards: dict[tuple[int, int], dict[tuple[int, int], int]] = {}
-    for (scheme, gamma), row in zip(series.slots, series.rows, strict=True):
-        shards.setdefault((scheme // schemes, gamma // gammas), {})[scheme % schemes, gamma % gammas] = row
-    files = {}
-    for (i, j), rows in shards.items():
-        key = ".".join(map(str, ["c", i, series.position[0], j, *series.position[1:], block]))
-        for name, values in zip(VARIABLES, outcomes, strict=True):
-            files[f"{series.experiment}/{name}/{key}"] = _shard(values, rows, series.shard)
-    return files
-
-
-def _shard(values: np.ndarray, rows: dict[tuple[int, int], int], shape: tuple[int, int]) -> bytes:
-    index = np.full((*shape, 2), np.iinfo(np.uint64).max, "<u8")  # all ones: no such chunk
+    chunk = np.full(series.block_size, fill)
+    index = np.full((*series.shard, 2), np.iinfo(np.uint64).max, "<u8")  # all ones: no such chunk
     parts: list[bytes] = []
     written: dict[
         bytes, tuple[int, tuple[int, int]]
@@ -75,7 +83,8 @@ def _shard(values: np.ndarray, rows: dict[tuple[int, int], int], shape: tuple[in
         start = values[row, :64].tobytes()
         twin, place = written.get(start, (None, (0, 0)))
         if twin is None or (twin != row and not np.array_equal(*(values[r].view("u2") for r in (twin, row)))):
-            content = bytes(compress(values[row]))
+            chunk[: values.shape[1]] = values[row]
+            content = bytes(compress(chunk))
             parts += [content, checksum(content).to_bytes(4, "little")]
             place = offset, len(content) + 4
             written[start], offset = (row, place), sum(place)

@@ -46,10 +46,10 @@ def check_streams(manifest: Manifest) -> None:
 def check_facts(manifest: Manifest, stored: Facts, now: Facts) -> None:
     if len(stored.candidates) != len(now.candidates):
         raise InputError(f"the candidates were {stored.candidates} and are now {now.candidates}. {_REMEDY}")
-    if stored.sample and now.sample and not _close(stored.sample, now.sample):
+    if stored.sample and not _close(stored.sample, now.sample):
         raise InputError(
-            "the model now draws other data from the same random stream. A file or a library that it uses "
-            f"has changed. {_then(manifest)}"
+            "the model now draws other data from the same random stream, or none. A file or a "
+            f"library that it uses has changed. {_then(manifest)}"
         )
 
 

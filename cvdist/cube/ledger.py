@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvdist.cube.chunks import checksum, compress, decompress, with_checksum
+from cvdist.cube.chunks import VARIABLES, checksum, compress, decompress, shards_of, with_checksum
 from cvdist.cube.files import Writer, read_bytes
 from cvdist.cube.layout import Series
 from cvdist.cube.manifest import LEDGER
@@ -128,14 +128,23 @@ class Ledger:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._listed: dict[str, dict[str, list[str]]] = {}
+        self._shards: dict[str, set[str]] = {}
 
     def marks(self, series: Series) -> list[str]:
         if series.experiment not in self._listed:
             by_series = self._listed[series.experiment] = {}
-            folder = self.root / mark_path(series, "")
-            for name in os.listdir(folder) if folder.is_dir() else []:  # noqa: PTH208 (names are ten times quicker)
+            for name in _names(self.root / mark_path(series, "")):
                 by_series.setdefault(name.partition("_")[0], []).append(name)
         return self._listed[series.experiment].get(series.key, [])
+
+    def without_values(self, series: Series) -> list[int]:
+        """The blocks that lack a shard. That is quick to see; damage within one takes `verify`."""
+        name, keys = series.experiment, shards_of(series)
+        if name not in self._shards:
+            self._shards[name] = set.intersection(*(set(_names(self.root / name / v)) for v in VARIABLES))
+        return [
+            b for b in range(series.blocks) if any(f"{key}.{b}" not in self._shards[name] for key in keys)
+        ]
 
     def read(self, series: Series, *, retry: bool = True) -> Reading:
         current, superseded = _latest(self.marks(series))
@@ -165,6 +174,10 @@ def tidy(writer: Writer, series: Iterable[Series]) -> None:
             writer.write({merged_path(each): reading.tally.encode(merged_path(each))})
         for mark in reading.superseded:
             (writer.root / mark_path(each, mark)).unlink(missing_ok=True)
+
+
+def _names(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (ten times quicker than paths)
 
 
 def _latest(marks: list[str]) -> tuple[list[str], list[str]]:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from cvdist.cube.layout import Layout, Record
 from cvdist.errors import InputError, RunError
+from cvdist.paths import resolved
 from cvdist.study.schema import Name
 from cvdist.version import __version__
 
@@ -53,9 +54,7 @@ def library_versions() -> dict[str, str]:
 
 
 def store_path(store: StoreLike) -> Path:
-    if "://" in str(store):
-        raise InputError(f"{store}: a store is a folder on a local or shared file system. Give its path.")
-    return Path(store).expanduser().resolve()
+    return resolved(store)
 
 
 def read_manifest(root: Path) -> Manifest:

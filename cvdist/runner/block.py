@@ -11,6 +11,7 @@ from cvdist.cube.chunks import empty_outcomes, shard_files
 from cvdist.cube.files import Writer
 from cvdist.cube.layout import Series
 from cvdist.cube.ledger import FAILURES_KEPT, Failure, Tally, write_block
+from cvdist.errors import RunError
 from cvdist.kernels.moments import accumulate
 from cvdist.models.protocol import Batch
 from cvdist.simulation.outcomes import Outcomes, batch_length, simulate
@@ -27,6 +28,7 @@ class Block:
     shuffle: bool
     series: Series
     index: int
+    must_succeed: bool = False  # whether its series has done so well that only a new fault can fail it whole
 
     @property
     def replications(self) -> range:
@@ -49,7 +51,7 @@ class Receipt(NamedTuple):
 
 def run_block(block: Block, writer: Writer) -> Receipt:
     series = block.series
-    tally, kept = Tally.empty(series), empty_outcomes(series) if series.shard else None
+    tally, kept = Tally.empty(series), empty_outcomes(series, block.index) if series.shard else None
     model = block.recipe.build(series.point)
     length = batch_length(model, series.n, len(series.splittings))
     with _thread_pools(block.recipe.model).limit(limits=1):
@@ -61,6 +63,8 @@ def run_block(block: Block, writer: Writer) -> Receipt:
             _note_failures(tally, batch, outcomes, tracebacks)
             for whole, part in zip(kept or (), outcomes, strict=False):
                 whole[:, start : start + len(batch)] = part
+    if block.must_succeed and not tally.succeeded.any():
+        raise RunError(f"a model that worked before now fails in every cell.\n{tally.failures[0].traceback}")
     write_block(writer, series, block.index, shard_files(series, block.index, kept) if kept else {}, tally)
     return Receipt(int(tally.succeeded.sum()), tally.failures[0].traceback if tally.failures else None)
 

@@ -16,6 +16,9 @@ from cvdist.errors import RunError
 
 _LOOPBACK = "127.0.0.1"
 _CONFIG = {
+    # Dask has its workers return freed memory at once, and NumPy's temporary arrays then take twice the time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
     "distributed.worker.daemon": False,  # a model may start processes of its own
     "distributed.worker.profile.enabled": False,

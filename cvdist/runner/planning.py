@@ -7,7 +7,7 @@ from pathlib import Path
 from cvdist import streams
 from cvdist.cube import compatibility
 from cvdist.cube.layout import Axes, Layout, Series, covers
-from cvdist.cube.ledger import Ledger
+from cvdist.cube.ledger import Ledger, Tally
 from cvdist.cube.manifest import Manifest, find_manifest, library_versions
 from cvdist.cube.metadata import outdated_files
 from cvdist.errors import InputError
@@ -66,16 +66,27 @@ def _experiment_work(
             f"{total:,} blocks are past the limit of {sizing.MAX_BLOCKS:,}. Raise block_size, in a new store."
         )
     blocks, is_merged, ledger = [], True, Ledger(root) if old and root else None
+    # Replications beyond this request's are left to an earlier one that asks for them, if there is one.
+    larger = {earlier.replications for earlier in layout.requests if covers(earlier, request)}
     for each in series:
-        reading = ledger.read(each) if ledger else None
-        is_merged = is_merged and (reading is None or (reading.is_merged and not reading.superseded))
-        for index in reading.missing if reading else range(each.blocks):
-            if index * each.block_size < request.replications:
-                blocks.append(Block(study.recipes[name], study.seed, request.shuffle, each, index))
+        missing, failing = set(range(each.blocks)), 1.0
+        if ledger:
+            reading = ledger.read(each)
+            missing, failing = {*reading.missing, *ledger.without_values(each)}, _failing_share(reading.tally)
+            is_merged = is_merged and reading.is_merged and not reading.superseded
+        wanted = request.replications if each.replications in larger else each.replications
+        for index in (index for index in missing if index * each.block_size < wanted):
+            must_succeed = failing ** len(each.block(index)) < 1e-9
+            blocks.append(Block(study.recipes[name], study.seed, request.shuffle, each, index, must_succeed))
     if blocks and stored and old and is_known:
         compatibility.check_facts(stored, old.facts, _probe(study, name, old, timed=False).facts())
     # Every series gets its first block early, so a partial store shows whole curves.
     return layout, series, sorted(blocks, key=lambda block: (block.index, -block.seconds)), is_merged
+
+
+def _failing_share(tally: Tally) -> float:
+    """A cautious guess at how often a replication fails in all cells at once."""
+    return float(((tally.failed + 1) / (tally.failed + tally.succeeded + 1)).min())
 
 
 def _grown(study: Study, name: str, stored: Manifest | None) -> Layout:
@@ -86,6 +97,9 @@ def _grown(study: Study, name: str, stored: Manifest | None) -> Layout:
     probe = _probe(study, name, old, timed=True)
     facts, axes = probe.facts(), (old.axes if old else Axes()).grown(request)
     file_hashes = {path: file.digest for path, file in recipe.files.items()}
+    splittings = max(len(batch.splittings) for batch in probe.batches)
+    block_size = old.block_size if old else sizing.block_size(request, facts, splittings)
+    sizing.check_block(request, block_size, splittings)
     for note in facts.notes:
         log.warning("%s: %s", name, note)
     if stored and old:
@@ -101,7 +115,7 @@ def _grown(study: Study, name: str, stored: Manifest | None) -> Layout:
         source_hash=recipe.code.digest if recipe.code else None,
         file_hashes=file_hashes,
         axes=axes,
-        block_size=sizing.block_size(request, facts, max(len(batch.splittings) for batch in probe.batches)),
+        block_size=block_size,
         shard=(len(axes.schemes), len(axes.gamma)),
         facts=facts,
     )

@@ -51,8 +51,7 @@ class Probe:
         with threadpool_limits(1):
             facts = self._described()
             yield facts
-            if self.known is None:
-                pilot.require_a_success(self.recipe, self.points, self.batches)
+            pilot.require_a_success(self.recipe, self.points, self.batches)
             seconds = facts.seconds
             if self.timed:
                 ends = [self.recipe.build(self.points[i]) for i in {0, len(self.points) - 1}]
@@ -78,7 +77,7 @@ class Probe:
             notes=[str(note) for note in getattr(first, "notes", ())],
             truths=truths,
             seconds=guesses | (self.known.seconds if self.known else {}),
-            sample=[],
+            sample=self.known.sample if self.known else [],
         )
 
     def _checked(self, point: dict[str, Any], candidates: int) -> Any:
@@ -115,7 +114,7 @@ class Probe:
             answer = Path(folder, "answer")
             code = "from cvdist.runner.probe import serve; serve()"
             child = subprocess.run(
-                [sys.executable, "-c", code, answer],
+                [sys.executable, "-P", "-c", code, answer],
                 input=pickle.dumps(self),
                 capture_output=True,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -48,8 +48,9 @@ class Progress:
         now = time.monotonic()
         elapsed = max(now - self.started, 1e-3)
         left = datetime.timedelta(seconds=round(max(elapsed * (self.cost / self.cost_done - 1), 0)))
-        rate = self.replications / elapsed
-        text = f"{self.done:,}/{self.blocks:,} blocks, {rate:,.{0 if rate > 10 else 2}f} replications/s, {left} left"
+        each = self.replications / elapsed
+        rate = f"{each:,.0f}" if each > 10 else f"{each:.2g}"
+        text = f"{self.done:,}/{self.blocks:,} blocks, {rate} replications/s, {left} left"
         self.bar.update(self.task, completed=self.cost_done, description=text)
         if self.bar.disable and (now - self.last_line > _LINE_SECONDS or self.done == self.blocks):
             self.last_line = now

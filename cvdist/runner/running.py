@@ -47,7 +47,8 @@ def run(
     profile = None if cluster is None else load_profile(cluster)
     source, root = Workers(client, workers, scheduler, profile), store_path(store)
     refuse_if_held(root)
-    work = find_work(load_study(study, replications), root)
+    loaded = load_study(study, replications)
+    work = find_work(loaded, root)
     if work.blocks and profile:
         check_walltime(work.blocks, profile)
     if work.blocks:
@@ -55,6 +56,10 @@ def run(
     else:
         repair(work, root)
     result = status(root)
+    # An extension reads each block's own sums again, and may find damage that their merged copy hid.
+    if work.blocks and not result.complete and (work := find_work(loaded, root)).blocks:
+        _compute(work, root, source, progress)
+        result = status(root)
     if result.failed:
         log.warning(
             "%d replications of cells failed, and are left out. `cvdist status` says why.", result.failed

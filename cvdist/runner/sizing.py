@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 from rich.filesize import decimal
 
+from cvdist.cube.chunks import shards_of
 from cvdist.cube.layout import Facts, Series
 from cvdist.errors import InputError
 from cvdist.statistics.sums import sums_bytes
@@ -26,10 +27,6 @@ def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
     """
     by_bytes = _BLOCK_BYTES / (splittings * _VALUE_BYTES) if request.keep == "replications" else 2**24
     if request.block_size:
-        if request.block_size > max(8 * by_bytes, 1):
-            raise InputError(
-                f"block_size is too large for a worker's memory. Use {int(8 * by_bytes):,} or less."
-            )
         return request.block_size
     seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
     total = sum(seconds) * request.points * request.replications
@@ -37,6 +34,15 @@ def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
     if request.keep == "replications":  # room to extend, without much padding in each chunk
         by_bytes = min(by_bytes, max(2 * request.replications - 1, 2**14))
     return 2 ** math.floor(math.log2(max(min(by_time, by_bytes), 1)))
+
+
+def check_block(request: Experiment, size: int, splittings: int) -> None:
+    most = max(int(8 * _BLOCK_BYTES / (splittings * _VALUE_BYTES)), 1)
+    if request.keep == "replications" and min(size, request.replications) > most:
+        raise InputError(
+            f"blocks of {size:,} replications are too large for a worker's memory. Set block_size to "
+            f"{most:,} or less; if the store has this experiment already, give it a new name too."
+        )
 
 
 def value_bytes(splittings: int, candidates: int) -> int:
@@ -55,8 +61,7 @@ def series_bytes(series: Series, blocks: int, replications: int) -> int:
 
 
 def series_files(series: Series, blocks: int) -> int:
-    shards = {(s // series.shard[0], g // series.shard[1]) for s, g in series.slots} if series.shard else ()
-    return blocks * (1 + 4 * len(shards)) + (blocks > 1)
+    return blocks * (1 + 4 * len(shards_of(series))) + (blocks > 1)
 
 
 def series_seconds(series: Series, blocks: int, replications: int) -> float:

@@ -1,5 +1,7 @@
 """What is kept of a batch: the selected candidate's scores, by the fast path where there is one."""
 
+import traceback
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from cvdist.errors import InputError
 from cvdist.kernels.selection import select
 from cvdist.models.protocol import Batch, Model, Scores
-from cvdist.simulation.plain import Tracebacks, score_plainly
+from cvdist.simulation.plain import FATAL, Tracebacks, score_plainly
 
 
 class Outcomes(NamedTuple):
@@ -27,10 +29,34 @@ def simulate(model: Model, batch: Batch) -> tuple[Outcomes, Tracebacks]:
     """A failure without a traceback was a non-finite result."""
     with np.errstate(all="ignore"):
         if has_fast_path(model):
-            scores, tracebacks = score_fast(model, batch), Tracebacks()
+            scores, tracebacks = _score_fast_or_apart(model, batch)
         else:
             scores, tracebacks = score_plainly(model, batch)
     return Outcomes(*select(*scores)), tracebacks
+
+
+def _score_fast_or_apart(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
+    """After an exception, score by halves until it is pinned to one replication of one splitting."""
+    try:
+        return score_fast(model, batch), {}
+    except FATAL:
+        raise
+    except Exception:
+        text = traceback.format_exc()
+    key, axis = ("replications", 2) if len(batch) > 1 else ("splittings", 1)
+    if len(whole := getattr(batch, key)) == 1:
+        lost = np.full((len(model.candidates), 1, 1), np.nan)
+        # The refit is shared by the splittings, so it must not fail the others.
+        return Scores(lost, lost.copy(), np.full(lost.shape[:2], -np.inf)), {(0, batch.replications[0]): text}
+    half = len(whole) // 2
+    (a, first), (b, second) = (
+        _score_fast_or_apart(model, replace(batch, **{key: part})) for part in (whole[:half], whole[half:])
+    )
+    refit = np.hstack([a.risk_refit, b.risk_refit]) if axis == 2 else np.maximum(a.risk_refit, b.risk_refit)
+    scores = Scores(
+        np.concatenate([a.estimate, b.estimate], axis), np.concatenate([a.risk, b.risk], axis), refit
+    )
+    return scores, first | {(s + half * (axis == 1), r): each for (s, r), each in second.items()}
 
 
 def score_fast(model: Any, batch: Batch) -> Scores:

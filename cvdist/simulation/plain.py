@@ -12,7 +12,7 @@ from cvdist.models.protocol import RISK_ROWS, Batch, Model, Scores
 from cvdist.splits.indices import split_rows
 
 # These say nothing about one replication, so they stop the block instead of being counted in it.
-_FATAL = (InputError, MemoryError, ImportError)
+FATAL = (InputError, MemoryError, ImportError)
 
 Tracebacks = dict[tuple[int, int], str]  # by (splitting's position, replication)
 
@@ -88,7 +88,7 @@ def score_plainly(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
         try:
             replication = Replication(model, batch, index)
             scores.risk_refit[:, r] = replication.refit_risks()
-        except _FATAL:
+        except FATAL:
             raise
         except Exception:
             tracebacks |= dict.fromkeys(((s, index) for s in range(shape[1])), traceback.format_exc())
@@ -96,7 +96,7 @@ def score_plainly(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
         for s in range(shape[1]):
             try:
                 scores.estimate[:, s, r], scores.risk[:, s, r] = replication.split_scores(s).mean(axis=2)
-            except _FATAL:
+            except FATAL:
                 raise
             except Exception:
                 tracebacks[s, index] = traceback.format_exc()

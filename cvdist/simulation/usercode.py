@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from cvdist.errors import InputError, unknown
+from cvdist.paths import resolved
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def read_code(reference: str, folder: Path) -> Code:
     where, _, name = (part.strip() for part in reference.rpartition(":"))
     sources: dict[str, Source] = {}
     if where.endswith(".py"):
-        path = (folder / Path(where.replace("\\", "/")).expanduser()).resolve()
+        path = resolved(where, folder)
         if not path.is_file():
             raise InputError(f"there is no file {path}. Paths are relative to the study file.")
         # Not the file's own name, which may be that of another module, such as random.py.
@@ -60,7 +61,7 @@ def read_code(reference: str, folder: Path) -> Code:
     else:
         module, top = where, where.partition(".")[0]
         root = _root_of(top, folder)
-        if root is None or not _follow(module, root, top, sources):
+        if root is None or not _follow(module, root, "" if root == folder.resolve() else top, sources):
             raise InputError(f'there is no module {module!r}. Install it, or name a file: "model.py:{name}".')
     return Code(module, name, sources)
 

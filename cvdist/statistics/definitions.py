@@ -12,6 +12,7 @@ from cvdist.kernels import moments as m
 
 DOMINANT_SHARE = 0.1
 DOMINANT_FROM = 1000  # in a smaller cell, one replication can carry that share by plain chance
+_OVERFLOWS = 1e140  # squares of larger values may sum to infinity, which would hide their share
 
 
 class Values(NamedTuple):
@@ -39,7 +40,8 @@ class Moments:
         mean, m2, largest = (self.sums[:, row + feature] + 0 * count for row in (m.MEAN, m.M2, m.LARGEST))
         # Σx²/max|x| never exceeds Σ|x|. It stands in where values of both signs cancel in the sum.
         total = np.fmax(np.abs(mean) * count, (m2 + count * mean * mean) / largest)
-        return Values(mean, np.sqrt(m2 / (count - 1) / count), largest > DOMINANT_SHARE * total)
+        dominated = (largest > DOMINANT_SHARE * total) | (largest > _OVERFLOWS)
+        return Values(mean, np.sqrt(m2 / (count - 1) / count), dominated)
 
     def share(self, first: int | None, last: int | None) -> Values:
         """How often one of the candidates first…last is selected."""
@@ -47,6 +49,10 @@ class Moments:
         if first is not None and last is not None and m.SELECTED + last < self.sums.shape[1]:
             p = self.sums[:, m.SELECTED + first : m.SELECTED + last + 1].sum(axis=1) / self.count
         return Values(p, np.sqrt(p * (1 - p) / (self.count - 1)), np.zeros(p.shape, bool))
+
+    def inherited(self, *means: Values) -> np.ndarray:
+        """The flag of a term that is made of G* and some means."""
+        return np.any([mean.dominated for mean in means], axis=0) & np.isfinite(self.best_risk)
 
     def by_scheme(self, holdout: int, other: Values) -> Values:
         """Hold-out's term is a feature's mean (equation 5); the other schemes' is not (equation 7)."""
@@ -59,7 +65,7 @@ def _variance(cells: Moments) -> Values:
     count, mean, m2 = cells.count, cells.sums[:, m.MEAN + m.ESTIMATE], cells.sums[:, m.M2 + m.ESTIMATE]
     spread = np.maximum(cells.sums[:, m.M4] / count - (m2 / count) ** 2, 0)
     farthest = np.maximum(cells.sums[:, m.HIGHEST] - mean, mean - cells.sums[:, m.LOWEST])
-    dominated = (farthest**2 > DOMINANT_SHARE * m2) & (m2 > 0)
+    dominated = ((farthest**2 > DOMINANT_SHARE * m2) & (m2 > 0)) | (farthest**2 > _OVERFLOWS)
     return cells.by_scheme(m.NOISE, Values(m2 / count, np.sqrt(spread / (count - 1)), dominated))
 
 
@@ -67,7 +73,7 @@ def _bias(cells: Moments) -> Values:
     """(Γ − G*)², with its error by the delta method."""
     risk = cells.mean(m.RISK)
     excess = risk.value - cells.best_risk
-    return cells.by_scheme(m.EXCESS, Values(excess**2, 2 * np.abs(excess) * risk.se, risk.dominated))
+    return cells.by_scheme(m.EXCESS, Values(excess**2, 2 * np.abs(excess) * risk.se, cells.inherited(risk)))
 
 
 def _cross(cells: Moments) -> Values:
@@ -76,7 +82,7 @@ def _cross(cells: Moments) -> Values:
     a, b = estimate.value - cells.best_risk, risk.value - cells.best_risk
     of_difference = (cells.mean(m.NOISE).value - (a - b) ** 2) / (cells.count - 1)
     variance = 4 * ((a - b) * (a * estimate.se**2 - b * risk.se**2) + a * b * of_difference)
-    other = Values((a - b) * (a + b), np.sqrt(np.maximum(variance, 0)), estimate.dominated | risk.dominated)
+    other = Values((a - b) * (a + b), np.sqrt(np.maximum(variance, 0)), cells.inherited(estimate, risk))
     return cells.by_scheme(m.CROSS, other)
 
 

@@ -28,6 +28,7 @@ def optimum_sets(
         return trusted, trusted, trusted
     best = np.argmin(np.where(trusted, cost, np.inf))
     above = cost - cost[best]
-    tied = ~(above > TIED_ERRORS * paired_error(groups, groups[best]))  # an unknown error excludes nothing
+    error = paired_error(groups, groups[best])
+    tied = ~(above > TIED_ERRORS * error) & ~np.isinf(error)  # too few groups for an error exclude nothing
     near = above <= NEAR_SHARE * abs(cost[best] - floor)
     return np.arange(cost.size) == best, tied & trusted, near & trusted

@@ -163,7 +163,7 @@ def _columns(part: Part, names: list[str], swept: list[str]) -> dict[Any, np.nda
     for name in names:
         compute = definitions.statistic(name).compute
         value, se, dominated = (array[:, 0] for array in compute(whole))
-        dominated = dominated & (count >= definitions.DOMINANT_FROM) & ~np.isnan(value)
+        dominated = dominated & (count >= definitions.DOMINANT_FROM)
         columns |= {name: value, f"{name}_se": se, ("dominated", name): dominated}
         columns["groups", name] = compute(grouped).value
         for row in np.flatnonzero(dominated):

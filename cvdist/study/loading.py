@@ -11,6 +11,7 @@ from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.models.registry import built_in
+from cvdist.paths import resolved
 from cvdist.simulation.recipe import DataFile, Recipe
 from cvdist.simulation.usercode import read_code
 from cvdist.study.files import read_toml, validate
@@ -35,8 +36,8 @@ def load_study(study: StudyLike, replications: int | None = None) -> Study:
     if isinstance(study, Mapping):
         source, folder, table = "study", Path.cwd(), json.loads(json.dumps(dict(study), default=_plain))
     else:
-        path = Path(study).expanduser()
-        source, folder, table = str(path), path.absolute().parent, read_toml(path)
+        path = resolved(study)
+        source, folder, table = str(study), path.parent, read_toml(path)
     if replications is not None:
         _set_replications(table, replications)
     parsed = validate(StudyFile, table, source)
@@ -83,7 +84,7 @@ def _recipe(experiment: Experiment, folder: Path) -> Recipe:
     if ":" in model:
         return Recipe(model, params, experiment.candidates, code=read_code(model, folder))
     files = {
-        path: DataFile.at((folder / Path(path.replace("\\", "/")).expanduser()).resolve())
+        path: DataFile.at(resolved(path, folder))
         for name in getattr(built_in(model), "file_parameters", ())
         for path in experiment.sweep.get(name, [params.get(name)])
         if isinstance(path, str)

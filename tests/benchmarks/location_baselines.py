@@ -1,4 +1,7 @@
-"""K-fold cross-validation of a sample mean by other tools. y is (replication, n); estimates are (K, replication)."""
+"""K-fold cross-validation of a sample mean by other tools.
+
+y is (replication, n), and estimates are (K, replication).
+"""
 
 import numpy as np
 import xyzpy

@@ -110,7 +110,7 @@ def test_replay_shows_a_replication_and_agrees_with_the_store(folder, cli):
 def test_replay_notices_another_value(run, store, cli):
     run(study(gamma=0.5, schemes="kfold"), store)
     series = read_manifest(store).experiments["e"].series("e")[0]
-    for path, content in shard_files(series, 0, empty_outcomes(series)).items():
+    for path, content in shard_files(series, 0, empty_outcomes(series, 0)).items():
         (store / path).write_bytes(content)
     status, output, _ = cli("replay", store, "--replication", 3)
     assert status == 1

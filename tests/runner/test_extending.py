@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -151,3 +152,33 @@ def test_a_plan_made_before_another_run_changed_the_store_is_refused(run, store)
     run(study(seed=2), store)
     with lease.lease(store) as writer, pytest.raises(InputError, match="another run changed"):
         commit(work, writer)
+
+
+def test_a_new_ratio_with_fewer_replications_still_completes_the_store(run, store):
+    run(study(gamma=0.25, replications=200, block_size=64), store)
+    assert run(study(gamma=[0.25, 0.5], replications=50), store).complete
+
+
+def test_a_smaller_request_computes_only_its_own_blocks(run, store):
+    with lease.lease(store) as writer:
+        commit(find_work(load_study(study(replications=640, block_size=64)), store), writer)
+    assert run(study(replications=100), store).blocks_done == 2
+
+
+def test_an_extension_redoes_a_block_whose_damage_was_hidden(run, store):
+    run(study(block_size=64), store)
+    min((store / "_ledger/blocks/e").iterdir()).write_bytes(b"damaged")
+    assert run(study(replications=200), store).complete
+
+
+def test_deleted_values_are_redone_without_verify(run, store):
+    run(study(block_size=64), store)
+    shutil.rmtree(store / "e")
+    run(study(), store)
+    assert cvdist.verify(store).ok
+
+
+def test_an_extension_whose_blocks_would_not_fit_in_memory_is_refused(run, store):
+    run(study(gamma="all", schemes="holdout"), store)
+    with pytest.raises(InputError, match="too large for a worker's memory"):
+        run(study(n=[8, 2000], gamma="all", schemes="holdout", replications=12_000), store)

@@ -5,8 +5,9 @@ import pytest
 
 import cvdist
 from cvdist import InputError, RunError
+from cvdist.models.location import Location
 from cvdist.simulation.usercode import read_code
-from tests.support import ROOT, command, study
+from tests.support import ROOT, command, make_batch, study
 
 MEAN = """
 import os
@@ -235,3 +236,33 @@ def test_check_on_the_command_line(cli, model):
     assert cli("check", ROOT / "jobs/polynomial.toml")[0] == 0
     assert cli("check", model("1 + fitted**2", "fitted**2"))[0] == 1
     assert cli("check", model("def fit", "def fitt"))[0] == 2
+
+
+@pytest.mark.parametrize(
+    "where", ["True", "'distributed' in os.sys.modules"], ids=["everywhere", "on workers"]
+)
+def test_extending_with_a_model_that_has_stopped_working_loses_nothing(run, model, store, tmp_path, where):
+    reference = model(FIT, f"        if {where}: open({str(tmp_path / 'needed')!r}).close()\n{FIT}")
+    (tmp_path / "needed").touch()
+    run(study(model=reference, gamma=0.25, replications=50), store)
+    (tmp_path / "needed").unlink()
+    with pytest.raises(RunError, match=r"(?s)every cell.*FileNotFoundError"):
+        run(study(model=reference, gamma=[0.25, 0.5], replications=50), store)
+    assert set(cvdist.summarize(store).table.query("gamma == 0.25")["replications"]) == {50}
+    assert values(store).estimate.sel(gamma=0.25).notnull().all()
+
+
+def test_an_exception_in_a_fast_path_costs_only_its_own_cells(run, model, store):
+    fault = "                if design.shape[1] == 4 and (y[:, 0] > 1).any(): raise KeyError('odd')\n"
+    reference = model(new=FAST.replace("                fitted = ", fault + "                fitted = "))
+    result = run(study(model=reference, gamma=[0.25, 0.5, 0.75], schemes="holdout"), store)
+    _, y = make_batch(8, replications=range(100)).sample(Location())
+    failed = (values(store).selected == -1).values.squeeze()
+    assert failed.tolist() == [[False] * 100, (y[:, 0] > 1).tolist(), [False] * 100]
+    assert {(each["gamma"], "KeyError" in each["traceback"]) for each in result.failures} == {("1/2", True)}
+
+
+def test_a_module_beside_the_study_takes_its_neighbours_along(tmp_path):
+    (tmp_path / "helper.py").write_text("X = 1")
+    (tmp_path / "beside.py").write_text("import helper" + MEAN)
+    assert set(read_code("beside:Mean", tmp_path).sources) == {"beside", "helper"}

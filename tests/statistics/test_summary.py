@@ -144,3 +144,12 @@ def test_replications_needed():
     assert summary.replications_needed("mse", summary.table["mse_se"][0] / 4)[0] == 16_000
     with pytest.raises(InputError, match="Did you mean 'mse'"):
         summary.replications_needed("msee", 0.1)
+
+
+@pytest.mark.parametrize("scheme", ["holdout", "kfold"])
+def test_a_value_whose_square_overflows_is_flagged_too(scheme):
+    values = 2 + np.random.default_rng(0).random((2, 1000))
+    values[1, 3] = 1e160
+    summary = summary_of(values, scheme=scheme)
+    assert summary.dominated("risk").tolist() == summary.dominated("mse").tolist() == [False, True]
+    assert summary.optimum("risk")["tied"].tolist() == [True, False]

@@ -121,3 +121,12 @@ def test_a_mapping_may_hold_arrays_and_fractions_but_no_objects():
     assert (experiment.n, experiment.gamma) == ([4, 5], ["1/3", "1/2"])
     with pytest.raises(InputError, match=r"file\.py:Name"):
         load_study(study(model=object))
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("s3://bucket/a", "file system"), ("~nobody.zarr", "no store")]
+)
+def test_odd_paths(cli, path, message):
+    status, _, errors = cli("status", path)
+    assert status == 2
+    assert message in errors

@@ -1,0 +1,17 @@
+"""Paths as people type them."""
+
+import os
+import re
+from pathlib import Path
+
+from cvdist.errors import InputError
+
+
+def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:
+    """An absolute path. With `folder`, it was typed in a file there, perhaps on Windows."""
+    text = os.fspath(path)
+    if re.match(r"[A-Za-z][\w+.-]+:/", text):  # one slash, since Path has made one of two
+        raise InputError(f"{text}: cvdist reads and writes only a local or shared file system. Give a path.")
+    # Path.expanduser raises where ~name is no user.
+    expanded = os.path.expanduser(text.replace("\\", "/") if folder else text)  # noqa: PTH111
+    return Path(folder or "", expanded).resolve()

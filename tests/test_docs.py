@@ -1,0 +1,110 @@
+"""Every example in the README and docs/ is run or planned, and so is every study in jobs/."""
+
+import contextlib
+import functools
+import re
+import shlex
+import shutil
+import subprocess
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cvdist
+from cvdist.cli import build_app
+from cvdist.runner.clusters.profile import load_profile
+from cvdist.study.loading import load_study
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, client):
+    """A working folder with the files that the examples speak of. Local runs use the shared workers."""
+    for folder in ("jobs", "deploy"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "jobs/first.toml", tmp_path / "study.toml")
+    shutil.copy(ROOT / "deploy/profiles/slurm.toml", tmp_path / "cluster.toml")
+    X = np.random.default_rng(0).standard_normal((120, 4))
+    pd.DataFrame(X[:40], columns=list("abcd")).to_csv(tmp_path / "shao1993_design.csv", index=False)
+    homes = pd.DataFrame({"area": X[:, 0], "age": X[:, 1], "price": X[:, :3].sum(axis=1)})
+    homes.to_csv(tmp_path / "homes.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cvdist.runner.local.local_client", lambda *_: contextlib.nullcontext(client))
+    monkeypatch.setattr(cvdist, "advise", functools.partial(cvdist.advise, replications=8))
+
+
+def try_toml(text):
+    table = tomllib.loads(text)
+    if "scheduler" in table:
+        assert load_profile(table).jobs
+    else:
+        alone = {"replications": 1, "experiments": {"e": {"model": "linear", "n": 30} | table}}
+        assert cvdist.plan(table if "experiments" in table else alone).cells
+
+
+def try_python(text, scope, monkeypatch):
+    with monkeypatch.context() as patch:
+        if "cluster" in text:  # planned here; tests/runner runs such calls on Slurm
+            for name in ("submit", "run"):
+                patch.setattr(cvdist, name, lambda study, store, cluster: cvdist.plan(study, cluster=cluster))
+            patch.setattr(cvdist, "cancel", lambda store: None)
+        exec(text, scope)
+
+
+def try_commands(text, cli):
+    """Commands that wait, take minutes or need a cluster are only parsed, as are those that follow them."""
+    is_runnable = True
+    for line in text.replace("\\\n", " ").splitlines():
+        words = (
+            shlex.split(line.removeprefix("$ "), comments=True) if "cvdist" in line or "make" in line else []
+        )
+        if words[:1] == ["make"]:
+            subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
+        elif words[:1] == ["cvdist"]:
+            build_app().parse_args(words[1:], exit_on_error=False, print_error=False)
+            is_runnable &= not {"--cluster", "--scheduler", "paper", "paper-output/paper.zarr"} & set(words)
+            if is_runnable and words[1] != "explore":
+                status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] == "advise"))
+                assert status == 0, errors
+
+
+@by_page
+def test_examples(page, desk, cli, monkeypatch):
+    scope = {"cvdist": cvdist}
+    for language, text in re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        assert language in ("toml", "python", "sh", "text")
+        if language == "toml":
+            try_toml(text)
+        elif language == "python":
+            try_python(text, scope, monkeypatch)
+        elif language == "sh":
+            try_commands(text, cli)
+
+
+@by_page
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "jobs").glob("*.toml")), ids=lambda path: path.name)
+def test_every_job_can_be_planned(path):
+    plan = cvdist.plan(path)
+    assert plan.experiments.keys() == load_study(path).experiments.keys()
+    assert all(cost.cells and cost.cpu_seconds for cost in plan.experiments.values())
+
+
+def test_every_public_name_exists_and_is_in_the_docs():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    for name in set(cvdist.__all__) - {"__version__"}:
+        assert getattr(cvdist, name).__doc__
+        assert re.search(rf"`(cvdist\.)?{name}\b", manual), name
