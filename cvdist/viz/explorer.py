@@ -51,7 +51,9 @@ class Page:
         self._cell = CellCard(follower, self._document, lambda: self._change(cell={}))
         self._downloads = [self._download(kind) for kind in ("csv", *FORMATS)]
         self.layout = self._arrange()
-        self._show()
+        self._controls.show(self._choices)
+        self._draw()
+        self._explain()
         self._document.add_periodic_callback(self._follow, _POLL_MS)
 
     def _arrange(self) -> Any:
@@ -85,24 +87,24 @@ class Page:
             self._show()
 
     def _show(self) -> None:
-        choices, view = self._choices, self._choices.view
-        subject = (choices.summary, view.statistic, view.experiment, choices.point)
+        """The plot is sent first, and the browser paints it while the words are worked out."""
         with pn.io.hold(self._document):
-            self._controls.show(choices)
-            self._header.object = markup.part(
-                "header", self._follower.root.name, self._snapshot.status, self._snapshot.problem
-            )
+            self._controls.show(self._choices)
             self._draw()
+        self._document.add_next_tick_callback(self._explain)
+
+    def _explain(self) -> None:
+        choices, view, (status, _, problem) = self._choices, self._choices.view, self._snapshot
+        subject = (choices.summary, view.statistic, view.experiment, choices.point)
+        table = findings.optimum_table(choices.summary, view.statistic, choices.experiments, choices.point)
+        with pn.io.hold(self._document):
+            self._header.object = markup.part("header", self._follower.root.name, status, problem)
             self._answer.object = markup.part("answer", findings.answer(*subject))
-            table = findings.optimum_table(
-                choices.summary, view.statistic, choices.experiments, choices.point
-            )
             self._optima.object = markup.part("optima", findings.trends(*subject), table)
             self._cell.show(choices)
             for kind, button in zip(("csv", *FORMATS), self._downloads, strict=True):
-                button.param.update(
-                    filename=f"{view.experiment}-{view.statistic}.{kind}", disabled=not self._scenes
-                )
+                name = f"{view.experiment}-{view.statistic}.{kind}"
+                button.param.update(filename=name, disabled=not self._scenes)
 
     def _draw(self) -> None:
         try:

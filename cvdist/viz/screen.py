@@ -112,7 +112,7 @@ def _finish(scene: Scene, names: list[str], panels: int, plot: Any, _element: An
         axis.update(axis_label_text_font_size="13px", major_label_text_font_size="12px", major_tick_in=0)
     if not figure.legend:
         legend = Legend(border_line_color=None, label_text_font_size="12px", label_text_color=INK, margin=2)
-        legend.update(padding=2, glyph_height=14, label_height=14, spacing=5)
+        legend.update(padding=2, glyph_height=14, label_height=14, spacing=8)
         legend.location = "top_left" if panels == 1 else "top_center"
         figure.add_layout(legend, "right" if panels == 1 else "below")
     annotate(figure, scene, panels)
