@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,25 +17,33 @@ import cvdist
 from cvdist.cli import build_app
 from cvdist.runner.clusters.profile import load_profile
 from cvdist.study.loading import load_study
-from tests.support import ROOT
+from tests.support import ROOT, study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+@pytest.fixture(scope="module")
+def results(run, tmp_path_factory):
+    store = tmp_path_factory.mktemp("docs") / "store"
+    run(study(n=[10, 25], candidates=["pruned", "full"], sweep={"w0": [0, 0.2, 0.4]}), store)
+    return store
+
+
 @pytest.fixture
-def desk(tmp_path, monkeypatch, client):
+def desk(tmp_path, monkeypatch, client, results):
     """A working folder with the files that the examples speak of. Local runs use the shared workers."""
     for folder in ("jobs", "deploy"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "jobs/first.toml", tmp_path / "study.toml")
     shutil.copy(ROOT / "deploy/profiles/slurm.toml", tmp_path / "cluster.toml")
+    shutil.copytree(results, tmp_path / "results.zarr")
     X = np.random.default_rng(0).standard_normal((120, 4))
     pd.DataFrame(X[:40], columns=list("abcd")).to_csv(tmp_path / "shao1993_design.csv", index=False)
     homes = pd.DataFrame({"area": X[:, 0], "age": X[:, 1], "price": X[:, :3].sum(axis=1)})
     homes.to_csv(tmp_path / "homes.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("cvdist.runner.local.local_client", lambda *_: contextlib.nullcontext(client))
+    monkeypatch.setattr("cvdist.runner.local.local_client", lambda *_, **__: contextlib.nullcontext(client))
     monkeypatch.setattr(cvdist, "advise", functools.partial(cvdist.advise, replications=8))
 
 
@@ -57,8 +66,7 @@ def try_python(text, scope, monkeypatch):
 
 
 def try_commands(text, cli):
-    """Commands that wait, take minutes or need a cluster are only parsed, as are those that follow them."""
-    is_runnable = True
+    """Commands that wait, take minutes or need a cluster are only parsed, as are those that read their stores."""
     for line in text.replace("\\\n", " ").splitlines():
         words = (
             shlex.split(line.removeprefix("$ "), comments=True) if "cvdist" in line or "make" in line else []
@@ -67,8 +75,8 @@ def try_commands(text, cli):
             subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
         elif words[:1] == ["cvdist"]:
             build_app().parse_args(words[1:], exit_on_error=False, print_error=False)
-            is_runnable &= not {"--cluster", "--scheduler", "paper", "paper-output/paper.zarr"} & set(words)
-            if is_runnable and words[1] != "explore":
+            lacks_store = words[2:] and words[2].endswith(".zarr") and not Path(words[2]).exists()
+            if not lacks_store and not {"--cluster", "--scheduler", "paper", "explore"} & set(words):
                 status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] == "advise"))
                 assert status == 0, errors
 

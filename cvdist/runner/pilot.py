@@ -52,7 +52,9 @@ def costs(models: Sequence[Model], batches: Sequence[Batch]) -> dict[int, float]
 def _cost(model: Model, batch: Batch) -> float:
     longest = batch_length(model, batch.n, len(batch.splittings))
     if has_fast_path(model):
-        batch = replace(batch, replications=range(min(_LANES, longest)))
+        wide = replace(batch, replications=range(min(_LANES, longest)))
+        if _time(model, _trimmed(wide, 1, 2)) < len(wide) / 2 * _time(model, _trimmed(batch, 1, 2)):
+            batch = wide
     seconds, is_whole = _batch_seconds(model, batch)
     kinds = {splitting.kind for splitting in batch.splittings}
     if not is_whole and has_fast_path(model) and len(kinds) > 1:  # one kind of split may cost n times another
