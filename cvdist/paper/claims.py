@@ -63,7 +63,7 @@ CLAIMS = {
         "Location: over all subsets, permutation's MSE is below K-fold's.",
         "location-subsets", "mse", _ALL, assessment.permutation_beats_kfold),
     "hundred-permutations": Claim(
-        "Location: 100 permutations are enough for that (our question).",
+        "Location: over 100 permutations, its MSE is still below K-fold's (our question).",
         "location-assessment", "mse", _ALL, assessment.permutation_beats_kfold),
     "permutation-loo": Claim(
         "Location: leave-one-out has permutation's lowest MSE.",
@@ -75,7 +75,7 @@ CLAIMS = {
         "Location: at a given γ, selection by hold-out or K-fold depends on N only through θ.",
         "location-theta", "p_selected_1", _ALL, selection.same_across_n),
     "theta-loo": Claim(
-        "Location: so does selection by leave-one-out, whose γ changes with N (our question).",
+        "Location: selection by leave-one-out depends on N only through θ (our question).",
         "location-theta", "p_selected_1", f"{_KFOLD} and {LOO.ratios}", selection.loo_same_across_n),
     "holdout-transition": Claim(
         "Location: as θ grows, hold-out's best γ drops once, from the largest, and then grows again.",
@@ -87,8 +87,11 @@ CLAIMS = {
         "Location: permutation's best γ has one transition, from the largest to leave-one-out.",
         "location-transitions", "risk_refit", _PERMUTATION, partial(passes_through, [LARGEST, LOO])),
     "kfold-minimum": Claim(
-        "Location: at each w0, selection by K-fold reaches a lower excess error than by hold-out.",
+        "Location: at w0 = 0, 0.2, …, 1, selection by K-fold reaches a lower excess error than by hold-out.",
         "location-minima", "risk_refit", _ALL, selection.kfold_minimum_is_lower),
+    "kfold-minimum-fine": Claim(
+        "Location: K-fold's minimum is also the lower between those values of w0.",
+        "location-transitions", "risk_refit", _ALL, selection.kfold_minimum_is_lower),
     "ar-optimum-rises": Claim(
         "AR: hold-out's best γ rises with N.",
         "ar-assessment", "mse", f"{_HOLDOUT} and {_AR}", assessment.optimum_rises),
@@ -99,7 +102,7 @@ CLAIMS = {
         "AR: the order selected with a small γ generalizes better than with a large γ.",
         "ar-selection", "risk", _AR, selection.small_ratio_generalizes_better),
     "ar-refit": Claim(
-        "AR: it still does when it is refitted to all N rows (our question).",
+        "AR: a small γ still wins when the selected order is refitted to all N rows (our question).",
         "ar-selection", "risk_refit", _AR, selection.small_ratio_generalizes_better),
     "ar-parsimony": Claim(
         "AR: a large γ overestimates the order less often than a small γ.",

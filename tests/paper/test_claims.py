@@ -14,7 +14,7 @@ true_cube = functools.cache(cube)
 def judged(key, *doctors):
     claim = CLAIMS[key]
     rows = true_cube(claim.experiment).copy()
-    if claim.experiment == "location-transitions":  # two thirds less work
+    if claim.experiment == "location-transitions":  # a part of the grid is enough, and quicker
         rows = rows[rows.eval(claim.cells) & (rows.point % 2 == 0)].copy()
     for doctor in doctors:
         doctor(rows)
@@ -57,6 +57,7 @@ REFUTED_BY = {
     "kfold-transitions": put("gamma == 0.5", risk_refit=2.0),
     "permutation-transition": put("0.2 < w0 < 0.3 and gamma == 0.48", risk_refit=1.0),
     "kfold-minimum": put("scheme == 'holdout' and w0 == 0.6 and gamma == 0.8", risk_refit=1.03),
+    "kfold-minimum-fine": put("scheme == 'holdout' and 0.2 < w0 < 0.3 and gamma == 0.2", risk_refit=1.03),
     "ar-optimum-rises": optimum_at("0.1 + 10 / n"),
     "ar-loo": put("n == 400 and gamma == 0.1", mse=0.001),
     "ar-generalization": put("n == 200 and gamma == 0.85", risk=1.05),
