@@ -66,7 +66,7 @@ def try_python(text, scope, monkeypatch):
 
 
 def try_commands(text, cli):
-    """Commands that wait, take minutes or need a cluster are only parsed, as are those that read their stores."""
+    """Commands that wait, take minutes or need a cluster are only parsed, with those that depend on them."""
     for line in text.replace("\\\n", " ").splitlines():
         words = (
             shlex.split(line.removeprefix("$ "), comments=True) if "cvdist" in line or "make" in line else []

@@ -13,6 +13,7 @@ from cvdist.errors import InputError
 from cvdist.paper.claims import verdicts
 from cvdist.paper.figures import FIGURES
 from cvdist.paper.publishing import publish
+from cvdist.paths import resolved
 from cvdist.runner.running import run
 from cvdist.statistics.export import to_csv
 from cvdist.viz.reporting import report
@@ -63,9 +64,7 @@ def study_file() -> Path:
 
 
 def _folder(output: str | os.PathLike[str]) -> Path:
-    if "://" in str(output):
-        raise InputError(f"{output}: the output is a folder on a local or shared file system. Give its path.")
-    folder = Path(output).expanduser().resolve()
+    folder = resolved(output)
     existing = next(each for each in (folder, *folder.parents) if each.exists())
     if not existing.is_dir():
         raise InputError(f"{existing} is a file, and the output needs a folder. Choose another path.")

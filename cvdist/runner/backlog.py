@@ -10,7 +10,7 @@ from cvdist.runner.block import Block, Receipt
 from cvdist.runner.planning import Work
 
 _STRIKES = 3
-_FAILURES_TO_STOP = 100
+FAILURES_TO_STOP = 100
 
 
 class Backlog:
@@ -90,7 +90,7 @@ class FailureWatch:
         if (
             name not in self.has_succeeded
             and not self.untried[name]
-            and self.failed[name] >= _FAILURES_TO_STOP
+            and self.failed[name] >= FAILURES_TO_STOP
         ):
             self._forget(name)
             raise RunError(f"{name} fails in every cell, so the run was stopped.\n{receipt.traceback}")

@@ -56,7 +56,7 @@ def distinct(values: Iterable[Any]) -> list[Any]:
     return list(first.values())
 
 
-def _whole(low: int, high: int) -> BeforeValidator:
+def whole_number(low: int, high: int) -> BeforeValidator:
     def check(value: Any) -> int:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
@@ -86,7 +86,7 @@ def _finite(value: Any) -> Any:
     return value
 
 
-def _word(kind: str, words: Iterable[str]) -> BeforeValidator:
+def one_of(kind: str, words: Iterable[str]) -> BeforeValidator:
     def check(value: Any) -> str:
         word = re.sub(r"[\s_-]", "", str(value)).lower()
         if word not in words:
@@ -138,9 +138,9 @@ _Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
 Value = Annotated[JsonValue, BeforeValidator(_finite)]
 Name = Annotated[str, AfterValidator(_name)]
 SweptKey = Annotated[str, AfterValidator(_swept_key)]
-Replications = Annotated[int, _whole(1, MAX_REPLICATIONS)]
-BlockSize = Annotated[int, _whole(1, 1 << 24)]
-Keep = Annotated[Literal["replications", "summary"], _word("value", ("replications", "summary"))]
+Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
+BlockSize = Annotated[int, whole_number(1, 1 << 24)]
+Keep = Annotated[Literal["replications", "summary"], one_of("value", ("replications", "summary"))]
 
 
 class Table(BaseModel):
@@ -163,18 +163,18 @@ class Experiment(Table):
     """An experiment's keys go under a header such as [experiments.first]."""
 
     model: Annotated[str, AfterValidator(_model)]
-    n: Annotated[list[Annotated[int, _whole(2, MAX_N)]], _List, _Distinct]
+    n: Annotated[list[Annotated[int, whole_number(2, MAX_N)]], _List, _Distinct]
     replications: Replications
     gamma: Annotated[list[Annotated[str, BeforeValidator(_ratio)]], _List, _Distinct] = [
         str(Fraction(i, 10)) for i in range(1, 10)
     ]
-    schemes: Annotated[list[Annotated[str, _word("scheme", SCHEMES)]], _List, _Distinct] = [
+    schemes: Annotated[list[Annotated[str, one_of("scheme", SCHEMES)]], _List, _Distinct] = [
         "holdout",
         "kfold",
     ]
-    permutations: Annotated[int, _whole(1, 1_000_000)] = 100
+    permutations: Annotated[int, whole_number(1, 1_000_000)] = 100
     shuffle: StrictBool = False
-    gap: Annotated[int, _whole(0, MAX_N)] = 0
+    gap: Annotated[int, whole_number(0, MAX_N)] = 0
     candidates: Annotated[list[Value], _List] | None = None
     params: dict[str, Value] = {}
     sweep: dict[SweptKey, Annotated[list[Value], _List, AfterValidator(_swept_values)]] = {}
@@ -202,7 +202,7 @@ class Experiment(Table):
 class StudyFile(Table):
     """A study has `replications` and at least one table such as [experiments.first]."""
 
-    seed: Annotated[int, _whole(0, 2**64 - 1)] = 0
+    seed: Annotated[int, whole_number(0, 2**64 - 1)] = 0
     replications: Replications | None = None
     keep: Keep = "replications"
     block_size: BlockSize | None = None

@@ -72,7 +72,10 @@ class Trials:
             assert_same_store(store, self.folder / stage)
             assert cvdist.verify(store).ok
             after = snapshot(store)
-        assert marked.items() <= after.items(), "a finished block was lost or redone"
+        assert marked.keys() <= survived.keys(), "a finished block was lost"
+        assert new(survived, before, "/blocks/").items() <= after.items(), "a finished block was redone"
+        # A worker that dies between its done mark and its answer has that one block repeated.
+        assert len(marked.items() - survived.items()) <= (fault == "worker")
         redone = [path for path in new(survived, before, "/estimate/c") if after[path] != survived[path]]
         assert len({(path.split(".")[2], path.split(".")[-1]) for path in redone}) <= 2 * WORKERS
         if marked:

@@ -114,6 +114,12 @@ def test_tied_is_judged_by_paired_errors():
     assert summary.difference("risk", 0, 1) == pytest.approx((1.9 * error, error))
 
 
+def test_a_group_is_the_replication_mod_32_whatever_the_blocks():
+    values = np.random.default_rng(2).random((2, 640))
+    error = (values[0] - values[1]).reshape(20, 32).mean(axis=0).std(ddof=1) / np.sqrt(32)
+    assert summary_of(values, cuts=(7, 50, 333)).difference("risk", 0, 1)[1] == pytest.approx(error)
+
+
 def test_near_is_judged_by_the_excess():
     levels = np.array([[1.209], [1.2], [1.211]]) * np.ones(64)
     assert summary_of(levels).optimum("risk")["near"].tolist() == [True, True, False]

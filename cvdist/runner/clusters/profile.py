@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from cvdist.paths import resolved
 from cvdist.runner.clusters.kinds import KINDS, Kind
 from cvdist.study.files import read_toml, validate
-from cvdist.study.schema import Table, _whole, _word
+from cvdist.study.schema import Table, one_of, whole_number
 
 ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -71,9 +71,9 @@ Name = Annotated[str | None, BeforeValidator(_name)]
 class Profile(Table):
     """A profile has the keys scheduler, jobs, cores, memory and walltime."""
 
-    scheduler: Annotated[str, _word("scheduler", KINDS)]
-    jobs: Annotated[int, _whole(1, 10_000)]
-    cores: Annotated[int, _whole(1, 1024)] = 1
+    scheduler: Annotated[str, one_of("scheduler", KINDS)]
+    jobs: Annotated[int, whole_number(1, 10_000)]
+    cores: Annotated[int, whole_number(1, 1024)] = 1
     memory: Annotated[int, BeforeValidator(_memory)]  # bytes a job
     walltime: Annotated[int, BeforeValidator(_walltime)]  # seconds
     queue: Name = None
@@ -81,7 +81,7 @@ class Profile(Table):
     interface: Name = None
     prologue: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
     directives: Annotated[tuple[str, ...], BeforeValidator(_directives)] = ()
-    continuations: Annotated[int, _whole(0, 1000)] = 20
+    continuations: Annotated[int, whole_number(0, 1000)] = 20
 
     @model_validator(mode="after")
     def _cores_are_asked_for(self) -> Self:
@@ -108,5 +108,5 @@ class Profile(Table):
 def load_profile(profile: ProfileLike) -> Profile:
     if isinstance(profile, Mapping):
         return validate(Profile, dict(profile), "cluster profile")
-    path = Path(profile).expanduser()
+    path = resolved(profile)
     return validate(Profile, read_toml(path), path)

@@ -12,13 +12,12 @@ from cvdist.cube.lease import heartbeat, revoke
 from cvdist.cube.ledger import Ledger, unmark
 from cvdist.cube.squeue import ask
 from cvdist.errors import InputError, RunError
+from cvdist.runner.backlog import FAILURES_TO_STOP
 from cvdist.runner.clusters.element import Element
 from cvdist.runner.clusters.folders import CLEAN_END, JobFolder
 from cvdist.runner.clusters.frozen import Frozen, await_release, thaw
 from cvdist.runner.fitness import unfitness
 from cvdist.runner.running import tidy_all
-
-_FAILURES_TO_STOP = 100
 
 
 def main(folder: JobFolder, number: int, element: int | None = None, used: int = 0) -> None:
@@ -92,7 +91,7 @@ def _refuse_failure_everywhere(work: Frozen, name: str) -> None:
         readings.append(ledger.read(series))
         if readings[-1].tally.succeeded.any() or not readings[-1].tally.marks:
             return
-    if sum(reading.tally.failed.max() for reading in readings) >= _FAILURES_TO_STOP:
+    if sum(reading.tally.failed.max() for reading in readings) >= FAILURES_TO_STOP:
         for reading in readings:
             for mark in reading.tally.marks:
                 unmark(work.writer.root, reading.series, mark)
