@@ -160,9 +160,9 @@ def optimum_table(
 
 
 def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> list[str]:
-    """How each scheme's best γ moves along each dimension of `at`, with the others held."""
+    """How each scheme's best γ moves along each numeric dimension of `at`, with the others held."""
     found = []
-    for key in at:
+    for key in (key for key, each in at.items() if not isinstance(each, str)):
         held = {other: each for other, each in at.items() if other != key}
         cells = take(summary, statistic, experiment, held, ["gamma"])
         along = levels(cells.at[key])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import holoviews as hv
 import pandas as pd
-from bokeh.models import BasicTicker, ColorBar, FixedTicker, Legend, LegendItem, LogTicker
+from bokeh import models
 
 from cvdist.viz.scales import INK, Axis, tick_marks
 from cvdist.viz.scene import CORNERS, HOVER, Scene
@@ -111,10 +111,14 @@ def _finish(scene: Scene, names: list[str], panels: int, plot: Any, _element: An
         )
         axis.update(axis_label_text_font_size="13px", major_label_text_font_size="12px", major_tick_in=0)
     if not figure.legend:
-        legend = Legend(border_line_color=None, label_text_font_size="12px", label_text_color=INK, margin=2)
+        legend = models.Legend(
+            border_line_color=None, label_text_font_size="12px", label_text_color=INK, margin=2
+        )
         legend.update(padding=2, glyph_height=14, label_height=14, spacing=8)
         legend.location = "top_left" if panels == 1 else "top_center"
         figure.add_layout(legend, "right" if panels == 1 else "below")
+    _set_ticks(figure.xaxis[0], figure.xgrid[0], scene.x)
+    _set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
     annotate(figure, scene, panels)
 
 
@@ -124,7 +128,7 @@ def annotate(figure: Any, scene: Scene, panels: int) -> None:
     lines = [each for each in figure.renderers if each.name == "lines"]
     if [(item.label.value, item.index) for item in legend.items] != list(key.items()):
         legend.items = [
-            LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()
+            models.LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()
         ]
     legend.visible = bool(key)
     if panels > 1:
@@ -133,7 +137,7 @@ def annotate(figure: Any, scene: Scene, panels: int) -> None:
     for axis, drawn in ((scene.x, figure.xaxis[0]), (scene.y, figure.yaxis[0])):
         drawn.axis_label = inert(axis.label)
     if scene.shades:
-        for bar in (each for each in figure.below if isinstance(each, ColorBar)):
+        for bar in (each for each in figure.below if isinstance(each, models.ColorBar)):
             bar.update(
                 title=inert(scene.shades.label), title_text_font_style="normal", title_text_font_size="12px"
             )
@@ -142,8 +146,18 @@ def annotate(figure: Any, scene: Scene, panels: int) -> None:
 def rescale(span: Any, drawn: Any, grid: Any, axis: Axis) -> None:
     """Move a rendered axis."""
     span.update(start=axis.low, end=axis.high, reset_start=axis.low, reset_end=axis.high)
-    ticks = dict(tick_marks(axis))
-    if ticks or isinstance(drawn.ticker, FixedTicker):
-        ticker = FixedTicker(ticks=list(ticks)) if ticks else LogTicker() if axis.log else BasicTicker()
-        drawn.ticker = grid.ticker = ticker
-        drawn.major_label_overrides = {place: inert(text) for place, text in ticks.items()}
+    _set_ticks(drawn, grid, axis)
+
+
+def _set_ticks(drawn: Any, grid: Any, axis: Axis) -> None:
+    """Labels come from a formatter, because Bokeh complains in the browser when its overrides change."""
+    if ticks := dict(tick_marks(axis)):
+        labels = {"places": list(ticks), "labels": [inert(text) for text in ticks.values()]}
+        drawn.ticker = models.FixedTicker(ticks=list(ticks))
+        drawn.formatter = models.CustomJSTickFormatter(
+            args=labels, code="return labels[places.indexOf(tick)] ?? ''"
+        )
+    elif isinstance(drawn.ticker, models.FixedTicker):
+        drawn.ticker = models.LogTicker() if axis.log else models.BasicTicker()
+        drawn.formatter = models.LogTickFormatter() if axis.log else models.BasicTickFormatter()
+    drawn.major_label_overrides, grid.ticker = {}, drawn.ticker

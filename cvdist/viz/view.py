@@ -237,7 +237,7 @@ class Choices:
     def scenes(self) -> list[Scene]:
         roles: dict[str, Any] = {role: key for role, key in self.laid_out.items() if key != NONE}
         where = {key: each for key, each in self.at.items() if key not in roles.values()}
-        layout = roles | dict(self.view.switches)
+        layout: dict[str, Any] = roles | dict(self.view.switches)
         return self.kind.scenes(Request(self.summary, self._plotted, self.experiments, where, **layout))
 
     def changed(self, **changes: Any) -> "Choices":

@@ -66,13 +66,28 @@ class Tab:
             self.press(name)
         return started.value.path().read_bytes()
 
+    def _cells(self):
+        return self.page.evaluate(f"name => window.Bokeh ? ({_CELLS})(name) : []", "plot")
+
     def plotted(self, expected):
-        """Wait until the plot's values are `expected`, a Series by the summary's row. Returns the cells."""
-        deadline = time.monotonic() + PATIENCE
+        """The cells, once the plot is still and shows `expected`, a Series by the summary's row."""
+        deadline, before = time.monotonic() + PATIENCE, None
         while True:
-            cells = self.page.evaluate(f"name => window.Bokeh ? ({_CELLS})(name) : []", "plot")
+            cells = self._cells()
             drawn = {cell["row"]: cell["value"] for cell in cells}
-            if drawn == expected.to_dict() or time.monotonic() > deadline:
+            if (drawn == expected.to_dict() and repr(cells) == before) or time.monotonic() > deadline:
                 assert drawn == expected.to_dict()
                 return pd.DataFrame(cells).set_index("row")
-            self.page.wait_for_timeout(50)
+            before = repr(cells)
+            self.page.wait_for_timeout(100)
+
+    def point(self, row, text):
+        """Move the pointer to a cell until its tip shows `text`. The page may still be moving."""
+        for attempt in range(4 * PATIENCE):
+            cell = next(cell for cell in self._cells() if cell["row"] == row)
+            place = cell["left"] + attempt % 2, cell["top"]
+            self.page.mouse.move(*place)
+            self.page.wait_for_timeout(250)
+            if self.page.locator(".bk-Tooltip").get_by_text(text).filter(visible=True).count():
+                return place
+        raise AssertionError(f"no tip shows {text!r}")

@@ -60,13 +60,11 @@ def test_a_click_shows_the_cell_and_a_command_that_replays_its_worst_replication
     tab, url, summary, cube, cli
 ):
     tab.page.goto(f"{url}?experiment=select&at.w0=1.0")
-    cells = tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 1"))
+    tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 1"))
     (row,) = summary.table.query(
         "experiment == 'select' and w0 == 1 and scheme == 'holdout' and gamma == 0.2"
     ).index
-    tab.page.mouse.move(*cells.loc[row, ["left", "top"]])
-    tab.see("test on 2 of 12 rows")
-    tab.page.mouse.click(*cells.loc[row, ["left", "top"]])
+    tab.page.mouse.click(*tab.point(row, "test on 2 of 12 rows"))
     command = tab.see("cvdist replay")
     values = cvdist.open(cube)["select"]["risk_refit"].sel(scheme="holdout", n=12, gamma=0.2, w0=1)
     assert command.endswith(f"--replication {np.argmax(values.compute(scheduler='sync').values)}")
@@ -84,8 +82,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     assert cells["top"].between(150, 600).all()
     tab.see(f"kind = {MARKUP}, the best split")
     tab.see("my <b>cube.zarr")
-    tab.page.mouse.move(*cells.iloc[0][["left", "top"]])
-    tab.see(f"kind = {MARKUP}, γ = 0.2")
+    tab.point(cells.index[0], f"kind = {MARKUP}, γ = 0.2")
     assert tab.page.locator("img").count() == 0
 
     tab.choose("Experiment", "one cell")
@@ -93,7 +90,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     tab.see("the only split tried is Hold-out with γ = 0.5")
     tab.choose("Experiment", "sums only")
     cells = tab.plotted(curve(summary, "mse", "experiment == 'sums only'"))
-    tab.page.mouse.click(*cells.iloc[2][["left", "top"]])
+    tab.page.mouse.click(*tab.point(cells.index[2], "Hold-out, N = 8"))
     tab.see("This experiment keeps only sums")
 
     tab.page.locator(".compares input").check()

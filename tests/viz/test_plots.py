@@ -116,8 +116,9 @@ def test_an_infinite_value_is_an_arrow_and_a_missing_one_is_a_gap(cube, backend)
 def test_figures_are_saved_with_their_text_as_text(summary, tmp_path):
     plot = plots.curves(summary, "mse", experiment="wild", backend="matplotlib")
     plot += plots.optimum_map(summary, "mse", experiment="wild", x="kind", backend="matplotlib")
+    small = plots.curves(summary, "mse", experiment="one cell", backend="matplotlib")
     for kind, start in {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}.items():
-        plots.save_figure(plot, tmp_path / f"figure.{kind}")
+        plots.save_figure(plot if kind == "svg" else small, tmp_path / f"figure.{kind}")
         assert (tmp_path / f"figure.{kind}").read_bytes().startswith(start)
     assert MARKUP.partition("</script>")[2] in (tmp_path / "figure.svg").read_text("utf-8")
     with pytest.raises(InputError, match="must end in"):

@@ -20,8 +20,7 @@ def test_the_report_renders_and_responds_from_a_file_without_a_network(tab, run,
     tab.page.locator("select").select_option(label="True error of the fits")
     tab.page.locator(".figure:visible").scroll_into_view_if_needed()
     cells = tab.plotted(summary.optimum("risk")["risk"])
-    tab.page.mouse.move(*cells.iloc[3][["left", "top"]])
-    tab.see(f"kind = {MARKUP}, γ = 0.8")
+    tab.point(cells.index[3], f"kind = {MARKUP}, γ = 0.8")
     for text in (f"claim {MARKUP}", "Seed 77", cvdist.__version__, "Tied with it"):
         tab.see(text)
     assert tab.page.locator("img").count() == 0
