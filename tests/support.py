@@ -69,6 +69,7 @@ def unavailable(reason):
 
 @contextlib.contextmanager
 def loopback_client(workers=2):
+    """A user's own cluster: Dask's defaults, but on loopback."""
     from distributed import Client, LocalCluster
 
     places = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")

@@ -5,6 +5,7 @@ import logging
 import signal
 import sys
 import types
+import warnings
 from collections.abc import Iterator
 
 import dask
@@ -29,7 +30,8 @@ _CONFIG = {
 @contextlib.contextmanager
 def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
     with dask.config.set(_CONFIG), _without_main(), contextlib.ExitStack() as stack:
-        with _interrupts_held():
+        with _interrupts_held(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Setting `dashboard`")
             cluster = _start(min(workers or CPU_COUNT, blocks))
             stack.callback(_stop, cluster)
         yield stack.enter_context(Client(cluster, set_as_default=False))
@@ -46,6 +48,7 @@ def _start(workers: int, tries: int = 3) -> LocalCluster:
             dashboard_address=f"{_LOOPBACK}:0",
             worker_dashboard_address=f"{_LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
+            dashboard=False,  # or each worker loads Bokeh. Dask warns, but has no other way to say so.
             memory_limit=0,
             silence_logs=logging.CRITICAL,
         )

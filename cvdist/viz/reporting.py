@@ -14,6 +14,7 @@ from bokeh.resources import Resources
 from cvdist.cube.manifest import Manifest, StoreLike, read_manifest, store_path
 from cvdist.cube.summarizing import summarize
 from cvdist.errors import InputError
+from cvdist.paths import resolved
 from cvdist.runner.status import status
 from cvdist.statistics.summary import Summary
 from cvdist.study.schema import label
@@ -33,7 +34,7 @@ def report(store: StoreLike, output: str | os.PathLike[str], *, verdicts: pd.Dat
 
     `verdicts`, a table with the text columns claim, evidence and verdict, is shown first.
     """
-    root, target = store_path(store), Path(output).expanduser()
+    root, target = store_path(store), resolved(output)
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
     if verdicts is not None and not set(_VERDICT_COLUMNS) <= set(verdicts):

@@ -3,12 +3,12 @@
 import io
 import os
 import threading
-from pathlib import Path
 from typing import Any
 
 import holoviews as hv
 
 from cvdist.errors import InputError
+from cvdist.paths import resolved
 from cvdist.viz.drawing import use
 
 FORMATS = ("png", "svg", "pdf")
@@ -19,7 +19,7 @@ _EDITABLE_TEXT = {"pdf.fonttype": 42, "svg.fonttype": "none"}  # journals refuse
 
 def save_figure(plot: Any, path: str | os.PathLike[str]) -> None:
     """Write a plot that was made with `backend="matplotlib"` as PNG, SVG or PDF, by the path's suffix."""
-    target = Path(path).expanduser()
+    target = resolved(path)
     if (kind := target.suffix.lower().lstrip(".")) not in FORMATS:
         raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
     content = figure_bytes(plot, kind)

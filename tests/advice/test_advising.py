@@ -12,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cvdist
-from cvdist import advice as advice_package
 from cvdist.advice import budget
 from cvdist.advice.assumptions import warnings_about_table
 from cvdist.errors import InputError
@@ -41,9 +40,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def advise(client, saved):
-    quick = functools.partial(
-        advice_package.advise, target="target", client=client, progress=False, replications=64
-    )
+    quick = functools.partial(cvdist.advise, target="target", client=client, progress=False, replications=64)
     return lambda frame, **options: quick(saved(frame), **options)
 
 
