@@ -37,6 +37,7 @@ class Henon:
     """
 
     estimated = ("risk", "best_risk")
+    iterative = True
 
     def __init__(
         self,

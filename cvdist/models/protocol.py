@@ -26,6 +26,7 @@ class Model(Protocol):
     - `true_candidate`: the candidate that generated the data.
     - `estimated`: which of "risk" and "best_risk" are estimates rather than exact.
     - `score_batch(batch)`: the fast path. It returns `Scores`, equal to the plain loop's.
+    - `iterative`: True where a fit magnifies rounding, so that the two paths agree only in most values.
     """
 
     @property

@@ -234,6 +234,7 @@ def test_check_finds_each_fault(model, old, new, failed):
 def test_check_on_the_command_line(cli, model):
     assert cli("check", f"{ROOT}/jobs/polynomial.py:Polynomial")[0] == 0
     assert cli("check", ROOT / "jobs/polynomial.toml")[0] == 0
+    assert cli("check", ROOT / "jobs/henon-cluster.toml")[0] == 0
     assert cli("check", model("1 + fitted**2", "fitted**2"))[0] == 1
     assert cli("check", model("def fit", "def fitt"))[0] == 2
 
