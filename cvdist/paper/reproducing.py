@@ -48,9 +48,7 @@ def reproduce(
         staging = Path(name)
         (staging / "claims.csv").write_text(to_csv(table), encoding="utf-8-sig")  # or Excel garbles γ
         for stem, figure in FIGURES.items():
-            plot = figure(summary)
-            for suffix in ("png", "pdf"):
-                save_figure(plot, staging / f"{stem}.{suffix}")
+            save_figure(figure(summary), staging / f"{stem}.png", staging / f"{stem}.pdf")
         report(store, staging / "report.html", verdicts=table)
         publish(staging, folder)
     return table

@@ -141,7 +141,7 @@ class Page:
     def _content(self, kind: str) -> io.BytesIO:
         if kind == "csv":
             return io.BytesIO(to_csv(self._choices.summary.table.loc[self._rows()]).encode())
-        return io.BytesIO(figure_bytes(draw(self._scenes, "matplotlib"), kind))
+        return io.BytesIO(figure_bytes(draw(self._scenes, "matplotlib"), kind)[0])
 
 
 class CellCard:

@@ -17,23 +17,24 @@ _INCHES = 4.2  # the width of a panel
 _EDITABLE_TEXT = {"pdf.fonttype": 42, "svg.fonttype": "none"}  # journals refuse Type 3 fonts
 
 
-def save_figure(plot: Any, path: str | os.PathLike[str]) -> None:
-    """Write a plot that was made with `backend="matplotlib"` as PNG, SVG or PDF, by the path's suffix."""
-    target = resolved(path)
-    if (kind := target.suffix.lower().lstrip(".")) not in FORMATS:
-        raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
-    content = figure_bytes(plot, kind)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(content)
+def save_figure(plot: Any, *paths: str | os.PathLike[str]) -> None:
+    """Write a plot that was made with `backend="matplotlib"` as PNG, SVG or PDF, by each path's suffix."""
+    targets = [resolved(path) for path in paths]
+    kinds = [target.suffix.lower().lstrip(".") for target in targets]
+    if not kinds or not set(kinds) <= set(FORMATS):
+        raise InputError(f"a figure's name must end in .png, .svg or .pdf: {list(map(str, paths))}.")
+    for target, content in zip(targets, figure_bytes(plot, *kinds), strict=True):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
 
 
-def figure_bytes(plot: Any, kind: str) -> bytes:
+def figure_bytes(plot: Any, *kinds: str) -> list[bytes]:
     current = hv.Store.current_backend if hv.Store.renderers else "matplotlib"
     if "bokeh" in hv.Store.renderers and any(plot.traverse(_is_for_screen, [hv.Overlay])):
         raise InputError('this plot is styled for the screen. Make it with backend="matplotlib" to save it.')
     use("matplotlib")
     try:
-        return _rendered(plot, kind)
+        return _rendered(plot, kinds)
     finally:
         use(current)
 
@@ -46,7 +47,7 @@ def _has_colour_bar(tiles: Any) -> bool:
     return bool(tiles.opts.get(backend="matplotlib").kwargs.get("colorbar"))
 
 
-def _rendered(plot: Any, kind: str) -> bytes:
+def _rendered(plot: Any, kinds: tuple[str, ...]) -> list[bytes]:
     import matplotlib
     from matplotlib import pyplot
 
@@ -60,8 +61,10 @@ def _rendered(plot: Any, kind: str) -> bytes:
     options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
     figure = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
     try:
-        with io.BytesIO() as file, matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
-            figure.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
-            return file.getvalue()
+        files = [io.BytesIO() for _ in kinds]
+        with matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
+            for file, kind in zip(files, kinds, strict=True):
+                figure.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
+        return [file.getvalue() for file in files]
     finally:
         pyplot.close(figure)
