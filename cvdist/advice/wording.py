@@ -56,15 +56,7 @@ def _knowing(model: Population, answer: Answer) -> Iterator[str]:
     yield from _code(advised)
     yield from _table(answer, "typical miss", root=True)
     if holdout and holdout is not advised:
-        close = [s for s in answer.splits if s.scheme == "holdout" and _is_close(s, holdout)]
-        yield from _paragraph(
-            f"If you can afford only one split, test on {holdout.gamma:.0%} of the rows"
-            + (
-                f"; {close[0].gamma:.0%} to {close[-1].gamma:.0%} is about as good."
-                if len(close) > 1
-                else "."
-            )
-        )
+        yield from _paragraph(_one_split(answer, holdout))
         yield from _code(holdout)
 
 
@@ -100,9 +92,19 @@ def _full_name(split: Split) -> str:
     return f"{name} ({how}γ = {split.gamma:.2g}, {counted(split.fits, 'fit')})"
 
 
-def _is_close(split: Split, other: Split) -> bool:
-    """Whether one hold-out is within the margin of another, or within its standard error."""
-    return split.value - other.value <= max(MARGINS["mse_refit"] * other.value, other.se)
+def _one_split(answer: Answer, best: Split) -> str:
+    """Ratios within the margin are as good only where the simulation is precise enough to show it."""
+    margin = MARGINS["mse_refit"] * best.value
+    is_rough = best.se > 2 * margin
+    reach = TIED_ERRORS * best.se if is_rough else max(margin, best.se)
+    close = [s.gamma for s in answer.splits if s.scheme == "holdout" and s.value - best.value <= reach]
+    text = f"If you can afford only one split, test on {best.gamma:.0%} of the rows"
+    if is_rough and len(close) > 1:
+        return (
+            f"{text}. That is a rough guess: {answer.replications:,} tables cannot tell {close[0]:.0%} from "
+            f"{close[-1]:.0%}. Allow several times the --seconds."
+        )
+    return text + (f"; {close[0]:.0%} to {close[-1]:.0%} is about as good." if len(close) > 1 else ".")
 
 
 def _as_good(answer: Answer) -> str:
@@ -144,7 +146,7 @@ def _table(answer: Answer, title: str, root: bool) -> Iterator[str]:
         [*USUAL, *(split.name for split in (best, answer.holdout, answer.advised) if split)]
     )
     yield f"     {'split':<18}{'fits':>7}{title:>15}{'above the best':>18}"
-    for name in names:
+    for name in sorted(names, key=lambda name: split.fits if (split := answer.named(name)) else math.inf):
         if (split := answer.named(name)) is None:
             why = "fits failed" if name in answer.failed else "too slow to simulate in this time"
             yield f"     {name:<18}{why:>40}"
@@ -163,6 +165,7 @@ def _precision(knowing: Answer, seconds: float) -> str:
     return (
         f"Simulated {knowing.replications:,} tables like yours in {seconds:.0f} s, which gives the "
         f"typical miss to ±{relative:.1%}. Each ± is one standard error; four times the time would halve it."
+        " With --replications, the answer is the same at every run."
     )
 
 

@@ -40,6 +40,7 @@ def plan(
     if cost := result.cluster:
         print(
             f"\nOn the cluster: about {cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f} core-hours. "
-            f"{cost.jobs:,} jobs take {duration(cost.seconds)} in {cost.rounds:,} round(s), "
+            f"{cost.jobs:,} jobs take {duration(cost.seconds)} in "
+            f"{cost.rounds:,} round{'s' * (cost.rounds > 1)}, "
             "besides the wait in the queue."
         )

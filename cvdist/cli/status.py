@@ -33,7 +33,9 @@ def status(store: Path, /, *, json: bool = False) -> int:
         if result.writer:
             print(f"Being written by {result.writer}.")
         else:
-            print("Complete." if result.complete else "Unfinished: run the same study again to go on.")
+            print(
+                "Complete." if result.complete else "Unfinished: run or submit the same study again to go on."
+            )
     return 0 if result.complete else 1
 
 

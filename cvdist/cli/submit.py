@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def submit(
         Print the job script. Nothing is written or submitted.
     """
     result = cvdist.submit(study, output, cluster, replications=replications, dry_run=dry_run)
+    store = shlex.quote(str(output))
     work = f"{result.blocks:,} blocks as an array of {result.elements:,}"
     if not result.blocks:
         print(f"{output} holds the study: there is nothing to submit.", file=sys.stderr)
@@ -35,5 +37,6 @@ def submit(
     else:
         print(f"Submitted {work}: job {result.jobs[0]}, which job {result.jobs[1]} follows up.")
         print(
-            "You can log out. `cvdist status` shows progress, and `cvdist cancel` stops it.", file=sys.stderr
+            f"You can log out. `cvdist status {store}` shows progress, and `cvdist cancel {store}` stops it.",
+            file=sys.stderr,
         )

@@ -44,6 +44,8 @@ def summary(
     result = cvdist.summarize(store)
     name = optimum or statistic or ("mse" if target_se is not None else None)
     table = result.optimum(optimum) if optimum else result.statistic(name) if name else result.table
+    if name:
+        _warn_where_empty(table, name)
     if name and target_se is not None:
         table = table.join(result.replications_needed(name, target_se))
     if format == "csv":
@@ -59,6 +61,15 @@ def summary(
             estimated = f"; {' and '.join(about.estimated)} estimated" if about.estimated else ""
             print(f"\n{experiment} ({about.model}{estimated})")
             _print_rows(rows, [name] if name else _SELECTION if len(about.candidates) > 1 else _ASSESSMENT)
+
+
+def _warn_where_empty(table: "DataFrame", name: str) -> None:
+    needs = "its model has no best_risk" if name.startswith("mse") else "it lists no such candidate"
+    for experiment, rows in table[table["replications"] > 0].groupby("experiment", sort=False):
+        if rows[name].isna().all():
+            print(
+                f"warning: {experiment} has no {name}: {needs}. Try mse_refit or risk_refit.", file=sys.stderr
+            )
 
 
 def _print_rows(rows: "DataFrame", statistics: list[str]) -> None:

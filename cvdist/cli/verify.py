@@ -14,7 +14,9 @@ def verify(store: Path, /) -> int:
     result = cvdist.verify(store)
     for path in result.damaged:
         print(f"damaged or missing: {path}")
-    print(f"{result.blocks_sound:,} of {result.blocks_total:,} blocks are sound.")
-    if not result.ok:
-        print("Run the study again on this store to repair and finish it.")
+    print(f"{result.blocks_sound:,} of {result.blocks_total:,} blocks are finished and sound.")
+    if result.damaged:
+        print("Run or submit the study again on this store to repair it.")
+    elif not result.ok:
+        print("Nothing is damaged. Run or submit the study again to compute the rest.")
     return 0 if result.ok else 1

@@ -142,6 +142,13 @@ class Layout(Record):
     def replications(self) -> int:
         return max(request.replications for request in self.requests)
 
+    @property
+    def needs_study(self) -> bool:
+        """Whether building the model takes code, data or estimators, which a store is not trusted to name."""
+        settings = self.settings
+        names_estimators = "(" in canonical([settings.candidates, settings.params, self.axes.sweep])
+        return ":" in settings.model or bool(self.file_hashes) or names_estimators
+
     def series(self, name: str) -> list[Series]:
         """Every series that has a cell, in the order of its sorted coordinates."""
         axes = self.axes

@@ -118,7 +118,9 @@ def _position(key: str, wanted: Any, values: list[Any]) -> int:
     labels = [label(value) for value in values]
     if wanted is None:
         if len(values) > 1:
-            raise InputError(f"say which {key}: {', '.join(labels[:40])}.")
+            is_swept = key not in ("experiment", "scheme", "n", "gamma")
+            how = f", as in --at {key}={labels[0]}" if is_swept else ""
+            raise InputError(f"say which {key}{how}: {', '.join(labels[:40])}.")
         return 0
     text = label(wanted.item() if isinstance(wanted, np.generic) else wanted)
     if text in labels:

@@ -163,7 +163,8 @@ def _classifies(data: Dataset, task: str | None, loss: str | None) -> tuple[bool
         return False, []
     listed = ", ".join(f"{value:g}" for value in values)
     return True, [
-        f'Took the values {listed} of {data.target.name!r} as classes. If not, set task to "regression".'
+        f"Took the values {listed} of {data.target.name!r} as classes. "
+        'If not, set task (--task) to "regression".'
     ]
 
 

@@ -19,7 +19,6 @@ from cvdist.simulation.plain import Replication
 from cvdist.simulation.recipe import Recipe
 from cvdist.splits.indices import split_rows
 from cvdist.study.loading import StudyLike, load_study
-from cvdist.study.schema import canonical
 
 TOLERANCE = 1e-7  # relative. On one build and CPU type the values are identical.
 
@@ -88,8 +87,7 @@ def _recipe(manifest: Manifest, name: str, study: StudyLike | None) -> Recipe:
         return loaded.recipes[name]
     layout = manifest.experiments[name]
     settings = layout.settings
-    names_estimators = "(" in canonical([settings.candidates, settings.params, layout.axes.sweep])
-    if ":" in settings.model or layout.file_hashes or names_estimators:
+    if layout.needs_study:
         raise InputError(
             f"{name} uses code or data of its own, and cvdist runs nothing that a store names. "
             "Give its study file too, with --study."

@@ -100,6 +100,19 @@ def risk_against_simulation(build: Build, batch: Batch) -> str:
     return f"they agree within {_RISK_ERRORS} standard errors, on {len(samples) * batch.n:,} fresh rows."
 
 
+def truth(build: Build, batch: Batch) -> str:
+    model = build()
+    needs = {"best_risk": "mse and a risk's `near` set", "true_candidate": "p_correct and p_not_over"}
+    lacking = [
+        f"without {key}, {what} stay empty"
+        for key, what in needs.items()
+        if getattr(model, key, None) is None
+    ]
+    if lacking:
+        raise NotApplicable(f"{'; '.join(lacking)}. Adding a member later needs a new run.")
+    return "best_risk and true_candidate are there, so every statistic is given."
+
+
 def fast_path(build: Build, batch: Batch) -> str:
     model = build()
     if not has_fast_path(model):
@@ -122,6 +135,7 @@ CHECKS: dict[str, Callable[[Build, Batch], str]] = {
     "global random state": global_random_state,
     "inputs": inputs_unchanged,
     "risk": risk_against_simulation,
+    "truth": truth,
     "fast path": fast_path,
 }
 

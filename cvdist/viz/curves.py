@@ -73,7 +73,7 @@ def optimum_scenes(request: Request) -> list[Scene]:
     best, scenes = cells.rows.index[cells.rows["best"]], []
     texts, gamma = described(cells.at.loc[best], cells.rows.loc[best]), cells.at["gamma"]
     for title, panel in cells.panels(facet, x, "gamma", *by):
-        scene = Scene(title, x_axis, Axis(f"Best γ: {cells.label}", -0.02, 1.02))
+        scene = Scene(title, x_axis, Axis(f"Best γ ({cells.label})", -0.02, 1.02))
         for label, colour, index in series(cells, by, panel, places):
             _optima(scene, cells.rows.loc[index], places[index], colour, label)
             shown = index[index.isin(best)]

@@ -154,7 +154,10 @@ def optimum_table(
         for best in curve[curve["best"]].to_dict("records"):
             row |= {"Best γ": _gamma(best), "Split": words.split(best)}
             row |= {cells.label: words.with_error(best["value"], best["se"])}
-            row |= {"Tied with it": ranges(curve, "tied"), NEAR.capitalize(): ranges(curve, "near")}
+            row |= {
+                "Tied with it": ranges(curve, "tied"),
+                NEAR.capitalize(): ranges(curve, "near") or "no G*",
+            }
         found.append(row)
     return pd.DataFrame(found).fillna("")
 
@@ -173,7 +176,8 @@ def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, A
         if moves:
             span = f"from {words.value(key, along[0])} to {words.value(key, along[-1])}"
             told = ". That of ".join(f"{' and '.join(schemes)} {move}" for move, schemes in moves.items())
-            found.append(f"As {words.symbol(key)} goes {span}, the best γ of {told}.")
+            start = f"At {words.place(held)}, as" if held else "As"
+            found.append(f"{start} {words.symbol(key)} goes {span}, the best γ of {told}.")
     return found
 
 

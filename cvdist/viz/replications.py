@@ -67,6 +67,8 @@ def detail(root: Path, coordinates: Mapping[str, Any], variable: str) -> Detail:
     found.scenes = [_histogram(tally, name, series.best_risk), _running_mean(tally)]
     found.remarks += [f"{tally.outside:,} values lie beyond the histogram."] * (tally.outside > 0)
     worst = f"The worst replication is number {tally.worst:,}. {name}: {tally.worst_value:.4g}"
+    if address.layout.needs_study:
+        worst = f"{worst.rstrip(':.')}. Put your study file in place of STUDY.toml:"
     found.commands[worst] = replay_command(root, address, tally.worst)
     return found
 
@@ -78,10 +80,7 @@ def replay_command(root: Path, address: Address, replication: int) -> str:
     for key, position in zip(series.point, series.position[1:], strict=True):
         parts += ["--at", f"{key}={label(address.layout.axes.coordinates(key)[position])}"]
     parts += ["--replication", replication]
-    needs_study = (
-        address.layout.source_hash or address.layout.file_hashes or ":" in address.layout.settings.model
-    )
-    return shlex.join(map(str, parts + ["--study", "STUDY.toml"] * bool(needs_study)))
+    return shlex.join(map(str, parts + ["--study", "STUDY.toml"] * address.layout.needs_study))
 
 
 def _slabs(address: Address, missing: set[int]) -> Iterator[range]:

@@ -219,7 +219,10 @@ class Choices:
         kind = definitions.statistic(self._plotted).kind
         defaults = {"logx": self.laid_out.get("x") == "n", "relative": True, "excess": False}
         defaults["logy"] = kind == "mse" and self._plotted != "mse_cross"
-        applies = {"excess": kind == "risk", "relative": self.laid_out.get("y") == "gamma"}
+        applies = {
+            "excess": kind == "risk" and "mse" in self.statistics,
+            "relative": self.laid_out.get("y") == "gamma",
+        }
         return {key: defaults[key] for key in self.kind.switches if applies.get(key, True)}
 
     @property

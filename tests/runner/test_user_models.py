@@ -78,6 +78,13 @@ def test_risk_is_estimated_without_a_risk_method(run, model, store):
     assert summary.table["risk"][0] == pytest.approx(1.25, abs=4.5 * summary.table["risk_se"][0])
 
 
+def test_an_empty_statistic_is_explained(run, model, store, cli):
+    reference = model("def best_risk(", "def unused(")
+    run(study(model=reference), store)
+    assert "e has no mse: its model has no best_risk" in cli("summary", store, "--optimum", "mse")[2]
+    assert "without best_risk, mse" in cli("check", reference)[1]
+
+
 def test_a_package_reaches_workers_that_lack_it_and_its_source_is_watched(run, store, tmp_path, monkeypatch):
     package = tmp_path / "site" / "my_lab"
     package.mkdir(parents=True)
