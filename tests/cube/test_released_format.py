@@ -26,7 +26,8 @@ def test_it_is_whole_and_gives_the_summary_that_it_gave_then(released):
 def test_its_values_open_and_replay(released):
     cube = cvdist.open(released)["extended"].to_dataset().compute(scheduler="sync")
     assert cube.n.values.tolist() == [4, 6]
-    for row in pd.read_csv(FIXTURES / "format-1.csv").query("experiment == 'extended'").itertuples():
+    then = pd.read_csv(FIXTURES / "format-1.csv", converters={"gamma": float})
+    for row in then.query("experiment == 'extended'").itertuples():
         place = {"scheme": row.scheme, "n": row.n, "gamma": row.gamma}
         assert float(cube.estimate.sel(**place, w0=row.w0, drop=True).mean()) == pytest.approx(row.estimate)
         assert cvdist.replay(
