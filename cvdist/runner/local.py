@@ -60,6 +60,8 @@ def _start(workers: int, tries: int = 3) -> LocalCluster:
 
 def _stop(cluster: LocalCluster) -> None:
     """Kill the workers rather than wait for them: a block is safe to abandon."""
+    # Their lost connections may be logged, with tracebacks, after the cluster has stopped silencing its logs.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     for nanny in cluster.workers.values():
         nanny.auto_restart = False
         nanny.status = type(nanny.status).closing_gracefully
