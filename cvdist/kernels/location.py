@@ -23,7 +23,7 @@ def score_location(
     replications, n = noise.shape
     estimate = np.empty((full.size, table.splits.size, replications))
     risk, refit = np.empty_like(estimate), np.empty((full.size, replications))
-    width = min(_LANES, replications)
+    width = min(_LANES if n <= 2048 else 8, replications)  # fewer where long rows would overflow the cache
     rows, sums, squares = np.empty((n, width)), np.zeros((n + 1, width)), np.zeros((n + 1, width))
     totals = np.empty((3, table.splits.size, width))
     for first in range(0, replications, width):

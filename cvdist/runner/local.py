@@ -22,7 +22,11 @@ _CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
     "distributed.worker.daemon": False,  # a model may start processes of its own
+    # Dask's watching of itself takes time from the workers, once they fill every core.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long, and the nanny sees deaths
 }
 

@@ -59,7 +59,7 @@ def added_seconds(work, replications, client, repeats=3):
 
 def report(what, value, target="", met=None):
     verdict = "" if met is None else "met" if met else "MISSED"
-    print(f"{what:66}{value:>14}   {target:14}{verdict}", flush=True)
+    print(f"{what:66}{value:>14}   {target:17}{verdict}", flush=True)
 
 
 def at_least(what, ratio, target):
