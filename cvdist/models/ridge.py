@@ -89,7 +89,7 @@ def score_ridge(
     estimate, risks = np.empty((2, len(subsets), plan.splittings, len(batch)))
     for members, columns in _nested(subsets):
         best, sizes = _best_weights(root, risk.centre, columns), np.array([len(subsets[c]) for c in members])
-        T = np.linalg.qr(root[:, columns], mode="r")
+        T = np.asarray(np.linalg.qr(root[:, columns], mode="r"))
         chain = Chain(np.arange(X.shape[2])[columns], sizes, best[columns], T)
         sums, left_out = sum_scores(X, y, chain, kappa, plan, keys)
         for s, replications, design, test in _rows_of(left_out, plan, keys, batch.n):
