@@ -50,8 +50,14 @@ def study_file(store, work, replications):
 
 def workers():
     count = int(100 / kernel_seconds(Autoregressive(), 200, W2["gamma"]))
-    one, two = (run_seconds(W2, count, workers=workers) for workers in (1, 2))
-    at_least(f"W2: two workers ({two:.0f} s) over one ({one:.0f} s), start-up included", one / two, 1.8)
+    # In turns, since the speed of a virtual machine's cores drifts by more than the margin.
+    turns = [[run_seconds(W2, count, workers=workers) for workers in (1, 2)] for _ in range(3)]
+    for one, two in turns:
+        report(
+            f"W2: two workers ({two:.0f} s) over one ({one:.0f} s), start-up included", f"{one / two:.2f}×"
+        )
+    one, two = map(sum, zip(*turns, strict=True))
+    at_least("W2: two workers over one, in all", one / two, 1.8)
 
 
 def overhead():
