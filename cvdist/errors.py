@@ -1,4 +1,4 @@
-"""The two ways in which cvdist fails on purpose."""
+"""The two ways in which cvdist fails on purpose, and phrases that its messages share."""
 
 import difflib
 from collections.abc import Iterable
@@ -22,3 +22,7 @@ def unknown(kind: str, word: object, known: Iterable[str]) -> str:
     hint = f" Did you mean {by_lower[close[0]]!r}?" if close else ""
     listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
     return f"unknown {kind} {word!r}.{hint} Choose from: {listed}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -21,12 +21,12 @@ class Split:
 
     name: str
     scheme: str
-    gamma: float  # the effective ratio
+    gamma_effective: float
     fits: int  # of all candidates, without the final one
     value: float  # of the goal's statistic
     se: float
-    excess: float  # over the best split's value, as a share of it
-    excess_se: float  # paired
+    above_best: float  # as a share of the best split's value
+    above_best_se: float  # paired
     as_good: bool  # within the goal's margin of the best, or within two paired standard errors
     code: str = field(repr=False)  # Python that defines scikit-learn's `cv`
 
@@ -39,7 +39,7 @@ class Answer:
     advised: Split
     holdout: Split | None  # the best hold-out
     splits: tuple[Split, ...] = field(repr=False)  # all that were tried and did not fail
-    failed: tuple[str, ...]
+    failed_splits: tuple[str, ...]  # their names
     replications: int
     risk: float  # of the model that is shipped, under the advised split
 
@@ -86,7 +86,7 @@ def answer(summary: Summary, experiment: str, statistic: str) -> Answer:
         advised=advised,
         holdout=min(holdouts, key=lambda split: split.value, default=None),
         splits=tuple(splits.values()),
-        failed=tuple(_describe(row)[0] for _, row in rows[~sound].iterrows()),
+        failed_splits=tuple(_describe(row)[0] for _, row in rows[~sound].iterrows()),
         replications=int(rows.replications.max()),
         risk=float(summary.table.risk_refit[next(at for at in splits if splits[at] is advised)]),
     )
@@ -94,7 +94,9 @@ def answer(summary: Summary, experiment: str, statistic: str) -> Answer:
 
 def pick(splits: list[Split], margin: float) -> Split:
     """The cheapest that is clearly within the margin. An unusual split must also beat the usual ones."""
-    near = [split for split in splits if split.excess + split.excess_se <= margin or split.excess <= 0]
+    near = [
+        split for split in splits if split.above_best + split.above_best_se <= margin or split.above_best <= 0
+    ]
     usual = [split for split in splits if split.name in USUAL[:3] and split.as_good]
     if usual and not any(split in near for split in usual):
         return min(usual, key=lambda split: split.value)
@@ -108,12 +110,12 @@ def _split(summary: Summary, statistic: str, row: pd.Series, best: int, candidat
     return Split(
         name=name,
         scheme=row.scheme,
-        gamma=float(row.gamma_effective),
+        gamma_effective=float(row.gamma_effective),
         fits=fits * candidates,
         value=float(row[statistic]),
         se=float(row[f"{statistic}_se"]),
-        excess=float(above / lowest),
-        excess_se=float(error / lowest),
+        above_best=float(above / lowest),
+        above_best_se=float(error / lowest),
         as_good=bool(above <= max(MARGINS[statistic] * lowest, TIED_ERRORS * error)),
         code=code,
     )

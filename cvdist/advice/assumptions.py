@@ -3,8 +3,8 @@
 import numpy as np
 
 from cvdist.advice.answers import Answer
+from cvdist.errors import counted
 from cvdist.models.population import Population
-from cvdist.tables.cells import counted
 from cvdist.tables.dataset import Dataset
 
 _IN_TIME = "If they are a time series, shuffled splits flatter the model: use TimeSeriesSplit instead."
@@ -41,9 +41,9 @@ def warnings_about_table(model: Population) -> list[str]:
 
 def warnings_about_study(knowing: Answer) -> list[str]:
     warnings = []
-    if knowing.failed:
+    if knowing.failed_splits:
         warnings.append(
-            f"Not compared, because fits failed on their design sets: {', '.join(knowing.failed)}."
+            f"Not compared, because fits failed on their design sets: {', '.join(knowing.failed_splits)}."
         )
     if knowing.replications < _ROUGH:
         warnings.append(

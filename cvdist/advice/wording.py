@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from cvdist.advice.answers import MARGINS, USUAL, Answer, Split
 from cvdist.advice.assumptions import assumptions
+from cvdist.errors import counted
 from cvdist.models.population import Population
 from cvdist.statistics.optimum import TIED_ERRORS
-from cvdist.tables.cells import counted
 
 _WIDTH = 100
 _ERRORS = {
@@ -89,7 +89,7 @@ def _learner(model: Population) -> str:
 def _full_name(split: Split) -> str:
     name = f"{split.name} cross-validation" if split.scheme == "kfold" else f"one {split.name}"
     how = "fit on one fold and test on the rest; " * split.name.startswith("inverted")
-    return f"{name} ({how}γ = {split.gamma:.2g}, {counted(split.fits, 'fit')})"
+    return f"{name} ({how}γ = {split.gamma_effective:.2g}, {counted(split.fits, 'fit')})"
 
 
 def _one_split(answer: Answer, best: Split) -> str:
@@ -97,8 +97,10 @@ def _one_split(answer: Answer, best: Split) -> str:
     margin = MARGINS["mse_refit"] * best.value
     is_rough = best.se > 2 * margin
     reach = TIED_ERRORS * best.se if is_rough else max(margin, best.se)
-    close = [s.gamma for s in answer.splits if s.scheme == "holdout" and s.value - best.value <= reach]
-    text = f"If you can afford only one split, test on {best.gamma:.0%} of the rows"
+    close = [
+        s.gamma_effective for s in answer.splits if s.scheme == "holdout" and s.value - best.value <= reach
+    ]
+    text = f"If you can afford only one split, test on {best.gamma_effective:.0%} of the rows"
     if is_rough and len(close) > 1:
         return (
             f"{text}. That is a rough guess: {answer.replications:,} tables cannot tell {close[0]:.0%} from "
@@ -125,13 +127,15 @@ def _as_good(answer: Answer) -> str:
 
 
 def _kind(split: Split) -> tuple[str, bool, bool]:
-    return split.scheme, split.scheme == "kfold" and split.gamma > 0.5, split.as_good
+    return split.scheme, split.scheme == "kfold" and split.gamma_effective > 0.5, split.as_good
 
 
 def _matters(answer: Answer) -> str:
     """Says that the choice hardly matters only where the simulation is precise enough to show it."""
     usual = [split for name in USUAL if (split := answer.named(name))]
-    close = [s.name for s in usual if s.excess + TIED_ERRORS * s.excess_se <= _HARDLY[answer.statistic]]
+    close = [
+        s.name for s in usual if s.above_best + TIED_ERRORS * s.above_best_se <= _HARDLY[answer.statistic]
+    ]
     if len(close) < 2:
         return ""
     if len(close) == len(usual):
@@ -141,17 +145,17 @@ def _matters(answer: Answer) -> str:
 
 def _table(answer: Answer, title: str, root: bool) -> Iterator[str]:
     """A mean squared error is shown as its root, which is in the units of the loss."""
-    best = next(split for split in answer.splits if split.excess == 0)
+    best = next(split for split in answer.splits if split.above_best == 0)
     names = dict.fromkeys(
         [*USUAL, *(split.name for split in (best, answer.holdout, answer.advised) if split)]
     )
     yield f"     {'split':<18}{'fits':>7}{title:>15}{'above the best':>18}"
     for name in sorted(names, key=lambda name: split.fits if (split := answer.named(name)) else math.inf):
         if (split := answer.named(name)) is None:
-            why = "fits failed" if name in answer.failed else "too slow to simulate in this time"
+            why = "fits failed" if name in answer.failed_splits else "too slow to simulate in this time"
             yield f"     {name:<18}{why:>40}"
             continue
-        value, excess, se = split.value, split.excess, split.excess_se
+        value, excess, se = split.value, split.above_best, split.above_best_se
         if root:
             value, excess, se = value**0.5, (1 + excess) ** 0.5 - 1, se / (2 * (1 + excess) ** 0.5 or 1)
         above = f"{excess:.1%} ± {se:.1%}" if excess or se else "the best"

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import cvdist
+from cvdist.errors import counted
 
 
 def cancel(store: Path, /) -> None:
@@ -13,7 +14,7 @@ def cancel(store: Path, /) -> None:
     """
     jobs = cvdist.cancel(store)
     print(
-        f"Cancelled {len(jobs):,} jobs. Submit again to go on."
+        f"Cancelled {counted(len(jobs), 'job')}. Submit again to go on."
         if jobs
         else f"{store} has no jobs in the queue."
     )

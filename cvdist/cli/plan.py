@@ -6,6 +6,7 @@ from rich.filesize import decimal
 
 import cvdist
 from cvdist.cli.printing import duration, print_table
+from cvdist.errors import counted
 
 
 def plan(
@@ -40,7 +41,6 @@ def plan(
     if cost := result.cluster:
         print(
             f"\nOn the cluster: about {cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f} core-hours. "
-            f"{cost.jobs:,} jobs take {duration(cost.seconds)} in "
-            f"{cost.rounds:,} round{'s' * (cost.rounds > 1)}, "
-            "besides the wait in the queue."
+            f"With {counted(cost.jobs, 'job')}, that takes {duration(cost.seconds)} in "
+            f"{counted(cost.rounds, 'round')}, besides the wait in the queue."
         )

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import cvdist
 from cvdist.cli.printing import print_table
+from cvdist.errors import counted
 
 if TYPE_CHECKING:
     from cvdist.runner.replaying import Replay
@@ -76,7 +77,7 @@ def _print_data(result: "Replay") -> None:
     if result.X is None or result.y is None:
         return
     X, y = result.X[:_SHOWN, :6], result.y[:_SHOWN]
-    print(f"Data: {_some_of(len(result.y), 'rows')}, with {_some_of(result.X.shape[1], 'inputs', 6)}")
+    print(f"Data: {_some_of(len(result.y), 'row')}, with {_some_of(result.X.shape[1], 'input', 6)}")
     rows = [[i, *(f"{v:.6g}" if isinstance(v, float) else v for v in (y[i], *X[i]))] for i in range(len(y))]
     print_table(["row", "y", *(f"x{j}" for j in range(X.shape[1]))], rows)
 
@@ -84,7 +85,7 @@ def _print_data(result: "Replay") -> None:
 def _print_splits(result: "Replay") -> None:
     if not result.splits:
         return
-    print(f"\nSplits: {_some_of(len(result.splits), 'splits')}")
+    print(f"\nSplits: {_some_of(len(result.splits), 'split')}")
     header = ["split", "design rows", "test rows"]
     rows: list[list[object]] = [
         [j, *(_runs(each.tolist()) for each in split)] for j, split in enumerate(result.splits[:_SHOWN])
@@ -98,8 +99,8 @@ def _print_splits(result: "Replay") -> None:
     print_table(header, rows)
 
 
-def _some_of(count: int, things: str, shown: int = _SHOWN) -> str:
-    return f"{count:,} {things}" if count <= shown else f"the first {shown} of {count:,} {things}"
+def _some_of(count: int, noun: str, shown: int = _SHOWN) -> str:
+    return f"the first {shown} of " * (count > shown) + counted(count, noun)
 
 
 def _runs(rows: list[int]) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cvdist
 from cvdist.cli.printing import Output
+from cvdist.errors import counted
 
 
 def run(
@@ -53,7 +54,7 @@ def run(
         result = cvdist.run(
             study, output, workers=workers, scheduler=scheduler, cluster=cluster, replications=replications
         )
-    print(f"{output} holds the study: {result.blocks_done:,} blocks are done.", file=sys.stderr)
+    print(f"{output} holds the study, in {counted(result.blocks_done, 'block')}.", file=sys.stderr)
 
 
 def _certificates(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cvdist
 from cvdist.cli.printing import Output
+from cvdist.errors import counted
 
 
 def submit(
@@ -26,11 +27,11 @@ def submit(
     """
     result = cvdist.submit(study, output, cluster, replications=replications, dry_run=dry_run)
     store = shlex.quote(str(output))
-    work = f"{result.blocks:,} blocks as an array of {result.elements:,}"
+    work = f"{counted(result.blocks, 'block')} as an array of {result.elements:,}"
     if not result.blocks:
         print(f"{output} holds the study: there is nothing to submit.", file=sys.stderr)
     elif not result.elements:
-        print(f"The {result.blocks:,} missing blocks are already queued: nothing was added.", file=sys.stderr)
+        print("All that is missing is already queued: nothing was added.", file=sys.stderr)
     elif dry_run:
         print(result.script, end="")
         print(f"This would submit {work}.", file=sys.stderr)

@@ -2,7 +2,7 @@ import json
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import cvdist
 from cvdist.cli.printing import print_table
@@ -64,20 +64,21 @@ def summary(
 
 
 def _warn_where_empty(table: "DataFrame", name: str) -> None:
-    needs = "its model has no best_risk" if name.startswith("mse") else "it lists no such candidate"
+    from cvdist.statistics.definitions import why_empty
+
     for experiment, rows in table[table["replications"] > 0].groupby("experiment", sort=False):
         if rows[name].isna().all():
-            print(
-                f"warning: {experiment} has no {name}: {needs}. Try mse_refit or risk_refit.", file=sys.stderr
-            )
+            print(f"warning: {experiment}: {why_empty(name)}", file=sys.stderr)
 
 
 def _print_rows(rows: "DataFrame", statistics: list[str]) -> None:
+    from cvdist.statistics.export import with_error
+
     coordinates = list(rows.loc[:, "scheme":"replications"].dropna(axis=1, how="all"))
     columns = {key: [f"{v:.4g}" if isinstance(v, float) else v for v in rows[key]] for key in coordinates}
     for name in statistics:
         if rows[name].notna().any():
-            columns[name] = list(map(_with_error, rows[name], rows[f"{name}_se"]))
+            columns[name] = [with_error(value, se, "") for value, se in rows[[name, f"{name}_se"]].to_numpy()]
     if "best" in rows:
         sets = rows[["best", "tied", "near"]].fillna(False).to_dict("records")
         columns["optimum"] = ["best" if row["best"] else " ".join(filter(row.get, row)) for row in sets]
@@ -89,11 +90,3 @@ def _print_rows(rows: "DataFrame", statistics: list[str]) -> None:
     flags = [" ".join(flag for flag in text.split(";") if flag in shown) for text in rows["flags"]]
     columns |= {"flags": flags} if any(flags) else {}
     print_table(list(columns), zip(*columns.values(), strict=True))
-
-
-def _with_error(value: Any, se: Any) -> str:
-    """The value to the second digit of its error."""
-    if not 0 < se < math.inf or not math.isfinite(value):
-        return "" if math.isnan(value) else f"{value:.6g}"
-    places = 1 - math.floor(math.log10(se))
-    return f"{value:.{places}f} ± {se:.{places}f}" if 0 <= places <= 9 else f"{value:.6g} ± {se:.2g}"

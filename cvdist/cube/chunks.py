@@ -75,9 +75,8 @@ def _shard(series: Series, values: np.ndarray, fill: np.generic, rows: dict[tupl
     chunk = np.full(series.block_size, fill)
     index = np.full((*series.shard, 2), np.iinfo(np.uint64).max, "<u8")  # all ones: no such chunk
     parts: list[bytes] = []
-    written: dict[
-        bytes, tuple[int, tuple[int, int]]
-    ] = {}  # by its first values: a row, its offset and length
+    # By a chunk's first values: its row, and its offset and length.
+    written: dict[bytes, tuple[int, tuple[int, int]]] = {}
     offset = 0
     for slot, row in rows.items():
         start = values[row, :64].tobytes()

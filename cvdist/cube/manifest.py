@@ -12,7 +12,6 @@ from pydantic import ValidationError
 
 from cvdist.cube.layout import Layout, Record
 from cvdist.errors import InputError, RunError
-from cvdist.paths import resolved
 from cvdist.study.schema import Name
 from cvdist.version import __version__
 
@@ -51,10 +50,6 @@ def library_versions() -> dict[str, str]:
         except importlib.metadata.PackageNotFoundError:
             continue
     return versions
-
-
-def store_path(store: StoreLike) -> Path:
-    return resolved(store)
 
 
 def read_manifest(root: Path) -> Manifest:

@@ -10,8 +10,9 @@ from zarr.storage import LocalStore, StorePath
 
 from cvdist.cube import metadata
 from cvdist.cube.layout import Layout, Series
-from cvdist.cube.manifest import Manifest, StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import Manifest, StoreLike, read_manifest
 from cvdist.errors import InputError, RunError, unknown
+from cvdist.paths import resolved
 from cvdist.splits.ratios import parse_ratio
 from cvdist.study.schema import label
 
@@ -23,7 +24,7 @@ def open(store: StoreLike) -> "xarray.DataTree":
     """The cube as a lazy DataTree, with a node for each experiment and sorted coordinates."""
     import xarray
 
-    root = store_path(store)
+    root = resolved(store)
     manifest = read_manifest(root)
     nodes = {name: _dataset(root, name, layout) for name, layout in manifest.experiments.items()}
     attributes = manifest.model_dump(include={"format_version", "streams_version", "seed", "versions"})

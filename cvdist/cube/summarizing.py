@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cvdist.cube.layout import Layout
 from cvdist.cube.ledger import Ledger
-from cvdist.cube.manifest import StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import StoreLike, read_manifest
+from cvdist.paths import resolved
 from cvdist.statistics.summary import About, Part, Summary
 
 log = logging.getLogger(__name__)
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def summarize(store: StoreLike) -> Summary:
     """Every statistic of every cell, with its standard error. The store may be partial, or being written."""
-    root = store_path(store)
+    root = resolved(store)
     layouts = read_manifest(root).experiments
     parts = (part for name, layout in layouts.items() for part in _parts(root, name, layout))
     return Summary({name: _about(layout) for name, layout in layouts.items()}, parts)

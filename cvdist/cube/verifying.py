@@ -10,8 +10,9 @@ from cvdist.cube.files import read_bytes
 from cvdist.cube.layout import Series
 from cvdist.cube.lease import holder
 from cvdist.cube.ledger import Ledger, mark_name, mark_path, merged_path, read_tally, unmark
-from cvdist.cube.manifest import StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import StoreLike, read_manifest
 from cvdist.cube.metadata import outdated_files
+from cvdist.paths import resolved
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Verification:
 
 def verify(store: StoreLike) -> Verification:
     """Read the whole store. A damaged block loses its done mark, so that the next `run` redoes it."""
-    root = store_path(store)
+    root = resolved(store)
     manifest, ledger = read_manifest(root), Ledger(root)
     damaged, sound, total = list(outdated_files(root, manifest)), 0, 0
     for name, layout in manifest.experiments.items():

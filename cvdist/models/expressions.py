@@ -26,9 +26,7 @@ def require_sklearn() -> None:
     try:
         import sklearn  # noqa: F401
     except ImportError:
-        raise InputError(
-            'estimators need scikit-learn. In your clone of cvdist, run: pip install ".[sklearn]"'
-        ) from None
+        raise InputError('estimators need scikit-learn. Run: pip install "cvdist[sklearn]"') from None
 
 
 def build(text: str) -> Any:

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from cvdist.kernels.henon import observe, score_networks
 from cvdist.kernels.network import MAX_STEPS, pack, squared_error, train
 from cvdist.models import network
 from cvdist.models.checks import positive, whole
-from cvdist.models.protocol import RISK_ROWS, Batch, Scores
+from cvdist.models.protocol import RISK_ROWS, Batch, Scores, parts
 
 _VARIANCE = 0.52  # of the map without noise
 _NORMALS_AT_ONCE = 1 << 18
@@ -84,9 +83,7 @@ class Henon:
 
     def _rows(self, batch: Batch, purpose: streams.Purpose, n: int) -> Iterator[np.ndarray]:
         """What `sample` draws in each replication. A few are drawn at a time, to bound the memory."""
-        count = max(_NORMALS_AT_ONCE // n, 1)
-        for first in range(0, len(batch), count):
-            few = replace(batch, replications=batch.replications[first : first + count])
+        for few in parts(batch, _NORMALS_AT_ONCE // n):
             for normals in few.normals(purpose, 1 + n + self._lags):
                 yield observe(normals, self._sigma, n)
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from cvdist.errors import InputError, unknown
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
 from cvdist.models.losses import CLASSIFICATION, loss_named, losses, prediction_losses
-from cvdist.models.protocol import RISK_ROWS, Batch, Scores
+from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.tables.dataset import Reading, read_table
 
@@ -128,13 +128,13 @@ class Linear:
         return self.quadratic.best(self._columns(candidate))
 
     def _score_batch(self, batch: Batch) -> Scores:
-        subsets, parts = [self._columns(each) for each in self.candidates], []
-        step = max(_BATCH_VALUES // (batch.n * len(self.quadratic.centre)), 1)  # a batch is sized by n alone
-        for start in range(0, len(batch), step):
-            part = replace(batch, replications=batch.replications[start : start + step])
-            X, y = map(part.shuffled, self._data(part.normals("data", self._draws(part.n)), part.n))
-            parts.append(score_ridge(part, self._with_ones(X), y, subsets, self.kappa, self.quadratic))
-        return Scores(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        size = _BATCH_VALUES // (batch.n * len(self.quadratic.centre))  # a batch is sized by n alone
+        return joined(map(self._score_part, parts(batch, size)))
+
+    def _score_part(self, batch: Batch) -> Scores:
+        X, y = map(batch.shuffled, self._data(batch.normals("data", self._draws(batch.n)), batch.n))
+        subsets = [self._columns(each) for each in self.candidates]
+        return score_ridge(batch, self._with_ones(X), y, subsets, self.kappa, self.quadratic)
 
     def _draws(self, n: int) -> int:
         self.check_n(n)

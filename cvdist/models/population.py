@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from cvdist.models import estimators, learner
 from cvdist.models.checks import positive
 from cvdist.models.losses import REGRESSION, loss_named, losses, prediction_losses
 from cvdist.models.pool import Pool, make_pool
-from cvdist.models.protocol import Batch, Scores
+from cvdist.models.protocol import Batch, Scores, joined, parts
 from cvdist.tables.dataset import Dataset, Reading, read_table
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 20, 100_000, 500
@@ -115,12 +115,7 @@ class Population:
     def _score_batch(self, batch: Batch) -> Scores:
         size = self.pool.Z.shape[1]
         values = len(self.pool.Z) * max(self.pool.classes - 1, 1) + (batch.n + size) * size
-        step = max(_STACK_VALUES // (len(self.candidates) * values), 1)
-        parts = [
-            self._score_stack(replace(batch, replications=batch.replications[start : start + step]))
-            for start in range(0, len(batch), step)
-        ]
-        return Scores(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        return joined(map(self._score_stack, parts(batch, _STACK_VALUES // (len(self.candidates) * values))))
 
     def _score_stack(self, batch: Batch) -> Scores:
         drawn = [self._draw(streams.generator(key), batch.n) for key in batch.keys("data")]

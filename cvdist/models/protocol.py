@@ -1,7 +1,7 @@
 """What a model is, and what its fast path is given."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -95,3 +95,13 @@ class Batch:
     @property
     def table(self) -> SplitTable:
         return split_table(self.splittings)
+
+
+def parts(batch: Batch, size: int) -> Iterator[Batch]:
+    """The batch in parts of `size` replications, or of one, so that memory is bounded."""
+    for start in range(0, len(batch), size := max(size, 1)):
+        yield replace(batch, replications=batch.replications[start : start + size])
+
+
+def joined(scores: Iterable[Scores]) -> Scores:
+    return Scores(*(np.concatenate(each, axis=-1) for each in zip(*scores, strict=True)))

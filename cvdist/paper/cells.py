@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvdist.statistics.definitions import DOMINANT_FROM
+from cvdist.statistics.export import with_error
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
 
@@ -24,7 +25,7 @@ class Gap(NamedTuple):
     place: str
 
     def __str__(self) -> str:
-        return f"{words.with_error(self.value, self.se)} ({self.place})"
+        return f"{with_error(self.value, self.se)} ({self.place})"
 
     def over(self, unit: float) -> "Gap":
         return Gap(self.value / unit, self.se / unit, self.place)

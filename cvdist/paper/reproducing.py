@@ -16,7 +16,7 @@ from cvdist.paper.publishing import publish
 from cvdist.paths import resolved
 from cvdist.runner.running import run
 from cvdist.statistics.export import to_csv
-from cvdist.viz.reporting import report
+from cvdist.viz.reporting import report_page
 from cvdist.viz.saving import save_figure
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def reproduce(
         (staging / "claims.csv").write_text(to_csv(table), encoding="utf-8-sig")  # or Excel garbles γ
         for stem, figure in FIGURES.items():
             save_figure(figure(summary), staging / f"{stem}.png", staging / f"{stem}.pdf")
-        report(store, staging / "report.html", verdicts=table)
+        (staging / "report.html").write_text(report_page(store, table), "utf-8")
         publish(staging, folder)
     return table
 

@@ -1,16 +1,11 @@
-"""Which block runs next, and when to give up on one that kills its workers or a model that only fails."""
+"""Which block runs next, and when to give up on one that kills its workers."""
 
 import collections
 
-from cvdist.cube.files import Writer
-from cvdist.cube.lease import revoke
-from cvdist.cube.ledger import mark_name, mark_path, read_tally, unmark
 from cvdist.errors import RunError
-from cvdist.runner.block import Block, Receipt
-from cvdist.runner.planning import Work
+from cvdist.runner.block import Block
 
 _STRIKES = 3
-FAILURES_TO_STOP = 100
 
 
 class Backlog:
@@ -68,39 +63,3 @@ class Backlog:
                 "some blocks kept killing their workers, by a crash or for lack of memory. "
                 f"{others}All others are finished.{listed}"
             )
-
-
-class FailureWatch:
-    """Stops a model that passed its trial on the client, but fails in every cell on the workers."""
-
-    def __init__(self, work: Work, writer: Writer) -> None:
-        self.work, self.writer = work, writer
-        self.untried: dict[str, set[str]] = collections.defaultdict(set)
-        self.failed = collections.Counter[str]()
-        self.has_succeeded: set[str] = set()
-        for series in work.series:
-            self.untried[series.experiment].add(series.key)
-
-    def note(self, block: Block, receipt: Receipt) -> None:
-        name = block.series.experiment
-        if receipt.succeeded:
-            self.has_succeeded.add(name)
-        self.untried[name].discard(block.series.key)
-        self.failed[name] += len(block.replications)
-        if (
-            name not in self.has_succeeded
-            and not self.untried[name]
-            and self.failed[name] >= FAILURES_TO_STOP
-        ):
-            self._forget(name)
-            raise RunError(f"{name} fails in every cell, so the run was stopped.\n{receipt.traceback}")
-
-    def _forget(self, name: str) -> None:
-        """Blocks of nothing but failures are redone once the cause is mended."""
-        revoke(self.writer.staging)  # first, so that those in flight add no more
-        for block in self.work.blocks:
-            if block.series.experiment == name:
-                mark = mark_name(block.series, block.index)
-                tally = read_tally(self.writer.root, mark_path(block.series, mark))
-                if tally and not tally.succeeded.any():
-                    unmark(self.writer.root, block.series, mark)

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,7 +12,7 @@ from cvdist.cube.layout import Series
 from cvdist.cube.ledger import FAILURES_KEPT, Failure, Tally, write_block
 from cvdist.errors import RunError
 from cvdist.kernels.moments import accumulate
-from cvdist.models.protocol import Batch
+from cvdist.models.protocol import Batch, parts
 from cvdist.simulation.outcomes import Outcomes, batch_length, simulate
 from cvdist.simulation.plain import Tracebacks
 from cvdist.simulation.recipe import Recipe
@@ -42,31 +41,24 @@ class Block:
         return f"{self.series}, replications {self.replications[0]} to {self.replications[-1]}"
 
 
-class Receipt(NamedTuple):
-    """All that returns to the client."""
-
-    succeeded: int
-    traceback: str | None  # of the first failure
-
-
-def run_block(block: Block, writer: Writer) -> Receipt:
+def run_block(block: Block, writer: Writer) -> bool:
+    """Whether any replication succeeded is all that returns to the client."""
     series = block.series
     tally, kept = Tally.empty(series), empty_outcomes(series, block.index) if series.shard else None
     model = block.recipe.build(series.point)
-    length = batch_length(model, series.n, len(series.splittings))
+    whole = Batch(block.seed, series.n, block.replications, series.splittings, block.shuffle)
     with _thread_pools(block.recipe.model).limit(limits=1):
-        for start in range(0, len(block.replications), length):
-            replications = block.replications[start : start + length]
-            batch = Batch(block.seed, series.n, replications, series.splittings, block.shuffle)
+        for batch in parts(whole, batch_length(model, series.n, len(series.splittings))):
             outcomes, tracebacks = simulate(model, batch)
-            accumulate(tally.sums, *outcomes, replications.start, series.best_risk)
+            accumulate(tally.sums, *outcomes, batch.replications.start, series.best_risk)
             _note_failures(tally, batch, outcomes, tracebacks)
-            for whole, part in zip(kept or (), outcomes, strict=False):
-                whole[:, start : start + len(batch)] = part
+            start = batch.replications.start - block.replications.start
+            for values, part in zip(kept or (), outcomes, strict=False):
+                values[:, start : start + len(batch)] = part
     if block.must_succeed and not tally.succeeded.any():
         raise RunError(f"a model that worked before now fails in every cell.\n{tally.failures[0].traceback}")
     write_block(writer, series, block.index, shard_files(series, block.index, kept) if kept else {}, tally)
-    return Receipt(int(tally.succeeded.sum()), tally.failures[0].traceback if tally.failures else None)
+    return bool(tally.succeeded.any())
 
 
 @functools.cache

@@ -16,8 +16,9 @@ from cvdist.cube.files import Writer
 from cvdist.cube.layout import Series
 from cvdist.cube.ledger import tidy
 from cvdist.errors import InputError, RunError
-from cvdist.runner.backlog import Backlog, FailureWatch
+from cvdist.runner.backlog import Backlog
 from cvdist.runner.block import Block, run_block
+from cvdist.runner.failing import stop_if_all_fail
 from cvdist.runner.planning import Work
 from cvdist.runner.progress import Progress
 
@@ -31,7 +32,8 @@ class Driver:
         self, client: Client, writer: Writer, work: Work, progress: Progress, watch: Callable[[], None]
     ) -> None:
         self.client, self.writer, self.progress, self.watch = client, writer, progress, watch
-        self.backlog, self.failures = Backlog(work.blocks), FailureWatch(work, writer)
+        self.backlog, self.series = Backlog(work.blocks), work.series
+        self.has_succeeded: dict[str, bool] = {}  # by experiment, once it has finished a block
         self.running: dict[Future, Block] = {}
         self.finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
         self.untidy: dict[int, Series] = {}
@@ -42,6 +44,7 @@ class Driver:
             while self.backlog or self.running:
                 if (now := time.monotonic()) - watched > 1:
                     self.watch()
+                    self._check_failures()
                     watched, window = now, 2 * max(sum(self.client.nthreads().values()), 1)
                 while len(self.running) < window and (block := self.backlog.take(not self.running)):
                     self._submit(block)
@@ -55,7 +58,13 @@ class Driver:
         finally:
             for future in self.running:
                 future.release()
+        self._check_failures()
         self.backlog.raise_for_killers()
+
+    def _check_failures(self) -> None:
+        for name, has_succeeded in self.has_succeeded.items():
+            if not has_succeeded:
+                stop_if_all_fail(self.writer, [each for each in self.series if each.experiment == name])
 
     def _submit(self, block: Block) -> None:
         # As a partial, so that Dask does not search the block for futures.
@@ -67,7 +76,7 @@ class Driver:
     def _collect(self, future: Future) -> None:
         block = self.running.pop(future)
         try:
-            receipt = future.result()
+            succeeded = future.result()
         except KilledWorker:
             self.progress.say(f"a worker died while it had {block}")
             self.backlog.died(block)
@@ -82,6 +91,7 @@ class Driver:
             self.untidy[id(block.series)] = block.series
             self.backlog.finished(block)
             self.progress.advance(block)
-            self.failures.note(block, receipt)
+            name = block.series.experiment
+            self.has_succeeded[name] = succeeded or self.has_succeeded.get(name, False)
         finally:
             future.release()

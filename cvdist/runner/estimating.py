@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cvdist.cube.manifest import StoreLike, store_path
+from cvdist.cube.manifest import StoreLike
+from cvdist.paths import resolved
 from cvdist.runner import sizing
 from cvdist.runner.clusters.packing import ClusterCost, cluster_cost
 from cvdist.runner.clusters.profile import ProfileLike, load_profile
@@ -40,7 +41,7 @@ def plan(
     """
     profile = None if cluster is None else load_profile(cluster)
     loaded = load_study(study, replications)
-    work = find_work(loaded, None if store is None else store_path(store), check_space=False)
+    work = find_work(loaded, None if store is None else resolved(store), check_space=False)
     costs = {name: _cost(work, name) for name in loaded.experiments}
     totals = {key: sum(getattr(cost, key) for cost in costs.values()) for key in Cost.__dataclass_fields__}
     return Plan(**totals, experiments=costs, cluster=cluster_cost(work.blocks, profile) if profile else None)

@@ -14,12 +14,11 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from cvdist.errors import RunError
+from cvdist.runner.workers import ALLOCATOR
 
 _LOOPBACK = "127.0.0.1"
 _CONFIG = {
-    # Dask has its workers return freed memory at once, and NumPy's temporary arrays then take twice the time.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
     "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
     "distributed.worker.daemon": False,  # a model may start processes of its own
     # Dask's watching of itself takes time from the workers, once they fill every core.

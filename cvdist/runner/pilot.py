@@ -12,6 +12,7 @@ from cvdist.errors import InputError, RunError
 from cvdist.kernels.moments import accumulate
 from cvdist.models.protocol import Batch, Model
 from cvdist.runner.block import NON_FINITE
+from cvdist.runner.failing import FAILURES_TO_STOP
 from cvdist.simulation.outcomes import batch_length, has_fast_path, simulate
 from cvdist.simulation.recipe import Recipe
 from cvdist.statistics.sums import empty_sums
@@ -23,7 +24,7 @@ _LANES = 16  # a fast path may take as long for one replication as for this many
 def require_a_success(recipe: Recipe, points: Sequence[dict[str, Any]], batches: Sequence[Batch]) -> None:
     """Raise if the model fails in every cell: at least once in each, and at least 100 times in all."""
     deadline, first = time.monotonic() + _PATIENCE_SECONDS, None
-    for index in range(-(-100 // (len(points) * len(batches)))):
+    for index in range(-(-FAILURES_TO_STOP // (len(points) * len(batches)))):
         for point, batch in itertools.product(points, batches):
             trial = replace(_trimmed(batch, 1, len(batch.splittings)), replications=range(index, index + 1))
             try:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 
+from cvdist.errors import counted
 from cvdist.runner.block import Block
 
 _LINE_SECONDS = 10
@@ -29,7 +30,7 @@ class Progress:
 
     def __enter__(self) -> Self:
         if self.bar.disable:
-            self.say(f"computing {self.blocks:,} blocks")
+            self.say(f"computing {counted(self.blocks, 'block')}")
         else:
             self.bar.start()
         return self

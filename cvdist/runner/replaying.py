@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from cvdist.cube import compatibility
 from cvdist.cube.ledger import Ledger
-from cvdist.cube.manifest import Manifest, StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import Manifest, StoreLike, read_manifest
 from cvdist.cube.reading import find_cell, read_cell
 from cvdist.errors import InputError, unknown
 from cvdist.models.protocol import Batch, Model
+from cvdist.paths import resolved
 from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.plain import Replication
 from cvdist.simulation.recipe import Recipe
@@ -61,7 +62,7 @@ def replay(
     A coordinate with only one value may be left out. A model that needs your code or data needs `study`,
     because cvdist runs nothing that a store names.
     """
-    root = store_path(store)
+    root = resolved(store)
     manifest = read_manifest(root)
     coordinates = {**(at or {}), "experiment": experiment, "scheme": scheme, "n": n, "gamma": gamma}
     layout, series, cell = address = find_cell(manifest, coordinates)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from cvdist.cube.files import Writer
 from cvdist.cube.lease import lease, refuse_if_held
 from cvdist.cube.ledger import tidy
-from cvdist.cube.manifest import LEDGER, Manifest, StoreLike, find_manifest, store_path
+from cvdist.cube.manifest import LEDGER, Manifest, StoreLike, find_manifest
 from cvdist.cube.metadata import write_metadata
 from cvdist.errors import InputError
+from cvdist.paths import resolved
 from cvdist.runner.clusters.folders import unmade_on_error
 from cvdist.runner.clusters.packing import check_walltime
 from cvdist.runner.clusters.profile import ProfileLike, load_profile
@@ -45,7 +46,7 @@ def run(
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
     """
     profile = None if cluster is None else load_profile(cluster)
-    source, root = Workers(client, workers, scheduler, profile), store_path(store)
+    source, root = Workers(client, workers, scheduler, profile), resolved(store)
     refuse_if_held(root)
     loaded = load_study(study, replications)
     work = find_work(loaded, root)

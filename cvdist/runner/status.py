@@ -5,7 +5,8 @@ from typing import Any
 
 from cvdist.cube.lease import holder
 from cvdist.cube.ledger import FAILURES_KEPT, Ledger, Reading
-from cvdist.cube.manifest import StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import StoreLike, read_manifest
+from cvdist.paths import resolved
 from cvdist.runner.clusters.overview import overview
 
 
@@ -22,7 +23,7 @@ class Status(Counts):
     """The totals, and each experiment's share."""
 
     experiments: dict[str, Counts]
-    failures: list[dict[str, Any]]  # the first few: coordinates, `replication` and `traceback`
+    failures: list[dict[str, Any]]  # the first few: `traceback`, and `replay`'s arguments
     writer: str | None  # who is writing to the store now
     queue: list[dict[str, str]]  # its jobs in Slurm's queue: `id`, `state` and `reason`
     failed_jobs: list[dict[str, str]]  # the latest, while work is unfinished: `job`, `log` and its `tail`
@@ -30,7 +31,7 @@ class Status(Counts):
 
 def status(store: StoreLike) -> Status:
     """Progress and failures, from the ledger alone. The store may be being written."""
-    root = store_path(store)
+    root = resolved(store)
     ledger = Ledger(root)
     experiments, failures = {}, list[dict[str, Any]]()
     for name, layout in read_manifest(root).experiments.items():
@@ -61,5 +62,5 @@ def _failures(reading: Reading) -> list[dict[str, Any]]:
             "n": series.n,
             "gamma": str(cell.gamma),
         }
-        found.append(place | {"point": series.point, "replication": replication, "traceback": traceback})
+        found.append(place | {"at": series.point, "replication": replication, "traceback": traceback})
     return found

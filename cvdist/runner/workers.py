@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
     from cvdist.runner.clusters.profile import Profile
 
+# Dask has its workers return freed memory at once, and NumPy's temporary arrays then take twice the time.
+ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
+
 
 class Pool(NamedTuple):
     client: "Client"

@@ -116,3 +116,9 @@ def statistic(name: str) -> Statistic:
     if name not in STATISTICS:
         raise InputError(unknown("statistic", name, statistic_names(1)))
     return STATISTICS[name]
+
+
+def why_empty(name: str) -> str:
+    """Why cells with replications can lack a statistic, with the remedy."""
+    needs = "best_risk" if statistic(name).kind == "mse" else "such candidate"
+    return f"there is no {name}, because the model has no {needs}. Try mse_refit or risk_refit."

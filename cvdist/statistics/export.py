@@ -1,6 +1,16 @@
-"""A summary's rows as CSV text."""
+"""A summary's numbers as text."""
+
+import math
 
 import pandas as pd
+
+
+def with_error(number: float, se: float, missing: str = "no value") -> str:
+    """The number to the second digit of its error."""
+    if not 0 < se < math.inf or not math.isfinite(number):
+        return missing if math.isnan(number) else f"{number:.6g}"
+    places = 1 - math.floor(math.log10(se))
+    return f"{number:.{places}f} ± {se:.{places}f}" if 0 <= places <= 9 else f"{number:.6g} ± {se:.2g}"
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -44,8 +44,11 @@ class Part(NamedTuple):
 class Summary:
     """The statistics of a store.
 
-    `table` is a DataFrame with a row for each cell, and `experiments` describes each experiment.
+    `table` has a row for each cell, and `experiments` describes each experiment. `summarize` makes one.
     """
+
+    table: pd.DataFrame
+    experiments: dict[str, About]
 
     def __init__(self, experiments: dict[str, About], parts: Iterable[Part]) -> None:
         self.experiments = experiments

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cvdist.errors import InputError, unknown
+from cvdist.errors import InputError, counted, unknown
 
 MAX_BYTES = 500_000_000
 _SEPARATORS = "\t;|,"  # the comma comes last, since it is also found within numbers and text
@@ -59,10 +59,6 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def read_cells(path: Path, target: str | None, encoding: str, max_rows: int | None = None) -> Cells:
     """`target`, if there is one, helps to tell the header from the lines above it."""
     suffix = path.suffix.lower()
@@ -89,9 +85,7 @@ def _read_parquet(path: Path, max_rows: int | None) -> Cells:
         import pyarrow as pa
         import pyarrow.parquet
     except ImportError:
-        raise InputError(
-            'Parquet files need pyarrow. In your clone of cvdist, run: pip install ".[parquet]"'
-        ) from None
+        raise InputError('Parquet files need pyarrow. Run: pip install "cvdist[parquet]"') from None
     try:
         table = pyarrow.parquet.ParquetFile(path).read().slice(0, max_rows and max_rows + 1)
         text = np.empty(table.shape, object)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cvdist.errors import InputError, unknown
-from cvdist.tables.cells import Cells, counted, fold, read_cells
+from cvdist.errors import InputError, counted, unknown
+from cvdist.tables.cells import Cells, fold, read_cells
 from cvdist.tables.columns import (
     MAX_CATEGORIES,
     Column,

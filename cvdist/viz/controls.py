@@ -16,8 +16,6 @@ _TABS = """
 .bk-btn:hover { background: #f3f7fa !important; }
 .bk-btn.bk-active { border-color: #0072b2 !important; color: #0072b2 !important; font-weight: 600; }
 """
-# Panel 1.9 renamed a widget's caption.
-CAPTION = "label" if "label" in pn.widgets.Select.param else "name"
 
 
 def html(text: str = "", **options: Any) -> Any:
@@ -25,7 +23,7 @@ def html(text: str = "", **options: Any) -> Any:
 
 
 def _widget(kind: Any, caption: str, **options: Any) -> Any:
-    return kind(**{CAPTION: caption}, **_WIDE | options)
+    return kind(label=caption, **_WIDE | options)
 
 
 class Controls:
@@ -121,7 +119,7 @@ class Controls:
             self._slicers[:] = self._slices.values()
         for key, widget in self._slices.items():
             caption = words.axis(key) + " (for the answer)" * (key in choices.laid_out.values())
-            widget.param.update(value=choices.view.at[key], **{CAPTION: caption})
+            widget.param.update(value=choices.view.at[key], label=caption)
 
     def _slicer(self, key: str, options: dict[str, str], choices: Choices) -> Any:
         """Numbers get a slider. Labels get a menu, which unlike a slider shows them as plain text."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError
+from cvdist.statistics.export import with_error
 from cvdist.viz import scales, words
 from cvdist.viz.scales import INK, Axis
 from cvdist.viz.scene import Scene, described
@@ -147,8 +148,7 @@ def tradeoff_scenes(request: Request) -> list[Scene]:
     )
     texts = described(risk.at, risk.rows)
     texts["reading"] += [
-        f"; not over-selecting {words.with_error(*pair)}"
-        for pair in zip(chance, parsimony.rows["se"], strict=True)
+        f"; not over-selecting {with_error(*pair)}" for pair in zip(chance, parsimony.rows["se"], strict=True)
     ]
     for title, panel in risk.panels(facet, "gamma", *by):
         scene = Scene(title, x_axis, y_axis)

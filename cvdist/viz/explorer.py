@@ -10,10 +10,10 @@ import pandas as pd
 import panel as pn
 
 from cvdist.errors import InputError, RunError
-from cvdist.statistics.export import to_csv
+from cvdist.statistics.export import to_csv, with_error
 from cvdist.viz import findings, markup, replications, words
 from cvdist.viz.canvas import Canvas
-from cvdist.viz.controls import CAPTION, Controls, html
+from cvdist.viz.controls import Controls, html
 from cvdist.viz.drawing import draw
 from cvdist.viz.following import Follower
 from cvdist.viz.saving import FORMATS, figure_bytes
@@ -150,7 +150,7 @@ class CellCard:
     def __init__(self, follower: Follower, document: Any, on_close: Any) -> None:
         self._root, self._document, self._wanted = follower.root, document, tuple[Any, ...]()
         self._title, self._commands, self._canvas = html(), html(), Canvas("cell", height=260)
-        close = pn.widgets.Button(**{CAPTION: "Close"}, on_click=lambda _: on_close(), margin=(4, 0))
+        close = pn.widgets.Button(label="Close", on_click=lambda _: on_close(), margin=(4, 0))
         plot = pn.pane.Bokeh(self._canvas.root, sizing_mode="stretch_width", margin=0)
         parts = [pn.Row(self._title, close, sizing_mode="stretch_width"), plot, self._commands]
         self.layout = pn.Column(
@@ -166,7 +166,7 @@ class CellCard:
         row = annotated(choices.summary, choices.statistic).loc[place.index].to_dict("records")[0]
         coordinates, variable = place.to_dict("records")[0], replications.variable_of(choices.statistic)
         name = words.wording(choices.statistic, [choices.about]).label
-        reading = f"{name}: {words.with_error(row['value'], row['se'])}"
+        reading = f"{name}: {with_error(row['value'], row['se'])}"
         title = f"{words.place(coordinates)} ({words.split(row)})"  # type: ignore[arg-type]
         self._title.object = markup.part(
             "cell", title, f"{reading}, from {row['replications']:,} replications.", words.cautions(row)

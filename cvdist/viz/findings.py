@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
@@ -30,7 +31,7 @@ def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, A
         return Answer("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
     best, scheme = _record(cells, ranked[0]), cells.at["scheme"][ranked[0]]
     split = f"{words.value('scheme', scheme)} with γ = {_gamma(best)} ({words.split(best)})"
-    reading = words.with_error(best["value"], best["se"])
+    reading = with_error(best["value"], best["se"])
     evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
         return Answer("undecided", f"At {point}, the only split tried is {split}", evidence, _cautions(cells))
@@ -85,7 +86,7 @@ def _rival(cells: Slice, best: int, other: int) -> _Rival:
     standing = "beaten" if abs(difference) > TIED_ERRORS * se else "tied"
     is_same = max(abs(difference), se) <= 1e-10 * abs(cells.rows["value"][best])
     scheme = words.value("scheme", cells.at["scheme"][other])
-    return _Rival(scheme, words.with_error(abs(difference), se), "same" if is_same else standing)
+    return _Rival(scheme, with_error(abs(difference), se), "same" if is_same else standing)
 
 
 def _among_schemes(rivals: list[_Rival]) -> list[str]:
@@ -153,7 +154,7 @@ def optimum_table(
         row |= {"Best γ": "undecided"}
         for best in curve[curve["best"]].to_dict("records"):
             row |= {"Best γ": _gamma(best), "Split": words.split(best)}
-            row |= {cells.label: words.with_error(best["value"], best["se"])}
+            row |= {cells.label: with_error(best["value"], best["se"])}
             row |= {
                 "Tied with it": ranges(curve, "tied"),
                 NEAR.capitalize(): ranges(curve, "near") or "no G*",

@@ -11,7 +11,7 @@ import pandas as pd
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
-from cvdist.cube.manifest import Manifest, StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import Manifest, StoreLike, read_manifest
 from cvdist.cube.summarizing import summarize
 from cvdist.errors import InputError
 from cvdist.paths import resolved
@@ -22,44 +22,41 @@ from cvdist.viz import findings, markup, words
 from cvdist.viz.canvas import Canvas
 from cvdist.viz.view import NONE, Choices, View
 
-_VERDICT_COLUMNS = ["claim", "evidence", "verdict"]
-_MAIN = {
-    False: ["mse", "mse_refit", "risk"],
-    True: ["risk_refit", "risk", "p_correct"],
-}  # by whether it selects
+_ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
 
 
-def report(store: StoreLike, output: str | os.PathLike[str], *, verdicts: pd.DataFrame | None = None) -> Path:
-    """Write a store's report, and return its path. The store may be partial.
-
-    `verdicts`, a table with the text columns claim, evidence and verdict, is shown first.
-    """
-    root, target = store_path(store), resolved(output)
+def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
+    """Write a store's report as one HTML file, and return its path. The store may be partial."""
+    target = resolved(output)
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
-    if verdicts is not None and not set(_VERDICT_COLUMNS) <= set(verdicts):
-        raise InputError(f"verdicts needs the columns {', '.join(_VERDICT_COLUMNS)}.")
+    page = report_page(resolved(store))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(page, "utf-8")
+    return target
+
+
+def report_page(root: Path, verdicts: pd.DataFrame | None = None) -> str:
+    """`verdicts`, a table with the text columns claim, evidence and verdict, is shown first."""
     manifest, progress, summary = read_manifest(root), status(root), summarize(root)
     canvas = Canvas("plot")
-    page = markup.page(
+    return markup.page(
         "report.html",
         name=root.name,
         status=progress,
-        verdicts=[] if verdicts is None else verdicts[_VERDICT_COLUMNS].to_dict("records"),
+        verdicts=[] if verdicts is None else verdicts.to_dict("records"),
         sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
         manifest=manifest,
         versions=pd.DataFrame(manifest.versions).fillna(""),
         style=markup.STYLE,
         scripts=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
     )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(page, "utf-8")
-    return target
 
 
 def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) -> dict[str, Any]:
     first = Choices(summary, View(name))
-    main = [each for each in _MAIN[len(first.about.candidates) > 1] if each in first.statistics]
+    wanted = _SELECTION if len(first.about.candidates) > 1 else _ASSESSMENT
+    main = [each for each in wanted if each in first.statistics]
     choices = [first.changed(statistic=each) for each in main or first.statistics[:1]]
     requests = [
         request.model_dump(mode="json", exclude_none=True) for request in manifest.experiments[name].requests

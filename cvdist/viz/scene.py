@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cvdist.statistics.export import with_error
 from cvdist.viz import words
 from cvdist.viz.scales import INK, Axis, tick_marks
 
@@ -150,7 +151,7 @@ def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.Data
         row=rows.index,
         cell=[words.place(place) for place in places],  # type: ignore[arg-type]
         split=[words.split(row) for row in records],
-        reading=[prefix + words.with_error(row["value"], row["se"]) for row in records],
+        reading=[prefix + with_error(row["value"], row["se"]) for row in records],
         count=[f"{row['replications']:,}" for row in records],
         note=["; ".join(_notes(row)) or "–" for row in records],
     )

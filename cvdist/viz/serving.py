@@ -7,8 +7,9 @@ import threading
 from concurrent.futures import Future
 from typing import Any, Self
 
-from cvdist.cube.manifest import StoreLike, store_path
+from cvdist.cube.manifest import StoreLike
 from cvdist.errors import InputError
+from cvdist.paths import resolved
 from cvdist.viz.following import Follower
 
 HOST = "127.0.0.1"
@@ -17,6 +18,8 @@ PORT = 5006
 
 class Explorer:
     """A running explorer, at `url`. As a context manager, it stops at the end."""
+
+    url: str
 
     def __init__(self, follower: Follower, port: int) -> None:
         self.url = f"http://localhost:{port}/"
@@ -71,7 +74,7 @@ def explore(store: StoreLike, *, port: int | None = None) -> Explorer:
     """
     if port is not None and not 0 <= port <= 65535:
         raise InputError(f"a port is a number from 1 to 65535, or 0 for any free one, not {port}.")
-    follower = Follower(store_path(store))
+    follower = Follower(resolved(store))
     return Explorer(follower, _free(port))
 
 

@@ -153,6 +153,8 @@ class Request:
                 "no curve has an optimum" if cells.ratio == words.BEST else "no cell has all of those values"
             )
             raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
+        if cells.rows["value"].isna().all() and cells.rows["replications"].any():
+            raise InputError(f"there is nothing to plot: {definitions.why_empty(cells.statistic)}")
         if len(cells.at) > MOST_CELLS:
             raise InputError(
                 f"that is {len(cells.at):,} cells, and a plot holds {MOST_CELLS:,}. Choose a smaller slice."

@@ -1,6 +1,5 @@
 """The summary's names and numbers, as a reader who has not seen the paper needs them. All is plain text."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -99,14 +98,6 @@ def _named(key: str, each: Any) -> str:
     if key == "gamma" and isinstance(each, str):
         return "at the best γ" if each == BEST else "leave-one-out"
     return value(key, each) if key in ("scheme", "experiment") else f"{symbol(key)} = {value(key, each)}"
-
-
-def with_error(number: float, se: float) -> str:
-    """The number to the second digit of its error."""
-    if not 0 < se < math.inf or not math.isfinite(number):
-        return "no value" if math.isnan(number) else f"{number:.4g}"
-    places = 1 - math.floor(math.log10(se))
-    return f"{number:.{places}f} ± {se:.{places}f}" if 0 <= places <= 9 else f"{number:.4g} ± {se:.2g}"
 
 
 def split(row: Mapping[Any, Any]) -> str:

@@ -58,7 +58,7 @@ def test_bundled_tables_get_advice_whose_lines_run_and_make_those_splits(advise,
         exec(split.code, scope := {})
         pairs = scope["cv"] if isinstance(scope["cv"], list) else list(scope["cv"].split(table.data))
         assert len(pairs) == split.fits
-        assert np.mean([len(test) for _, test in pairs]) / n == pytest.approx(split.gamma)
+        assert np.mean([len(test) for _, test in pairs]) / n == pytest.approx(split.gamma_effective)
     for split in (advice.knowing.advised, advice.knowing.holdout, advice.choosing.advised):
         assert split.code in advice.text
         exec(split.code, scope := {})
@@ -72,7 +72,7 @@ def test_the_advice_agrees_with_theory_and_with_its_kept_store(advise, store):
     # To first order an estimate from k test rows has variance 2σ⁴/k.
     usual, loo = map(advice.knowing.named, ["80/20 hold-out", "leave-one-out"])
     assert usual.value / loo.value == pytest.approx(5, rel=0.25)
-    assert 0.5 <= advice.knowing.holdout.gamma <= 0.8
+    assert 0.5 <= advice.knowing.holdout.gamma_effective <= 0.8
     assert "between 5-fold, 10-fold and leave-one-out hardly matters" in flowing(advice)
     assert "Rows are independent" in advice.text
     assert advice.warnings == ()
@@ -86,7 +86,7 @@ def test_a_users_estimators_are_compared_and_splits_that_fail_are_set_aside(advi
     estimators = [DummyRegressor(), make_pipeline(StandardScaler(), KNeighborsRegressor(3))]
     advice = advise(linear_frame(20), estimators=estimators, replications=4)
     assert advice.choosing.named("5-fold").fits == 10
-    assert advice.knowing.failed == ("10/90 hold-out", "inverted 10-fold")
+    assert advice.knowing.failed_splits == ("10/90 hold-out", "inverted 10-fold")
     assert "fits failed" in " ".join(advice.warnings)
 
 
@@ -99,7 +99,7 @@ def test_one_estimator_leaves_nothing_to_choose(advise):
 def test_a_class_with_two_members_gets_advice_and_a_warning(advise):
     advice = advise(linear_frame(60).assign(target=["rare"] * 2 + ["a", "b"] * 29))
     assert "Class 'rare' has 2 rows" in advice.text
-    assert not advice.knowing.failed
+    assert not advice.knowing.failed_splits
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def advised_ratio(problem, n, seed, replications, client):
         cvdist.run(
             {"replications": replications, "experiments": {"e": experiment}}, store, client, progress=False
         )
-        return answer(cvdist.summarize(store), "e", "mse_refit").holdout.gamma
+        return answer(cvdist.summarize(store), "e", "mse_refit").holdout.gamma_effective
 
 
 def compare(problem, n, options, client):

@@ -126,7 +126,7 @@ def test_a_faulty_candidate_is_refused_before_any_fit(candidates, loss, message)
 
 def test_without_the_extra_the_message_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[sklearn\]"'):
+    with pytest.raises(InputError, match=r'pip install "cvdist\[sklearn\]"'):
         Waves(["Ridge()"])
 
 

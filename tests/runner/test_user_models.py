@@ -81,7 +81,9 @@ def test_risk_is_estimated_without_a_risk_method(run, model, store):
 def test_an_empty_statistic_is_explained(run, model, store, cli):
     reference = model("def best_risk(", "def unused(")
     run(study(model=reference), store)
-    assert "e has no mse: its model has no best_risk" in cli("summary", store, "--optimum", "mse")[2]
+    assert "no mse, because the model has no best_risk" in cli("summary", store, "--optimum", "mse")[2]
+    with pytest.raises(cvdist.InputError, match="no mse, because the model has no best_risk"):
+        cvdist.plots.curves(cvdist.summarize(store), "mse")
     assert "without best_risk, mse" in cli("check", reference)[1]
 
 
@@ -160,7 +162,8 @@ def test_a_failure_costs_one_replication_of_one_cell(run, model, store, tmp_path
     assert status == 0
     assert f"gamma = 1/2, replication = {lost[0]}" in output
     assert said in output
-    again = cvdist.replay(store, gamma=0.5, replication=lost[0], study=study(model=reference, **keys))
+    place = {key: value for key, value in result.failures[0].items() if key != "traceback"}
+    again = cvdist.replay(store, **place, study=study(model=reference, **keys))
     assert again.matches
     assert again.y[0] > 1
 

@@ -87,7 +87,7 @@ def test_parquet_reads_like_csv_to_the_last_bit(tmp_path):
 def test_parquet_without_its_extra_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     (tmp_path / "t.parquet").touch()
-    with pytest.raises(InputError, match=r'pip install "\.\[parquet\]"'):
+    with pytest.raises(InputError, match=r'pip install "cvdist\[parquet\]"'):
         read_table(tmp_path / "t.parquet", Reading("y"))
 
 

@@ -1,6 +1,7 @@
 import pandas as pd
 
 import cvdist
+from cvdist.viz.reporting import report_page
 from tests.viz.conftest import EXPERIMENTS
 from tests.viz.wild import MARKUP
 
@@ -8,7 +9,8 @@ from tests.viz.wild import MARKUP
 def test_the_report_renders_and_responds_from_a_file_without_a_network(tab, run, store, tmp_path):
     run({"seed": 77, "experiments": {"wild": EXPERIMENTS["wild"] | {"replications": 50}}}, store)
     verdicts = pd.DataFrame({"claim": [f"claim {MARKUP}"], "evidence": ["3 ± 1"], "verdict": ["holds"]})
-    path = cvdist.report(store, tmp_path / "new" / "report.html", verdicts=verdicts)
+    path = tmp_path / "report.html"
+    path.write_text(report_page(store, verdicts), "utf-8")
     summary = cvdist.summarize(store)
     tab.page.context.set_offline(True)
     tab.page.goto(path.as_uri())
@@ -30,8 +32,9 @@ def test_the_command_reports_on_a_store_without_results(cli, run, store, tmp_pat
     run({"experiments": {"e": EXPERIMENTS["sums only"]}}, store)
     for mark in store.glob("_ledger/blocks/e/*"):
         mark.unlink()
-    assert cli("report", store, "-o", tmp_path / "r.html") == (0, f"{tmp_path / 'r.html'}\n", "")
-    assert "No replication has finished here yet" in (tmp_path / "r.html").read_text("utf-8")
+    path = tmp_path / "new" / "report.html"
+    assert cli("report", store, "-o", path) == (0, f"{path}\n", "")
+    assert "No replication has finished here yet" in path.read_text("utf-8")
 
 
 def test_a_report_does_not_overwrite_a_file_of_another_kind(cli, cube, tmp_path):

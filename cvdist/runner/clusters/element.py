@@ -11,8 +11,8 @@ from typing import NamedTuple
 import psutil
 
 from cvdist.cube.files import Writer
-from cvdist.errors import RunError
-from cvdist.runner.block import Block, Receipt, run_block
+from cvdist.errors import RunError, counted
+from cvdist.runner.block import Block, run_block
 
 _TRIES = 2
 
@@ -29,7 +29,7 @@ class Element:
     def __init__(self, blocks: list[Block], writer: Writer, cores: int, deadline: float) -> None:
         self.waiting, self.writer, self.deadline = collections.deque(blocks), writer, deadline
         self.idle = [_core() for _ in range(min(cores, len(blocks)))]
-        self.running: dict[Future[Receipt], _Running] = {}
+        self.running: dict[Future[bool], _Running] = {}
         self.took: dict[int, float] = {}  # the least seconds a replication, in each series that has run here
         self.crashes = collections.Counter[int]()
         self.killers: list[Block] = []
@@ -45,12 +45,11 @@ class Element:
         finally:
             self._stop()
         if left_over := self.total - self.done - len(self.killers):
-            print(f"stopped before the walltime, with {left_over:,} blocks left")
+            print(f"stopped before the walltime, with {counted(left_over, 'block')} left")
         if self.killers:
             listed = "".join(f"\n  {block}" for block in self.killers[:20])
             raise RunError(
-                f"{len(self.killers)} blocks kept killing their processes, "
-                f"by a crash or for lack of memory.{listed}"
+                f"some blocks kept killing their processes, by a crash or for lack of memory.{listed}"
             )
 
     def _fill(self) -> None:
@@ -61,7 +60,7 @@ class Element:
                 core = self.idle.pop()
                 self.running[core.submit(run_block, block, self.writer)] = _Running(block, core, now)
 
-    def _collect(self, future: Future[Receipt]) -> None:
+    def _collect(self, future: Future[bool]) -> None:
         block, core, since = self.running.pop(future)
         try:
             future.result()

@@ -17,7 +17,7 @@ from distributed.utils import get_ip_interface
 
 from cvdist.cube.squeue import Queued
 from cvdist.errors import InputError, RunError
-from cvdist.runner.clusters.folders import JobFolder, tail
+from cvdist.runner.clusters.folders import SLURM_CANCELLED, JobFolder, tail
 from cvdist.runner.clusters.profile import Profile
 from cvdist.runner.clusters.scripts import worker_script
 
@@ -161,7 +161,7 @@ class Fleet:
         if not job.has_connected:
             self.unsure.append(job.id)
             # A job that fails by itself will fail again, but one that was cancelled says little.
-            has_failed = job.log.exists() and "CANCELLED AT" not in tail(job.log, 100)
+            has_failed = job.log.exists() and SLURM_CANCELLED not in tail(job.log, 100)
             self.setbacks += 5 if has_failed else 1
             self.last_setback = f"jobs keep ending without connecting. {self._diagnosis(job)}"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from cvdist.errors import InputError
 
 CLEAN_END = "cvdist: this job ended cleanly"
+SLURM_CANCELLED = "CANCELLED AT"
 _FOLDER = re.compile(r"[\d.T-]+_[a-z]+_cvdist-[0-9a-f]{8}")
 
 
@@ -48,6 +49,14 @@ class JobFolder:
 
     def close(self) -> None:
         shutil.rmtree(self.private, ignore_errors=True)
+
+    def note_cancelled(self) -> None:
+        with contextlib.suppress(OSError):
+            (self.path / "cancelled").touch()
+
+    def was_cancelled(self, log_tail: str) -> bool:
+        """Whether it was `cvdist cancel` that ended the job with this log."""
+        return SLURM_CANCELLED in log_tail and (self.path / "cancelled").exists()
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

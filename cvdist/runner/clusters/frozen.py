@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cvdist.cube.files import Writer
-from cvdist.cube.ledger import Ledger, mark_name
+from cvdist.cube.ledger import Ledger, mark_name, unmark
 from cvdist.cube.manifest import Manifest
 from cvdist.errors import InputError, RunError
 from cvdist.runner.block import Block
@@ -44,6 +44,12 @@ class Frozen:
         ledger, series = Ledger(self.writer.root), {id(block.series): block.series for block in self.blocks}
         done = {f"{each.experiment}/{mark}" for each in series.values() for mark in ledger.marks(each)}
         return [position for position, block in enumerate(self.blocks) if _key(block) not in done]
+
+    def unmark_damaged(self) -> None:
+        """Jobs go by the marks' names alone, and a block that lost a shard or its sums may still have one."""
+        missing = set(self.missing())
+        for block in (block for position, block in enumerate(self.blocks) if position not in missing):
+            unmark(self.writer.root, block.series, mark_name(block.series, block.index))
 
     def send(self, number: int, positions: list[int]) -> tuple[str, list[str]]:
         """Queue a round: an array, and the job that follows it. Returns the array's script, and both ids."""

@@ -10,7 +10,7 @@ _LOGS_KEPT = 10
 
 
 def overview(root: Path) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
-    """The jobs in Slurm's queue, and the latest that did not end cleanly."""
+    """The jobs in Slurm's queue, and the latest that neither ended cleanly nor were told to stop."""
     folders = job_folders(root)
     if not folders:
         return [], []
@@ -26,7 +26,7 @@ def overview(root: Path) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
             logs = []
     live = {job.id for job in queue}
     ended = ({"job": log.stem, "log": str(log), "tail": tail(log)} for log in logs if log.stem not in live)
-    failed = [job for job in ended if CLEAN_END not in job["tail"]]
+    failed = [job for job in ended if CLEAN_END not in job["tail"] and not folder.was_cancelled(job["tail"])]
     return [job._asdict() for job in queue], failed[-_LOGS_KEPT:]
 
 

@@ -11,9 +11,13 @@ from urllib.parse import urlsplit
 
 from cvdist.runner.clusters.folders import JobFolder
 from cvdist.runner.clusters.profile import Profile
+from cvdist.runner.workers import ALLOCATOR
 
 _DEATH_TIMEOUT_SECONDS = 60
-_WORKER_SETTINGS = "DASK_DISTRIBUTED__WORKER__DAEMON=False DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"
+_WORKER_SETTINGS = " ".join(
+    ["DASK_DISTRIBUTED__WORKER__DAEMON=False", "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"]
+    + [f"{name}={size}" for name, size in ALLOCATOR.items()]
+)
 _THREADS = "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1"
 _PYTHON = f"{shlex.quote(sys.executable)} -P"  # a file of the user's must not stand in for a library
 # A node's own address on the way to another. Without it, a worker would listen on every interface.

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cvdist.cube.lease import Holder, Jobs, holder, lease, lease_for_jobs, refuse_if_held, revoke
-from cvdist.cube.manifest import LEDGER, StoreLike, read_manifest, store_path
+from cvdist.cube.manifest import LEDGER, StoreLike, read_manifest
 from cvdist.errors import InputError, RunError
+from cvdist.paths import resolved
 from cvdist.runner.clusters.folders import JobFolder, job_folders, unmade_on_error
 from cvdist.runner.clusters.frozen import Frozen, includes, release
 from cvdist.runner.clusters.kinds import SLURM
@@ -42,7 +43,7 @@ def submit(
 
     Raises InputError for bad input or a rejected job, and then leaves no job behind.
     """
-    profile, root = load_profile(cluster), store_path(store)
+    profile, root = load_profile(cluster), resolved(store)
     if profile.kind is not SLURM:
         raise InputError(f"`submit` needs Slurm. With {profile.scheduler}, use `cvdist run --cluster`.")
     if not dry_run:
@@ -84,6 +85,7 @@ def _send(work: Work, root: Path, profile: Profile) -> tuple[str, list[str]]:
             frozen.save()
             sent = frozen.send(1, list(range(len(work.blocks))))
             commit(work, writer)
+            frozen.unmark_damaged()
             release(folder, expected)
         except BaseException:
             with contextlib.suppress(OSError):
@@ -98,7 +100,7 @@ def cancel(store: StoreLike) -> list[str]:
 
     These are the jobs of `submit`, and any that a killed `run` has left in the queue.
     """
-    root = store_path(store)
+    root = resolved(store)
     manifest, other = read_manifest(root), holder(root)
     if isinstance(other, Holder):
         raise InputError(
@@ -116,6 +118,7 @@ def cancel(store: StoreLike) -> list[str]:
         raise RunError(f"the jobs were not cancelled: {error}. Try again, on the login node.") from None
     for folder in folders:
         folder.close()
+        folder.note_cancelled()
     if other:
         revoke(other.staging)  # which also stops a round that was being submitted just now
         with lease(root) as writer:

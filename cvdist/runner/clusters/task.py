@@ -9,13 +9,12 @@ from pathlib import Path
 import psutil
 
 from cvdist.cube.lease import heartbeat, revoke
-from cvdist.cube.ledger import Ledger, unmark
 from cvdist.cube.squeue import ask
-from cvdist.errors import InputError, RunError
-from cvdist.runner.backlog import FAILURES_TO_STOP
+from cvdist.errors import InputError, RunError, counted
 from cvdist.runner.clusters.element import Element
 from cvdist.runner.clusters.folders import CLEAN_END, JobFolder
 from cvdist.runner.clusters.frozen import Frozen, await_release, thaw
+from cvdist.runner.failing import stop_if_all_fail
 from cvdist.runner.fitness import unfitness
 from cvdist.runner.running import tidy_all
 
@@ -37,10 +36,9 @@ def main(folder: JobFolder, number: int, element: int | None = None, used: int =
 def _compute(work: Frozen, share: list[int], used: float) -> None:
     missing = set(work.missing())  # Slurm may have requeued this job
     blocks = [work.blocks[position] for position in share if position in missing]
-    print(f"computing {len(blocks):,} blocks on {work.profile.cores} cores of {socket.gethostname()}")
-    Element(
-        blocks, work.writer, work.profile.cores, time.monotonic() + work.profile.working_seconds - used
-    ).run()
+    cores, deadline = work.profile.cores, time.monotonic() + work.profile.working_seconds - used
+    print(f"computing {counted(len(blocks), 'block')} on {counted(cores, 'core')} of {socket.gethostname()}")
+    Element(blocks, work.writer, cores, deadline).run()
     if not work.missing():  # so nobody need wait for the follow-up to get through the queue
         _finish(work)
         with contextlib.suppress(OSError):
@@ -50,53 +48,44 @@ def _compute(work: Frozen, share: list[int], used: float) -> None:
 def _follow_up(work: Frozen, number: int) -> None:
     missing, before = work.missing(), sum(map(len, work.shares(number)))
     if 0 < len(missing) < before and number <= work.profile.continuations:
-        _settle(work)
+        _check_failures(work)
+        tidy_all(work.writer, work.manifest)
         _, (array, _) = work.send(number + 1, missing)
-        print(f"{len(missing):,} blocks are missing, and were submitted as job {array}")
+        print(f"submitted {counted(len(missing), 'missing block')} as job {array}")
         return
     _finish(work)
     if len(missing) == before:
         raise RunError(
-            f"round {number} finished none of its {before:,} blocks, so it is not continued. "
+            f"round {number} finished none of its {counted(before, 'block')}, so it is not continued. "
             "See its logs for the cause (a block may need more than the walltime), and submit again."
         )
     if missing:
         raise RunError(
-            f"{len(missing):,} blocks are missing after {number} rounds, and the profile allows no more "
+            f"round {number} leaves {counted(len(missing), 'block')} missing, and the profile allows no more "
             "continuations. Submit again to go on."
         )
 
 
 def _finish(work: Frozen) -> None:
     try:
-        _settle(work)
-    except RunError:
-        if work.writer.staging.exists():  # or else another element, which ended with this one, was quicker
-            raise
+        _check_failures(work)
+        _tidy_unless_done(work)
     finally:
         revoke(work.writer.staging)
         work.folder.close()
 
 
-def _settle(work: Frozen) -> None:
-    tidy_all(work.writer, work.manifest)
+def _tidy_unless_done(work: Frozen) -> None:
+    try:
+        tidy_all(work.writer, work.manifest)
+    except RunError:
+        if work.writer.staging.exists():  # or else another element, which ended with this one, was quicker
+            raise
+
+
+def _check_failures(work: Frozen) -> None:
     for name in dict.fromkeys(block.series.experiment for block in work.blocks):
-        _refuse_failure_everywhere(work, name)
-
-
-def _refuse_failure_everywhere(work: Frozen, name: str) -> None:
-    """A model may pass its trial on the login node, and fail on the others. Its blocks then hold nothing."""
-    ledger, readings = Ledger(work.writer.root), []
-    for series in work.manifest.experiments[name].series(name):
-        readings.append(ledger.read(series))
-        if readings[-1].tally.succeeded.any() or not readings[-1].tally.marks:
-            return
-    if sum(reading.tally.failed.max() for reading in readings) >= FAILURES_TO_STOP:
-        for reading in readings:
-            for mark in reading.tally.marks:
-                unmark(work.writer.root, reading.series, mark)
-        trace = readings[0].tally.failures[0].traceback
-        raise RunError(f"{trace}{name}: the model fails in every cell, so the submission was stopped.")
+        stop_if_all_fail(work.writer, work.manifest.experiments[name].series(name))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def test_a_frozen_study_finishes_with_a_job_cancelled(slurm, study, store, gate,
     assert f"1 running: {sent.jobs[0]}_1" in out and "1 pending (Dependency)" in out
     gate.unlink()
     until(lambda: not queued())
-    assert "3 blocks are missing, and were submitted" in "".join(logs(store))
+    assert "submitted 3 missing blocks" in "".join(logs(store))
     assert cvdist.verify(store).ok
     assert_same_store(store, reference)
     assert not list(store.parent.rglob("*.pickle"))
@@ -55,6 +55,26 @@ def test_queued_jobs_hold_the_store_until_they_are_gone(busy_slurm, folder, stor
     call("scancel", *cvdist.submit(large, store, profile()).jobs)
     assert run(large, store).complete
     assert cvdist.submit(large, store, profile()).blocks == 0
+
+
+def test_blocks_that_lost_a_shard_or_their_sums_are_redone(slurm, folder, store, run):
+    study = support.study(n=[10, 12])
+    run(study, store)
+    run(study, folder / "sound.zarr")
+    min(store.glob("e/estimate/c.*")).unlink()
+    max(store.glob("_ledger/blocks/e/*")).write_bytes(b"damaged")
+    assert cvdist.submit(study, store, profile(jobs=1)).blocks == 2
+    until(lambda: not queued())
+    assert_same_store(store, folder / "sound.zarr")
+
+
+def test_jobs_that_were_told_to_stop_are_no_failures(slurm, study, store, gate):
+    cvdist.submit(study, store, profile(jobs=1))
+    until(lambda: blocks_done(store) == 1)
+    cvdist.cancel(store)
+    until(lambda: "CANCELLED" in "".join(logs(store)))
+    result = cvdist.status(store)
+    assert (result.blocks_done, result.writer, result.failed_jobs) == (1, None, [])
 
 
 def test_a_data_file_is_frozen_too(busy_slurm, folder, store, run):

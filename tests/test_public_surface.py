@@ -1,0 +1,82 @@
+"""What a release promises. A line may be added to fixtures/public.txt, but never changed or removed."""
+
+import inspect
+import pkgutil
+
+import cvdist
+from cvdist.cli import COMMANDS, build_app
+from cvdist.models.registry import BUILT_IN, built_in
+from cvdist.runner.clusters.profile import Profile
+from cvdist.statistics.definitions import STATISTICS
+from cvdist.study.schema import Experiment, StudyFile
+from tests.support import ROOT
+
+RESULTS = [
+    "advice.answers:Advice",
+    "advice.answers:Answer",
+    "advice.answers:Split",
+    "cube.verifying:Verification",
+    "runner.checking:Finding",
+    "runner.clusters.packing:ClusterCost",
+    "runner.clusters.submitting:Submission",
+    "runner.estimating:Cost",
+    "runner.estimating:Plan",
+    "runner.replaying:Replay",
+    "runner.status:Counts",
+    "runner.status:Status",
+    "statistics.summary:About",
+    "viz.serving:Explorer",
+]
+
+
+def arguments(name, function):
+    """A line for each, so that adding one changes no other line."""
+    yield name
+    for position, each in enumerate(inspect.signature(function).parameters.values()):
+        place = "" if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) else f"{position}: "
+        default = "" if each.default is each.empty else f"={each.default!r}"
+        if each.name != "self":
+            yield f"{name}({place}{each.name}{default})"
+
+
+def members(cls):
+    fields = [name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base)]
+    for name in dict.fromkeys([*fields, *(name for name in vars(cls) if not name.startswith("_"))]):
+        is_method = inspect.isfunction(method := getattr(cls, name, None))
+        yield from arguments(f"{cls.__name__}.{name}", method) if is_method else [f"{cls.__name__}.{name}"]
+
+
+def exports(module, prefix):
+    for name in module.__all__:
+        each = getattr(module, name)
+        if inspect.ismodule(each):
+            yield from exports(each, f"{prefix}.{name}")
+        elif inspect.isfunction(each) or each is cvdist.EstimatorModel:
+            yield from arguments(f"{prefix}.{name}", each)
+        else:
+            yield f"{prefix}.{name}"
+
+
+def surface():
+    yield from exports(cvdist, "cvdist")
+    results = (pkgutil.resolve_name(f"cvdist.{each}") for each in RESULTS)
+    for cls in (cvdist.Summary, cvdist.EstimatorModel, *results):
+        yield from members(cls)
+    app = build_app()
+    for command in COMMANDS:
+        for each in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
+            yield from (f"cvdist {command} {name}" for name in each.names)
+    for schema in (StudyFile, Experiment, Profile):
+        for key, field in schema.model_fields.items():
+            yield f"{schema.__name__} key {key}" + ("" if field.is_required() else f"={field.default!r}")
+    for model in BUILT_IN:
+        for each in inspect.signature(built_in(model)).parameters.values():
+            yield f"model {model} {each.name}" + ("" if each.default is each.empty else f"={each.default!r}")
+    yield from (f"statistic {name}" for name in STATISTICS)
+
+
+def test_the_surface_is_what_was_promised():
+    promised = set((ROOT / "tests/fixtures/public.txt").read_text("utf-8").splitlines())
+    found = set(surface())
+    assert promised - found == set(), "programs may rely on these"
+    assert found - promised == set(), "make these private, or promise them"
