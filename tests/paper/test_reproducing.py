@@ -50,7 +50,7 @@ def test_other_files_are_kept(finished):
 def test_a_second_run_may_ask_for_fewer_or_more(finished, client, monkeypatch):
     folder, _ = finished
     monkeypatch.setattr(reproducing, "FIGURES", {})  # drawing them again would take most of the time
-    monkeypatch.setattr(reproducing, "report", lambda *_, **__: None)
+    monkeypatch.setattr(reproducing, "report_page", lambda *_: "")
     for asked, held in ((4, 8), (9, 9)):
         table = cvdist.reproduce(folder, client, replications=asked, progress=False)
         assert all(table["evidence"].str.endswith(f"a cell has {held}."))
