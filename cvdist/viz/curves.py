@@ -14,6 +14,7 @@ from cvdist.viz.scene import Scene, described
 from cvdist.viz.slicing import Request, Slice, experiments_of, listed, runs
 
 ERRORS = 2  # a band's half width, in standard errors
+_OVERHANG = 0.004  # of a bar of tied ratios, so that a lone one shows
 
 
 def series(cells: Slice, by: list[str], panel: pd.Index, along: pd.Series) -> Iterator[tuple[str, str, Any]]:
@@ -75,15 +76,18 @@ def optimum_scenes(request: Request) -> list[Scene]:
     texts, gamma = described(cells.at.loc[best], cells.rows.loc[best]), cells.at["gamma"]
     for title, panel in cells.panels(facet, x, "gamma", *by):
         scene = Scene(title, x_axis, Axis(f"Best γ ({cells.label})", -0.02, 1.02))
-        for label, colour, index in series(cells, by, panel, places):
-            _optima(scene, cells.rows.loc[index], places[index], colour, label)
+        curves = list(series(cells, by, panel, places))
+        # Curves often coincide, so each is thinner than the one below it.
+        widths = np.linspace(2, min(0.2 + 1.8 * len(curves), 5.6), len(curves))[::-1]
+        for (label, colour, index), width in zip(curves, widths, strict=True):
+            _optima(scene, cells.rows.loc[index], places[index], colour, label, width)
             shown = index[index.isin(best)]
             scene.mark(texts.loc[shown], places[shown], gamma[shown], colour, 7)
         scenes.append(scene)
     return scenes
 
 
-def _optima(scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, label: str) -> None:
+def _optima(scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, label: str, width: float) -> None:
     best, tied = [], []  # (x, γ, and the ends of the near stretch around it), and (x, the ends of a stretch)
     for x, curve in rows[["gamma_effective", "best", "tied", "near"]].groupby(places):
         gamma = next((first for first, _ in runs(curve, "best")), np.nan)
@@ -93,8 +97,8 @@ def _optima(scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, la
     along, gammas, low, high = np.reshape(best, (-1, 4)).T
     scene.band(along, low, high, colour, 0.15)
     along_tied, low, high = np.reshape(tied, (-1, 3)).T
-    scene.bars(along_tied, low, high, colour, alpha=0.7)
-    scene.line(along, gammas, colour, label)
+    scene.bars(along_tied, low - _OVERHANG, high + _OVERHANG, colour, alpha=0.7, width=width - 0.8)
+    scene.line(along, gammas, colour, label, width=width)
 
 
 def mse_scenes(request: Request) -> list[Scene]:
