@@ -77,8 +77,8 @@ def optimum_scenes(request: Request) -> list[Scene]:
     for title, panel in cells.panels(facet, x, "gamma", *by):
         scene = Scene(title, x_axis, Axis(f"Best γ ({cells.label})", -0.02, 1.02))
         curves = list(series(cells, by, panel, places))
-        # Curves often coincide, so each is thinner than the one below it.
-        widths = np.linspace(2, min(0.2 + 1.8 * len(curves), 5.6), len(curves))[::-1]
+        tied = [index[cells.rows["tied"][index]] for _, _, index in curves]
+        widths = _widths([set(zip(places[index], gamma[index], strict=True)) for index in tied])
         for (label, colour, index), width in zip(curves, widths, strict=True):
             _optima(scene, cells.rows.loc[index], places[index], colour, label, width)
             shown = index[index.isin(best)]
@@ -87,7 +87,15 @@ def optimum_scenes(request: Request) -> list[Scene]:
     return scenes
 
 
-def _optima(scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, label: str, width: float) -> None:
+def _widths(points: list[set[tuple[float, float]]]) -> list[float]:
+    """A curve is thicker where later ones share a stretch of it, which they would hide."""
+    covers = (sum(len(own & later) > 1 for later in points[i + 1 :]) for i, own in enumerate(points))
+    return [2 + 1.8 * min(count, 2) for count in covers]
+
+
+def _optima(
+    scene: Scene, rows: pd.DataFrame, places: pd.Series, colour: str, label: str, width: float
+) -> None:
     best, tied = [], []  # (x, γ, and the ends of the near stretch around it), and (x, the ends of a stretch)
     for x, curve in rows[["gamma_effective", "best", "tied", "near"]].groupby(places):
         gamma = next((first for first, _ in runs(curve, "best")), np.nan)

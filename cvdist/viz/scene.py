@@ -64,9 +64,17 @@ class Scene:
             elif run.size:
                 self.bars(x[run], low[run], high[run], colour)
 
-    def bars(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, **style: Any) -> None:
+    def bars(
+        self,
+        x: np.ndarray,
+        low: np.ndarray,
+        high: np.ndarray,
+        colour: str,
+        width: float = 1.2,
+        alpha: float = 1,
+    ) -> None:
         ends = np.c_[self.y.clip(low), self.y.clip(high), np.full(len(x), np.nan)]
-        self.line(np.repeat(x, 3), ends.ravel(), colour, **{"width": 1.2} | style)
+        self.line(np.repeat(x, 3), ends.ravel(), colour, width=width, alpha=alpha)
 
     def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
         """A dot for each cell: a cross if dominated, and an arrow at the edge if beyond the axis."""

@@ -6,6 +6,7 @@ import pytest
 import cvdist
 from cvdist import InputError, plots
 from cvdist.viz.scales import value_axis
+from tests.support import study
 from tests.viz.wild import MARKUP
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -142,3 +143,12 @@ def test_figures_are_saved_with_their_text_as_text(summary, tmp_path):
 def test_bad_arguments_are_named(summary, given, message):
     with pytest.raises(InputError, match=message):
         cvdist.plots.curves(summary, "mse", **{"experiment": "assess"} | given)
+
+
+def test_only_an_optimum_that_another_would_hide_is_drawn_thicker(run, summary, store):
+    both = {"schemes": ["kfold", "permutation"], "gamma": ["loo", 0.75]}  # the same splits at leave-one-out
+    run(study(n=[8, 16], replications=1000, **both), store)
+    hidden = plots.optima(cvdist.summarize(store), "mse")
+    assert [line["width"] for line in lines(hidden, alpha=1) if np.isfinite(line["y"]).all()] == [3.8, 2]
+    apart = plots.optima(summary, "mse", experiment="assess")
+    assert [line["width"] for line in lines(apart, alpha=1) if np.isfinite(line["y"]).all()] == [2, 2]
