@@ -15,3 +15,8 @@ def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:
     # Path.expanduser raises where ~name is no user.
     expanded = os.path.expanduser(text.replace("\\", "/") if folder else text)  # noqa: PTH111
     return Path(folder or "", expanded).resolve()
+
+
+def nearest_existing(path: Path) -> Path:
+    """The path itself or, where it is still to be made, its closest parent that exists."""
+    return next(each for each in (path, *path.parents) if each.exists())

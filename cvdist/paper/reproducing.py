@@ -13,7 +13,7 @@ from cvdist.errors import InputError
 from cvdist.paper.claims import verdicts
 from cvdist.paper.figures import FIGURES
 from cvdist.paper.publishing import publish
-from cvdist.paths import resolved
+from cvdist.paths import nearest_existing, resolved
 from cvdist.runner.running import run
 from cvdist.statistics.export import to_csv
 from cvdist.viz.reporting import report_page
@@ -63,7 +63,7 @@ def study_file() -> Path:
 
 def _folder(output: str | os.PathLike[str]) -> Path:
     folder = resolved(output)
-    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    existing = nearest_existing(folder)
     if not existing.is_dir():
         raise InputError(f"{existing} is a file, and the output needs a folder. Choose another path.")
     if not os.access(existing, os.W_OK):

@@ -9,11 +9,11 @@ import warnings
 from collections.abc import Iterator
 
 import dask
-import psutil
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from cvdist.errors import RunError
+from cvdist.runner.processes import kill_with_children
 from cvdist.runner.workers import ALLOCATOR
 
 _LOOPBACK = "127.0.0.1"
@@ -62,17 +62,12 @@ def _start(workers: int, tries: int = 3) -> LocalCluster:
 
 
 def _stop(cluster: LocalCluster) -> None:
-    """Kill the workers rather than wait for them: a block is safe to abandon."""
     # Their lost connections may be logged, with tracebacks, after the cluster has stopped silencing its logs.
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     for nanny in cluster.workers.values():
         nanny.auto_restart = False
         nanny.status = type(nanny.status).closing_gracefully
-        if nanny.pid:
-            with contextlib.suppress(psutil.Error):
-                worker = psutil.Process(nanny.pid)
-                for process in (*worker.children(recursive=True), worker):
-                    process.kill()
+        kill_with_children(nanny.pid)
     cluster.close()
 
 

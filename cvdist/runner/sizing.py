@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from cvdist.cube.chunks import shards_of
 from cvdist.cube.layout import Facts, Series
 from cvdist.errors import InputError
+from cvdist.paths import nearest_existing
 from cvdist.statistics.sums import sums_bytes
 from cvdist.study.grid import cells_at, splittings_of
 from cvdist.study.schema import Experiment
@@ -70,7 +71,7 @@ def series_seconds(series: Series, blocks: int, replications: int) -> float:
 
 
 def check_space(root: Path, needed: float, source: str) -> None:
-    existing = next(folder for folder in (root, *root.parents) if folder.exists())
+    existing = nearest_existing(root)
     if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
             f"{source} needs {decimal(int(needed))} or more, and the disk of {existing} has {decimal(free)} "

@@ -1,18 +1,16 @@
 """One element of an array job: its blocks, on all its cores, until the walltime is near."""
 
 import collections
-import contextlib
 import multiprocessing
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import NamedTuple
 
-import psutil
-
 from cvdist.cube.files import Writer
 from cvdist.errors import RunError, counted
 from cvdist.runner.block import Block, run_block
+from cvdist.runner.processes import kill_with_children
 
 _TRIES = 2
 
@@ -77,11 +75,8 @@ class Element:
         print(f"{self.done:,}/{self.total:,} done: {block}")
 
     def _stop(self) -> None:
-        """Kill the processes rather than wait for them: a block is safe to abandon."""
         for child in multiprocessing.active_children():
-            with contextlib.suppress(psutil.Error):
-                for process in (*psutil.Process(child.pid).children(recursive=True), child):
-                    process.kill()
+            kill_with_children(child.pid)
         for core in (*self.idle, *(each.core for each in self.running.values())):
             core.shutdown()
 

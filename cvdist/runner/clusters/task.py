@@ -69,13 +69,13 @@ def _follow_up(work: Frozen, number: int) -> None:
 def _finish(work: Frozen) -> None:
     try:
         _check_failures(work)
-        _tidy_unless_done(work)
+        _tidy_unless_revoked(work)
     finally:
         revoke(work.writer.staging)
         work.folder.close()
 
 
-def _tidy_unless_done(work: Frozen) -> None:
+def _tidy_unless_revoked(work: Frozen) -> None:
     try:
         tidy_all(work.writer, work.manifest)
     except RunError:
