@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def unfinished(cube, store):
 
 @pytest.fixture(scope="module")
 def browser():
+    gc.collect()  # what a closed Dask cluster left behind may log when collected, and `tab` would hear it
     with chromium() as browser:
         yield browser
 
