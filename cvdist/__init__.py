@@ -10,20 +10,20 @@ from cvdist.errors import InputError, RunError
 from cvdist.version import __version__
 
 if TYPE_CHECKING:
-    from cvdist.advice.advising import advise
-    from cvdist.cube.reading import open
-    from cvdist.cube.summarizing import summarize
-    from cvdist.cube.verifying import verify
+    from cvdist.advice.advise import advise
     from cvdist.models.estimators import EstimatorModel
-    from cvdist.paper.reproducing import reproduce
-    from cvdist.runner.checking import check
-    from cvdist.runner.clusters.submitting import cancel, submit
-    from cvdist.runner.estimating import plan
-    from cvdist.runner.replaying import replay
-    from cvdist.runner.running import run
+    from cvdist.paper.reproduce import reproduce
+    from cvdist.runner.batch.submit import cancel, submit
+    from cvdist.runner.check import check
+    from cvdist.runner.plan import plan
+    from cvdist.runner.replay import replay
+    from cvdist.runner.run import run
     from cvdist.runner.status import status
     from cvdist.statistics import exact
     from cvdist.statistics.summary import Summary
+    from cvdist.store.cube import open
+    from cvdist.store.summary import summarize
+    from cvdist.store.verify import verify
     from cvdist.viz import plots
     from cvdist.viz.reporting import report
     from cvdist.viz.serving import explore
@@ -32,20 +32,20 @@ _MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
     "Summary": "statistics.summary",
     "EstimatorModel": "models.estimators",
-    "advise": "advice.advising",
-    "cancel": "runner.clusters.submitting",
-    "check": "runner.checking",
-    "replay": "runner.replaying",
+    "advise": "advice.advise",
+    "cancel": "runner.batch.submit",
+    "check": "runner.check",
+    "replay": "runner.replay",
     "explore": "viz.serving",
     "report": "viz.reporting",
-    "open": "cube.reading",
-    "plan": "runner.estimating",
-    "reproduce": "paper.reproducing",
-    "run": "runner.running",
+    "open": "store.cube",
+    "plan": "runner.plan",
+    "reproduce": "paper.reproduce",
+    "run": "runner.run",
     "status": "runner.status",
-    "submit": "runner.clusters.submitting",
-    "summarize": "cube.summarizing",
-    "verify": "cube.verifying",
+    "submit": "runner.batch.submit",
+    "summarize": "store.summary",
+    "verify": "store.verify",
 }
 
 __all__ = [

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import cvdist
 from cvdist.models.protocol import Batch
-from cvdist.splits.ratios import parse_ratio, ratios_at
-from cvdist.splits.schemes import SCHEMES, NoSuchSplit
+from cvdist.schemes.ratios import parse_ratio, ratios_at
+from cvdist.schemes.registry import SCHEMES, NoSuchSplit
 
 ROOT = Path(__file__).parent.parent
 CVDIST = [sys.executable, "-m", "cvdist"]

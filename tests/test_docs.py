@@ -15,8 +15,8 @@ import pytest
 
 import cvdist
 from cvdist.cli import build_app
-from cvdist.runner.clusters.profile import load_profile
-from cvdist.study.loading import load_study
+from cvdist.runner.batch.profile import load_profile
+from cvdist.study.load import load_study
 from tests.support import ROOT, study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -43,7 +43,9 @@ def desk(tmp_path, monkeypatch, client, results):
     homes = pd.DataFrame({"area": X[:, 0], "age": X[:, 1], "price": X[:, :3].sum(axis=1)})
     homes.to_csv(tmp_path / "homes.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("cvdist.runner.local.local_client", lambda *_, **__: contextlib.nullcontext(client))
+    monkeypatch.setattr(
+        "cvdist.runner.executors.local.local_client", lambda *_, **__: contextlib.nullcontext(client)
+    )
     monkeypatch.setattr(cvdist, "advise", functools.partial(cvdist.advise, replications=8))
 
 

@@ -6,7 +6,7 @@ import pkgutil
 import cvdist
 from cvdist.cli import COMMANDS, build_app
 from cvdist.models.registry import BUILT_IN, built_in
-from cvdist.runner.clusters.profile import Profile
+from cvdist.runner.batch.profile import Profile
 from cvdist.statistics.definitions import STATISTICS
 from cvdist.study.schema import Experiment, StudyFile
 from tests.support import ROOT
@@ -15,13 +15,13 @@ RESULTS = [
     "advice.answers:Advice",
     "advice.answers:Answer",
     "advice.answers:Split",
-    "cube.verifying:Verification",
-    "runner.checking:Finding",
-    "runner.clusters.packing:ClusterCost",
-    "runner.clusters.submitting:Submission",
-    "runner.estimating:Cost",
-    "runner.estimating:Plan",
-    "runner.replaying:Replay",
+    "store.verify:Verification",
+    "runner.check:Finding",
+    "runner.batch.shares:ClusterCost",
+    "runner.batch.submit:Submission",
+    "runner.plan:Cost",
+    "runner.plan:Plan",
+    "runner.replay:Replay",
     "runner.status:Counts",
     "runner.status:Status",
     "statistics.summary:About",

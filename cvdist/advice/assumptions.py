@@ -4,7 +4,7 @@ import numpy as np
 
 from cvdist.advice.answers import Answer
 from cvdist.errors import counted
-from cvdist.models.population import Population
+from cvdist.models.population.model import Population
 from cvdist.tables.dataset import Dataset
 
 _IN_TIME = "If they are a time series, shuffled splits flatter the model: use TimeSeriesSplit instead."

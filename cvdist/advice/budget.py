@@ -12,12 +12,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cvdist.errors import InputError
-from cvdist.models.population import Population
+from cvdist.models.population.model import Population
 from cvdist.models.protocol import Batch
+from cvdist.schemes.registry import Splitting
 from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.plain import Replication
-from cvdist.splits.schemes import Splitting
-from cvdist.study.grid import cells_at, splittings_of
+from cvdist.study.cells import cells_at, splittings_of
 from cvdist.study.schema import Experiment
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from cvdist.cli.printing import print_table
 from cvdist.errors import counted
 
 if TYPE_CHECKING:
-    from cvdist.runner.replaying import Replay
+    from cvdist.runner.replay import Replay
 
 _SHOWN = 30
 

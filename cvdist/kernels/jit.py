@@ -14,7 +14,7 @@ import llvmlite.binding
 import numba
 import platformdirs
 
-_IMPORTED_KERNELS = re.compile(r"^from cvdist\.kernels\.(\w+) import", re.MULTILINE)
+_IMPORTED_KERNELS = re.compile(r"^from cvdist\.kernels\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -53,5 +53,5 @@ def _cache_folder(file: Path) -> Path | None:
 
 def _sources(file: Path) -> str:
     text = file.read_text(encoding="utf-8")
-    imported = _IMPORTED_KERNELS.findall(text)
-    return text + "".join(_sources(Path(__file__).with_name(f"{name}.py")) for name in imported)
+    imported = (name.replace(".", "/") for name in _IMPORTED_KERNELS.findall(text))
+    return text + "".join(_sources(Path(__file__).parent / f"{name}.py") for name in imported)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from cvdist.errors import InputError, unknown
+from cvdist.losses import loss_named, losses
 from cvdist.models.expressions import build, describe, require_sklearn
-from cvdist.models.losses import loss_named, losses
 
 MAX_CANDIDATES = 1024
 

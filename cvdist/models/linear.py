@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import erf, ndtr
 
 from cvdist.errors import InputError, unknown
+from cvdist.losses import CLASSIFICATION, loss_named, losses, prediction_losses
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
-from cvdist.models.losses import CLASSIFICATION, loss_named, losses, prediction_losses
 from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.tables.dataset import Reading, read_table

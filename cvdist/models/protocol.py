@@ -1,17 +1,31 @@
 """What a model is, and what its fast path is given."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from cvdist import streams
 from cvdist.kernels.random import permutations
-from cvdist.splits.indices import SplitTable, split_rows, split_table
-from cvdist.splits.schemes import Splitting
+from cvdist.schemes.registry import Splitting
+from cvdist.schemes.table import SplitTable, split_rows, split_table
 
 RISK_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a model's `sample` may return in place of the pair X, y.
+
+    `groups` labels each row, for schemes with `group = true`. `context` is passed on to `risk`.
+    """
+
+    X: Any
+    y: Any
+    _: KW_ONLY
+    groups: Any = None
+    context: Any = None
 
 
 class Model(Protocol):
@@ -33,7 +47,7 @@ class Model(Protocol):
     def candidates(self) -> Sequence[Any]:
         """The default list, simplest first."""
 
-    def sample(self, rng: np.random.Generator, n: int) -> tuple[Any, ...]:
+    def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[Any, ...]:
         """Draw X of shape (n, p) and y of shape (n,)."""
 
     def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Any:
@@ -70,7 +84,8 @@ class Batch:
     def sample(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """The data that the plain loop sees: X of shape (replication, n, p) and y of (replication, n)."""
         drawn = [model.sample(streams.generator(key), self.n) for key in self.keys("data")]
-        X, y = (self.shuffled(np.stack([each[item] for each in drawn])) for item in (0, 1))
+        pairs = [(each.X, each.y) if isinstance(each, Sample) else each for each in drawn]
+        X, y = (self.shuffled(np.stack([each[item] for each in pairs])) for item in (0, 1))
         return X, y
 
     def splits(self, splitting: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

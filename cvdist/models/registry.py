@@ -5,10 +5,10 @@ import pkgutil
 BUILT_IN = {
     "location": "cvdist.models.location:Location",
     "ar": "cvdist.models.ar:Autoregressive",
-    "henon": "cvdist.models.henon:Henon",
+    "henon": "cvdist.models.henon.model:Henon",
     "linear": "cvdist.models.linear:Linear",
     "table": "cvdist.models.table:Table",
-    "population": "cvdist.models.population:Population",
+    "population": "cvdist.models.population.model:Population",
 }
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.kernels.random import permutations
-from cvdist.kernels.ridge import Chain, Plan, sum_scores
+from cvdist.kernels.ridge.scores import Chain, Plan, sum_scores
 from cvdist.models.protocol import Batch, Scores
-from cvdist.splits.indices import split_table
-from cvdist.splits.schemes import Splitting
+from cvdist.schemes.registry import Splitting
+from cvdist.schemes.table import split_table
 
 
 def fit_ridge(X: np.ndarray, y: np.ndarray, columns: Sequence[int], kappa: float) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cvdist.errors import InputError
+from cvdist.losses import CLASSIFICATION
 from cvdist.models.checks import whole
 from cvdist.models.estimators import EstimatorModel, classifies
-from cvdist.models.losses import CLASSIFICATION
 from cvdist.tables.dataset import Reading, read_table
 
 _REGRESSOR = "LinearRegression()"

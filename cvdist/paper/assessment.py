@@ -7,7 +7,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from cvdist.paper.cells import Cells, Gap, NoEvidence
-from cvdist.paper.deciding import Finding, all_positive, all_within, contenders, span, verdict
+from cvdist.paper.verdicts import Finding, all_positive, all_within, contenders, span, verdict
 from cvdist.statistics import exact
 
 MSE_MARGIN = 0.03  # relative

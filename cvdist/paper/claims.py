@@ -8,8 +8,8 @@ import pandas as pd
 
 from cvdist.paper import assessment, selection
 from cvdist.paper.cells import Cells, NoEvidence
-from cvdist.paper.deciding import Finding
 from cvdist.paper.transitions import HALF, LARGER, LARGEST, LOO, SMALL, passes_through
+from cvdist.paper.verdicts import Finding
 from cvdist.statistics.summary import Summary
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from cvdist.paper.cells import Cells, Gap
-from cvdist.paper.deciding import Finding, all_positive, all_within, span
+from cvdist.paper.verdicts import Finding, all_positive, all_within, span
 
 PROBABILITY_MARGIN = 0.01
 SMALL_RATIO = 0.1

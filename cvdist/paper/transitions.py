@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.paper.cells import Cells
-from cvdist.paper.deciding import Finding, contenders, critical, span, verdict
+from cvdist.paper.verdicts import Finding, contenders, critical, span, verdict
 from cvdist.statistics.optimum import NEAR_SHARE
 
 

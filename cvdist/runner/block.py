@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cvdist.cube.chunks import empty_outcomes, shard_files
-from cvdist.cube.files import Writer
-from cvdist.cube.layout import Series
-from cvdist.cube.ledger import FAILURES_KEPT, Failure, Tally, write_block
 from cvdist.errors import RunError
 from cvdist.kernels.moments import accumulate
 from cvdist.models.protocol import Batch, parts
 from cvdist.simulation.outcomes import Outcomes, batch_length, simulate
 from cvdist.simulation.plain import Tracebacks
 from cvdist.simulation.recipe import Recipe
+from cvdist.store.backends.local import Writer
+from cvdist.store.layout import Series
+from cvdist.store.ledger import FAILURES_KEPT, Failure, Tally, write_block
+from cvdist.store.shards import empty_outcomes, shard_files
 
 NON_FINITE = "A loss or a risk was not finite.\n"
 

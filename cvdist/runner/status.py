@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cvdist.cube.lease import holder
-from cvdist.cube.ledger import FAILURES_KEPT, Ledger, Reading
-from cvdist.cube.manifest import StoreLike, read_manifest
 from cvdist.paths import resolved
-from cvdist.runner.clusters.overview import overview
+from cvdist.runner.batch.overview import overview
+from cvdist.store.lease import holder
+from cvdist.store.ledger import FAILURES_KEPT, Ledger, Reading
+from cvdist.store.manifest import StoreLike, read_manifest
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.protocol import RISK_ROWS, Batch, Model, Scores
-from cvdist.splits.indices import split_rows
+from cvdist.models.protocol import RISK_ROWS, Batch, Model, Sample, Scores
+from cvdist.schemes.table import split_rows
 
 # These say nothing about one replication, so they stop the block instead of being counted in it.
 FATAL = (InputError, MemoryError, ImportError)
@@ -68,6 +68,8 @@ class Replication:
 def draw(model: Model, rng: np.random.Generator, n: int) -> tuple[Any, ...]:
     """`model.sample`, with its shapes checked."""
     drawn = model.sample(rng, n)
+    if isinstance(drawn, Sample):
+        drawn = (drawn.X, drawn.y) if drawn.context is None else (drawn.X, drawn.y, drawn.context)
     if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
         raise InputError(f"sample returned a {type(drawn).__name__}. Return the pair X, y.")
     X, y = np.asarray(drawn[0]), np.asarray(drawn[1])

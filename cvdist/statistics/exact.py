@@ -8,8 +8,8 @@ import math
 from fractions import Fraction
 
 from cvdist.errors import InputError
-from cvdist.splits.ratios import parse_ratio
-from cvdist.splits.schemes import SCHEMES, Splitting
+from cvdist.schemes.ratios import parse_ratio
+from cvdist.schemes.registry import SCHEMES, Splitting
 
 __all__ = [
     "equal_folds_mse",

@@ -13,7 +13,7 @@ from cvdist.statistics import definitions
 from cvdist.statistics.exact import splitting_mse
 from cvdist.statistics.optimum import optimum_sets, paired_error
 from cvdist.statistics.sums import pooled
-from cvdist.study.grid import Cell
+from cvdist.study.cells import Cell
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from pydantic import (
 
 from cvdist.errors import unknown
 from cvdist.models.registry import BUILT_IN
-from cvdist.splits.ratios import parse_ratio
-from cvdist.splits.schemes import SCHEMES
+from cvdist.schemes.ratios import parse_ratio
+from cvdist.schemes.registry import SCHEMES
 
 MAX_FILE_BYTES = 1_000_000
 MAX_N = MAX_CELLS = 1_000_000

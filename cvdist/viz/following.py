@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cvdist.cube.lease import holder
-from cvdist.cube.manifest import COPIES, LEDGER
-from cvdist.cube.summarizing import summarize
 from cvdist.errors import InputError, RunError
 from cvdist.runner.status import Status, status
 from cvdist.statistics.summary import Summary
+from cvdist.store.lease import holder
+from cvdist.store.manifest import COPIES, LEDGER
+from cvdist.store.summary import summarize
 
 
 class Snapshot(NamedTuple):

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from cvdist.cube.ledger import Ledger
-from cvdist.cube.manifest import read_manifest
-from cvdist.cube.reading import Address, find_cell, read_cell
+from cvdist.store.cube import Address, find_cell, read_cell
+from cvdist.store.ledger import Ledger
+from cvdist.store.manifest import read_manifest
 from cvdist.study.schema import label
 from cvdist.viz import scales, words
 from cvdist.viz.scales import COLOURS, INK, Axis

@@ -11,12 +11,12 @@ import pandas as pd
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
-from cvdist.cube.manifest import Manifest, StoreLike, read_manifest
-from cvdist.cube.summarizing import summarize
 from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.runner.status import status
 from cvdist.statistics.summary import Summary
+from cvdist.store.manifest import Manifest, StoreLike, read_manifest
+from cvdist.store.summary import summarize
 from cvdist.study.schema import label
 from cvdist.viz import findings, markup, words
 from cvdist.viz.canvas import Canvas

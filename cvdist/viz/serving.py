@@ -7,9 +7,9 @@ import threading
 from concurrent.futures import Future
 from typing import Any, Self
 
-from cvdist.cube.manifest import StoreLike
 from cvdist.errors import InputError
 from cvdist.paths import resolved
+from cvdist.store.manifest import StoreLike
 from cvdist.viz.following import Follower
 
 HOST = "127.0.0.1"

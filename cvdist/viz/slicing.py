@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError, unknown
-from cvdist.splits.ratios import parse_ratio
+from cvdist.schemes.ratios import parse_ratio
 from cvdist.statistics import definitions
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words

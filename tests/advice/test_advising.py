@@ -15,7 +15,7 @@ import cvdist
 from cvdist.advice import budget
 from cvdist.advice.assumptions import warnings_about_table
 from cvdist.errors import InputError
-from cvdist.models.population import Population
+from cvdist.models.population.model import Population
 from tests.support import command
 
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import cvdist
 from cvdist.advice.answers import answer
 from cvdist.advice.budget import FINE
-from cvdist.runner.local import local_client
+from cvdist.runner.executors.local import local_client
 
 P, SIZES, TARGET = 10, (50, 200, 1000), 0.15
 WEIGHTS = np.array([1, -1, 0.5, 0.5, 0.25, 0, 0, 0, 0, 0])

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import cvdist
-from cvdist.runner.local import local_client
+from cvdist.runner.executors.local import local_client
 from tests.support import study
 
 W1_FOLDS, W2_FOLDS = (64, 32, 16, 8, 4, 2), (200, 100, 50, 20, 10, 5, 4, 2)

@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from cvdist import streams
-from cvdist.kernels.network import MAX_STEPS, pack, train
-from cvdist.models import network
-from cvdist.models.henon import Henon
+from cvdist.kernels.network.fit import MAX_STEPS, pack, train
+from cvdist.models.henon import network
+from cvdist.models.henon.model import Henon
 from cvdist.models.protocol import Batch
 
 MODEL = Henon()

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import cvdist
-from cvdist.cube.chunks import empty_outcomes, shard_files
-from cvdist.cube.manifest import read_manifest
+from cvdist.store.manifest import read_manifest
+from cvdist.store.shards import empty_outcomes, shard_files
 from tests.support import CVDIST, assert_same_store, command, snapshot, study
 
 STUDY = """seed = 4

@@ -1,8 +1,8 @@
 import numba
 import numpy as np
 
-from cvdist.kernels.network_vectors import WIDTH, load, store
-from cvdist.kernels.tanh import tanh
+from cvdist.kernels.network.tanh import tanh
+from cvdist.kernels.network.vectors import WIDTH, load, store
 
 
 @numba.njit

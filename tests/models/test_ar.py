@@ -10,9 +10,9 @@ from sklearn.linear_model import Ridge
 
 from cvdist.errors import InputError
 from cvdist.models.ar import Autoregressive
+from cvdist.schemes.table import split_rows
 from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.plain import score_plainly
-from cvdist.splits.indices import split_rows
 from tests.benchmarks import ar_baselines
 from tests.support import batches, make_batch
 

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cvdist.errors import InputError
-from cvdist.kernels import henon as kernels
-from cvdist.kernels import network as compiled
-from cvdist.models import henon, network
-from cvdist.models.henon import Henon
+from cvdist.kernels.network import fit as compiled
+from cvdist.kernels.network import henon as kernels
+from cvdist.models.henon import model as henon
+from cvdist.models.henon import network
+from cvdist.models.henon.model import Henon
 from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.plain import score_plainly
 from tests.benchmarks.henon_baselines import cvdist_risks, data_sets, sklearn_risks

@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 
-from cvdist.models.population import Population
-from cvdist.models.response import Response
+from cvdist.models.population.model import Population
+from cvdist.models.population.response import Response
 from cvdist.simulation.plain import score_plainly
 from tests.support import batches, make_batch
 

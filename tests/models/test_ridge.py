@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, Ridge
 
-from cvdist.kernels import ridge as kernels
+from cvdist.kernels.ridge import scores as kernels
 from cvdist.models import ridge
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.simulation.plain import score_plainly

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from cvdist.kernels import moments as m
-from cvdist.paper.reproducing import study_file
+from cvdist.paper.reproduce import study_file
 from cvdist.statistics import exact
 from cvdist.statistics.summary import About, Part, Summary
 from cvdist.statistics.sums import empty_sums
-from cvdist.study.grid import cells_at, points_of
-from cvdist.study.loading import load_study
+from cvdist.study.cells import cells_at, points_of
+from cvdist.study.load import load_study
 
 EXPERIMENTS = load_study(study_file()).experiments
 FEATURES = {"mse": m.ERROR, "risk": m.RISK, "risk_refit": m.RISK_REFIT}

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from cvdist.paper.cells import Gap
-from cvdist.paper.deciding import all_positive, all_within, critical
+from cvdist.paper.verdicts import all_positive, all_within, critical
 
 
 def gaps(*values):

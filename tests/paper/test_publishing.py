@@ -1,6 +1,6 @@
 import pytest
 
-from cvdist.paper.publishing import publish
+from cvdist.paper.page import publish
 
 
 @pytest.fixture

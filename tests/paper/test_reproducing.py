@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import cvdist
-from cvdist.paper import reproducing
+from cvdist.paper import reproduce as reproducing
 from cvdist.paper.claims import CLAIMS
 from cvdist.paper.figures import FIGURES
-from cvdist.study.loading import load_study
+from cvdist.study.load import load_study
 from tests.support import ROOT, command
 
 

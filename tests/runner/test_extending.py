@@ -9,11 +9,11 @@ import pytest
 
 import cvdist
 from cvdist import InputError, RunError, streams
-from cvdist.cube import lease
 from cvdist.runner.block import run_block
-from cvdist.runner.planning import find_work
-from cvdist.runner.running import commit
-from cvdist.study.loading import load_study
+from cvdist.runner.run import commit
+from cvdist.runner.work import find_work
+from cvdist.store import lease
+from cvdist.study.load import load_study
 from tests.support import assert_same_store, assert_same_summary, snapshot, study
 
 BASE = {"n": [8], "gamma": ["loo", 0.5], "schemes": ["kfold"], "sweep": {"w0": [0.5]}, "block_size": 32}
@@ -132,7 +132,7 @@ def test_a_second_run_is_refused_while_the_first_lives(run, store):
 
 
 def test_a_dead_run_leaves_no_lock(run, store):
-    code = "import sys, pathlib, cvdist.cube.lease as l; l.acquire(pathlib.Path(sys.argv[1]))"
+    code = "import sys, pathlib, cvdist.store.lease as l; l.acquire(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", code, store], check=True)
     assert list((store / "_ledger/lease").iterdir())
     assert run(study(), store).complete

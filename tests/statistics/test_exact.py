@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize
 
 from cvdist import InputError, exact
-from cvdist.splits.indices import split_rows
+from cvdist.schemes.table import split_rows
 from cvdist.statistics.exact import splitting_mse
 from tests.support import make_batch
 

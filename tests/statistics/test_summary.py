@@ -7,10 +7,10 @@ import pytest
 
 from cvdist import InputError
 from cvdist.kernels.moments import accumulate
-from cvdist.splits.schemes import SCHEMES
+from cvdist.schemes.registry import SCHEMES
 from cvdist.statistics.summary import About, Part, Summary
 from cvdist.statistics.sums import empty_sums, merge
-from cvdist.study.grid import Cell
+from cvdist.study.cells import Cell
 
 
 def summary_of(e, g=None, f=None, selected=None, scheme="holdout", best=1.0, true=1, cuts=(), gammas=None):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cvdist import InputError
-from cvdist.study.loading import load_study
+from cvdist.study.load import load_study
 from tests.support import study
 
 CLEAN = """replications = 100  # γ and σ

@@ -1,0 +1,1 @@
+"""The Hénon series, and the network that predicts it."""

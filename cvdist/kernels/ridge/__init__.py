@@ -1,0 +1,1 @@
+"""Ridge regression over the paper's splits, with replications in the SIMD lanes."""

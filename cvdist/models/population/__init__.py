@@ -1,0 +1,1 @@
+"""A simulated population that resembles a table."""

@@ -1,0 +1,170 @@
+"""A simulated population that resembles a user's table, and from which any number of rows can be drawn."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvdist import streams
+from cvdist.errors import InputError, unknown
+from cvdist.losses import REGRESSION, loss_named, losses, prediction_losses
+from cvdist.models import estimators
+from cvdist.models.checks import positive
+from cvdist.models.population import learner
+from cvdist.models.population.pool import Pool, make_pool
+from cvdist.models.protocol import Batch, Scores, joined, parts
+from cvdist.tables.dataset import Dataset, Reading, read_table
+
+MIN_ROWS, MAX_ROWS, MAX_INPUTS = 20, 100_000, 500
+_TASKS = ("regression", "classification")
+_STACK_VALUES = 1 << 19
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """A candidate of the built-in learner."""
+
+    alpha: float
+
+    def __str__(self) -> str:
+        return f"ridge, alpha={self.alpha:g}"
+
+
+class Fit(NamedTuple):
+    rows: int
+    fitted: Any  # the built-in learner's weights, or an estimator
+
+
+class Population:
+    """The table's inputs, blurred; a response fitted to it; and fresh noise like its residuals.
+
+    Candidates are numbers, the penalties of the built-in ridge learner, or else scikit-learn estimators.
+    """
+
+    file_parameters = ("path",)
+    estimated = ("risk",)
+
+    def __init__(
+        self,
+        path: str,
+        target: str,
+        *,
+        task: str | None = None,
+        loss: str | None = None,
+        inputs: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        encoding: str | None = None,
+        decimal: str | None = None,
+        candidates: Sequence[Any] = (1.0,),
+    ) -> None:
+        reading = Reading(target, inputs, ignore, categorical, "median", encoding, decimal, MAX_ROWS)
+        data = read_table(path, reading)
+        _check_size(data)
+        self.is_built_in = all(isinstance(each, int | float) for each in candidates)
+        self.candidates: list[Any]
+        if self.is_built_in:
+            self.candidates = [Penalty(positive("a penalty", each)) for each in candidates]
+            classifies, why = _classifies(data, task, loss)
+            self.loss_name = loss_named(loss, classifies)
+            if self.loss_name == "log":
+                raise InputError(
+                    'log loss needs probabilities. Name an estimator, such as "LogisticRegression()".'
+                )
+        else:
+            self.candidates = estimators.expand(candidates)
+            classifies, why = estimators.classifies(self.candidates), []
+            self.loss_name = estimators.checked_loss(self.candidates, loss)
+            if task is not None and classifies != _classifies(data, task, loss)[0]:
+                raise InputError(f"{self.candidates[0]} does not suit {task}. Change one, or leave task out.")
+        self.data, self.pool = _prepared(data, classifies)
+        self.notes = [*data.notes, *why]
+        self.score_batch = self._score_batch if self.is_built_in else None
+
+    def sample(
+        self, rng: np.random.Generator, n: int
+    ) -> tuple[np.ndarray, np.ndarray, tuple[int, np.ndarray]]:
+        rows, y, fresh = self._draw(rng, n)
+        return self._inputs(rows), y, (n, fresh)
+
+    def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Fit:
+        if not self.is_built_in:
+            return Fit(len(y), estimators.fit_estimator(candidate, X, y, rng))
+        matrix = X.T @ X + candidate.alpha * learner.penalty(X.shape[1])
+        return Fit(len(y), np.linalg.solve(matrix, X.T @ learner.codes(y, self.pool.classes).T).T)
+
+    def loss(self, fit: Fit, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if not self.is_built_in:
+            return losses(self.loss_name, fit.fitted, X, y)
+        return prediction_losses(self.loss_name, learner.decide(fit.fitted @ X.T, self.pool.classes), y)
+
+    def risk(self, fit: Fit, drawn: tuple[int, np.ndarray]) -> float:
+        """Exact for the fit to all n rows. The splits' fits are many, so theirs is taken on a few inputs."""
+        n, fresh = drawn
+        rows = np.arange(len(self.pool.X)) if fit.rows == n else fresh[: learner.probes(n - fit.rows)]
+        each = self.loss(fit, self._inputs(rows), self.pool.outcomes[:, rows])
+        return float(np.sum(self.pool.chances[:, rows] * each) / len(rows))
+
+    def _inputs(self, rows: np.ndarray) -> np.ndarray:
+        return (self.pool.Z if self.is_built_in else self.pool.X)[rows]
+
+    def _draw(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return *self.pool.draw(rng, n), rng.integers(len(self.pool.X), size=learner.PROBES)
+
+    def _score_batch(self, batch: Batch) -> Scores:
+        size = self.pool.Z.shape[1]
+        values = len(self.pool.Z) * max(self.pool.classes - 1, 1) + (batch.n + size) * size
+        return joined(map(self._score_stack, parts(batch, _STACK_VALUES // (len(self.candidates) * values))))
+
+    def _score_stack(self, batch: Batch) -> Scores:
+        drawn = [self._draw(streams.generator(key), batch.n) for key in batch.keys("data")]
+        rows, y, fresh = (np.stack(each) for each in zip(*drawn, strict=True))
+        alphas = [each.alpha for each in self.candidates]
+        stack = learner.Stack(
+            self.pool, self.loss_name, alphas, batch.shuffled(rows), batch.shuffled(y), fresh
+        )
+        scores = np.array([stack.score(each, batch.splits(s)) for s, each in enumerate(batch.splittings)])
+        estimate, risk = scores.transpose(1, 3, 0, 2)
+        return Scores(estimate, risk, stack.refit_risk().T)
+
+
+def _check_size(data: Dataset) -> None:
+    rows, inputs = data.X.shape
+    if rows < MIN_ROWS:
+        raise InputError(
+            f"{data.file} has {rows} usable rows, too few to tell signal from noise: it takes {MIN_ROWS}. "
+            "With so few, use leave-one-out, and take any estimate of the error as rough."
+        )
+    if inputs >= rows or inputs > MAX_INPUTS:
+        reason = (
+            f"only {rows:,} rows, too few to show how they vary"
+            if inputs >= rows
+            else f"the limit is {MAX_INPUTS}"
+        )
+        raise InputError(f"{data.file} has {inputs:,} inputs and {reason}. Name fewer in the inputs option.")
+
+
+def _classifies(data: Dataset, task: str | None, loss: str | None) -> tuple[bool, list[str]]:
+    """Whether the target holds classes, and a note where that had to be judged."""
+    if task is not None:
+        if task not in _TASKS:
+            raise InputError(unknown("task", task, _TASKS))
+        return task == "classification", []
+    if data.target.categories or loss is not None:
+        return bool(data.target.categories) or loss not in REGRESSION, []
+    values = np.unique(data.y)
+    if len(values) > 2 and (len(values) > 10 or np.any(values % 1)):
+        return False, []
+    listed = ", ".join(f"{value:g}" for value in values)
+    return True, [
+        f"Took the values {listed} of {data.target.name!r} as classes. "
+        'If not, set task (--task) to "regression".'
+    ]
+
+
+@functools.lru_cache(maxsize=2)
+def _prepared(data: Dataset, classifies: bool) -> tuple[Dataset, Pool]:
+    data = data.as_classes() if classifies else data.as_numbers()
+    return data, make_pool(data)

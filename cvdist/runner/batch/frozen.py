@@ -1,0 +1,121 @@
+"""A submission as its jobs see it: all that they need, fixed when it was made."""
+
+import json
+import pickle
+import shutil
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cvdist.errors import InputError, RunError
+from cvdist.runner.batch.folders import JobFolder
+from cvdist.runner.batch.kinds import SLURM
+from cvdist.runner.batch.profile import Profile
+from cvdist.runner.batch.scripts import array_script, follow_up_script
+from cvdist.runner.batch.shares import pack
+from cvdist.runner.block import Block
+from cvdist.simulation.recipe import DataFile, Recipe
+from cvdist.store.backends.local import Writer
+from cvdist.store.ledger import Ledger, mark_name, unmark
+from cvdist.store.manifest import Manifest
+
+_RELEASE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Frozen:
+    folder: JobFolder
+    home: Path  # the working folder at submission
+    profile: Profile
+    writer: Writer
+    manifest: Manifest
+    blocks: list[Block]
+
+    def save(self) -> None:
+        recipes = {block.series.experiment: block.recipe for block in self.blocks}
+        recipes = {name: _with_copies(recipe, self.folder.private) for name, recipe in recipes.items()}
+        blocks = [replace(block, recipe=recipes[block.series.experiment]) for block in self.blocks]
+        (self.folder.private / "work.pickle").write_bytes(pickle.dumps(replace(self, blocks=blocks)))
+        (self.folder.private / "blocks.json").write_text(json.dumps([_key(block) for block in blocks]))
+
+    def missing(self) -> list[int]:
+        """The positions of the blocks that have no done mark."""
+        ledger, series = Ledger(self.writer.root), {id(block.series): block.series for block in self.blocks}
+        done = {f"{each.experiment}/{mark}" for each in series.values() for mark in ledger.marks(each)}
+        return [position for position, block in enumerate(self.blocks) if _key(block) not in done]
+
+    def unmark_damaged(self) -> None:
+        """Jobs go by the marks' names alone, and a block that lost a shard or its sums may still have one."""
+        missing = set(self.missing())
+        for block in (block for position, block in enumerate(self.blocks) if position not in missing):
+            unmark(self.writer.root, block.series, mark_name(block.series, block.index))
+
+    def send(self, number: int, positions: list[int]) -> tuple[str, list[str]]:
+        """Queue a round: an array, and the job that follows it. Returns the array's script, and both ids."""
+        packed = pack([self.blocks[i].seconds for i in positions], self.profile.jobs_for(len(positions)))
+        self._round(number).write_text(json.dumps([[positions[i] for i in share] for share in packed]))
+        script = array_script(self.profile, self.folder, self.home, number, len(packed))
+        array = self._submit(script, f"round-{number}.sh", "%A_%a.log")
+        follow_up = follow_up_script(self.profile, self.folder, self.home, number)
+        after = self._submit(
+            follow_up, f"round-{number}-follow-up.sh", "%j.log", f"--dependency=afterany:{array}"
+        )
+        return script, [array, after]
+
+    def shares(self, number: int) -> list[list[int]]:
+        """The positions of each element's blocks in a round."""
+        return json.loads(self._round(number).read_bytes())
+
+    def _round(self, number: int) -> Path:
+        return self.folder.private / f"round-{number}.json"
+
+    def _submit(self, script: str, file: str, log: str, *arguments: str) -> str:
+        (self.folder.path / file).write_text(script, errors="surrogateescape")
+        return SLURM.submit(script, self.folder, log, *arguments)
+
+
+def release(folder: JobFolder, expected: dict[str, Any]) -> None:
+    """Let the jobs begin. They are queued first, so that a rejected one leaves the store as it was."""
+    (folder.private / "expected.new").write_text(json.dumps(expected))
+    (folder.private / "expected.new").replace(folder.private / "expected.json")
+
+
+def await_release(folder: JobFolder) -> dict[str, Any] | None:
+    """What `release` was given, or None where the submission is over."""
+    for _ in range(5 * _RELEASE_SECONDS):
+        try:
+            return json.loads((folder.private / "expected.json").read_bytes())
+        except FileNotFoundError:
+            if not folder.private.exists():
+                return None
+            time.sleep(0.2)
+    raise RunError("`cvdist submit` was cut off before it had finished. Submit again.")
+
+
+def thaw(folder: JobFolder) -> Frozen:
+    """Only a job may call this: it unpickles."""
+    return pickle.loads((folder.private / "work.pickle").read_bytes())
+
+
+def includes(folder: JobFolder, blocks: list[Block]) -> bool:
+    try:
+        return set(json.loads((folder.private / "blocks.json").read_bytes())) >= set(map(_key, blocks))
+    except (OSError, ValueError):
+        return False
+
+
+def _key(block: Block) -> str:
+    return f"{block.series.experiment}/{mark_name(block.series, block.index)}"
+
+
+def _with_copies(recipe: Recipe, folder: Path) -> Recipe:
+    files = {}
+    for given, file in recipe.files.items():
+        copy = folder / file.digest / Path(file.path).name
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(file.path, copy)
+        files[given] = DataFile.at(copy)
+        if files[given].digest != file.digest:
+            raise InputError(f"{file.path} changed while it was being submitted. Submit again.")
+    return replace(recipe, files=files)

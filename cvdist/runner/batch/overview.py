@@ -1,0 +1,37 @@
+"""The jobs of a store's latest run or submission, from the queue and from their logs."""
+
+import contextlib
+from pathlib import Path
+
+from cvdist.runner.batch.folders import CLEAN_END, JobFolder, job_folders, tail
+from cvdist.store.squeue import squeue
+
+_LOGS_KEPT = 10
+
+
+def overview(root: Path) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
+    """The jobs in Slurm's queue, and the latest that neither ended cleanly nor were told to stop."""
+    folders = job_folders(root)
+    if not folders:
+        return [], []
+    folder = max(folders, key=lambda each: (each.path.name.split("_")[0], each.private.exists()))
+    logs = _logs(folder)  # first, or a job that starts just now would seem to have failed
+    queue = []
+    if folder.private.exists():
+        try:
+            queue = squeue(folder.name) if folder.scheduler == "slurm" else []
+        except OSError:
+            return [], []
+        if (folder.path / "worker.sh").exists():  # a `run` reports on its own jobs while it lasts
+            logs = []
+    live = {job.id for job in queue}
+    ended = ({"job": log.stem, "log": str(log), "tail": tail(log)} for log in logs if log.stem not in live)
+    failed = [job for job in ended if CLEAN_END not in job["tail"] and not folder.was_cancelled(job["tail"])]
+    return [job._asdict() for job in queue], failed[-_LOGS_KEPT:]
+
+
+def _logs(folder: JobFolder) -> list[Path]:
+    with contextlib.suppress(OSError):
+        logs = (log for log in folder.path.glob("*.log") if log.is_file() and not log.is_symlink())
+        return sorted(logs, key=lambda log: log.stat().st_mtime)
+    return []

@@ -1,0 +1,112 @@
+"""The keys of a cluster profile."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from cvdist.paths import resolved
+from cvdist.runner.batch.kinds import KINDS, Kind
+from cvdist.study.files import read_toml, validate
+from cvdist.study.schema import Table, one_of, whole_number
+
+ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def _memory(value: Any) -> int:
+    from dask.utils import parse_bytes
+
+    text = str(value).strip()
+    if re.fullmatch(r"\d+(\.\d+)? ?[kmgt](i?b)?", text, re.I) and parse_bytes(text) >= 1e8:
+        return parse_bytes(text)
+    raise ValueError(
+        f'{value!r} is not a size of 100MB or more. Give a job\'s memory with a unit, as in "2GB".'
+    )
+
+
+def _walltime(value: Any) -> int:
+    """A bare "30" or "1:30" is refused: schedulers disagree on what they mean."""
+    text, seconds = str(value).strip().lower(), 0.0
+    if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
+        seconds = sum(int(part or 0) * s for part, s in zip(clock.groups(), _SECONDS.values(), strict=True))
+    elif spelt := re.fullmatch(
+        r"(\d{1,6}(?:\.\d+)?) ?([smhd]|(?:sec|second|min|minute|hr|hour|day)s?)", text
+    ):
+        seconds = float(spelt[1]) * _SECONDS[spelt[2][0]]
+    if seconds < 10:
+        raise ValueError(f'{text!r} is not a time of 10 seconds or more. Give HH:MM:SS, as in "00:30:00".')
+    return round(seconds)
+
+
+def _name(value: Any) -> str | None:
+    if type(value) not in (str, int) or re.search(r"[\s\"'\\#\0]", name := str(value).strip()):
+        raise ValueError(f"{value!r} is not a name. Give one word, in quotes.")
+    return name or None
+
+
+def _lines(value: Any) -> list[str]:
+    parts = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError(f"{value!r} is not text or a list of texts. Put each line in quotes.")
+    return [line for part in parts for line in part.splitlines() if line.strip()]
+
+
+def _directives(value: Any) -> list[str]:
+    lines = [re.sub(r"^#(SBATCH|PBS|BSUB|\$)\s*", "", line.strip()) for line in _lines(value)]
+    for line in lines:
+        if not line.startswith("-"):
+            raise ValueError(f'{line!r} is not an option of the scheduler. Write it as in "--qos=long".')
+        if re.match(r"--(job-name|array|chdir|output|error)\b|-J", line):
+            raise ValueError(f"cvdist sets {line!r} itself, to keep track of its jobs. Remove it.")
+    return lines
+
+
+Name = Annotated[str | None, BeforeValidator(_name)]
+
+
+class Profile(Table):
+    """A profile has the keys scheduler, jobs, cores, memory and walltime."""
+
+    scheduler: Annotated[str, one_of("scheduler", KINDS)]
+    jobs: Annotated[int, whole_number(1, 10_000)]
+    cores: Annotated[int, whole_number(1, 1024)] = 1
+    memory: Annotated[int, BeforeValidator(_memory)]  # bytes a job
+    walltime: Annotated[int, BeforeValidator(_walltime)]  # seconds
+    queue: Name = None
+    account: Name = None
+    interface: Name = None
+    prologue: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
+    directives: Annotated[tuple[str, ...], BeforeValidator(_directives)] = ()
+    continuations: Annotated[int, whole_number(0, 1000)] = 20
+
+    @model_validator(mode="after")
+    def _cores_are_asked_for(self) -> Self:
+        if self.scheduler == "sge" and self.cores > 1 and not any("-pe " in d for d in self.directives):
+            raise ValueError(
+                "SGE gives several cores only through a parallel environment. Name your site's, "
+                f'as in directives = ["-pe smp {self.cores}"].'
+            )
+        return self
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.scheduler]
+
+    @property
+    def working_seconds(self) -> float:
+        """The walltime, less a margin in which to stop."""
+        return self.walltime - min(max(0.05 * self.walltime, 5), 120)
+
+    def jobs_for(self, blocks: int) -> int:
+        return min(self.jobs, -(-blocks // self.cores))
+
+
+def load_profile(profile: ProfileLike) -> Profile:
+    if isinstance(profile, Mapping):
+        return validate(Profile, dict(profile), "cluster profile")
+    path = resolved(profile)
+    return validate(Profile, read_toml(path), path)

@@ -1,0 +1,68 @@
+"""Sharing blocks out among jobs, and what that will cost."""
+
+import heapq
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cvdist.runner import sizes
+from cvdist.runner.batch.profile import Profile
+from cvdist.runner.block import Block
+
+log = logging.getLogger(__name__)
+
+_START_SECONDS = 5  # for imports and compiled kernels to load
+
+
+@dataclass(frozen=True)
+class ClusterCost:
+    jobs: int
+    core_hours: float  # as a site charges them: each job's cores, for as long as it runs
+    seconds: float  # from start to end, without the wait in the queue
+    rounds: int  # of jobs, each a walltime long
+
+
+def pack(costs: Sequence[float], bins: int) -> list[list[int]]:
+    """The positions in each bin, in rising order. The costliest goes first, each to the lightest bin."""
+    shares: list[list[int]] = [[] for _ in range(bins)]
+    loads = [(0.0, 0, share) for share in range(bins)]
+    for position in sorted(range(len(costs)), key=lambda position: -costs[position]):
+        load, count, share = loads[0]
+        shares[share].append(position)
+        heapq.heapreplace(loads, (load + costs[position], count + 1, share))
+    return [sorted(share) for share in shares]
+
+
+def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
+    """It warns where the profile cannot finish the work."""
+    if not blocks:
+        return ClusterCost(0, 0.0, 0.0, 0)
+    costs = list(map(_seconds, blocks))
+    shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(blocks)))]
+    spans = [max(sum(share) / profile.cores, *share) for share in shares]
+    usable = profile.working_seconds - _START_SECONDS
+    # On average, half a block is lost at the end of a round.
+    rounds = math.ceil(max(spans) / max(usable - max(costs) / 2, usable / 2, 1))
+    if check_walltime(blocks, profile) and rounds > profile.continuations + 1:
+        log.warning(
+            f"this takes about {rounds:,} walltimes, and `submit` stops after {profile.continuations + 1}. "
+            "Raise jobs, cores, walltime or continuations, or submit again when it stops."
+        )
+    spans = [span + rounds * _START_SECONDS for span in spans]
+    return ClusterCost(len(shares), profile.cores * sum(spans) / 3600, max(spans), rounds)
+
+
+def check_walltime(blocks: list[Block], profile: Profile) -> bool:
+    """Whether every block fits. If not, it only warns: the compute nodes may be faster than this one."""
+    longest = max(blocks, key=lambda block: block.seconds)
+    if (needed := _seconds(longest) + _START_SECONDS) > profile.working_seconds:
+        log.warning(
+            f"the walltime of {profile.walltime:,} s is too short for one block, which takes about "
+            f"{needed:,.0f} s ({longest}). Raise walltime, or lower block_size in a new store."
+        )
+    return needed <= profile.working_seconds
+
+
+def _seconds(block: Block) -> float:
+    return sizes.series_seconds(block.series, 1, len(block.replications))

@@ -1,0 +1,107 @@
+"""How long a block is, and what blocks cost in time, bytes and files."""
+
+import math
+import shutil
+from pathlib import Path
+
+import psutil
+from rich.filesize import decimal
+
+from cvdist.errors import InputError
+from cvdist.paths import nearest_existing
+from cvdist.statistics.sums import sums_bytes
+from cvdist.store.layout import Facts, Series
+from cvdist.store.shards import shards_of
+from cvdist.study.cells import cells_at, splittings_of
+from cvdist.study.schema import Experiment
+
+MAX_BLOCKS = 10_000_000
+_BLOCK_BYTES = 64e6  # a worker holds a block's values, and their encoded copy
+_VALUE_BYTES = 26  # three float64 and an int16
+_SECONDS_A_BYTE, _SECONDS_A_BLOCK = 2e-9, 0.01  # copying, checksums and syncing
+
+
+def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
+    """A power of two, by cost and bytes: about a second of work, or up to two minutes in a long sweep.
+
+    A second hides the cost of a task and its files. Longer blocks keep a long sweep's files few.
+    """
+    by_bytes = _BLOCK_BYTES / (splittings * _VALUE_BYTES) if request.keep == "replications" else 2**24
+    if request.block_size:
+        return request.block_size
+    seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
+    total = sum(seconds) * request.points * request.replications
+    by_time = min(max(total / 500, 1.5), 120) / max(seconds)
+    if request.keep == "replications":  # room to extend, without much padding in each chunk
+        by_bytes = min(by_bytes, max(2 * request.replications - 1, 2**14))
+    return 2 ** math.floor(math.log2(max(min(by_time, by_bytes), 1)))
+
+
+def check_block(request: Experiment, size: int, splittings: int) -> None:
+    most = max(int(8 * _BLOCK_BYTES / (splittings * _VALUE_BYTES)), 1)
+    if request.keep == "replications" and min(size, request.replications) > most:
+        raise InputError(
+            f"blocks of {size:,} replications are too large for a worker's memory. Set block_size to "
+            f"{most:,} or less; if the store has this experiment already, give it a new name too."
+        )
+
+
+def value_bytes(splittings: int, candidates: int) -> int:
+    """For one replication on disk. With one candidate, all cells share `risk_refit` and `selected`."""
+    return splittings * _VALUE_BYTES if candidates > 1 else 16 * splittings + 8
+
+
+def series_bytes(series: Series, blocks: int, replications: int) -> int:
+    splittings = len(series.splittings)
+    filled = min(replications / max(blocks, 1) / 32, 1)  # empty groups compress away
+    sums = int(0.75 * filled * sums_bytes(splittings, series.candidates) * (blocks + (blocks > 1)))
+    if not series.shard:
+        return sums
+    indexes = 4 * 16 * math.prod(series.shard) * blocks
+    return sums + indexes + replications * value_bytes(splittings, series.candidates)
+
+
+def series_files(series: Series, blocks: int) -> int:
+    return blocks * (1 + 4 * len(shards_of(series))) + (blocks > 1)
+
+
+def series_seconds(series: Series, blocks: int, replications: int) -> float:
+    writing = _SECONDS_A_BYTE * series_bytes(series, blocks, replications) + _SECONDS_A_BLOCK * blocks
+    return series.seconds * replications + writing
+
+
+def check_space(root: Path, needed: float, source: str) -> None:
+    existing = nearest_existing(root)
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"{source} needs {decimal(int(needed))} or more, and the disk of {existing} has {decimal(free)} "
+            'free. Set keep = "summary", ask for less, or write to another disk.'
+        )
+
+
+def least_bytes(request: Experiment) -> int:
+    """A lower bound on an experiment's size, found without building its grid."""
+    splittings = [_least_splittings(request, n) for n in request.n]
+    each = sums_bytes(sum(splittings), 1) * min(request.replications, 32) // 64
+    if request.keep == "replications":
+        each += 16 * sum(splittings) * request.replications
+    return each * request.points
+
+
+def check_memory(request: Experiment) -> None:
+    """A worker holds the sums of one series, and up to three copies while it writes them."""
+    n = max(request.n)
+    if (needed := 4 * sums_bytes(_least_splittings(request, n), 1)) > (
+        total := psutil.virtual_memory().total
+    ):
+        raise InputError(
+            f"the ratios at n = {n:,} need {decimal(needed)} of memory in each worker, and this machine has "
+            f'{decimal(total)}. List fewer ratios instead of "all".'
+        )
+
+
+def _least_splittings(request: Experiment, n: int) -> int:
+    if "all" not in request.gamma or request.gap:
+        is_quick = "all" not in request.gamma and len(request.n) * len(request.gamma) <= 10_000
+        return len(splittings_of(cells_at(request, n).existing)) if is_quick else 1
+    return math.isqrt(n) if request.schemes == ["kfold"] else n - 1

@@ -1,0 +1,135 @@
+"""Reading per-replication values. The manifest gives the shapes, so a half-extended store reads too."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import zarr
+from zarr.storage import LocalStore, StorePath
+
+from cvdist.errors import InputError, RunError, unknown
+from cvdist.paths import resolved
+from cvdist.schemes.ratios import parse_ratio
+from cvdist.store import metadata
+from cvdist.store.layout import Layout, Series
+from cvdist.store.manifest import Manifest, StoreLike, read_manifest
+from cvdist.study.schema import label
+
+if TYPE_CHECKING:
+    import xarray
+
+
+def open(store: StoreLike) -> "xarray.DataTree":
+    """The cube as a lazy DataTree, with a node for each experiment and sorted coordinates."""
+    import xarray
+
+    root = resolved(store)
+    manifest = read_manifest(root)
+    nodes = {name: _dataset(root, name, layout) for name, layout in manifest.experiments.items()}
+    attributes = manifest.model_dump(include={"format_version", "streams_version", "seed", "versions"})
+    return xarray.DataTree.from_dict({"/": xarray.Dataset(attrs=attributes), **nodes})
+
+
+def _dataset(root: Path, name: str, layout: Layout) -> "xarray.Dataset":
+    import dask.array
+    import xarray
+
+    dimensions = metadata.dimensions(layout)
+    chunks = (1, 1, max(2**22 // layout.block_size, 1), *[1] * len(layout.axes.sweep), layout.block_size)
+    variables = {
+        variable: (
+            dimensions,
+            dask.array.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype)),
+        )
+        for variable, array in _arrays(root, name, layout).items()
+    }
+    dataset = xarray.Dataset(variables, metadata.coordinates(layout), metadata.group_attributes(layout))
+    return dataset.sortby(
+        [key for key, index in dataset.indexes.items() if not index.is_monotonic_increasing]
+    )
+
+
+def _arrays(root: Path, name: str, layout: Layout) -> dict[str, Any]:
+    store = LocalStore(root, read_only=True)
+    return {
+        variable: zarr.Array.from_dict(StorePath(store, f"{name}/{variable}"), document)
+        for variable, document in metadata.variables(layout).items()
+    }
+
+
+class Address(NamedTuple):
+    """Where one cell is."""
+
+    layout: Layout
+    series: Series
+    cell: int  # its position among the series' cells
+
+
+def find_cell(manifest: Manifest, coordinates: Mapping[str, Any]) -> Address:
+    """The cell at `experiment`, `scheme`, `n`, `gamma` and the swept values, given as values or as text.
+
+    A coordinate that has only one value may be left out.
+    """
+    given = {key: value for key, value in coordinates.items() if value is not None}
+    names = list(manifest.experiments)
+    name = names[_position("experiment", given.pop("experiment", None), names)]
+    layout = manifest.experiments[name]
+    axes = {"n": layout.axes.n} | {key: layout.axes.coordinates(key) for key in layout.axes.sweep}
+    for key in given.keys() - {"scheme", "gamma", *axes}:
+        raise InputError(unknown("swept parameter", key, layout.axes.sweep))
+    position = tuple(_position(key, given.get(key), values) for key, values in axes.items())
+    series = next((each for each in layout.series(name) if each.position == position), None)
+    if series is None:
+        raise InputError(f"{name} has no cell at that n and swept point. `cvdist summary` lists the cells.")
+    schemes = list(dict.fromkeys(cell.scheme for cell in series.cells))
+    scheme = schemes[_position("scheme", given.get("scheme"), schemes)]
+    cells = [i for i, cell in enumerate(series.cells) if cell.scheme == scheme]
+    ratios = [str(series.cells[i].gamma) for i in cells]
+    return Address(layout, series, cells[_position("gamma", _ratio(given.get("gamma"), series.n), ratios)])
+
+
+def read_cell(root: Path, address: Address, replications: range) -> dict[str, np.ndarray]:
+    """One cell's values by variable, from only the chunks that hold them. Empty if only sums are kept."""
+    series = address.series
+    scheme, gamma = series.slots[address.cell]
+    where = (
+        scheme,
+        series.position[0],
+        gamma,
+        *series.position[1:],
+        slice(replications.start, replications.stop),
+    )
+    try:
+        return {
+            name: array[where] for name, array in _arrays(root, series.experiment, address.layout).items()
+        }
+    except (ValueError, RuntimeError) as error:
+        raise RunError(f"{series}: a chunk is damaged. Run `cvdist verify`, then `cvdist run`.") from error
+
+
+def _ratio(gamma: Any, n: int) -> str | None:
+    try:
+        return gamma and (f"1/{n}" if str(gamma).lower() == "loo" else str(parse_ratio(gamma)))
+    except ValueError as error:
+        raise InputError(f"gamma: {error}") from None
+
+
+def _position(key: str, wanted: Any, values: list[Any]) -> int:
+    labels = [label(value) for value in values]
+    if wanted is None:
+        if len(values) > 1:
+            is_swept = key not in ("experiment", "scheme", "n", "gamma")
+            how = f", as in --at {key}={labels[0]}" if is_swept else ""
+            raise InputError(f"say which {key}{how}: {', '.join(labels[:40])}.")
+        return 0
+    text = label(wanted.item() if isinstance(wanted, np.generic) else wanted)
+    if text in labels:
+        return labels.index(text)
+    for position, value in enumerate(values):
+        try:
+            if text.lower() == labels[position].lower() or float(text) == value:
+                return position
+        except ValueError:
+            continue
+    raise InputError(unknown(key, wanted, labels))

@@ -1,0 +1,123 @@
+"""The Zarr metadata and coordinates that a manifest stands for, as bytes by path.
+
+Being a pure function of the manifest, they are checked by comparing and repaired by writing them again.
+"""
+
+import json
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numcodecs import VLenUTF8
+
+from cvdist.store.backends.local import Writer, read_bytes
+from cvdist.store.layout import Layout
+from cvdist.store.manifest import COPIES, LEDGER, Manifest
+from cvdist.store.shards import BYTES, CRC32C, VARIABLES, sharding, with_checksum
+
+
+def metadata_files(manifest: Manifest) -> dict[str, bytes]:
+    """In the order of writing. The first file commits a change; the others can be made again from it."""
+    document = manifest.document()
+    # An array node, so that Zarr readers do not look inside the ledger and warn of what they find.
+    ledger = _array([], [], np.dtype("uint8"), [], [BYTES]) | {
+        "attributes": {"about": "cvdist's own records"}
+    }
+    files = {COPIES[0]: document, f"{LEDGER}/zarr.json": _json(ledger)}
+    for name, layout in manifest.experiments.items():
+        files |= {f"{name}/{path}": content for path, content in _group_files(layout).items()}
+    return files | {COPIES[1]: document}
+
+
+def outdated_files(root: Path, manifest: Manifest) -> dict[str, bytes]:
+    return {path: due for path, due in metadata_files(manifest).items() if read_bytes(root / path) != due}
+
+
+def write_metadata(writer: Writer, manifest: Manifest) -> None:
+    files = outdated_files(writer.root, manifest)
+    if COPIES[0] in files:
+        writer.write({COPIES[0]: files.pop(COPIES[0])})
+    writer.write(files)
+
+
+def dimensions(layout: Layout) -> list[str]:
+    return ["scheme", "n", "gamma", *layout.axes.sweep, "replication"]
+
+
+def coordinates(layout: Layout) -> dict[str, tuple[str, np.ndarray]]:
+    """Each coordinate's dimension and values."""
+    ratios = [Fraction(text) for text in layout.axes.gamma]
+    return {
+        "scheme": ("scheme", _values(layout.axes.schemes)),
+        "n": ("n", _values(layout.axes.n)),
+        "gamma": ("gamma", _values([float(ratio) for ratio in ratios])),
+        "gamma_numerator": ("gamma", _values([ratio.numerator for ratio in ratios])),
+        "gamma_denominator": ("gamma", _values([ratio.denominator for ratio in ratios])),
+    } | {key: (key, _values(layout.axes.coordinates(key))) for key in layout.axes.sweep}
+
+
+def group_attributes(layout: Layout) -> dict[str, Any]:
+    facts = layout.facts.model_dump(include={"candidates", "fast_path", "estimated"})
+    return {"model": layout.settings.model, "keep": layout.settings.keep, **facts}
+
+
+def variables(layout: Layout) -> dict[str, dict[str, Any]]:
+    """The metadata of each per-replication array."""
+    if layout.settings.keep == "summary":
+        return {}
+    axes, ones = layout.axes, [1] * len(layout.axes.sweep)
+    shape = [
+        len(axes.schemes),
+        len(axes.n),
+        len(axes.gamma),
+        *map(len, axes.sweep.values()),
+        layout.replications,
+    ]
+    shard = [layout.shard[0], 1, layout.shard[1], *ones, layout.block_size]
+    codecs = [sharding([1, 1, 1, *ones, layout.block_size])]
+    return {
+        name: _array(shape, shard, fill.dtype, dimensions(layout), codecs)
+        | {"fill_value": "NaN" if np.isnan(fill) else int(fill)}
+        for name, fill in VARIABLES.items()
+    }
+
+
+def _group_files(layout: Layout) -> dict[str, bytes]:
+    files = {f"{name}/zarr.json": _json(array) for name, array in variables(layout).items()}
+    for name, (dimension, values) in coordinates(layout).items():
+        is_text = values.dtype == object
+        codecs = [{"name": "vlen-utf8", "configuration": {}} if is_text else BYTES, CRC32C]
+        files[f"{name}/zarr.json"] = _json(
+            _array([len(values)], [len(values)], values.dtype, [dimension], codecs)
+        )
+        files[f"{name}/c.0"] = with_checksum(
+            bytes(VLenUTF8().encode(values)) if is_text else values.tobytes()
+        )
+    attributes = group_attributes(layout) | {"coordinates": "gamma_numerator gamma_denominator"}
+    return files | {"zarr.json": _json({"zarr_format": 3, "node_type": "group", "attributes": attributes})}
+
+
+def _array(
+    shape: list[int], chunk: list[int], dtype: np.dtype, names: list[str], codecs: list[Any]
+) -> dict[str, Any]:
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": shape,
+        "data_type": "string" if dtype.kind == "O" else dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "fill_value": {"O": "", "f": "NaN", "b": False}.get(dtype.kind, 0),
+        "codecs": codecs,
+        "dimension_names": names,
+        "attributes": {},
+    }
+
+
+def _values(values: list[Any]) -> np.ndarray:
+    return np.array(values, object if isinstance(values[0], str) else None)
+
+
+def _json(document: dict[str, Any]) -> bytes:
+    return json.dumps(document, indent=1).encode()

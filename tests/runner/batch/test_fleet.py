@@ -1,0 +1,86 @@
+"""`run --cluster` on a real Slurm."""
+
+import re
+import signal
+
+import psutil
+import pytest
+from distributed import Client, Security
+
+import cvdist
+from cvdist.runner.batch import fleet
+from tests import support
+from tests.runner.batch.rig import blocks_done, call, profile, queued, started, until, write_profile
+
+
+def listening(processes):
+    sockets = (each for process in processes for each in process.net_connections())
+    return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def assert_strangers_are_refused(address, certificate, key):
+    stranger = Security.temporary()
+    trusting = Security(
+        tls_ca_file=str(certificate),
+        tls_client_cert=stranger.tls_client_cert,
+        tls_client_key=stranger.tls_client_key,
+    )
+    for where, security in [(address.replace("tls:", "tcp:"), None), (address, trusting)]:
+        with pytest.raises(OSError):
+            Client(where, security=security, timeout=1, set_as_default=False)
+    ours = Security(tls_ca_file=str(certificate), tls_client_cert=str(certificate), tls_client_key=str(key))
+    with Client(address, security=ours, set_as_default=False) as client:
+        assert len(client.nthreads()) == 2
+
+
+def test_a_cancelled_job_is_replaced_and_strangers_are_refused(
+    slurm, study, store, gate, reference, tmp_path
+):
+    log = tmp_path / "log"
+    with started(log, "run", study, "-o", store, "--cluster", write_profile(store.parent)) as process:
+        until(lambda: blocks_done(store) == 2 and "2 working" in log.read_text())
+        (private,) = store.parent.glob("*.jobs/*/private")
+        assert private.stat().st_mode & 0o077 == 0
+        address = re.search(r"tls://\S+", private.with_name("worker.sh").read_text())[0]
+        assert_strangers_are_refused(address, private / "certificate.pem", private / "key.pem")
+        nannies = [p for p in psutil.process_iter(["cmdline"]) if address in (p.info["cmdline"] or [])]
+        workers = [child for nanny in nannies for child in nanny.children()]
+        assert len(nannies) == 2
+        assert listening([psutil.Process(process.pid), *nannies, *workers]) == {"127.0.0.1"}
+
+        first = queued()
+        call("scancel", first[0])
+        until(lambda: blocks_done(store) == 3)  # the other job still hangs, so this is the new one's
+        assert len(set(queued()) - set(first)) == 1
+        gate.unlink()
+        assert process.wait(120) == 0
+    assert not queued() and not list(store.parent.glob("*.jobs"))
+    assert cvdist.verify(store).ok
+    support.assert_same_store(store, reference)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_job(busy_slurm, folder, store, tmp_path, stop):
+    (folder / "s.toml").write_text(
+        'block_size = 5\n[experiments.e]\nmodel = "location"\nn = 10\nreplications = 10'
+    )
+    log = tmp_path / "log"
+    with started(log, "run", "s.toml", "-o", store, "--cluster", write_profile(folder)) as process:
+        until(lambda: "queued" in log.read_text())
+        assert len(cvdist.status(store).queue) == 2
+        process.send_signal(stop)
+        assert process.wait(30) == (1 if stop == signal.SIGINT else -stop)
+    if stop == signal.SIGKILL:
+        assert len(cvdist.cancel(store)) == 2
+    assert not queued() and not list(folder.rglob("key.pem"))
+
+
+def test_jobs_that_do_not_connect_are_explained(slurm, store, monkeypatch, caplog, capsys):
+    monkeypatch.setattr(fleet, "_CONNECT_SECONDS", 0)
+    failing = profile(prologue=["echo no route to host", "sleep 2", "exit 1"])
+    with pytest.raises(cvdist.RunError, match=r"(?s)no route to host.*`interface`.*cvdist submit"):
+        cvdist.run(support.study(n=[10], block_size=50), store, cluster=failing)
+    assert "running but not connected" in capsys.readouterr().err
+    assert "is running but has not connected" in caplog.text and "`interface`" in caplog.text
+    assert not queued()
+    assert "no route to host" in cvdist.status(store).failed_jobs[0]["tail"]
