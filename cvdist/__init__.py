@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from cvdist.store.summary import summarize
     from cvdist.store.verify import verify
     from cvdist.viz import plots
-    from cvdist.viz.reporting import report
-    from cvdist.viz.serving import explore
+    from cvdist.viz.explorer.server import explore
+    from cvdist.viz.report.page import report
 
 _MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
@@ -36,8 +36,8 @@ _HOMES = {
     "cancel": "runner.batch.submit",
     "check": "runner.check",
     "replay": "runner.replay",
-    "explore": "viz.serving",
-    "report": "viz.reporting",
+    "explore": "viz.explorer.server",
+    "report": "viz.report.page",
     "open": "store.cube",
     "plan": "runner.plan",
     "reproduce": "paper.reproduce",

@@ -25,7 +25,7 @@ RESULTS = [
     "runner.status:Counts",
     "runner.status:Status",
     "statistics.summary:About",
-    "viz.serving:Explorer",
+    "viz.explorer.server:Explorer",
 ]
 
 

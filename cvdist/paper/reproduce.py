@@ -16,8 +16,8 @@ from cvdist.paths import nearest_existing, resolved
 from cvdist.runner.run import run
 from cvdist.statistics.export import to_csv
 from cvdist.store.summary import summarize
-from cvdist.viz.reporting import report_page
-from cvdist.viz.saving import save_figure
+from cvdist.viz.plots.files import save_figure
+from cvdist.viz.report.page import report_page
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -1,7 +1,7 @@
 import pandas as pd
 
 import cvdist
-from cvdist.viz import findings
+from cvdist.viz.view import findings
 from tests.support import study
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import cvdist
 from cvdist import InputError, plots
-from cvdist.viz.scales import value_axis
+from cvdist.viz.plots.scenes.scales import value_axis
 from tests.support import study
 from tests.viz.wild import MARKUP
 

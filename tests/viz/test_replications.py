@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cvdist
-from cvdist.viz import replications
+from cvdist.viz.explorer import replications
 from tests.viz.wild import MARKUP
 
 CELL = {"experiment": "assess", "scheme": "holdout", "n": 8, "gamma": 0.25}

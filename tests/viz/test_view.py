@@ -3,8 +3,8 @@ from urllib.parse import parse_qs
 import pytest
 
 import cvdist
-from cvdist.viz import findings
-from cvdist.viz.view import Choices, View
+from cvdist.viz.view import findings
+from cvdist.viz.view.choices import Choices, View
 from tests.viz.conftest import EXPERIMENTS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

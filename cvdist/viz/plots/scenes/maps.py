@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from cvdist.viz import scales
-from cvdist.viz.scales import Axis
-from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Request, Slice, listed
+from cvdist.viz.plots.scenes import scales
+from cvdist.viz.plots.scenes.scales import Axis
+from cvdist.viz.plots.scenes.scene import Scene, described
+from cvdist.viz.plots.slices import Request, Slice, listed
 
 TRACE = "#D55E00"
 

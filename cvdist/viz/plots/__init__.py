@@ -21,11 +21,17 @@ from typing import Any, Literal
 
 from cvdist.errors import InputError, unknown
 from cvdist.statistics.summary import Summary
-from cvdist.viz.curves import curve_scenes, mse_scenes, optimum_scenes, selection_scenes, tradeoff_scenes
-from cvdist.viz.drawing import Backend, draw
-from cvdist.viz.maps import map_scenes
-from cvdist.viz.saving import save_figure
-from cvdist.viz.slicing import Names, Request, Where
+from cvdist.viz.plots.backends import Backend, draw
+from cvdist.viz.plots.files import save_figure
+from cvdist.viz.plots.scenes.curves import (
+    curve_scenes,
+    mse_scenes,
+    optimum_scenes,
+    selection_scenes,
+    tradeoff_scenes,
+)
+from cvdist.viz.plots.scenes.maps import map_scenes
+from cvdist.viz.plots.slices import Names, Request, Where
 
 __all__ = ["curves", "mse_terms", "optima", "optimum_map", "save_figure", "selection_frequencies", "tradeoff"]
 

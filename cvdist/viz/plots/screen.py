@@ -10,8 +10,8 @@ import holoviews as hv
 import pandas as pd
 from bokeh import models
 
-from cvdist.viz.scales import INK, Axis, tick_marks
-from cvdist.viz.scene import CORNERS, HOVER, Scene
+from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
+from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, Scene
 
 _CELL = ["row", "value", "se", *HOVER]
 _TOOLTIPS = {"hover_tooltips": [(label, f"@{key}") for key, label in HOVER.items()]}

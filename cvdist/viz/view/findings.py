@@ -10,40 +10,42 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.slicing import Slice, levels, runs, take
+from cvdist.viz.plots.slices import Slice, levels, runs, take
 
 MOST_ROWS = 300
 NEAR = f"within {NEAR_SHARE:.0%}"
 
 
-class Answer(NamedTuple):
+class Verdict(NamedTuple):
     grade: str  # "clear", "tied" or "undecided"
     headline: str
     evidence: Sequence[str]
     cautions: Sequence[str] = ()
 
 
-def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> Answer:
+def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> Verdict:
     """The best scheme and ratio at one N and swept point, which `at` gives."""
     cells = take(summary, statistic, experiment, at, ["gamma"])
     point, ranked = words.place(cells.fixed("scheme", "gamma")), _ranked(cells)
     if not ranked:
-        return Answer("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
+        return Verdict("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
     best, scheme = _record(cells, ranked[0]), cells.at["scheme"][ranked[0]]
     split = f"{words.value('scheme', scheme)} with γ = {_gamma(best)} ({words.split(best)})"
     reading = with_error(best["value"], best["se"])
     evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
-        return Answer("undecided", f"At {point}, the only split tried is {split}", evidence, _cautions(cells))
+        return Verdict(
+            "undecided", f"At {point}, the only split tried is {split}", evidence, _cautions(cells)
+        )
     if not np.isfinite(best["se"]):
         evidence.append("That is too few to say how sure it is.")
-        return Answer("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
+        return Verdict("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
     rivals = [_rival(cells, ranked[0], row) for row in ranked[1:]]
     evidence += _along_curve(curve) + _among_schemes(rivals)
     is_clear = curve["tied"].sum() == 1 and all(rival.standing != "tied" for rival in rivals)
     headline = f"At {point}, the best split is {split}"
-    return Answer("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
+    return Verdict("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
 
 
 def _record(cells: Slice, row: int) -> dict[Any, Any]:

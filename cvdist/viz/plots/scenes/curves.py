@@ -8,10 +8,11 @@ import pandas as pd
 
 from cvdist.errors import InputError
 from cvdist.statistics.export import with_error
-from cvdist.viz import scales, words
-from cvdist.viz.scales import INK, Axis
-from cvdist.viz.scene import Scene, described
-from cvdist.viz.slicing import Request, Slice, experiments_of, listed, runs
+from cvdist.viz import words
+from cvdist.viz.plots.scenes import scales
+from cvdist.viz.plots.scenes.scales import INK, Axis
+from cvdist.viz.plots.scenes.scene import Scene, described
+from cvdist.viz.plots.slices import Request, Slice, experiments_of, listed, runs
 
 ERRORS = 2  # a band's half width, in standard errors
 _OVERHANG = 0.004  # of a bar of tied ratios, so that a lone one shows

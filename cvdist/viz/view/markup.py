@@ -8,11 +8,11 @@ import jinja2
 from cvdist.viz import words
 
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.PackageLoader("cvdist.viz"), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.PackageLoader("cvdist.viz.view"), autoescape=True, undefined=jinja2.StrictUndefined
 )
 _ENVIRONMENT.globals["words"] = words
 
-STYLE = (resources.files("cvdist.viz") / "templates/style.css").read_text("utf-8")
+STYLE = (resources.files("cvdist.viz.view") / "templates/style.css").read_text("utf-8")
 
 
 def part(name: str, *arguments: Any) -> str:

@@ -18,9 +18,10 @@ from cvdist.statistics.summary import Summary
 from cvdist.store.manifest import Manifest, StoreLike, read_manifest
 from cvdist.store.summary import summarize
 from cvdist.study.schema import label
-from cvdist.viz import findings, markup, words
-from cvdist.viz.canvas import Canvas
-from cvdist.viz.view import NONE, Choices, View
+from cvdist.viz import words
+from cvdist.viz.view import findings, markup
+from cvdist.viz.view.canvas import Canvas
+from cvdist.viz.view.choices import NONE, Choices, View
 
 _ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cvdist.statistics.export import with_error
 from cvdist.viz import words
-from cvdist.viz.scales import INK, Axis, tick_marks
+from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
 
 HOVER = {"cell": "Cell", "split": "Split", "reading": "Value", "count": "Replications", "note": "Note"}
 CORNERS = ["x0", "y0", "x1", "y1"]

@@ -9,7 +9,7 @@ import holoviews as hv
 
 from cvdist.errors import InputError
 from cvdist.paths import resolved
-from cvdist.viz.drawing import use
+from cvdist.viz.plots.backends import use
 
 FORMATS = ("png", "svg", "pdf")
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from cvdist.statistics import definitions
 from cvdist.statistics.summary import Summary
-from cvdist.viz import curves, maps, words
-from cvdist.viz.scene import Scene
-from cvdist.viz.slicing import Request, dimensions_of, levels
+from cvdist.viz import words
+from cvdist.viz.plots.scenes import curves, maps
+from cvdist.viz.plots.scenes.scene import Scene
+from cvdist.viz.plots.slices import Request, dimensions_of, levels
 
 NONE = "-"  # in place of a dimension
 SWITCHES = {
@@ -24,7 +25,7 @@ SWITCHES = {
 }
 
 
-class Kind(NamedTuple):
+class Tab(NamedTuple):
     title: str
     scenes: Callable[[Request], list[Scene]]
     roles: tuple[str, ...]
@@ -33,42 +34,42 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "curves": Kind(
+    "curves": Tab(
         "Curves",
         curves.curve_scenes,
         ("x", "by", "facet"),
         ("logx", "logy", "excess"),
         "Bands are two standard errors. A ring marks the best γ, and a halo the ratios within 5% of it.",
     ),
-    "optima": Kind(
+    "optima": Tab(
         "Best γ",
         curves.optimum_scenes,
         ("x", "by", "facet"),
         ("logx",),
         "A bar spans the ratios that are tied with the best, and the band those within 5% of it.",
     ),
-    "map": Kind(
+    "map": Tab(
         "Map",
         maps.map_scenes,
         ("x", "y", "facet"),
         ("relative", "logy", "excess"),
         "The orange line traces the best γ: a jump in it is a phase transition. Grey means no trusted value.",
     ),
-    "terms": Kind(
+    "terms": Tab(
         "Terms of the MSE",
         curves.mse_scenes,
         ("facet",),
         ("logy",),
         "Few test rows make the estimate noisy, and few design rows bias it. The best γ balances the two.",
     ),
-    "selection": Kind(
+    "selection": Tab(
         "Selection",
         curves.selection_scenes,
         ("facet",),
         (),
         "How often each candidate is selected. Bands are two standard errors.",
     ),
-    "tradeoff": Kind(
+    "tradeoff": Tab(
         "Trade-off",
         curves.tradeoff_scenes,
         ("by", "facet"),

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import holoviews as hv
 
 from cvdist.errors import InputError, unknown
-from cvdist.viz import printed, screen
-from cvdist.viz.scene import Scene
+from cvdist.viz.plots import screen, sheet
+from cvdist.viz.plots.scenes.scene import Scene
 
 Backend = Literal["bokeh", "matplotlib"]
 
@@ -19,7 +19,7 @@ def draw(scenes: Sequence[Scene], backend: Backend) -> Any:
         panels = [screen.overlay(scene, len(scenes)) for scene in scenes]
         options = {"shared_axes": False, "sizing_mode": "stretch_width", "merge_tools": False}
     else:
-        panels, options = [printed.overlay(scene, scene is scenes[-1]) for scene in scenes], {}
+        panels, options = [sheet.overlay(scene, scene is scenes[-1]) for scene in scenes], {}
     if len(panels) == 1:
         return panels[0]
     return hv.Layout(panels).cols(screen.columns(len(panels))).opts(backend=backend, **options)

@@ -15,9 +15,10 @@ from cvdist.store.cube import Address, find_cell, read_cell
 from cvdist.store.ledger import Ledger
 from cvdist.store.manifest import read_manifest
 from cvdist.study.schema import label
-from cvdist.viz import scales, words
-from cvdist.viz.scales import COLOURS, INK, Axis
-from cvdist.viz.scene import Area, Scene
+from cvdist.viz import words
+from cvdist.viz.plots.scenes import scales
+from cvdist.viz.plots.scenes.scales import COLOURS, INK, Axis
+from cvdist.viz.plots.scenes.scene import Area, Scene
 
 SLAB = 2**20
 MOST_READ = 10**8

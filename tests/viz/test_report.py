@@ -1,7 +1,7 @@
 import pandas as pd
 
 import cvdist
-from cvdist.viz.reporting import report_page
+from cvdist.viz.report.page import report_page
 from tests.viz.conftest import EXPERIMENTS
 from tests.viz.wild import MARKUP
 

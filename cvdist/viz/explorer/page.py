@@ -11,15 +11,17 @@ import panel as pn
 
 from cvdist.errors import InputError, RunError
 from cvdist.statistics.export import to_csv, with_error
-from cvdist.viz import findings, markup, replications, words
-from cvdist.viz.canvas import Canvas
-from cvdist.viz.controls import Controls, html
-from cvdist.viz.drawing import draw
-from cvdist.viz.following import Follower
-from cvdist.viz.saving import FORMATS, figure_bytes
-from cvdist.viz.scene import Scene
-from cvdist.viz.slicing import annotated, dimensions_of
-from cvdist.viz.view import Choices, View
+from cvdist.viz import words
+from cvdist.viz.explorer import replications
+from cvdist.viz.explorer.controls import Controls, html
+from cvdist.viz.explorer.follower import Follower
+from cvdist.viz.plots.backends import draw
+from cvdist.viz.plots.files import FORMATS, figure_bytes
+from cvdist.viz.plots.scenes.scene import Scene
+from cvdist.viz.plots.slices import annotated, dimensions_of
+from cvdist.viz.view import findings, markup
+from cvdist.viz.view.canvas import Canvas
+from cvdist.viz.view.choices import Choices, View
 
 _POLL_MS = 1000
 _SIDEBAR = {

@@ -9,7 +9,7 @@ import pandas as pd
 from bokeh.palettes import Viridis256
 
 from cvdist.viz import words
-from cvdist.viz.slicing import levels
+from cvdist.viz.plots.slices import levels
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, with its palest colour last.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]

@@ -5,8 +5,9 @@ from typing import Any
 
 import panel as pn
 
-from cvdist.viz import markup, words
-from cvdist.viz.view import KINDS, NONE, SWITCHES, Choices, View
+from cvdist.viz import words
+from cvdist.viz.view import markup
+from cvdist.viz.view.choices import KINDS, NONE, SWITCHES, Choices, View
 
 _ROLES = {"x": "Across", "y": "Up", "by": "Colour", "facet": "Panels"}
 _WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (3, 0)}

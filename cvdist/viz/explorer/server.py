@@ -10,7 +10,7 @@ from typing import Any, Self
 from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.store.manifest import StoreLike
-from cvdist.viz.following import Follower
+from cvdist.viz.explorer.follower import Follower
 
 HOST = "127.0.0.1"
 PORT = 5006
@@ -94,7 +94,7 @@ def _server(follower: Follower, port: int) -> Any:
     from panel.io.server import get_server
     from tornado.ioloop import IOLoop
 
-    from cvdist.viz.explorer import Page
+    from cvdist.viz.explorer.page import Page
 
     return get_server(
         lambda: Page(follower).layout,

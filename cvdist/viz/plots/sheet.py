@@ -7,8 +7,8 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from cvdist.viz.scales import tick_marks
-from cvdist.viz.scene import CORNERS, Line, Scene
+from cvdist.viz.plots.scenes.scales import tick_marks
+from cvdist.viz.plots.scenes.scene import CORNERS, Line, Scene
 
 _MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v", "x": "X"}
 

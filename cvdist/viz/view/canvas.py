@@ -8,9 +8,9 @@ import pandas as pd
 from bokeh.core.properties import field
 from bokeh.models import ContinuousColorMapper, Row
 
-from cvdist.viz import screen
-from cvdist.viz.drawing import use
-from cvdist.viz.scene import Scene
+from cvdist.viz.plots import screen
+from cvdist.viz.plots.backends import use
+from cvdist.viz.plots.scenes.scene import Scene
 
 _POSITIONS = {  # Bokeh's names for them
     "tiles": {"left": "x0", "bottom": "y0", "right": "x1", "top": "y1"},
