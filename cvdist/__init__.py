@@ -12,6 +12,7 @@ from cvdist.version import __version__
 if TYPE_CHECKING:
     from cvdist.advice.advise import advise
     from cvdist.models.estimators import EstimatorModel
+    from cvdist.models.protocol import Sample
     from cvdist.paper.reproduce import reproduce
     from cvdist.runner.batch.submit import cancel, submit
     from cvdist.runner.check import check
@@ -32,6 +33,7 @@ _MODULES = {"exact": "statistics.exact", "plots": "viz.plots"}
 _HOMES = {
     "Summary": "statistics.summary",
     "EstimatorModel": "models.estimators",
+    "Sample": "models.protocol",
     "advise": "advice.advise",
     "cancel": "runner.batch.submit",
     "check": "runner.check",
@@ -52,6 +54,7 @@ __all__ = [
     "EstimatorModel",
     "InputError",
     "RunError",
+    "Sample",
     "Summary",
     "__version__",
     "advise",

@@ -17,6 +17,9 @@ _ERRORS = {
     "absolute": "mean absolute error",
     "zero_one": "error rate",
     "log": "log loss",
+    "brier": "Brier score",
+    "1-auc": "1 − AUC",
+    "1-balanced_accuracy": "1 − balanced accuracy",
 }
 _HARDLY = {"mse_refit": 0.2, "risk_refit": 0.01}  # an excess below which a choice hardly matters
 
@@ -47,7 +50,7 @@ def describe(
 def _knowing(model: Population, answer: Answer) -> Iterator[str]:
     advised, holdout = answer.advised, answer.holdout
     yield from _paragraph(
-        f"Use {_full_name(advised)}. For {_learner(model)}, the simulated {_ERRORS[model.loss_name]} is "
+        f"Use {_full_name(advised)}. For {_learner(model)}, the simulated {_ERRORS[str(model.loss_name)]} is "
         f"{_figure(answer.risk)}, and this estimate of it typically misses by "
         f"{_figure(math.sqrt(advised.value))}.",
         _as_good(answer),
@@ -66,7 +69,7 @@ def _choosing(model: Population, answer: Answer | None) -> Iterator[str]:
         return
     yield from _paragraph(
         f"Use {_full_name(answer.advised)}. Shipping {_learner(model)} then gives a simulated "
-        f"{_ERRORS[model.loss_name]} of {_figure(answer.risk)}.",
+        f"{_ERRORS[str(model.loss_name)]} of {_figure(answer.risk)}.",
         _as_good(answer),
         _matters(answer),
         "This depends on the candidates: name your own with --estimator." * model.is_built_in,

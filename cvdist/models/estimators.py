@@ -1,17 +1,27 @@
 """scikit-learn's estimators as candidates."""
 
+import functools
 import itertools
 import math
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from cvdist.errors import InputError, unknown
-from cvdist.losses import loss_named, losses
-from cvdist.models.expressions import build, describe, require_sklearn
+from cvdist.losses import (
+    Loss,
+    Metric,
+    is_of_sets,
+    loss_named,
+    losses,
+    metric_of,
+    name_of,
+    needs_probabilities,
+)
+from cvdist.models.expressions import build, describe, require_sklearn, shortened
+from cvdist.models.protocol import RISK_ROWS, Sample
 
 MAX_CANDIDATES = 1024
 
@@ -30,14 +40,16 @@ class Named:
 class EstimatorModel:
     """A model whose candidates are scikit-learn estimators. A subclass supplies `sample` and `candidates`.
 
-    `loss_name` is "squared" or "absolute" for regressors, and "zero_one" or "log" for classifiers; the first
-    is the default. A study's `candidates`, and `loss` in its `params`, replace the class's own.
+    `loss_name` is "squared" by default, or "zero_one" for classifiers. A study's `candidates`, and `loss` in
+    its `params`, replace the class's own. `class_labels` lists the values of y, for the losses that need them
+    all; without it they are found in one long sample.
     """
 
     candidates: Sequence[Any] = ()
-    loss_name: str | None = None
+    loss_name: Loss | None = None
+    class_labels: Sequence[Any] | None = None
 
-    def __init__(self, candidates: Sequence[Any] | None = None, loss: str | None = None) -> None:
+    def __init__(self, candidates: Sequence[Any] | None = None, loss: Loss | None = None) -> None:
         self.candidates = expand(self.candidates if candidates is None else candidates)
         self.loss_name = checked_loss(self.candidates, self.loss_name if loss is None else loss)
 
@@ -46,7 +58,30 @@ class EstimatorModel:
 
     def loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         # A subclass's own __init__ need not have called this one.
-        return losses(loss_named(self.loss_name, hasattr(fitted, "classes_")), fitted, X, y)
+        loss = loss_named(self.loss_name, hasattr(fitted, "classes_"))
+        return losses(loss, fitted, X, y, self._sorted_classes if loss == "brier" else None)
+
+    @functools.cached_property
+    def metric(self) -> Metric | None:
+        """What scores whole sets in place of `loss`, or None for a loss of rows."""
+        if self.loss_name is None:
+            return None
+        has_classes = classifies(self.candidates)
+        if not is_of_sets(loss := loss_named(self.loss_name, has_classes)):
+            return None
+        return metric_of(loss, self._sorted_classes if has_classes else None)
+
+    @functools.cached_property
+    def _sorted_classes(self) -> np.ndarray:
+        if self.class_labels is not None:
+            return np.unique(self.class_labels)
+        try:
+            drawn = self.sample(np.random.default_rng(0), RISK_ROWS)  # type: ignore[attr-defined]
+        except Exception as error:
+            raise InputError(
+                f"sample(rng, {RISK_ROWS}) raised {error!r}. List the classes in class_labels."
+            ) from error
+        return np.unique(drawn.y if isinstance(drawn, Sample) else drawn[1])
 
 
 def expand(candidates: Sequence[Any]) -> list[Any]:
@@ -80,13 +115,15 @@ def classifies(candidates: Sequence[Any]) -> bool:
     return True in kinds
 
 
-def checked_loss(candidates: Sequence[Any], name: object) -> str:
+def checked_loss(candidates: Sequence[Any], name: object) -> Loss:
     loss = loss_named(name, classifies(candidates))
     for each in candidates:
-        if loss == "log" and not hasattr(_estimator(each), "predict_proba"):
+        gives = functools.partial(hasattr, _estimator(each))
+        needed = needs_probabilities(loss) or (loss == "1-auc" and not gives("decision_function"))
+        if needed and not gives("predict_proba"):
             raise InputError(
-                f'{each} gives no probabilities, which log loss needs. Use "zero_one", or wrap it in '
-                "CalibratedClassifierCV."
+                f'{each} gives no probabilities, which {name_of(loss)} loss needs. Use "zero_one", or '
+                "wrap it in CalibratedClassifierCV."
             )
     return loss
 
@@ -100,17 +137,34 @@ def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.G
     if np.all(y == y[0]) and is_classifier(estimator):
         return DummyClassifier().fit(X, y)
     _seed(estimator, rng)
-    with warnings.catch_warnings(action="ignore"):  # small design sets would raise them by the thousand
-        estimator.fit(X, y)
+    estimator.fit(X, y)
     return estimator
 
 
+def settings(value: Any) -> Iterator[Any]:
+    """A candidate's estimator and all that is set in it, at any depth."""
+    yield (value := _estimator(value))
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = list(value.get_params(deep=False).values())
+    if isinstance(value, Mapping):
+        value = [*value, *value.values()]
+    for each in value if isinstance(value, list | tuple) else ():
+        yield from settings(each)
+
+
 def _seed(estimator: Any, rng: np.random.Generator) -> None:
-    for name, value in estimator.get_params().items():
+    parameters = estimator.get_params()
+    for name, value in parameters.items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: int(rng.integers(2**31))})
         elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
             value.random_state = int(rng.integers(2**31))  # get_params does not look inside a splitter
+    # Nor does it look inside a search's grid. These come last, and so move no other seed.
+    for each in settings(
+        [value for value in parameters.values() if isinstance(value, Mapping | list | tuple)]
+    ):
+        if not isinstance(each, type) and getattr(each, "random_state", 0) is None:
+            each.random_state = int(rng.integers(2**31))
 
 
 def _estimator(candidate: Any) -> Any:
@@ -163,8 +217,16 @@ def _check(candidate: Any) -> None:
         usable = all(hasattr(estimator, method) for method in ("get_params", "fit", "predict"))
         if not usable or isinstance(estimator, type):
             raise TypeError('it is not a regressor or classifier, such as "Ridge()", or a pipeline to one')
+        if (kind := _kind(estimator)) not in (None, "regressor", "classifier"):
+            raise TypeError(f"it does not predict y: its type is {kind}. Use a regressor or a classifier")
         for part in (estimator, *estimator.get_params().values()):
             if hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
                 part._validate_params()
     except (TypeError, ValueError) as error:
-        raise InputError(f"candidate {candidate}: {str(error).rstrip('.')}.") from None
+        raise InputError(f"candidate {shortened(candidate)}: {str(error).rstrip('.')}.") from None
+
+
+def _kind(estimator: Any) -> str | None:
+    from sklearn.utils import get_tags
+
+    return get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None

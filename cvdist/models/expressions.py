@@ -4,21 +4,40 @@ import ast
 import functools
 import importlib
 import inspect
+import operator
 import pkgutil
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from cvdist.errors import InputError, unknown
 
 _EXAMPLE = 'Write an estimator as in Python, with plain values: "Ridge(alpha=0.5)".'
-_BUILDERS = ("make_pipeline", "make_union", "make_column_transformer")
+_OWN_CODE = "For code of your own, list the estimator in a subclass of cvdist.EstimatorModel."
+_BUILDERS = ("make_pipeline", "make_union", "make_column_transformer", "make_scorer")
+_WORDS = {
+    "nan": np.nan,
+    "inf": np.inf,
+    "object": object,
+    "float": float,
+    "int": int,
+    "bool": bool,
+    "str": str,
+}
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_EXPERIMENTAL = {"Iterative": "enable_iterative_imputer", "Halving": "enable_halving_search_cv"}
 # The commonest come first, since each takes time to import.
 _MODULES = (
     "linear_model pipeline preprocessing tree neighbors svm ensemble dummy impute compose decomposition "
     "discriminant_analysis naive_bayes neural_network kernel_ridge feature_selection model_selection "
     "gaussian_process gaussian_process.kernels cross_decomposition kernel_approximation calibration "
-    "multiclass isotonic cluster random_projection manifold semi_supervised covariance"
+    "multiclass isotonic cluster random_projection manifold semi_supervised covariance mixture metrics"
 )
 
 
@@ -35,9 +54,13 @@ def build(text: str) -> Any:
     try:
         return _value(ast.parse(text.strip(), mode="eval").body)
     except InputError as error:
-        raise InputError(f"{text!r}: {error}") from None
-    except (SyntaxError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(f"{text!r}: {getattr(error, 'msg', error)}. {_EXAMPLE}") from None
+        raise InputError(f"{shortened(text)!r}: {error}") from None
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError) as error:
+        raise InputError(f"{shortened(text)!r}: {getattr(error, 'msg', error)}. {_EXAMPLE}") from None
+
+
+def shortened(text: object) -> str:
+    return whole if len(whole := str(text)) <= 120 else f"{whole[:119]}…"
 
 
 def describe(value: Any) -> str:
@@ -47,6 +70,14 @@ def describe(value: Any) -> str:
     if isinstance(value, list | tuple):
         items = ", ".join(map(describe, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{describe(key)}: {describe(each)}' for key, each in value.items())}}}"
+    if isinstance(value, np.ufunc | type) and _numpy(value.__name__) is value:
+        return f"np.{value.__name__}"
+    if isinstance(value, type) and value in _WORDS.values():
+        return value.__name__
+    if type(value).__name__ == "make_column_selector":
+        return f"make_column_selector({', '.join(f'{k}={describe(v)}' for k, v in vars(value).items())})"
     if inspect.isfunction(value):
         return f"{value.__module__.partition('._')[0]}.{value.__name__}"
     if isinstance(value, type) or not hasattr(value, "get_params"):
@@ -55,30 +86,78 @@ def describe(value: Any) -> str:
     defaults = {name: describe(each.default) for name, each in inspect.signature(cls).parameters.items()}
     arguments = ", ".join(f"{name}={text}" for name, text in given.items() if text != defaults.get(name))
     module = "" if cls.__module__.startswith("sklearn.") else f"{cls.__module__}."
-    return f"{module}{cls.__name__}({arguments})"
+    output = getattr(value, "_sklearn_output_config", {}).get("transform")
+    return f"{module}{cls.__name__}({arguments})" + (f".set_output(transform={output!r})" if output else "")
 
 
 def _value(node: ast.expr) -> Any:
     match node:
-        case ast.Call(func=ast.Name() | ast.Attribute() as name, args=args, keywords=keywords):
-            maker = _named(ast.unparse(name))
-            if not isinstance(maker, type) and maker.__name__ not in _BUILDERS:
-                raise InputError(f"{maker.__name__} does not make an estimator. {_EXAMPLE}")
-            return maker(*map(_value, args), **{str(each.arg): _value(each.value) for each in keywords})
-        case ast.Name(id="nan" | "inf" as word):
-            return float(word)
+        case ast.Call(func=function, args=args, keywords=keywords):
+            return _maker(function)(*map(_value, args), **{str(k.arg): _value(k.value) for k in keywords})
+        case ast.Name(id=word) if word in _WORDS:
+            return _WORDS[word]
+        case ast.Attribute(ast.Name("np" | "numpy" | "math"), word) if _numpy(word) is not None:
+            return _numpy(word)
         case ast.Name() | ast.Attribute():
-            if isinstance(found := _named(ast.unparse(node)), type):
+            if isinstance(found := _named(_dotted(node)), type):
                 raise InputError(f"write {ast.unparse(node)}(), with brackets.")
             return found
         case ast.List(elts=items):
             return [*map(_value, items)]
         case ast.Tuple(elts=items):
             return tuple(map(_value, items))
+        case ast.Dict(keys=keys, values=values) if all(keys):
+            return {_value(key): _value(value) for key, value in zip(keys, values, strict=True) if key}
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _combined(_OPERATORS[type(sign)], _value(left), _value(right))
     try:
         return ast.literal_eval(node)
     except ValueError:
-        raise InputError(f"{ast.unparse(node)} is not a plain value. {_EXAMPLE}") from None
+        raise InputError(f"{shortened(ast.unparse(node))} is not a plain value. {_OWN_CODE}") from None
+
+
+def _maker(node: ast.expr) -> Any:
+    match node:
+        case ast.Name(id="float"):
+            return float
+        case ast.Attribute(ast.Call() as made, "set_output"):
+            return getattr(_value(made), "set_output", None) or _refuse("only a transformer has set_output")
+        case ast.Attribute(ast.Name("np" | "numpy")) | ast.Name(id="range"):
+            _refuse(f"{ast.unparse(node)} is not run, so write out the values that it gives")
+    maker = _named(_dotted(node))
+    if not isinstance(maker, type) and maker.__name__ not in _BUILDERS:
+        _refuse(f"{maker.__name__} does not make an estimator")
+    return maker
+
+
+def _combined(sign: Any, left: Any, right: Any) -> Any:
+    """Arithmetic on numbers, and on a Gaussian process's kernels."""
+    if not all(isinstance(each, int | float) or hasattr(each, "hyperparameters") for each in (left, right)):
+        _refuse("only numbers and kernels can be added or multiplied")
+    if isinstance(left, int) and isinstance(right, int) and abs(rough := sign(float(left), right)) > 2**63:
+        return rough  # whole numbers have no bound, and a tower of them would take for ever
+    return sign(left, right)
+
+
+def _numpy(name: str) -> Any:
+    """One of NumPy's constants, types of number or elementwise functions."""
+    found = vars(np).get(name)
+    is_type = isinstance(found, type) and issubclass(found, np.generic)
+    return found if is_type or isinstance(found, float | np.ufunc) else None
+
+
+def _dotted(node: ast.expr) -> str:
+    if not all(map(str.isidentifier, (name := ast.unparse(node)).split("."))):
+        _refuse(f"{shortened(name)} is not run")
+    if name.startswith(("np.", "numpy.")):
+        _refuse(f"{name} is not one of NumPy's constants or elementwise functions")
+    return name
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise InputError(f"{reason}. {_EXAMPLE} {_OWN_CODE}")
 
 
 @functools.cache
@@ -86,6 +165,9 @@ def _named(name: str) -> Any:
     """Something public of scikit-learn's, or by its full name another package's estimator class."""
     known: list[str] = []
     package, _, last = name.rpartition(".")
+    for start, switch in _EXPERIMENTAL.items():
+        if last.startswith(start):
+            importlib.import_module(f"sklearn.experimental.{switch}")
     for each in _MODULES.split():
         if package in ("", f"sklearn.{each}"):
             module = importlib.import_module(f"sklearn.{each}")

@@ -3,17 +3,20 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy.special import erf, ndtr
 
 from cvdist.errors import InputError, unknown
-from cvdist.losses import CLASSIFICATION, loss_named, losses, prediction_losses
+from cvdist.losses import ClassMetric, Loss, loss_named, losses, metric_of, prediction_losses, predictions
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
-from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
+from cvdist.models.labels import Labeller
+from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
+from cvdist.tables.columns import Column
 from cvdist.tables.dataset import Reading, read_table
 
 _MAX_INPUTS = 1000
@@ -35,6 +38,7 @@ class Linear:
     """y = intercept + x′weights + σε. For classifiers, y is 1 where that is positive and 0 elsewhere.
 
     x is normal, with corr(xᵢ, xⱼ) = correlation^|i−j|; or the rows of the table `path`, in every replication.
+    In groups of `group_size` rows, each draw is √share·(the group's) + √(1 − share)·(the row's).
     """
 
     file_parameters = ("path",)
@@ -47,7 +51,9 @@ class Linear:
         sigma: float = 1.0,
         correlation: float = 0.0,
         kappa: float = 0.0,
-        loss: str | None = None,
+        group_size: int | None = None,
+        group_share: float = 0.0,
+        loss: Loss | None = None,
         risk_rows: int = RISK_ROWS,
         path: str | None = None,
         inputs: Sequence[str] = (),
@@ -67,9 +73,17 @@ class Linear:
         self.correlation = number("correlation", correlation)
         if abs(self.correlation) >= 1 or (self.design and self.correlation):
             raise InputError("correlation must be between −1 and 1, and left out with a fixed design.")
+        self.group_size, self.group_share = _grouping(group_size, group_share)
         self.risk_rows = whole("risk_rows", risk_rows, 1, 10**7)
         self.candidates = self._expand([len(self.weights)] if candidates is None else candidates)
-        self.loss_name = _checked_loss(self.candidates, loss)
+        others = [each for each in self.candidates if not isinstance(each, Subset)]
+        self.classifies = bool(others) and estimators.classifies(others)
+        self.loss_name = estimators.checked_loss(others, loss) if others else loss_named(loss, False)
+        if self.classifies and len(others) < len(self.candidates):
+            raise InputError("sizes and subsets are regressions. They cannot be compared with classifiers.")
+        columns = [Column(name, np.empty(0)) for name in self.names]
+        self.labeller = Labeller(others, columns, np.arange(2) if self.classifies else None)
+        self.metric = metric_of(self.loss_name, self.labeller.classes)
         self.quadratic = self._quadratic()
         self._declare_optional_members()
 
@@ -78,7 +92,7 @@ class Linear:
         if true in self.candidates:
             self.true_candidate = true
         only_subsets = all(isinstance(each, Subset) for each in self.candidates)
-        self.draws_risk_rows = not (only_subsets or self.design)
+        self.draws_risk_rows = callable(self.loss_name) or not (only_subsets or self.design)
         self.estimated = ("risk",) if self.draws_risk_rows else ()
         closed = only_subsets and self.loss_name == "squared"
         self.score_batch = self._score_batch if closed else None
@@ -91,38 +105,71 @@ class Linear:
                 f"n is {n:,}, but the fixed design {self.design.file} has {rows:,} rows. Set n = {rows}."
             )
 
-    def sample(self, rng: np.random.Generator, n: int) -> tuple[Any, ...]:
+    def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[Any, ...]:
         X, y = (each[0] for each in self._data(rng.standard_normal((1, self._draws(n))), n))
-        if self.draws_risk_rows:
-            return X, y, self._correlated(rng.standard_normal((self.risk_rows, len(self.weights))))
-        return X, y
+        fresh = self._fresh(rng) if self.draws_risk_rows else None
+        if self.group_size:
+            return Sample(X, y, groups=np.arange(n) // self.group_size, context=fresh)
+        return (X, y) if fresh is None else (X, y, fresh)
 
     def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Any:
-        if isinstance(candidate, Subset):
-            return fit_ridge(self._with_ones(X), y, self._columns(candidate), self.kappa)
-        return estimators.fit_estimator(candidate, X, y, rng)
+        if not isinstance(candidate, Subset):
+            return self.labeller.fit(candidate, X, y, rng)
+        weights = fit_ridge(self._with_ones(X), y, self._columns(candidate), self.kappa)
+        return SimpleNamespace(predict=lambda X: self._predict(weights, X)) if self.metric else weights
 
     def loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         if isinstance(fitted, np.ndarray):
             return prediction_losses(self.loss_name, self._predict(fitted, X), y)
-        return losses(self.loss_name, fitted, X, y)
+        return losses(self.loss_name, fitted, X, y, self.labeller.classes)
 
-    def risk(self, fitted: Any, X: np.ndarray | None = None) -> float:
-        """Exact over the noise. Over the inputs too, but for an estimator on Gaussian ones: there, over X."""
+    def risk(self, fitted: Any, fresh: Any = None) -> float:
+        """Exact over whatever `fresh` does not hold: the noise, and for most subsets the inputs too."""
         is_subset = isinstance(fitted, np.ndarray)
         if is_subset and self.loss_name == "squared":
             return self.quadratic.risk(fitted)
         if is_subset and not self.design:
             bias = fitted[0] - self.intercept if self.intercept is not None else 0.0
             return float(_mean_absolute(bias, np.sqrt(self.quadratic.risk(fitted) - bias**2)))
-        X = np.array(self.design.X if self.design else X)  # a copy, since a pipeline may work in place
+        if self.metric and callable(self.loss_name):
+            return self.metric.score(fresh[1], self.metric.predict(fitted, fresh[0].copy()))
+        X = np.array(self.design.X if self.design else fresh)  # a copy, since a pipeline may work in place
+        if isinstance(self.metric, ClassMetric):
+            return float(
+                self.metric.weighted(self._chances(X), self.metric.predict(fitted, X), not self.design)
+            )
+        return float(np.mean(self._expected_losses(fitted, X)))
+
+    def risk_variance(self, fitted: Any, fresh: Any = None) -> float:
+        """The sampling variance of `risk`. A metric's comes from its spread over ten parts of the rows."""
+        if fresh is None or isinstance(fitted, np.ndarray):
+            return 0.0
+        if not self.metric:
+            return float(np.var(self._expected_losses(fitted, fresh.copy())) / len(fresh))
+        count = min(10, max(self.risk_rows // 2, 1))
+        if callable(self.loss_name):
+            pieces = list(zip(*(np.array_split(each, count) for each in fresh), strict=True))
+        else:
+            pieces = list(np.array_split(fresh, count))
+        return float(np.var([self.risk(fitted, each) for each in pieces]) / max(count - 1, 1))
+
+    def _fresh(self, rng: np.random.Generator) -> Any:
+        """Inputs for the risk; for a user's loss, with their targets."""
+        if self.design:
+            X = np.tile(self.design.X, (-(-self.risk_rows // len(self.design.X)), 1))
+        else:
+            X = self._correlated(rng.standard_normal((self.risk_rows, len(self.weights))))
+        return (X, self._targets(X, rng.standard_normal(len(X)))) if callable(self.loss_name) else X
+
+    def _chances(self, X: np.ndarray) -> np.ndarray:
+        return ndtr(np.array([[-1], [1]]) * self._mean(X) / self.sigma)
+
+    def _expected_losses(self, fitted: Any, X: np.ndarray) -> np.ndarray:
+        if self.classifies:
+            return np.sum(self._chances(X) * self.loss(fitted, X, np.array([[0], [1]])), axis=0)
         mean = self._mean(X)
-        if self.loss_name in CLASSIFICATION:
-            if_0, if_1 = losses(self.loss_name, fitted, X, np.array([[0], [1]]))
-            return float(np.mean(ndtr(-mean / self.sigma) * if_0 + ndtr(mean / self.sigma) * if_1))
         bias = self._predict(fitted, X) - mean
-        squared = self.loss_name == "squared"
-        return float(np.mean(self.sigma**2 + bias**2 if squared else _mean_absolute(bias, self.sigma)))
+        return self.sigma**2 + bias**2 if self.loss_name == "squared" else _mean_absolute(bias, self.sigma)
 
     def _best_risk(self, candidate: Subset) -> float:
         return self.quadratic.best(self._columns(candidate))
@@ -138,16 +185,32 @@ class Linear:
 
     def _draws(self, n: int) -> int:
         self.check_n(n)
-        return n if self.design else n * (1 + len(self.weights))
+        units = n + (-(-n // self.group_size) if self.group_size else 0)
+        return units if self.design else units * (1 + len(self.weights))
 
     def _data(self, normals: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """X and y of each replication. The noise comes first, so that it is the same for any weights."""
+        if self.group_size:
+            normals = self._grouped(normals, n, self.group_size)
         if self.design:
             X = np.repeat(self.design.X[None], len(normals), axis=0)
         else:
             X = self._correlated(normals[:, n:].reshape(len(normals), -1, n).transpose(0, 2, 1))
-        y = self._mean(X) + self.sigma * normals[:, :n]
-        return X, (y > 0).astype(np.int64) if self.loss_name in CLASSIFICATION else y
+        return X, self._targets(X, normals[:, :n])
+
+    def _grouped(self, normals: np.ndarray, n: int, size: int) -> np.ndarray:
+        """The rows' draws, mixed with the groups' that follow them."""
+        width = 1 if self.design else 1 + len(self.weights)
+        own, shared = (each.reshape(len(normals), width, -1) for each in np.hsplit(normals, [n * width]))
+        mixed = (
+            np.sqrt(self.group_share) * shared[..., np.arange(n) // size]
+            + np.sqrt(1 - self.group_share) * own
+        )
+        return mixed.reshape(len(normals), -1)
+
+    def _targets(self, X: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        y = self._mean(X) + self.sigma * noise
+        return (y > 0).astype(np.int64) if self.classifies else y
 
     def _correlated(self, normals: np.ndarray) -> np.ndarray:
         X, rho = normals.copy(), self.correlation
@@ -161,7 +224,7 @@ class Linear:
 
     def _predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
         is_subset = isinstance(fitted, np.ndarray)
-        return self._with_ones(X) @ fitted if is_subset else np.reshape(fitted.predict(X), len(X))
+        return self._with_ones(X) @ fitted if is_subset else predictions(fitted, X)
 
     def _with_ones(self, X: np.ndarray) -> np.ndarray:
         return X if self.intercept is None else np.concatenate((np.ones_like(X[..., :1]), X), axis=-1)
@@ -227,12 +290,12 @@ def _weights(weights: Sequence[float] | None, columns: Sequence[str] | None) -> 
     return np.array([number("each weight", weight) for weight in weights])
 
 
-def _checked_loss(candidates: Sequence[Any], name: str | None) -> str:
-    others = [each for each in candidates if not isinstance(each, Subset)]
-    loss = estimators.checked_loss(others, name) if others else loss_named(name, classifies=False)
-    if loss in CLASSIFICATION and len(others) < len(candidates):
-        raise InputError("sizes and subsets are regressions. They cannot be compared with classifiers.")
-    return loss
+def _grouping(size: int | None, share: float) -> tuple[int | None, float]:
+    if not 0 <= (share := number("group_share", share)) <= 1:
+        raise InputError(f"group_share must be from 0 to 1, not {share:g}. It is a share of the variance.")
+    if size is None and share:
+        raise InputError("group_share needs group_size, the number of rows in a group.")
+    return None if size is None else whole("group_size", size, 1, 10**9), share
 
 
 def _mean_absolute(mean: Any, deviation: Any) -> Any:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from cvdist.errors import InputError
-from cvdist.losses import CLASSIFICATION
+from cvdist.losses import Loss, asks_for_classes, losses, metric_of
 from cvdist.models.checks import whole
 from cvdist.models.estimators import EstimatorModel, classifies
+from cvdist.models.labels import Labeller, unseen_gaps
+from cvdist.models.protocol import Sample
 from cvdist.tables.dataset import Reading, read_table
 
+_PARTS = 20  # of the jackknife
 _REGRESSOR = "LinearRegression()"
 _CLASSIFIER = "make_pipeline(StandardScaler(), LogisticRegression())"
 
@@ -26,7 +29,7 @@ class Table(EstimatorModel):
         path: str,
         target: str,
         *,
-        loss: str | None = None,
+        loss: Loss | None = None,
         inputs: Sequence[str] = (),
         ignore: Sequence[str] = (),
         categorical: Sequence[str] = (),
@@ -34,15 +37,19 @@ class Table(EstimatorModel):
         encoding: str | None = None,
         decimal: str | None = None,
         risk_rows: int | None = None,
+        groups: str | None = None,
         candidates: Sequence[Any] | None = None,
     ) -> None:
-        data = read_table(path, Reading(target, inputs, ignore, categorical, missing, encoding, decimal))
+        reading = Reading(target, inputs, ignore, categorical, missing, encoding, decimal, groups=groups)
+        data = read_table(path, reading)
         if candidates is None:
-            candidates = [_CLASSIFIER if data.target.categories or loss in CLASSIFICATION else _REGRESSOR]
+            candidates = [_CLASSIFIER if data.target.categories or asks_for_classes(loss) else _REGRESSOR]
         super().__init__(candidates, loss)
         self.data = data.as_classes() if classifies(self.candidates) else data.as_numbers()
         self.risk_rows = len(data.y) if risk_rows is None else whole("risk_rows", risk_rows, 1, 10**9)
-        self.notes = list(data.notes)
+        self.labeller = Labeller.of(self.candidates, self.data)
+        self.metric = metric_of(self.loss_name or "", self.labeller.classes, self.labeller.labels)
+        self.notes = [*data.notes, *unseen_gaps(self.candidates, data, 'Set missing = "keep".')]
 
     def check_n(self, n: int) -> None:
         if n >= (rows := len(self.data.y)):
@@ -50,12 +57,55 @@ class Table(EstimatorModel):
                 f"n = {n:,} leaves none of the {rows:,} usable rows of {self.data.file} to measure the risk "
                 f"on. Use a smaller n, such as {rows // 2:,}; `cvdist advise` works at the table's own size."
             )
+        if self.data.groups is not None and n > (most := rows - np.bincount(self.data.groups).max()):
+            raise InputError(
+                f"n = {n:,} may leave no group of {self.data.file} to measure the risk on. "
+                + (f"Use an n of at most {most:,}." if most else "It has only one: name another column.")
+            )
 
-    def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """y holds class codes. The context is the rows that give the risk."""
         self.check_n(n)
-        size = len(self.data.y)
-        rows = rng.permutation(size)[: n + self.risk_rows]
-        return self.data.X[rows[:n]], self.data.y[rows[:n]], rows[n:]
+        X, y, groups = self.data.X, self.data.y, self.data.groups
+        rows = rng.permutation(len(y))
+        if groups is None:
+            return X[rows[:n]], y[rows[:n]], rows[n : n + self.risk_rows]
+        turns = rng.permutation(groups.max() + 1)[groups[rows]]
+        drawn = np.argsort(turns, kind="stable")[:n]
+        rest, rows = rows[turns > turns[drawn[-1]]][: self.risk_rows], rows[drawn]
+        return Sample(X[rows], y[rows], groups=groups[rows], context=rest)
+
+    def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Any:
+        return self.labeller.fit(candidate, X, y, rng)
+
+    def loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return losses(self.loss_name or "", fitted, X, y, self.labeller.classes)
 
     def risk(self, fitted: Any, rest: np.ndarray) -> float:
-        return float(self.loss(fitted, self.data.X[rest], self.data.y[rest]).mean())
+        X, y = self.data.X[rest], self.data.y[rest]
+        if self.metric:
+            return self.metric.score(y, self.metric.predict(fitted, X))
+        return float(self.loss(fitted, X, y).mean())
+
+    def risk_variance(self, fitted: Any, rest: np.ndarray) -> float:
+        """The sampling variance of `risk`. Where too few rows are left to show it, the whole table does."""
+        if np.isfinite(variance := self._jackknife(fitted, rest)):
+            return variance
+        return self._jackknife(fitted, np.arange(rows := len(self.data.y))) * rows / len(rest)
+
+    def _jackknife(self, fitted: Any, rows: np.ndarray) -> float:
+        """From the risks without each row or group; for a metric, without each of a few parts of them."""
+        X, y = self.data.X[rows], self.data.y[rows]
+        groups = self.data.groups
+        units = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        if not units.any():
+            return np.nan
+        if self.metric:
+            predicted, parts = self.metric.predict(fitted, X), units % _PARTS
+            risks = np.array(
+                [self.metric.score(y[parts != k], predicted[parts != k]) for k in np.unique(parts)]
+            )
+        else:
+            each = self.loss(fitted, X, y)
+            risks = (each.sum() - np.bincount(units, each)) / (len(rows) - np.bincount(units))
+        return float(risks.var() * (len(risks) - 1))

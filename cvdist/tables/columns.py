@@ -1,5 +1,6 @@
 """What each column holds: numbers, categories, dates or identifiers."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -36,6 +37,25 @@ class Column:
             return replace(self, values=self.values[rows])
         used, values = np.unique(self.values[rows], return_inverse=True)
         return Column(self.name, values, tuple(self.categories[i] for i in used))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The categories as pandas would hold them: truth values, whole numbers or text."""
+        if sorted(map(str.casefold, self.categories)) == ["false", "true"]:
+            return np.array([each.casefold() == "true" for each in self.categories])
+        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", each) for each in self.categories):
+            return np.array([*map(int, self.categories)])
+        return np.array(self.categories)
+
+    @functools.cached_property
+    def is_whole(self) -> bool:
+        return len(self.values) > 0 and bool(np.all((self.values % 1 == 0) & (np.abs(self.values) < 2**53)))
+
+    @functools.cached_property
+    def cells(self) -> np.ndarray:
+        """The labels, with NaN for those that stand for a missing cell."""
+        absent = [each.casefold() in MISSING for each in self.categories]
+        return np.where(absent, np.nan, self.labels.astype(object)) if any(absent) else self.labels
 
     @property
     def missing(self) -> np.ndarray:

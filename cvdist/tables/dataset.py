@@ -33,6 +33,7 @@ class Reading:
     encoding: str | None = None
     decimal: str | None = None
     max_rows: int | None = None
+    groups: str | None = None
 
     def __post_init__(self) -> None:
         for option in ("inputs", "ignore", "categorical"):
@@ -41,7 +42,7 @@ class Reading:
             if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
                 raise InputError(f"{option} must be a list of column names, not {names!r}.")
             object.__setattr__(self, option, tuple(names))
-        for option in ("target", "encoding"):
+        for option in ("target", "encoding", "groups"):
             if not isinstance(getattr(self, option), str | None):
                 raise InputError(f"{option} must be a name in quotes, not {getattr(self, option)!r}.")
         if self.missing not in _MISSING_RULES:
@@ -60,6 +61,8 @@ class Dataset:
     target: Column  # with text, or after `as_classes`, its values index its categories
     left_out: tuple[Column, ...]
     notes: tuple[str, ...]
+    columns: tuple[Column, ...]  # what X was made from, before missing cells were filled
+    groups: np.ndarray | None  # each row's, numbered from 0
 
     @property
     def y(self) -> np.ndarray:
@@ -109,9 +112,12 @@ def _read(path: Path, version: tuple[int, int], reading: Reading) -> Dataset:
     named, categorical = ([*map(cells.find, names)] for names in (reading.inputs, reading.categorical))
     if set(target) & set(named):
         raise InputError(f"the target {reading.target!r} cannot be an input too. Take it out of inputs.")
-    unwanted = {*target, *map(cells.find, reading.ignore)}
+    grouping = [] if reading.groups is None else [cells.find(reading.groups)]
+    if set(target) & set(grouping):
+        raise InputError(f"the target {reading.target!r} cannot give the groups too. Name another column.")
+    unwanted = {*target, *grouping, *map(cells.find, reading.ignore)}
     wanted = [j for j in dict.fromkeys(named or range(len(cells.names))) if j not in unwanted]
-    columns = read_columns(cells, wanted + target, categorical, reading.decimal)
+    columns = read_columns(cells, wanted + target + grouping, categorical + grouping, reading.decimal)
     refuse_unlabelled_total(cells, columns)
     reasons = {j: _why_not(columns[j], bool(target)) for j in wanted if j not in named + categorical}
     left_out = {j: reason for j, reason in reasons.items() if reason}
@@ -129,10 +135,15 @@ def _read(path: Path, version: tuple[int, int], reading: Reading) -> Dataset:
     else:
         _require_numbers(cells, used)
         rows, y = np.arange(len(cells.text)), Column("", np.empty(0))
-    X, names = _encode(cells, [column.take(rows) for column in used.values()], reading.missing)
+    sources = [column.take(rows) for column in used.values()]
+    X, names = _encode(cells, sources, reading.missing)
     X.flags.writeable = y.values.flags.writeable = False
     others = tuple(columns[j].take(rows) for j in left_out)
-    return Dataset(cells.file, X, names, y, others, tuple(f"{cells.file}: {note}" for note in cells.notes))
+    groups = columns[grouping[0]].take(rows) if grouping else None
+    for row in rows[groups.missing][:1] if groups else ():
+        raise InputError(f"{cells.where(row, grouping[0])}: the row has no group. Fill in the cell.")
+    notes = tuple(f"{cells.file}: {note}" for note in cells.notes)
+    return Dataset(cells.file, X, names, y, others, notes, tuple(sources), groups.values if groups else None)
 
 
 def _require_header(cells: Cells) -> None:

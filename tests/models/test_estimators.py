@@ -137,3 +137,52 @@ def test_an_estimator_object_survives_the_way_through_text():
     select, ridge = Waves([as_text(estimator)]).candidates[0].estimator
     assert (select.score_func, select.k) == (f_regression, 1)
     assert (ridge.alphas, ridge.fit_intercept) == (list(range(1, 60)), False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ridge(alpha=1 / 3, max_iter=10**3)",
+        "make_pipeline(FunctionTransformer(np.tanh), IterativeImputer(min_value=-np.inf), Ridge())",
+        "make_pipeline(SimpleImputer(missing_values=float('nan')).set_output(transform='pandas'), Ridge())",
+        "GaussianProcessRegressor(2 * RBF() + WhiteKernel(), optimizer=None)",
+        "HalvingGridSearchCV(Ridge(), {'alpha': [1, 2]}, cv=2)",
+        "GridSearchCV(Pipeline([('m', Ridge())]), [{'m': [ExtraTreesRegressor(2)]}], cv=2)",
+    ],
+)
+def test_what_people_write_runs_repeats_and_survives_the_way_through_text(text):
+    first = Waves([text])
+    second = Waves([as_text(first.candidates[0].estimator)])
+    X, y = first.sample(np.random.default_rng(0), 40)
+    fits = [
+        each.fit(X[:30], y[:30], each.candidates[0], np.random.default_rng(1)) for each in (first, second)
+    ]
+    assert fits[0].predict(X).tolist() == fits[1].predict(X).tolist()
+    if "set_output" in text:
+        assert hasattr(fits[1][0].transform(X), "columns")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("KMeans()", "does not predict y"),
+        ("make_pipeline(StandardScaler(), IsolationForest())", "does not predict y"),
+        ("RidgeCV(np.logspace(0, 2))", "write out the values"),
+        ("make_pipeline(FunctionTransformer(lambda X: X), Ridge())", "cvdist.EstimatorModel"),
+        ("Ridge(9**9**9**9)", "out of range"),
+        ("Ridge([1] * 10**12)", "only numbers and kernels"),
+        ("Ridge().fit([[1]], [1])", "is not run"),
+        ("BaggingRegressor(" * 250 + ")" * 250, "too many nested"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_refusal_is_short_and_gives_the_way(text, message):
+    with pytest.raises(InputError, match=message) as caught:
+        Waves([text])
+    assert len(str(caught.value)) < 400
+
+
+def test_a_fits_warnings_reach_the_caller():
+    model, rng = Colours(["LogisticRegression(max_iter=1)"]), np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="converge"):
+        model.fit(*model.sample(rng, 30), model.candidates[0], rng)

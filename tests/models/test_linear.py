@@ -117,3 +117,17 @@ def test_a_fixed_design_fixes_n_and_the_number_of_weights(design):
         Linear(path=design).check_n(13)
     with pytest.raises(InputError, match="3 weights for the 2 inputs dose, age"):
         Linear([1, 2, 3], path=design)
+
+
+def test_groups_share_their_part_of_each_input_and_of_the_noise():
+    model = Linear([1, 0], correlation=0.5, group_size=3, group_share=0.7)
+    drawn = model.sample(np.random.default_rng(0), 30_001)
+    assert drawn.groups[[0, 2, 3, -1]].tolist() == [0, 0, 1, 10_000]
+    rows = np.c_[drawn.X, drawn.y - drawn.X[:, 0]][:-1]
+    within = np.array([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]])
+    expected = np.kron([[1, 0.7, 0], [0.7, 1, 0], [0, 0, 1]], within)
+    found = np.cov(np.c_[rows[0::3], rows[2::3], np.roll(rows[0::3], 1, axis=0)].T)
+    np.testing.assert_allclose(found, expected, atol=4 * np.sqrt(2 / 10_000))
+    assert_paths_agree(model, make_batch(20, [0.25], ["kfold", "permutation"], shuffle=True))
+    with pytest.raises(InputError, match="needs group_size"):
+        Linear(group_share=0.5)

@@ -47,3 +47,21 @@ def test_notes_and_limits(path):
         model.check_n(50)
     with pytest.raises(InputError, match="Use classifiers"):
         Table(path, "sign", candidates=["Ridge()"])
+
+
+def test_whole_groups_are_drawn_and_the_others_give_the_risk(frame, tmp_path):
+    frame.assign(firm=np.arange(50) % 7).to_csv(tmp_path / "t.csv")
+    model = Table(str(tmp_path / "t.csv"), "y", ignore=["sign"], groups="Firm")
+    assert model.data.inputs == ("x",)
+    sizes, firsts = np.bincount(np.arange(50) % 7), set()
+    for seed in range(40):
+        drawn = model.sample(np.random.default_rng(seed), 17)
+        rows = np.array([frame.y.tolist().index(each) for each in drawn.y])
+        assert drawn.groups.tolist() == (rows % 7).tolist()
+        *whole, cut = dict.fromkeys(drawn.groups)
+        assert np.bincount(drawn.groups, minlength=7)[whole].tolist() == sizes[whole].tolist()
+        assert sorted(drawn.context) == [row for row in range(50) if row % 7 not in [*whole, cut]]
+        firsts.add(rows[-1] // 7)
+    assert len(firsts) > 5  # the cut keeps any of its group's rows
+    with pytest.raises(InputError, match="at most 42"):
+        model.check_n(43)

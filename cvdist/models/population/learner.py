@@ -1,10 +1,11 @@
 """The population's own learner: ridge regression with a free intercept, for classes on their ±1 codes."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.losses import prediction_losses
+from cvdist.losses import Loss, prediction_losses
 from cvdist.models.population.pool import Pool
 from cvdist.schemes.registry import Splitting, bounds
 
@@ -34,6 +35,19 @@ def penalty(size: int) -> np.ndarray:
     return np.diag(np.arange(size) > 0).astype(float)
 
 
+class Weights(NamedTuple):
+    """One fit, with the methods of an estimator."""
+
+    weights: np.ndarray  # (output, input)
+    classes_: np.ndarray
+
+    def predict(self, Z: np.ndarray) -> np.ndarray:
+        return decide(self.weights @ Z.T, len(self.classes_)) * 1
+
+    def decision_function(self, Z: np.ndarray) -> np.ndarray:
+        return Z @ self.weights[0]
+
+
 class Stack:
     """The fast path: many replications, as stacked solves on downdated Gram matrices.
 
@@ -43,7 +57,7 @@ class Stack:
     def __init__(
         self,
         pool: Pool,
-        loss: str,
+        loss: Loss,
         alphas: Sequence[float],
         rows: np.ndarray,
         y: np.ndarray,

@@ -3,18 +3,28 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cvdist import streams
 from cvdist.errors import InputError, unknown
-from cvdist.losses import REGRESSION, loss_named, losses, prediction_losses
+from cvdist.losses import (
+    ClassMetric,
+    Loss,
+    asks_for_classes,
+    loss_named,
+    losses,
+    metric_of,
+    name_of,
+    needs_probabilities,
+)
 from cvdist.models import estimators
 from cvdist.models.checks import positive
+from cvdist.models.labels import Labeller, unseen_gaps
 from cvdist.models.population import learner
 from cvdist.models.population.pool import Pool, make_pool
-from cvdist.models.protocol import Batch, Scores, joined, parts
+from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
 from cvdist.tables.dataset import Dataset, Reading, read_table
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 20, 100_000, 500
@@ -32,9 +42,15 @@ class Penalty:
         return f"ridge, alpha={self.alpha:g}"
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
+    """A fitted learner, and the number of rows that it saw."""
+
     rows: int
-    fitted: Any  # the built-in learner's weights, or an estimator
+    fitted: Any
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "fitted"), name)
 
 
 class Population:
@@ -52,7 +68,7 @@ class Population:
         target: str,
         *,
         task: str | None = None,
-        loss: str | None = None,
+        loss: Loss | None = None,
         inputs: Sequence[str] = (),
         ignore: Sequence[str] = (),
         categorical: Sequence[str] = (),
@@ -69,9 +85,10 @@ class Population:
             self.candidates = [Penalty(positive("a penalty", each)) for each in candidates]
             classifies, why = _classifies(data, task, loss)
             self.loss_name = loss_named(loss, classifies)
-            if self.loss_name == "log":
+            if needs_probabilities(self.loss_name):
                 raise InputError(
-                    'log loss needs probabilities. Name an estimator, such as "LogisticRegression()".'
+                    f"{name_of(self.loss_name)} loss needs probabilities. "
+                    'Name an estimator, such as "LogisticRegression()".'
                 )
         else:
             self.candidates = estimators.expand(candidates)
@@ -80,32 +97,44 @@ class Population:
             if task is not None and classifies != _classifies(data, task, loss)[0]:
                 raise InputError(f"{self.candidates[0]} does not suit {task}. Change one, or leave task out.")
         self.data, self.pool = _prepared(data, classifies)
-        self.notes = [*data.notes, *why]
-        self.score_batch = self._score_batch if self.is_built_in else None
+        self.labeller = Labeller.of([] if self.is_built_in else self.candidates, self.data)
+        self.metric = metric_of(self.loss_name, self.labeller.classes, self.labeller.labels)
+        remedy = 'To study the imputer, use the model table with missing = "keep".'
+        self.notes = [*data.notes, *why, *unseen_gaps(self.candidates, data, remedy)]
+        self.score_batch = self._score_batch if self.is_built_in and not self.metric else None
 
-    def sample(
-        self, rng: np.random.Generator, n: int
-    ) -> tuple[np.ndarray, np.ndarray, tuple[int, np.ndarray]]:
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray, tuple[int, Any]]:
         rows, y, fresh = self._draw(rng, n)
-        return self._inputs(rows), y, (n, fresh)
+        return (
+            self._inputs(rows),
+            y,
+            (n, self.pool.draw(rng, RISK_ROWS) if callable(self.loss_name) else fresh),
+        )
 
     def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Fit:
         if not self.is_built_in:
-            return Fit(len(y), estimators.fit_estimator(candidate, X, y, rng))
+            return Fit(len(y), self.labeller.fit(candidate, X, y, rng))
         matrix = X.T @ X + candidate.alpha * learner.penalty(X.shape[1])
-        return Fit(len(y), np.linalg.solve(matrix, X.T @ learner.codes(y, self.pool.classes).T).T)
+        weights = np.linalg.solve(matrix, X.T @ learner.codes(y, self.pool.classes).T).T
+        return Fit(len(y), learner.Weights(weights, np.arange(self.pool.classes)))
 
     def loss(self, fit: Fit, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if not self.is_built_in:
-            return losses(self.loss_name, fit.fitted, X, y)
-        return prediction_losses(self.loss_name, learner.decide(fit.fitted @ X.T, self.pool.classes), y)
+        return losses(self.loss_name, fit.fitted, X, y, self.labeller.classes)
 
-    def risk(self, fit: Fit, drawn: tuple[int, np.ndarray]) -> float:
-        """Exact for the fit to all n rows. The splits' fits are many, so theirs is taken on a few inputs."""
+    def risk(self, fit: Fit, drawn: tuple[int, Any]) -> float:
+        """Exact for the fit to all n rows. The splits' fits are many, so theirs is taken on a few inputs.
+
+        A metric is no mean of rows, and would be biased on so few. A user's needs targets to be drawn too.
+        """
         n, fresh = drawn
-        rows = np.arange(len(self.pool.X)) if fit.rows == n else fresh[: learner.probes(n - fit.rows)]
-        each = self.loss(fit, self._inputs(rows), self.pool.outcomes[:, rows])
-        return float(np.sum(self.pool.chances[:, rows] * each) / len(rows))
+        if self.metric and callable(self.loss_name):
+            return self.metric.score(fresh[1], self.metric.predict(fit, self._inputs(fresh[0])))
+        probes = learner.PROBES if self.metric else learner.probes(n - fit.rows)
+        rows = np.arange(len(self.pool.X)) if fit.rows == n else fresh[:probes]
+        X, chances = self._inputs(rows), self.pool.chances[:, rows]
+        if isinstance(self.metric, ClassMetric):
+            return float(self.metric.weighted(chances, self.metric.predict(fit, X), fit.rows != n))
+        return float(np.sum(chances * self.loss(fit, X, self.pool.outcomes[:, rows])) / len(rows))
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
         return (self.pool.Z if self.is_built_in else self.pool.X)[rows]
@@ -146,14 +175,14 @@ def _check_size(data: Dataset) -> None:
         raise InputError(f"{data.file} has {inputs:,} inputs and {reason}. Name fewer in the inputs option.")
 
 
-def _classifies(data: Dataset, task: str | None, loss: str | None) -> tuple[bool, list[str]]:
+def _classifies(data: Dataset, task: str | None, loss: Loss | None) -> tuple[bool, list[str]]:
     """Whether the target holds classes, and a note where that had to be judged."""
     if task is not None:
         if task not in _TASKS:
             raise InputError(unknown("task", task, _TASKS))
         return task == "classification", []
-    if data.target.categories or loss is not None:
-        return bool(data.target.categories) or loss not in REGRESSION, []
+    if (asked := asks_for_classes(loss)) is not None or data.target.categories:
+        return bool(data.target.categories or asked), []
     values = np.unique(data.y)
     if len(values) > 2 and (len(values) > 10 or np.any(values % 1)):
         return False, []
