@@ -1,193 +1,233 @@
 """The lease: one run at a time writes to a store, and a dead one's lease lapses by itself.
 
-The holder is the one folder inside `_ledger/lease`. Renaming a folder onto `lease` succeeds only while that
-is absent or empty, on network file systems too. Judging a holder dead by mistake is safe: its folder is its
-writers' staging area, so revoking it stops them.
-
-A process may pass its lease to Slurm jobs. They are named after the folder, and hold it while any is queued.
+Judging a holder dead by mistake costs it its run but harms no file, since revoking a lease stops its writers.
+A process may pass its lease to batch jobs. Those that wait have no heartbeat, so the caller says if any do.
 """
 
 import contextlib
-import json
 import os
-import re
-import shutil
 import socket
+import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from cvdist.errors import InputError
-from cvdist.store.backends.local import Writer
-from cvdist.store.manifest import LEDGER
-from cvdist.store.squeue import squeue
+from cvdist.errors import InputError, RunError
+from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
+from cvdist.store.backends.claims import Claim, job_name
 
 HEARTBEAT_SECONDS = 5
 LIFETIME_SECONDS = 60
-_OUTAGE_SECONDS = 3600  # how long jobs are presumed alive while Slurm does not answer
-_OWNER = "owner.json"
+WATCH_SECONDS = 2 * HEARTBEAT_SECONDS + 1
+_LARGEST_SKEW_SECONDS = 86_400
+_PROCESS_KEYS = ("host", "pid", "started", "booted", "scope")
 
 
 @dataclass(frozen=True)
 class Holder:
-    host: str
-    pid: int
+    host: str | None = None
+    pid: int | None = None
 
     def __str__(self) -> str:
-        return f"process {self.pid} on {self.host}"
+        return f"process {self.pid} on {self.host}" if self.host else "a process that cannot be identified"
 
 
 @dataclass(frozen=True)
 class Jobs:
-    staging: Path
+    writer: Writer
+    record: dict[str, Any] = field(default_factory=dict)  # what their submitter noted of them
+    silence: float = 0.0  # the seconds since one of them, or their submitter, showed life
 
     @property
     def name(self) -> str:
-        return f"cvdist-{self.staging.name[:8]}"
+        return job_name(getattr(self.writer, "token", self.writer.name))
+
+    @property
+    def staging(self) -> Any:
+        return self.writer
 
     def __str__(self) -> str:
-        return f"the Slurm jobs named {self.name}"
+        return f"the batch jobs named {self.name}"
 
 
-def holder(root: Path) -> Holder | Jobs | None:
+Alive = Callable[[Jobs], bool] | None  # whether silent jobs are still queued; None presumes so
+
+
+def holder(store: StoreLike | Backend, alive: Alive = None) -> Holder | Jobs | None:
     """Who is writing to the store, if anyone is."""
-    return next(filter(None, map(_live_holder, _held(root))), None)
+    backend = backend_at(store)
+    return next(filter(None, (_live_holder(backend, claim, alive) for claim in backend.claims())), None)
 
 
-def refuse_if_held(root: Path) -> None:
-    other = holder(root)
-    if isinstance(other, Jobs):
-        raise InputError(
-            f"{root} is being written by {other}, which are queued or running. "
-            "Wait for them (see `cvdist status`), or stop them with `cvdist cancel`."
-        )
-    if other:
-        raise InputError(
-            f"{root} is being written by another run ({other}). Wait for it, or stop it and run again. "
-            f"If it has died, its lease lapses within {LIFETIME_SECONDS} seconds."
-        )
+def refuse_if_held(store: StoreLike | Backend, alive: Alive = None) -> None:
+    backend = backend_at(store)
+    if other := holder(backend, alive):
+        raise _refusal(backend, other)
 
 
 @contextlib.contextmanager
-def lease(root: Path) -> Iterator[Writer]:
-    writer = acquire(root)
+def lease(store: StoreLike | Backend, alive: Alive = None) -> Iterator[Any]:
+    writer = acquire(store, alive)
     try:
         with heartbeat(writer):
             yield writer
     finally:
-        revoke(writer.staging)
+        writer.revoke()
 
 
 @contextlib.contextmanager
-def lease_for_jobs(root: Path) -> Iterator[Writer]:
+def lease_for_jobs(
+    store: StoreLike | Backend, record: dict[str, Any] | None = None, alive: Alive = None
+) -> Iterator[Any]:
     """A lease that passes, when the block ends without an error, to the jobs that were submitted in it."""
-    writer = acquire(root, jobs=True)
+    writer = acquire(store, alive, {"jobs": True, "record": record})
     try:
         with heartbeat(writer):
             yield writer
-        with contextlib.suppress(FileNotFoundError):  # the jobs have already finished, and given it up
-            (writer.staging / "passed").write_text(json.dumps({"jobs": True}), encoding="utf-8")
-            (writer.staging / "passed").replace(writer.staging / _OWNER)
+        with contextlib.suppress(RunError):  # the jobs have already finished, and given it up
+            writer.amend(dict.fromkeys(_PROCESS_KEYS))
+            writer.rest()
     except BaseException:
-        revoke(writer.staging)
+        writer.revoke()
         raise
+
+
+def record_jobs(writer: Writer, record: dict[str, Any]) -> None:
+    writer.amend({"record": record})
 
 
 @contextlib.contextmanager
 def heartbeat(writer: Writer) -> Iterator[None]:
     stop = threading.Event()
-    threading.Thread(target=_beat, args=(writer.staging / _OWNER, stop), daemon=True).start()
+
+    def beat() -> None:
+        while not stop.wait(HEARTBEAT_SECONDS):
+            writer.holds()
+
+    writer.holds()
+    threading.Thread(target=beat, daemon=True).start()
     try:
         yield
     finally:
         stop.set()
 
 
-def acquire(root: Path, jobs: bool = False) -> Writer:
-    token, slot = uuid.uuid4().hex, root / LEDGER / "lease"
-    for attempts_left in range(5, -1, -1):
-        refuse_if_held(root)
-        for folder in _held(root):
-            if _live_holder(folder) is None:
-                revoke(folder)
-        try:
-            _claim(slot, token, jobs)
+def acquire(store: StoreLike | Backend, alive: Alive = None, jobs: dict[str, Any] | None = None) -> Writer:
+    backend, token = backend_at(store), uuid.uuid4().hex
+    for _ in range(6):  # another run may be quicker, and then it is named
+        for claim in backend.claims():
+            if other := _live_holder(backend, claim, alive) or _still_beating(backend, claim):
+                raise _refusal(backend, other)
+            backend.writer(claim.token).revoke()
+        if backend.claim(token, _this_process() | (jobs or {})):
+            return backend.writer(token)
+    raise InputError(f"cannot write to {backend}: its lease cannot be taken. Check who may write there.")
+
+
+def _refusal(backend: Backend, other: Holder | Jobs) -> InputError:
+    if isinstance(other, Jobs):
+        return InputError(
+            f"{backend} is being written by {other}, which are queued or running, or were a minute ago. "
+            "Wait for them (see `cvdist status`), or stop them with `cvdist cancel`."
+        )
+    return InputError(
+        f"{backend} is being written by another run ({other}). Wait for it, or stop it and run again. "
+        f"If it has died, its lease lapses within {LIFETIME_SECONDS} seconds."
+    )
+
+
+def _live_holder(backend: Backend, claim: Claim, alive: Alive) -> Holder | Jobs | None:
+    if _is_void(claim):
+        return None
+    alive = alive or _in_slurm  # transitional
+    if claim.silence <= LIFETIME_SECONDS and not claim.is_resting:
+        return _named(backend, claim)
+    jobs = _jobs(backend, claim)
+    return jobs if jobs and (alive is None or alive(jobs)) else None
+
+
+def _still_beating(backend: Backend, claim: Claim) -> Holder | Jobs | None:
+    """Watch a lapsed lease. Some file systems date a file by its writer's clock, which may be off."""
+    if _is_void(claim) or claim.is_resting or claim.silence > _LARGEST_SKEW_SECONDS:
+        return None
+    deadline = time.monotonic() + WATCH_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(WATCH_SECONDS / 20)
+        now = [each for each in backend.claims() if each.token == claim.token]
+        if not now:
             break
-        except OSError as error:  # as a rule, another run was quicker
-            if not attempts_left:
-                raise InputError(f"cannot write to {root}: {error.strerror}. Choose another place.") from None
-    for leftover in slot.parent.glob("claim-*"):
-        shutil.rmtree(leftover, ignore_errors=True)
-    return Writer(root, slot / token)
+        if now[0].stamp != claim.stamp:
+            return _named(backend, claim)
+    return None
 
 
-def revoke(folder: Path) -> None:
-    gone = folder.parent.with_name(f"claim-{uuid.uuid4().hex}")
-    with contextlib.suppress(OSError):
-        folder.rename(gone)
-    shutil.rmtree(gone if gone.exists() else folder, ignore_errors=True)  # a full disk can refuse a rename
-    with contextlib.suppress(OSError):
-        folder.parent.rmdir()
+def _is_void(claim: Claim) -> bool:
+    """Whether it is certain, without any clock, that nobody writes here under this claim."""
+    return bool(claim.is_copy) or (not claim.owner.get("jobs") and _has_ended(claim.owner))
 
 
-def _claim(slot: Path, token: str, jobs: bool) -> None:
-    claim = slot.with_name(f"claim-{token}")
-    try:
-        (claim / token).mkdir(parents=True)
-        owner = {"host": socket.gethostname(), "pid": os.getpid(), "started": psutil.Process().create_time()}
-        (claim / token / _OWNER).write_text(json.dumps(owner | {"jobs": jobs}), encoding="utf-8")
-        claim.rename(slot)
-    finally:
-        shutil.rmtree(claim, ignore_errors=True)
+def _named(backend: Backend, claim: Claim) -> Holder | Jobs:
+    process = Holder(claim.owner.get("host"), claim.owner.get("pid"))
+    return process if process.host and not _has_ended(claim.owner) else _jobs(backend, claim) or process
 
 
-def _held(root: Path) -> list[Path]:
-    try:
-        return list((root / LEDGER / "lease").iterdir())
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-def _live_holder(folder: Path) -> Holder | Jobs | None:
-    try:
-        owner = dict(json.loads((folder / _OWNER).read_bytes()))
-        silence = time.time() - (folder / _OWNER).stat().st_mtime
-    except (OSError, ValueError, TypeError):
+def _jobs(backend: Backend, claim: Claim) -> Jobs | None:
+    """Only a store that is surely the original owns jobs, for their owner may cancel them."""
+    if not claim.owner.get("jobs") or claim.is_copy is not False:
         return None
-    process = _live_process(owner) if silence <= LIFETIME_SECONDS else None
-    return process or (_live_jobs(folder, silence) if owner.get("jobs") else None)
+    record = claim.owner.get("record")
+    return Jobs(backend.writer(claim.token), record if isinstance(record, dict) else {}, claim.silence)
 
 
-def _live_process(owner: dict[str, Any]) -> Holder | None:
+def _this_process() -> dict[str, Any]:
+    facts = socket.gethostname(), os.getpid(), psutil.Process().create_time(), psutil.boot_time(), _scope()
+    return dict(zip(_PROCESS_KEYS, facts, strict=True))
+
+
+def _scope() -> str:
+    """Who sees the same processes. Containers may share a host name, and /proc may hide other users."""
     try:
-        if owner["host"] == socket.gethostname():
-            process = psutil.Process(owner["pid"])
-            if process.status() == psutil.STATUS_ZOMBIE or abs(process.create_time() - owner["started"]) > 2:
-                return None
-        return Holder(owner["host"], owner["pid"])
-    except (OSError, ValueError, KeyError, TypeError, psutil.Error):
-        return None
-
-
-def _live_jobs(folder: Path, silence: float) -> Jobs | None:
-    if not re.fullmatch("[0-9a-f]{32}", folder.name):
-        return None
-    jobs = Jobs(folder)
-    try:
-        return jobs if squeue(jobs.name) else None
-    except FileNotFoundError:  # no Slurm on this machine, so only running jobs show, by their heartbeat
-        return jobs if silence <= LIFETIME_SECONDS else None
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
+        own = Path("/proc/self")
+        return f"{boot} {(own / 'ns/pid').readlink()} {own.stat().st_uid}"
     except OSError:
-        return jobs if silence <= _OUTAGE_SECONDS else None
+        return sys.platform
 
 
-def _beat(owner: Path, stop: threading.Event) -> None:
-    while not stop.wait(HEARTBEAT_SECONDS):
-        with contextlib.suppress(OSError):
-            os.utime(owner)
+def _has_ended(owner: dict[str, Any]) -> bool:
+    if (owner.get("host"), owner.get("scope")) != (socket.gethostname(), _scope()):
+        return False
+    try:
+        process = psutil.Process(owner["pid"])
+        shift = process.create_time() - owner["started"]
+        # On Linux, setting the clock moves the start of every process along with the boot.
+        is_same = min(abs(shift), abs(shift - psutil.boot_time() + owner["booted"])) <= 2
+        return process.status() == psutil.STATUS_ZOMBIE or not is_same
+    except psutil.NoSuchProcess:
+        return True
+    except (OSError, ValueError, KeyError, TypeError, psutil.Error):
+        return False
+
+
+# Callers that still name a lease by its folder, and do not say whether jobs live.
+
+
+def revoke(folder: Any) -> None:
+    (backend_at(folder.parents[2]).writer(folder.name) if isinstance(folder, Path) else folder).revoke()
+
+
+def _in_slurm(jobs: Jobs) -> bool:
+    from cvdist.store.squeue import squeue
+
+    try:
+        return bool(squeue(jobs.name))
+    except FileNotFoundError:
+        return jobs.silence <= LIFETIME_SECONDS
+    except OSError:
+        return jobs.silence <= 3600

@@ -1,15 +1,38 @@
-"""Writing files so that a crash, a power cut or a stale worker cannot leave a wrong one."""
+"""A store in a folder, written so that a crash, a power cut or a stale worker cannot leave a wrong file.
 
+The lease is the one folder inside `_ledger/lease`. Renaming a folder onto `lease` succeeds only while that is
+absent or empty, on network file systems too.
+
+A writer drafts each file beside its place, checks its lease, and renames the draft. Revoking a lease fails
+that check and then deletes the drafts, so a writer that stalls after the check has nothing left to rename.
+Drafts are not kept in the lease's folder, because a rename across folders can lock the whole of Lustre.
+"""
+
+import contextlib
+import errno
+import json
 import os
+import re
 import shutil
+import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import quote, unquote
 
-from cvdist.errors import InputError, RunError
+from cvdist.errors import InputError
 from cvdist.paths import nearest_existing
+from cvdist.store.backends.claims import Claim, amended, job_name, lost, silence_since, unwritable
+from cvdist.store.backends.disk import make_folder, patiently, read_dated, sync_folder, write_synced
+
+_SLOT = "_ledger/lease"
+_OWNER = "owner.json"
+_PLACE = "place.json"
+_USED = ".used"  # ends the name of a note, in the lease's folder, of a folder that may hold its drafts
+_DRAFT = ".draft-"
+_MISSING = (FileNotFoundError, NotADirectoryError)
 
 
 @dataclass(frozen=True)
@@ -21,21 +44,20 @@ class Folder:
 
     __str__ = __fspath__
 
+    @property
+    def local(self) -> Path:
+        return self.root
+
     def get(self, path: str) -> bytes | None:
         try:
-            return (self.root / path).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
+            return patiently((self.root / path).read_bytes)
+        except _MISSING:
             return None
 
     def list(self, folder: str) -> list[str]:
-        try:
-            return os.listdir(self.root / folder)  # noqa: PTH208 (ten times quicker than paths)
-        except FileNotFoundError:
-            return []
-        except NotADirectoryError:
-            raise InputError(
-                f"{self.root} is a file, and a store is a folder. Choose another path."
-            ) from None
+        if self.root.is_file():
+            raise InputError(f"{self.root} is a file, and a store is a folder. Choose another path.")
+        return [name for name in _names(self.root / folder) if not name.startswith(_DRAFT)]
 
     def zarr_store(self) -> Any:
         from zarr.storage import LocalStore
@@ -45,79 +67,210 @@ class Folder:
     def free_bytes(self) -> float:
         return shutil.disk_usage(nearest_existing(self.root)).free
 
+    def claims(self) -> Sequence[Claim]:
+        try:
+            return [_read_claim(self.root / _SLOT / token) for token in _names(self.root / _SLOT)]
+        except OSError as error:
+            if error.errno != errno.ESTALE:
+                raise
+            return [Claim("")]  # what cannot be read may well be alive
+
+    def claim(self, token: str, owner: dict[str, Any]) -> bool:
+        slot = self.root / _SLOT
+        claim = slot.with_name(f"claim-{token}")
+        try:
+            (claim / token).mkdir(parents=True)
+            place = {"folder": str(slot / token), "inode": (claim / token).stat().st_ino}
+            (claim / token / _PLACE).write_text(json.dumps(place), encoding="utf-8")
+            (claim / token / _OWNER).write_text(json.dumps(owner), encoding="utf-8")
+            with contextlib.suppress(OSError):
+                slot.rmdir()  # Windows does not rename onto an empty folder
+            claim.rename(slot)
+        except OSError as error:
+            # A quicker run has filled the slot, or has cleared this claim away.
+            if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT) or _names(slot):
+                return False
+            raise InputError(
+                f"cannot write to {self.root}: {error.strerror}. Choose another place."
+            ) from None
+        finally:
+            shutil.rmtree(claim, ignore_errors=True)
+        try:
+            for leftover in slot.parent.glob("claim-*"):  # a revocation may be unfinished
+                self.writer(leftover.name.removeprefix("claim-")).clear(leftover)
+        except OSError as error:
+            self.writer(token).revoke()
+            raise unwritable(self, error.strerror) from None
+        return True
+
+    def writer(self, token: str) -> "FolderWriter":
+        return FolderWriter(self.root, self.root / _SLOT / token)
+
 
 @dataclass(frozen=True)
-class Writer:
-    """The right to write to a store. Every file passes through `staging`, the folder of one lease.
-
-    Revoking the lease moves that folder away in one step, and from then on this writer can change nothing.
-    """
-
+class FolderWriter:
     root: Path
-    staging: Path
+    staging: Path  # the lease's folder
 
     @property
     def backend(self) -> Folder:
         return Folder(self.root)
 
-    def delete(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            if not self.staging.exists():
-                raise RunError(f"this run no longer holds {self.root}: another took over, or it is gone.")
-            (self.root / path).unlink(missing_ok=True)
+    @property
+    def token(self) -> str:
+        return self.staging.name
+
+    @property
+    def name(self) -> str:
+        return job_name(self.token)
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        """Replace each file whole. When this returns, all are on the disk, and so are their names."""
-        folders = {(self.root / path).parent for path in files}
+        folders = {str(PurePosixPath(path).parent) for path in files}
+        drafts = {path: (self.root / path).with_name(self._prefix + uuid.uuid4().hex[:12]) for path in files}
+        with self._explained():
+            try:
+                for folder in folders:  # the note first: a revoked writer must not bring back a deleted store
+                    patiently((self.staging / (quote(folder, safe="") + _USED)).touch)
+                    make_folder(self.root / folder)
+                for path, content in files.items():
+                    patiently(write_synced, drafts[path], content)
+                patiently(os.utime, self.staging / _OWNER)  # the check: no cache can answer for a write
+                for path in files:
+                    patiently(drafts[path].replace, self.root / path)
+                    del drafts[path]
+            finally:
+                for draft in drafts.values():
+                    with contextlib.suppress(OSError):
+                        draft.unlink()
+            for folder in folders:
+                sync_folder(self.root / folder)
+
+    def delete(self, paths: Iterable[str]) -> None:
+        """By way of the lease's folder, so that a stale writer has nowhere to move a file to."""
+        with self._explained():
+            for path in paths:
+                discarded = self.staging / uuid.uuid4().hex
+                try:
+                    patiently((self.root / path).rename, discarded)
+                except _MISSING:
+                    patiently(os.utime, self.staging / _OWNER)
+                    continue
+                with contextlib.suppress(OSError):
+                    discarded.unlink()
+                sync_folder((self.root / path).parent)
+
+    def holds(self) -> bool:
         try:
-            for folder in folders:
-                self._make(folder)
-            for path, content in files.items():
-                self._replace(self.root / path, content)
-            for folder in folders:
-                _sync_folder(folder)
+            patiently(os.utime, self.staging / _OWNER)
+        except OSError:
+            return False
+        return True
+
+    def amend(self, changes: dict[str, Any]) -> None:
+        with self._explained():
+            owner = json.loads(patiently((self.staging / _OWNER).read_bytes))
+            draft = self.staging / uuid.uuid4().hex
+            write_synced(draft, json.dumps(amended(owner, changes)).encode())
+            patiently(draft.replace, self.staging / _OWNER)
+
+    def rest(self) -> None:
+        with self._explained():
+            (self.staging / _resting(read_dated(self.staging / _OWNER)[1])).touch()
+
+    def revoke(self) -> None:
+        gone = self.staging.parent.with_name(f"claim-{self.token}")
+        with contextlib.suppress(OSError):
+            self.staging.rename(gone)
+        with contextlib.suppress(OSError):
+            self.clear(gone)
+            self.clear(self.staging)  # a full disk can refuse a rename, and so can Windows
+            self.staging.parent.rmdir()
+
+    def clear(self, folder: Path) -> None:
+        """Remove the lease's folder, wherever that is by now, and its drafts."""
+        if folder.is_symlink() or folder.is_file():  # a file manager's doing
+            folder.unlink()
+        _remove(folder / _OWNER)
+        for note in (name for name in _names(folder) if name.endswith(_USED)):
+            used = self.root / unquote(note.removesuffix(_USED))
+            for draft in (name for name in _names(used) if name.startswith(self._prefix)):
+                _remove(used / draft)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def _prefix(self) -> str:
+        return f"{_DRAFT}{self.token[:12]}"
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
-            if not self.staging.exists():
-                raise RunError(
-                    f"this run no longer holds {self.root}: another took over, or it is gone."
-                ) from None
-            raise RunError(
-                f"cannot write to {self.root}: {error.strerror}. Finished blocks are kept. "
-                "Mend that, then run the same command again."
-            ) from None
-
-    def _replace(self, path: Path, content: bytes) -> None:
-        staged = self.staging / uuid.uuid4().hex
-        try:
-            with staged.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            staged.replace(path)
-        except BaseException:
-            staged.unlink(missing_ok=True)
-            raise
-
-    def _make(self, folder: Path) -> None:
-        if not folder.exists():
-            self.staging.stat()  # a revoked writer must not bring back a store that was deleted
-            self._make(folder.parent)
-            folder.mkdir(exist_ok=True)
-            _sync_folder(folder.parent)
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE) and not self.holds():
+                raise lost(self.root) from None
+            raise unwritable(self.root, error.strerror) from None
 
 
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # elsewhere a folder cannot be opened
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _read_claim(folder: Path) -> Claim:
+    try:
+        content, stamp = patiently(read_dated, folder / _OWNER)
+    except _MISSING:
+        return Claim(folder.name, silence=float("inf"))
+    try:
+        owner = dict(json.loads(content)) if re.fullmatch("[0-9a-f]{32}", folder.name) else {}
+    except (ValueError, TypeError):
+        owner = {}
+    silence = silence_since(stamp, lambda: _clock(folder))
+    return Claim(folder.name, owner, stamp, silence, _is_copy(folder), (folder / _resting(stamp)).exists())
+
+
+def _resting(stamp: float) -> str:
+    return f"resting-{stamp!r}"
+
+
+def _clock(folder: Path) -> float:
+    """The file server's time or, for one who may only read, our own."""
+    try:
+        os.utime(folder)
+        return folder.stat().st_mtime
+    except OSError:
+        return time.time()
+
+
+def _is_copy(folder: Path) -> bool | None:
+    """Another path alone proves nothing: machines may mount one file system in different places."""
+    try:
+        place = json.loads(patiently((folder / _PLACE).read_bytes))
+        original, inode = Path(place["folder"]), place["inode"]
+    except FileNotFoundError:  # the first release did not record the place
+        return False
+    except (ValueError, KeyError, TypeError):
+        return None
+    if original == folder:
+        return False
+    with contextlib.suppress(OSError):
+        if original.parent.parent.exists():
+            return not (original.exists() and original.samefile(folder))
+        if inode == folder.stat().st_ino:
+            return False
+    return None
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return patiently(os.listdir, folder)
+    except _MISSING:
+        return []
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(*_MISSING):
+        patiently(path.unlink)
+
+
+Writer = FolderWriter
 
 
 def read_bytes(path: Path) -> bytes | None:
     """A file's content, or None where it is missing."""
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+    return Folder(path.parent).get(path.name)

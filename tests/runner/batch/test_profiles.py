@@ -148,7 +148,7 @@ def test_packing_is_even(costs, bins):
     ("squeue", "silence", "is_held"),
     [
         ("echo '7_0|PENDING|Priority'", 10**6, True),
-        ("echo '7_0|COMPLETING|None'", 0, False),
+        ("echo '7_0|COMPLETING|None'", 100, False),
         ("exit 1", 600, True),
         ("exit 1", 4000, False),
         (None, 0, True),
