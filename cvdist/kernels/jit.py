@@ -40,7 +40,8 @@ def _cache_folder(file: Path) -> Path | None:
     that share a home folder can race for one cache entry. A folder for each rules out both.
     """
     cpu = llvmlite.binding.get_host_cpu_name() + llvmlite.binding.get_host_cpu_features().flatten()
-    identity = "\n".join([_sources(file), cpu, numba.__version__, sys.version])
+    target = f"{numba.config.CPU_NAME} {numba.config.CPU_FEATURES}"
+    identity = "\n".join([_sources(file), cpu, target, numba.__version__, sys.version])
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("cvdist")
     folder = Path(root, f"{file.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}")
     try:
@@ -51,6 +52,7 @@ def _cache_folder(file: Path) -> Path | None:
     return folder
 
 
+@functools.cache
 def _sources(file: Path) -> str:
     text = file.read_text(encoding="utf-8")
     imported = (name.replace(".", "/") for name in _IMPORTED_KERNELS.findall(text))

@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import ConcreteTemplate, infer_global
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from cvdist.kernels.jit import kernel
@@ -31,20 +31,21 @@ Row = Any  # row[j] is a value
 Matrix = Any  # matrix[i] is a row
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """Memory for `matrix`: zeros of shape (*shape, LANES), on the boundary that vector loads need."""
-    size = math.prod(shape) * LANES
-    memory = np.zeros(size + LANES)
-    start = -memory.ctypes.data // 8 % LANES
-    return memory[start : start + size].reshape(*shape, LANES)
+def aligned_zeros(*shape: int, lanes: int = LANES) -> np.ndarray:
+    """Memory for `matrix`: zeros of shape (*shape, lanes), on the boundary that vector loads need."""
+    size = math.prod(shape) * lanes
+    memory = np.zeros(size + lanes)
+    start = -memory.ctypes.data // 8 % lanes
+    return memory[start : start + size].reshape(*shape, lanes)
 
 
 class _MatrixType(types.Type):
-    pass
+    def __init__(self, vector: Vector) -> None:
+        self.row = types.CPointer(vector)
+        super().__init__(f"MatrixOf{vector}")
 
 
-_LANES, _MATRIX = Vector(LANES), _MatrixType("LanesMatrix")
-_ROW = types.CPointer(_LANES)
+_LANES = Vector(LANES)
 
 splat = splat_for(_LANES)
 
@@ -52,7 +53,7 @@ splat = splat_for(_LANES)
 @register_model(_MatrixType)
 class _MatrixModel(models.StructModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, [("first", _ROW), ("stride", types.int64)])
+        super().__init__(manager, numba_type, [("first", numba_type.row), ("stride", types.int64)])
 
 
 def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,18 +67,27 @@ def _vector(builder: Any, values: list[Any]) -> Any:
     return vector
 
 
-@intrinsic
-def matrix(typing: Any, array: Any, index: Any) -> Any:
-    """array[index], where `array` is `aligned_zeros(matrices, rows, columns)`. It keeps no reference."""
+def matrix_for(vector: Vector) -> Any:
+    """The kernels' function that sees memory as a matrix of such vectors."""
+    kind = _MatrixType(vector)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source = context.make_array(array)(context, builder, arguments[0])
-        _, rows, columns, _ = cgutils.unpack_tuple(builder, source.shape)
-        skipped = builder.mul(arguments[1], builder.mul(rows, columns))
-        first = builder.gep(builder.bitcast(source.data, _VECTOR.as_pointer()), [skipped])
-        return cgutils.make_anonymous_struct(builder, [first, columns])
+    @intrinsic
+    def matrix(typing: Any, array: Any, index: Any) -> Any:
+        """array[index], where `array` is `aligned_zeros(matrices, rows, columns)`. It keeps no reference."""
 
-    return _MATRIX(array, types.int64), emit
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            source = context.make_array(array)(context, builder, arguments[0])
+            _, rows, columns, _ = cgutils.unpack_tuple(builder, source.shape)
+            skipped = builder.mul(arguments[1], builder.mul(rows, columns))
+            first = builder.gep(builder.bitcast(source.data, context.get_value_type(kind.row)), [skipped])
+            return cgutils.make_anonymous_struct(builder, [first, columns])
+
+        return kind(array, types.int64), emit
+
+    return matrix
+
+
+matrix = matrix_for(_LANES)
 
 
 @intrinsic
@@ -126,11 +136,13 @@ def unless(typing: Any, bits: Any, value: Any) -> Any:
 
 
 @infer_global(operator.getitem)
-class _RowTyping(ConcreteTemplate):
-    cases = (_ROW(_MATRIX, types.int64),)
+class _RowTyping(AbstractTemplate):
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        kind = arguments[0]
+        return kind.row(kind, types.int64) if isinstance(kind, _MatrixType) else None
 
 
-@lower_builtin(operator.getitem, _MATRIX, types.int64)
+@lower_builtin(operator.getitem, _MatrixType, types.int64)
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     first, stride = (builder.extract_value(arguments[0], field) for field in (0, 1))
     return builder.gep(first, [builder.mul(arguments[1], stride)])

@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cvdist.errors import InputError
 from cvdist.kernels.ar import stationary_series
 from cvdist.models.checks import number, positive, whole
+from cvdist.models.learners.sets import packed_values
+from cvdist.models.learners.subsets import SubsetFitter
 from cvdist.models.protocol import Batch, Scores
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 
@@ -34,6 +36,7 @@ class Autoregressive:
             raise InputError(f"sigma must be from 1e-50 to 1e50, not {sigma!r}. Rescale the series.")
         self.true_candidate = order = len(self.coefficients)
         self.candidates = [order] if candidates is None else _orders(candidates)
+        self.engines = ["compiled"] * len(self.candidates)
         self._lags = max(1, order, *self.candidates)
         self._predictors, variances = _step_down(self.coefficients)
         self._variances = self.sigma * self.sigma * variances
@@ -63,10 +66,17 @@ class Autoregressive:
         return float(self._variances[min(candidate, self.true_candidate)])
 
     def score_batch(self, batch: Batch) -> Scores:
+        return score_ridge(batch, *self._problem(batch))
+
+    def compiled_fitter(self, batch: Batch) -> SubsetFitter:
+        return SubsetFitter(*self._problem(batch))
+
+    def values_a_replication(self, n: int) -> int:
+        return packed_values(n, self._lags)
+
+    def _problem(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, list[range], float, Quadratic]:
         X, y = map(batch.shuffled, self._rows(batch.normals("data", batch.n + self._lags)))
-        return score_ridge(
-            batch, X, y, [range(order) for order in self.candidates], self.kappa, self.quadratic
-        )
+        return X, y, [range(order) for order in self.candidates], self.kappa, self.quadratic
 
     def _rows(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """X, whose column i is lag i + 1, and y. Both are views of the series."""

@@ -7,7 +7,10 @@ import numpy as np
 from cvdist.errors import InputError, unknown
 from cvdist.kernels.location import score_location
 from cvdist.models.checks import number, positive
+from cvdist.models.learners.sets import packed_values
+from cvdist.models.learners.subsets import SubsetFitter
 from cvdist.models.protocol import Batch, Scores
+from cvdist.models.ridge import Quadratic
 
 _CANDIDATES = ("pruned", "full")
 
@@ -23,6 +26,7 @@ class Location:
             if candidate not in _CANDIDATES:
                 raise InputError(unknown("candidate", candidate, _CANDIDATES))
         self.true_candidate = "pruned" if self.w0 == 0 else "full"
+        self.engines = ["compiled"] * len(self.candidates)
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((n, 0)), self.w0 + self.sigma * rng.standard_normal(n)
@@ -44,3 +48,14 @@ class Location:
         noise = batch.shuffled(batch.normals("data", batch.n))
         full = np.array([candidate == "full" for candidate in self.candidates])
         return Scores(*score_location(noise, self.w0, self.sigma, full, batch.table, batch.keys("splits")))
+
+    def compiled_fitter(self, batch: Batch) -> SubsetFitter:
+        """The mean is least squares on a column of ones."""
+        y = self.w0 + self.sigma * batch.shuffled(batch.normals("data", batch.n))
+        ones, one = np.broadcast_to(1.0, (*y.shape, 1)), np.ones((1, 1))
+        risk = Quadratic(self.sigma * self.sigma, np.array([self.w0]), one, one)
+        subsets = [[0] if candidate == "full" else [] for candidate in self.candidates]
+        return SubsetFitter(ones, y, subsets, 0.0, risk, inputs=ones[..., :0])
+
+    def values_a_replication(self, n: int) -> int:
+        return packed_values(n, 1)

@@ -16,11 +16,11 @@ from cvdist.schemes.table import split_table
 def fit_ridge(X: np.ndarray, y: np.ndarray, columns: Sequence[int], kappa: float) -> np.ndarray:
     """ŵ = (X′X + κI)⁻¹X′y on `columns`, and 0 elsewhere. Where κ = 0 leaves a choice, the shortest ŵ."""
     weights = np.zeros(X.shape[1])
-    weights[list(columns)] = _fit_stack(X[None, :, list(columns)], y[None], kappa)[0]
+    weights[list(columns)] = fit_stack(X[None, :, list(columns)], y[None], kappa)[0]
     return weights
 
 
-def _fit_stack(X: np.ndarray, y: np.ndarray, kappa: float) -> np.ndarray:
+def fit_stack(X: np.ndarray, y: np.ndarray, kappa: float) -> np.ndarray:
     """By singular values, for X of shape (fit, n, p). Those within rounding of 0 count as 0."""
     finite = np.isfinite(X).all(axis=(1, 2))
     u, s, vt = np.linalg.svd(np.where(finite[:, None, None], X, 0.0), full_matrices=False)
@@ -46,17 +46,16 @@ class Quadratic(NamedTuple):
 
     def best(self, columns: Sequence[int]) -> float:
         """The lowest risk of any w that is 0 outside `columns`."""
-        return self.risk(_best_weights(_root(self), self.centre, list(columns)))
+        return self.risk(_best_weights(self.square_root(), self.centre, list(columns)))
 
-
-def _root(risk: Quadratic) -> np.ndarray:
-    """The curvature may be singular, which rules out Cholesky's method."""
-    if risk.root is not None:
-        return risk.root
-    scale = _scale(risk.curvature.diagonal())
-    values, vectors = np.linalg.eigh(risk.curvature / np.outer(scale, scale))
-    values[values < values.max(initial=0) * len(values) * np.finfo(float).eps] = 0
-    return np.sqrt(values)[:, None] * vectors.T * np.sqrt(risk.curvature.diagonal())
+    def square_root(self) -> np.ndarray:
+        """The curvature may be singular, which rules out Cholesky's method."""
+        if self.root is not None:
+            return self.root
+        scale = _scale(self.curvature.diagonal())
+        values, vectors = np.linalg.eigh(self.curvature / np.outer(scale, scale))
+        values[values < values.max(initial=0) * len(values) * np.finfo(float).eps] = 0
+        return np.sqrt(values)[:, None] * vectors.T * np.sqrt(self.curvature.diagonal())
 
 
 def _best_weights(root: np.ndarray, centre: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -84,7 +83,7 @@ def score_ridge(
     X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
     if X.ndim != 3 or not X.shape[:2] == y.shape == (len(batch), batch.n):  # the kernel checks no bounds
         raise ValueError(f"X {X.shape} and y {y.shape} are not {len(batch)} replications of {batch.n} rows.")
-    plan, keys, root = _plan(batch.splittings), batch.keys("splits"), _root(risk)
+    plan, keys, root = _plan(batch.splittings), batch.keys("splits"), risk.square_root()
     splits = np.append(batch.table.splits, 1)[:, None]
     estimate, risks = np.empty((2, len(subsets), plan.splittings, len(batch)))
     for members, columns in _nested(subsets):
@@ -187,7 +186,7 @@ def _score_carefully(
     scores = np.empty((2, len(chain.sizes), len(replications)))
     for c, size in enumerate(chain.sizes):
         w = np.zeros((len(replications), len(chain.columns), 1))
-        w[:, :size, 0] = _fit_stack(design_X[:, :, :size], design_y, kappa)
+        w[:, :size, 0] = fit_stack(design_X[:, :, :size], design_y, kappa)
         errors = test_y - (np.ascontiguousarray(test_X) @ w)[:, :, 0]
         scores[0, c] = (errors**2).sum(axis=1) / max(test.shape[1], 1)
         scores[1, c] = ((chain.T @ (w - chain.centre[:, None]))[:, :, 0] ** 2).sum(axis=1)

@@ -1,0 +1,61 @@
+"""A batch's rows as the kernels hold them, and linear functions of them.
+
+`data` is (replication, row, column): the p inputs, the target, and zeros up to a multiple of WIDTH. A set is
+a list of row numbers, which ends at its first −1.
+"""
+
+import numpy as np
+
+from cvdist.kernels.jit import kernel
+from cvdist.kernels.lanes import pointer
+from cvdist.kernels.learners.vectors import WIDTH, after, load_rows, matrix, numbers, splat
+from cvdist.kernels.simd import fma
+
+
+@kernel
+def find_classes(codes: np.ndarray, owners: np.ndarray, design: np.ndarray, present: np.ndarray) -> None:
+    """present[set, class] becomes True where the set has a row of that class."""
+    for s in range(len(design)):
+        missing = present.shape[1]
+        for i in range(design.shape[1]):
+            if design[s, i] < 0 or not missing:
+                break
+            code = codes[owners[s], design[s, i]]
+            missing -= not present[s, code]
+            present[s, code] = True
+
+
+@kernel
+def fill_linear(
+    data: np.ndarray,
+    owners: np.ndarray,
+    sets: np.ndarray,
+    weights: np.ndarray,
+    work: np.ndarray,
+    starts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[s, f, i] is function weights[s, f] at row sets[s, i]. The last weight is the intercept."""
+    _, n, width = data.shape
+    functions, p, length = weights.shape[1], weights.shape[2] - 1, sets.shape[1]
+    x, sums = matrix(work, 0)[0], matrix(work, 0)[1]
+    for s in range(len(sets)):
+        own, last = after(pointer(weights), s * functions * (p + 1)), functions - 1
+        for first in range(0, length, WIDTH):
+            count = min(WIDTH, length - first)
+            for lane in range(WIDTH):
+                starts[lane] = (owners[s] * n + max(sets[s, first + min(lane, count - 1)], 0)) * width
+            load_rows(pointer(data), pointer(starts), p, x)
+            for f in range(0, functions, 4):  # four sums at once, as each must wait for its last addition
+                w0, w1 = after(own, f * (p + 1)), after(own, min(f + 1, last) * (p + 1))
+                w2, w3 = after(own, min(f + 2, last) * (p + 1)), after(own, min(f + 3, last) * (p + 1))
+                s0, s1, s2, s3 = splat(w0[p]), splat(w1[p]), splat(w2[p]), splat(w3[p])
+                for j in range(p):
+                    s0, s1 = fma(x[j], w0[j], s0), fma(x[j], w1[j], s1)
+                    s2, s3 = fma(x[j], w2[j], s2), fma(x[j], w3[j], s3)
+                sums[0], sums[1], sums[2], sums[3] = s0, s1, s2, s3
+                for k in range(min(4, functions - f)):
+                    place = after(pointer(out), (s * functions + f + k) * length + first)
+                    for lane in range(WIDTH):
+                        if lane < count:
+                            place[lane] = numbers(sums)[k * WIDTH + lane]

@@ -1,0 +1,137 @@
+"""The learners' vectors: eight fits, or eight rows, side by side. No index is checked."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from cvdist.kernels.jit import kernel
+from cvdist.kernels.lanes import Lanes, Row, aligned_zeros, inner, matrix_for
+from cvdist.kernels.simd import Vector, clip, fma, low_bits_as_exponent, splat_for
+
+WIDTH = 8
+
+_VECTOR, _DOUBLES, _WORD = Vector(WIDTH), ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(64)
+_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole k, and leaves k + 1023 in the lowest bits
+_LN2 = math.log(2)
+_EXP = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_ATANH = tuple(2 / k for k in range(19, 0, -2))
+
+splat, matrix = splat_for(_VECTOR), matrix_for(_VECTOR)
+
+
+def zeros(*shape: int) -> np.ndarray:
+    return aligned_zeros(*shape, lanes=WIDTH)
+
+
+def blocks(count: int) -> int:
+    """How many vectors hold that many numbers."""
+    return -(-count // WIDTH)
+
+
+@intrinsic
+def after(typing: Any, pointer: Any, count: Any) -> Any:
+    """pointer[count:]."""
+    return pointer(pointer, types.int64), lambda context, builder, _, at: builder.gep(at[0], [at[1]])
+
+
+@intrinsic
+def numbers(typing: Any, row: Any) -> Any:
+    """The same memory, number by number: lane l of row[j] is at j·WIDTH + l."""
+    double = ir.DoubleType().as_pointer()
+    return types.CPointer(types.float64)(row), lambda context, builder, _, at: builder.bitcast(at[0], double)
+
+
+@intrinsic
+def if_below(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if a < b. A NaN is below nothing. Any of the four may be a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, then, otherwise = (each if each.type == _DOUBLES else _spread(builder, each) for each in values)
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _VECTOR(*(each if each == _VECTOR else types.float64 for each in (a, b, then, otherwise))), emit
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_DOUBLES(ir.Undefined), number, _WORD(0))
+    return _shuffle(builder, first, first, [0] * WIDTH)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), WIDTH)(lanes))
+
+
+@intrinsic
+def _transpose(typing: Any, data: Any, starts: Any, out: Any) -> Any:
+    """Lane l of out[j] is data[starts[l] + j], for j < WIDTH."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, starts, out = values
+        places = [builder.gep(data, [builder.load(builder.gep(starts, [_WORD(i)]))]) for i in range(WIDTH)]
+        rows = [builder.load(builder.bitcast(place, _DOUBLES.as_pointer()), align=8) for place in places]
+        for bit in (1, 2, 4):  # swap that bit of the row's number with that of the lane's
+            low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
+            high = [lane + bit for lane in low]
+            rows = [
+                _shuffle(builder, rows[i & ~bit], rows[i | bit], high if i & bit else low)
+                for i in range(WIDTH)
+            ]
+        for j, row in enumerate(rows):
+            builder.store(row, builder.gep(out, [_WORD(j)]))
+
+    return types.none(data, starts, out), emit
+
+
+@inner
+def load_rows(data: Any, starts: Any, count: int, out: Row) -> None:
+    """Lane l of out[j] is data[starts[l] + j]. `count` is rounded up to a multiple of WIDTH."""
+    for j in range(0, count, WIDTH):
+        _transpose(after(data, j), starts, after(out, j))
+
+
+@inner
+def store_rows(row: Row, count: int, out: Any, step: int) -> None:
+    """out[l·step + j] is lane l of row[j]."""
+    source = numbers(row)
+    for j in range(count):
+        for lane in range(WIDTH):
+            out[lane * step + j] = source[j * WIDTH + lane]
+
+
+@intrinsic
+def _exponent(typing: Any, vector: Any) -> Any:
+    """⌊log₂ x⌋ of a positive x."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = ir.VectorType(_WORD, WIDTH)
+        biased = builder.lshr(builder.bitcast(values[0], words), words([52] * WIDTH))
+        large = builder.bitcast(builder.or_(biased, words([0x433 << 52] * WIDTH)), _DOUBLES)
+        return builder.fsub(large, _DOUBLES([2.0**52 + 1023] * WIDTH))
+
+    return _VECTOR(_VECTOR), emit
+
+
+@kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+def exp(x: Lanes) -> Lanes:
+    """For x ≤ 0: 2ᵏeʳ, with Taylor's series for |r| ≤ ½ ln 2. It stops at e⁻²⁰⁰, short of slow subnormals."""
+    x = clip(x, -200.0, 0.0)
+    rounded = fma(x, 1 / _LN2, _ROUNDER)
+    r, series = fma(rounded - _ROUNDER, -_LN2, x), splat(0.0)
+    for term in _EXP:
+        series = fma(series, r, term)
+    return series * low_bits_as_exponent(rounded)
+
+
+@kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+def log(x: Lanes) -> Lanes:
+    """With x = 2ᵏm and m within √2 of 1, it is k ln 2 + 2 atanh((m − 1)/(m + 1))."""
+    k = _exponent(x * math.sqrt(2))
+    m = x * low_bits_as_exponent(_ROUNDER - k)
+    t, series = (m - 1.0) / (m + 1.0), splat(0.0)
+    for term in _ATANH:
+        series = fma(series, t * t, term)
+    return fma(k, _LN2, series * t)

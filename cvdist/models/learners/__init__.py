@@ -1,0 +1,1 @@
+"""Common scikit-learn estimators, recognized and fitted by compiled kernels."""
