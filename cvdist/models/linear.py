@@ -14,6 +14,8 @@ from cvdist.losses import ClassMetric, Loss, loss_named, losses, metric_of, pred
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
 from cvdist.models.labels import Labeller
+from cvdist.models.learners.sets import packed_values
+from cvdist.models.learners.subsets import SubsetFitter
 from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.tables.columns import Column
@@ -96,6 +98,7 @@ class Linear:
         self.estimated = ("risk",) if self.draws_risk_rows else ()
         closed = only_subsets and self.loss_name == "squared"
         self.score_batch = self._score_batch if closed else None
+        self.compiled_fitter = self._subset_fitter if closed else None
         if closed:
             self.best_risk = self._best_risk
 
@@ -182,6 +185,18 @@ class Linear:
         X, y = map(batch.shuffled, self._data(batch.normals("data", self._draws(batch.n)), batch.n))
         subsets = [self._columns(each) for each in self.candidates]
         return score_ridge(batch, self._with_ones(X), y, subsets, self.kappa, self.quadratic)
+
+    def _subset_fitter(self, batch: Batch) -> SubsetFitter:
+        X, y = map(batch.shuffled, self._data(batch.normals("data", self._draws(batch.n)), batch.n))
+        subsets, groups = [self._columns(each) for each in self.candidates], None
+        if self.group_size:
+            groups = batch.shuffled(np.tile(np.arange(batch.n) // self.group_size, (len(batch), 1)))
+        return SubsetFitter(
+            self._with_ones(X), y, subsets, self.kappa, self.quadratic, inputs=X, groups=groups
+        )
+
+    def values_a_replication(self, n: int) -> int:
+        return packed_values(n, len(self.quadratic.centre))
 
     def _draws(self, n: int) -> int:
         self.check_n(n)

@@ -46,7 +46,7 @@ def fill_moments(
         M, again = matrix(out, group), True
         afresh[0] = splat(0.0 if len(places) else 1.0)
         while again:
-            longest = np.int64(0)
+            longest = 0
             for i in range(z + 1):
                 for j in range(i + 1):
                     M[i][j] = splat(0.0)

@@ -90,5 +90,5 @@ class SubsetFitter:
             ):
                 rows = self._data[sets.owners[some, None], sets.rows[some, :length]]
                 X = np.take(rows, columns, axis=2) if columns else rows[..., :0]
-                weights[np.ix_(some, columns)] = fit_stack(X, rows[..., self._p], self._kappa)
+                weights[some[:, None], columns] = fit_stack(X, rows[..., self._p], self._kappa)
         return weights

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from cvdist.models.ar import Autoregressive
 from cvdist.models.learners import subsets
+from cvdist.models.linear import Linear
 from cvdist.models.location import Location
 from tests.models.learners.rig import (
     assert_each_fit_stands_alone,
@@ -19,6 +20,8 @@ MODELS = {
     "location far from 0": lambda: Location(1e6),
     "ar": lambda: Autoregressive(candidates=[0, 3, 10, 12]),
     "ar without a penalty": lambda: Autoregressive([-1.2, 0.5], kappa=0, candidates=[1, 2, 5]),
+    "linear": lambda: Linear([1, 0, -2], intercept=3, correlation=0.6, candidates=["subsets"]),
+    "grouped": lambda: Linear([1] * 11, kappa=0.5, group_size=3, group_share=0.5, candidates=[4, 11]),
 }
 
 
@@ -35,7 +38,9 @@ class Columns(Regression):
 @given(n=st.integers(2, 60), seed=st.integers(0, 2**32), shuffle=st.booleans())
 def test_any_rows_give_the_plain_fit(name, n, seed, shuffle):
     batch = batch_of(n, 2, seed, shuffle)
-    assert_equals_plain_fits(MODELS[name](), batch, some_sets(batch, seed), 1e-6 if "ar" in name else 1e-8)
+    assert_equals_plain_fits(
+        MODELS[name](), batch, some_sets(batch, seed), 1e-6 if name.startswith("ar") else 1e-8
+    )
 
 
 @pytest.mark.parametrize("columns", COLUMNS)
