@@ -10,8 +10,11 @@ from cvdist.errors import InputError
 def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:
     """An absolute path. With `folder`, it was typed in a file there, perhaps on Windows."""
     text = os.fspath(path)
-    if re.match(r"[A-Za-z][\w+.-]+:/", text):  # one slash, since Path has made one of two
-        raise InputError(f"{text}: cvdist reads and writes only a local or shared file system. Give a path.")
+    if address := re.match(r"([A-Za-z][\w+.-]+):/", text):  # one slash, since Path has made one of two
+        raise InputError(  # without the rest of the address, which may hold a password
+            f"{address[1]}://…: give a path on a local or shared file system. "
+            "Only a store can be elsewhere, at s3://BUCKET/PREFIX."
+        )
     # Path.expanduser raises where ~name is no user.
     expanded = os.path.expanduser(text.replace("\\", "/") if folder else text)  # noqa: PTH111
     return Path(folder or "", expanded).resolve()

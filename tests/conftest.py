@@ -1,4 +1,5 @@
 import functools
+import os
 import signal
 
 import pytest
@@ -10,6 +11,10 @@ from tests.support import loopback_client
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# No test may reach a developer's own bucket.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

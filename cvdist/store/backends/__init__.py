@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from cvdist.paths import resolved
+from cvdist.store.backends.bucket import Bucket
 from cvdist.store.backends.claims import Claim
 from cvdist.store.backends.local import Folder
 
@@ -75,6 +76,8 @@ StoreLike = str | os.PathLike[str]
 
 
 def backend_at(store: StoreLike | Backend) -> Backend:
-    if isinstance(store, Folder):
+    if isinstance(store, Folder) or not isinstance(store, str | os.PathLike):
         return store
-    return Folder(resolved(store)) if isinstance(store, str | os.PathLike) else store
+    text = os.fspath(store)
+    # One slash is enough, since Path makes one of two.
+    return Bucket.parse(text) if text.lower().startswith("s3:/") else Folder(resolved(text))
