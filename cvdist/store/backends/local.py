@@ -32,6 +32,7 @@ _OWNER = "owner.json"
 _PLACE = "place.json"
 _USED = ".used"  # ends the name of a note, in the lease's folder, of a folder that may hold its drafts
 _DRAFT = ".draft-"
+_APPLE = "._"  # starts what macOS puts beside each file on a drive or share that lacks its attributes
 _MISSING = (FileNotFoundError, NotADirectoryError)
 
 
@@ -57,7 +58,7 @@ class Folder:
     def list(self, folder: str) -> list[str]:
         if self.root.is_file():
             raise InputError(f"{self.root} is a file, and a store is a folder. Choose another path.")
-        return [name for name in _names(self.root / folder) if not name.startswith(_DRAFT)]
+        return [name for name in _names(self.root / folder) if not name.startswith((_DRAFT, _APPLE))]
 
     def zarr_store(self) -> Any:
         from zarr.storage import LocalStore

@@ -21,6 +21,11 @@ def program(name):
     return found or unavailable(f"{name} is not installed: run .ci/install-s3-servers")
 
 
+def remote(url):
+    """A store's address as `Server.rclone` takes it."""
+    return url.replace("s3://", "bucket:")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -69,7 +74,7 @@ class Server(contextlib.AbstractContextManager):
         self.process.wait()
 
     def rclone(self, *arguments):
-        """Copy as a user would. `bucket:` is this server."""
+        """Copy as a user would."""
         remote = {"TYPE": "s3", "PROVIDER": "Minio", "ENDPOINT": self.url}
         remote |= {"ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": SECRET}
         environment = {f"RCLONE_CONFIG_BUCKET_{key}": value for key, value in remote.items()}

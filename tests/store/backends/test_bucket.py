@@ -16,11 +16,7 @@ from cvdist import InputError, RunError
 from cvdist.store import lease as leases
 from cvdist.store.backends import backend_at, bucket
 from cvdist.store.lease import Holder, acquire, holder, lease, lease_for_jobs, record_jobs
-from tests.store.backends.servers import BUCKET, KEY, SECRET, Server
-
-
-def remote(url):
-    return url.replace("s3://", "bucket:")
+from tests.store.backends.servers import BUCKET, KEY, SECRET, Server, remote
 
 
 def intercept(monkeypatch, method, instead):

@@ -126,3 +126,9 @@ def test_a_stale_writer_does_not_bring_back_a_deleted_store(store):
     with pytest.raises(RunError, match="no longer holds"):
         writer.write({"a/b": b"1"})
     assert not writer.holds() and not store.exists()
+
+
+def test_the_companion_files_of_macos_are_not_listed(store):
+    with lease(store):
+        (store / ".__ledger").touch()
+        assert backend_at(store).list("") == ["_ledger"]
