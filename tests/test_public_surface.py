@@ -78,5 +78,8 @@ def surface():
 def test_the_surface_is_what_was_promised():
     promised = set((ROOT / "tests/fixtures/public.txt").read_text("utf-8").splitlines())
     found = set(surface())
-    assert promised - found == set(), "programs may rely on these"
+    optional = {
+        line.removesuffix("=None") for line in found if line.startswith("model ")
+    }  # what was required may cease to be
+    assert promised - found - optional == set(), "programs may rely on these"
     assert found - promised == set(), "make these private, or promise them"

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from distributed import Client
 
 from cvdist.advice.answers import Advice, answer
@@ -31,7 +32,7 @@ _MOST_WORKERS = 64
 
 
 def advise(
-    data: str | os.PathLike[str],
+    data: str | os.PathLike[str] | pd.DataFrame,
     target: str,
     *,
     estimators: Sequence[Any] = (),
@@ -43,12 +44,18 @@ def advise(
     progress: bool = True,
     **params: Any,
 ) -> Advice:
-    """Recommend how to split the CSV, TSV or Parquet file `data`, for predicting its column `target`.
+    """Recommend how to split the table `data`, a file or a DataFrame, for predicting its column `target`.
 
     `estimators` are scikit-learn's, as objects, text or grids; without any, the learner is ridge regression.
     The study is sized to take `seconds` in all, unless `replications` is given, and is kept if `store` is.
-    `params` are those of the model `population`: task, loss, inputs, ignore, categorical, encoding, decimal.
+    `params` are those of the model `population`: task, loss, and the options for reading a table.
     """
+    if isinstance(data, pd.DataFrame):
+        with tempfile.TemporaryDirectory(prefix="cvdist-") as folder:
+            data.to_csv(path := Path(folder, "data.csv"), index=False)
+            sizing: dict[str, Any] = {"seconds": seconds, "replications": replications, "workers": workers}
+            params |= sizing | {"store": store, "client": client, "progress": progress}
+            return advise(path, target, estimators=estimators, **params)
     budget = Budget(positive("seconds", seconds), time.monotonic())
     if workers is not None:
         whole("workers", workers, 1, _MOST_WORKERS)
@@ -76,8 +83,8 @@ def advise(
 
 def _parameters(data: object, target: str, given: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(data, str | os.PathLike):
-        raise InputError(f"data must be a file's path, not a {type(data).__name__}. Save the table as CSV.")
-    known = [*inspect.signature(Population).parameters][2:-1]
+        raise InputError(f"data must be a file's path or a DataFrame, not a {type(data).__name__}.")
+    known = [*inspect.signature(Population).parameters][3:-1]
     for name in sorted(given.keys() - known):
         raise InputError(unknown("option", name, known))
     given = {name: value for name, value in given.items() if value is not None}

@@ -21,6 +21,8 @@ def advise(
     categorical: Columns = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
+    missing_values: Columns = None,
     seconds: float = 20,
     replications: int | None = None,
     workers: int | None = None,
@@ -31,7 +33,7 @@ def advise(
     Parameters
     ----------
     data
-        A CSV, TSV or Parquet file.
+        A text, Excel or Parquet file.
     target
         The column to predict.
     estimator
@@ -51,6 +53,10 @@ def advise(
         The file's encoding, if it is not UTF-8: cp1252, utf-16, …
     decimal
         The decimal mark, where the file leaves it open: . or ,
+    sheet
+        The workbook's sheet. By default, the first.
+    missing_values
+        What stands for a missing cell, in place of NA and the like.
     seconds
         The time to spend in all.
     replications
@@ -62,5 +68,6 @@ def advise(
     """
     columns = {"inputs": inputs, "ignore": ignore, "categorical": categorical}
     params: dict[str, Any] = {"task": task, "loss": loss, "encoding": encoding, "decimal": decimal, **columns}
+    params |= {"sheet": sheet, "missing_values": missing_values}
     params |= {"seconds": seconds, "replications": replications, "workers": workers}
     print(cvdist.advise(data, target, estimators=estimator or (), store=output, **params))

@@ -61,12 +61,16 @@ class Linear:
         inputs: Sequence[str] = (),
         encoding: str | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
         candidates: Sequence[Any] | None = None,
     ) -> None:
-        if path is None and (inputs or encoding or decimal):
-            raise InputError("inputs, encoding and decimal describe a fixed design. Give its path as well.")
-        reading = Reading(inputs=inputs, encoding=encoding, decimal=decimal)
+        if path is None and (inputs or encoding or decimal or sheet):
+            raise InputError(
+                "inputs, encoding, decimal and sheet describe a fixed design. Give its path as well."
+            )
+        reading = Reading(inputs=inputs, encoding=encoding, decimal=decimal, sheet=sheet)
         self.design = None if path is None else read_table(path, reading)
+        self.data_digest = self.design.digest if self.design else None
         self.notes = list(self.design.notes) if self.design else []
         self.weights = _weights(weights, self.design.inputs if self.design else None)
         self.names = self.design.inputs if self.design else [f"x{j + 1}" for j in range(len(self.weights))]

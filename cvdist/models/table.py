@@ -1,6 +1,7 @@
 """A user's table as the population."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from cvdist.models.checks import whole
 from cvdist.models.estimators import EstimatorModel, classifies
 from cvdist.models.labels import Labeller, unseen_gaps
 from cvdist.models.protocol import Sample
-from cvdist.tables.dataset import Reading, read_table
+from cvdist.tables.dataset import Reading, read_table, source_of
 
 _PARTS = 20  # of the jackknife
 _REGRESSOR = "LinearRegression()"
@@ -26,9 +27,10 @@ class Table(EstimatorModel):
 
     def __init__(
         self,
-        path: str,
-        target: str,
+        path: str | None = None,
+        target: str | None = None,
         *,
+        data: Any = None,
         loss: Loss | None = None,
         inputs: Sequence[str] = (),
         ignore: Sequence[str] = (),
@@ -36,16 +38,20 @@ class Table(EstimatorModel):
         missing: str = "median",
         encoding: str | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
+        missing_values: Sequence[str | float] | None = None,
         risk_rows: int | None = None,
         groups: str | None = None,
         candidates: Sequence[Any] | None = None,
     ) -> None:
         reading = Reading(target, inputs, ignore, categorical, missing, encoding, decimal, groups=groups)
-        data = read_table(path, reading)
+        reading = replace(reading, sheet=sheet, missing_values=missing_values)
+        data = read_table(source_of(path, data, target), reading)
         if candidates is None:
             candidates = [_CLASSIFIER if data.target.categories or asks_for_classes(loss) else _REGRESSOR]
         super().__init__(candidates, loss)
         self.data = data.as_classes() if classifies(self.candidates) else data.as_numbers()
+        self.data_digest = self.data.digest
         self.risk_rows = len(data.y) if risk_rows is None else whole("risk_rows", risk_rows, 1, 10**9)
         self.labeller = Labeller.of(self.candidates, self.data)
         self.metric = metric_of(self.loss_name or "", self.labeller.classes, self.labeller.labels)

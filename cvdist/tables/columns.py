@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import Cells, fold, tidy
-from cvdist.tables.numbers import MISSING, Numbers, choose_reading, read_numbers
+from cvdist.tables.cells import Cells, Reading, fold
+from cvdist.tables.numbers import MISSING, Codes, Numbers, choose_reading, read_numbers
 
 MAX_CATEGORIES = 50
 
@@ -19,8 +20,11 @@ _DATE = re.compile(
     rf"|(?:\d\d?[ -])?{_MONTH}[ -](?:\d\d?,? )?\d{{2,4}})(?:[ t]\d\d?:.*)?|\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?"
 )
 _IDENTIFIER = re.compile(
-    r"(?i:|#|no\.?|nr\.?|(.*[ _.-])?(uu)?id|id[ _.-].*|unnamed: \d+|__index_.*)|.*[a-z]I[Dd]"
+    r"(?i:|#|no\.?|nr\.?|(.*[ _.-])?(uu)?id(no|nr|num|number|entifier)?|id[ _.-].*|unnamed: \d+|__index_.*"
+    r"|row[ _.-]?(names?|id|index|no|nr|num|number))|.*[a-z]I[Dd]"
 )
+_MAYBE_IDENTIFIER = re.compile(r"(?i)id.*|.*(id|no\.?|nr\.?|num|number|code|key|index|serial|record|case)")
+_MAYBE_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 
@@ -31,12 +35,13 @@ class Column:
     name: str
     values: np.ndarray
     categories: tuple[str, ...] = ()
+    absent: Collection[str] = MISSING  # the categories, in lower case, that stand for a missing cell
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray | slice) -> "Column":
         if not self.categories:
             return replace(self, values=self.values[rows])
         used, values = np.unique(self.values[rows], return_inverse=True)
-        return Column(self.name, values, tuple(self.categories[i] for i in used))
+        return replace(self, values=values, categories=tuple(self.categories[i] for i in used))
 
     @property
     def labels(self) -> np.ndarray:
@@ -54,14 +59,14 @@ class Column:
     @functools.cached_property
     def cells(self) -> np.ndarray:
         """The labels, with NaN for those that stand for a missing cell."""
-        absent = [each.casefold() in MISSING for each in self.categories]
+        absent = [each.casefold() in self.absent for each in self.categories]
         return np.where(absent, np.nan, self.labels.astype(object)) if any(absent) else self.labels
 
     @property
     def missing(self) -> np.ndarray:
         if not self.categories:
             return np.isnan(self.values)
-        return np.array([each.casefold() in MISSING for each in self.categories])[self.values]
+        return np.array([each.casefold() in self.absent for each in self.categories])[self.values]
 
     @property
     def named_as_identifier(self) -> bool:
@@ -76,41 +81,74 @@ class Column:
 
     @property
     def holds_dates(self) -> bool:
-        present = [each.casefold() for each in self.categories[:200] if each.casefold() not in MISSING]
+        if not self.categories:  # such as 20210104
+            days = self.values[~self.missing]
+            if not (len(days) and np.all((days > 1900e4) & (days < 2100e4) & (days % 1 == 0))):
+                return False
+            return (
+                pd.to_datetime(days.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna().all()
+            )
+        present = [each.casefold() for each in self.categories[:200] if each.casefold() not in self.absent]
         return 2 * sum(bool(_DATE.fullmatch(each)) for each in present) > len(present)
+
+    @property
+    def doubt(self) -> str:
+        """What else than a quantity a column of numbers may be; or nothing."""
+        if self.categories:
+            return ""
+        if _MAYBE_DATE.fullmatch(self.name):
+            return "a date"
+        if len(self.values) < 10 or not self.is_whole or len(np.unique(self.values)) < len(self.values):
+            return ""
+        return "an identifier" * bool(
+            _MAYBE_IDENTIFIER.fullmatch(self.name) or np.all(np.diff(self.values) > 0)
+        )
 
 
 def read_columns(
-    cells: Cells, wanted: Sequence[int], categorical: Collection[int], decimal: str | None
+    cells: Cells,
+    wanted: Sequence[int],
+    named: Collection[int],
+    categorical: Collection[int],
+    reading: Reading,
 ) -> dict[int, Column]:
     """The wanted columns. Without `decimal`, those that can be read in one way settle the others."""
-    numbers = {j: found for j in wanted if j not in categorical and (found := _numbers(cells, j))}
+    absent, decimal = reading.missing_values or MISSING, reading.decimal
+    numbers = {
+        j: found for j in wanted if j not in categorical and (found := _numbers(cells, j, absent, j in named))
+    }
     marks = {min(each.readings) for each in numbers.values() if len(each.readings) == 1}
     if "," in marks:
         cells.notes.append("Read the comma as a decimal mark.")
+    codes = pd.to_numeric(pd.Series(list(absent)), errors="coerce").dropna()  # such as −999
     columns = {}
     for j in wanted:
         if j not in numbers:
-            columns[j] = _categories(cells.names[j], cells.text[:, j])
-            continue
-        if decimal and decimal not in numbers[j].readings:
+            rows, text = cells.distinct(j)
+            categories, values = np.unique(text, return_inverse=True)
+            columns[j] = Column(cells.names[j], values[rows], tuple(categories), absent)
+        elif decimal and decimal not in numbers[j].readings:
             raise InputError(
                 f"{cells.file}, column {cells.names[j]!r}: the decimal mark is not {decimal!r}. "
                 "Change the decimal option, or leave it out."
             )
-        values = choose_reading(cells, j, numbers[j], {decimal} if decimal else marks)
-        columns[j] = Column(cells.names[j], values)
-        if numbers[j].unit:
-            cells.notes.append(f"Read {cells.names[j]!r} as numbers, without the unit {numbers[j].unit!r}.")
+        else:
+            values = choose_reading(cells, j, numbers[j], {decimal} if decimal else marks)
+            values = np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
+            columns[j] = Column(cells.names[j], values)
+            if unit := numbers[j].unit:
+                cells.notes.append(f"Read {cells.names[j]!r} as numbers, without the unit {unit!r}.")
     return columns
 
 
 def drop_labelled_total(cells: Cells) -> None:
     """Leave out a last row that starts with "Total" or the like, unless that is one of a column's values."""
-    j, label = next(((j, fold(cell)) for j, cell in enumerate(cells.text[-1]) if cell.strip()), (0, ""))
-    if _TOTAL.fullmatch(label) and len(cells.text) > 1 and label not in map(fold, cells.text[:-1, j]):
-        cells.notes.append(f"Left out the last row, which is labelled {cells.text[-1, j].strip()!r}.")
-        cells.keep(slice(-1))
+    j, label = next(((j, text) for j in range(len(cells.names)) if (text := cells.text(-1, j))), (0, ""))
+    if not _TOTAL.fullmatch(fold(label)) or len(cells.lines) == 1:
+        return
+    if fold(label) not in (fold(str(each)) for each in cells.columns[j].iloc[:-1].unique()):
+        cells.notes.append(f"Left out the last row, which is labelled {label!r}.")
+        cells.columns, cells.lines = [each.iloc[:-1] for each in cells.columns], cells.lines[:-1]
 
 
 def refuse_unlabelled_total(cells: Cells, columns: dict[int, Column]) -> None:
@@ -124,17 +162,16 @@ def refuse_unlabelled_total(cells: Cells, columns: dict[int, Column]) -> None:
         raise InputError(f"{cells.where(-1, sums[0])}: this is the sum of the rows above. Delete the totals.")
 
 
-def _numbers(cells: Cells, column: int) -> Numbers | None:
-    """Codes such as 17 and 17b are no fault in a column that is named as an identifier."""
+def is_free_text(distinct: int, cells: int) -> bool:
+    return distinct > MAX_CATEGORIES or distinct > max(0.9 * cells, 4)
+
+
+def _numbers(cells: Cells, j: int, absent: Collection[str], is_named: bool) -> Numbers | None:
+    """Codes such as 17 and B17 are no fault in a column that will be left out as an identifier."""
     try:
-        return read_numbers(cells, column)
-    except InputError:
-        if _IDENTIFIER.fullmatch(cells.names[column]):
+        return read_numbers(cells, j, absent)
+    except InputError as error:
+        is_coded = isinstance(error, Codes) and is_free_text(cells.columns[j].nunique(), len(cells.lines))
+        if _IDENTIFIER.fullmatch(cells.names[j]) or (is_coded and not is_named):
             return None
         raise
-
-
-def _categories(name: str, text: np.ndarray) -> Column:
-    tidied = {cell: tidy(cell) for cell in dict.fromkeys(text)}
-    index = {category: i for i, category in enumerate(sorted(set(tidied.values())))}
-    return Column(name, np.array([index[tidied[cell]] for cell in text]), tuple(index))

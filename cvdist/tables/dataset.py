@@ -1,54 +1,24 @@
 """A user's table as arrays, with a note on everything that was done to it."""
 
 import functools
-from collections.abc import Sequence
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from cvdist.errors import InputError, counted, unknown
-from cvdist.tables.cells import Cells, fold, read_cells
+from cvdist.errors import InputError, counted
+from cvdist.tables.cells import Cells, Reading, fold
 from cvdist.tables.columns import (
     MAX_CATEGORIES,
     Column,
     drop_labelled_total,
+    is_free_text,
     read_columns,
     refuse_unlabelled_total,
 )
-
-_MISSING_RULES = ("median", "drop", "keep")
-_MAX_VALUES = 200_000_000
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read a table. The fields are options of the models that take one."""
-
-    target: str | None = None  # None for a fixed design, whose columns are all taken as they stand
-    inputs: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    missing: str = "median"
-    encoding: str | None = None
-    decimal: str | None = None
-    max_rows: int | None = None
-    groups: str | None = None
-
-    def __post_init__(self) -> None:
-        for option in ("inputs", "ignore", "categorical"):
-            names = getattr(self, option)
-            names = [names] if isinstance(names, str) else names
-            if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-                raise InputError(f"{option} must be a list of column names, not {names!r}.")
-            object.__setattr__(self, option, tuple(names))
-        for option in ("target", "encoding", "groups"):
-            if not isinstance(getattr(self, option), str | None):
-                raise InputError(f"{option} must be a name in quotes, not {getattr(self, option)!r}.")
-        if self.missing not in _MISSING_RULES:
-            raise InputError(unknown("rule for missing cells", self.missing, _MISSING_RULES))
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+from cvdist.tables.formats import read_file, read_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +37,14 @@ class Dataset:
     @property
     def y(self) -> np.ndarray:
         return self.target.values
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Of all that a model sees, so that a change in how the table is read cannot pass unnoticed."""
+        found = hashlib.sha256(ascii((self.X.shape, self.inputs, self.target.categories)).encode())
+        for array in (self.X, self.y, *([] if self.groups is None else [self.groups])):
+            found.update(np.ascontiguousarray(array, "<f8").data)
+        return found.hexdigest()
 
     def as_classes(self) -> "Dataset":
         """The same, with each distinct value of the target as a class."""
@@ -91,64 +69,95 @@ class Dataset:
         return self
 
 
-def read_table(path: str | Path, reading: Reading) -> Dataset:
-    """Read a CSV, TSV or Parquet file, once for as long as it is unchanged."""
-    if not isinstance(path, str | Path):
-        raise InputError(f"path must be a file's name in quotes, not {path!r}.")
-    path = Path(path)
+def read_table(source: str | Path | pd.DataFrame, reading: Reading) -> Dataset:
+    """A file is read once for as long as it is unchanged."""
+    if isinstance(source, pd.DataFrame):
+        return _dataset(read_frame(source, reading), reading)
+    if not isinstance(source, str | Path):
+        raise InputError(f"path must be a file's name in quotes, not {source!r}.")
     try:
-        status = path.stat()
+        status = (path := Path(source)).stat()
+        return _read(path.absolute(), (status.st_mtime_ns, status.st_size), reading)
     except OSError as error:
-        raise InputError(f"cannot read the table {path}: {error.strerror}. Check its path.") from None
-    return _read(path.absolute(), (status.st_mtime_ns, status.st_size), reading)
+        raise InputError(
+            f"cannot read the table {source}: {error.strerror or error}. Check its path."
+        ) from None
+
+
+def source_of(path: str | None, data: pd.DataFrame | None, target: str | None) -> str | pd.DataFrame:
+    """A model's `path` or `data`, whichever was given."""
+    if data is not None and not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f"data must be a pandas DataFrame, not a {type(data).__name__}. For a file, set path."
+        )
+    if (path is None) == (data is None):
+        raise InputError("give the table once: as path, a file's name, or as data, a DataFrame.")
+    if target is None:
+        raise InputError("target is missing. It names the column to predict.")
+    return data if path is None else path
 
 
 @functools.lru_cache(maxsize=4)
 def _read(path: Path, version: tuple[int, int], reading: Reading) -> Dataset:
-    cells = read_cells(path, reading.target, reading.encoding or "utf-8-sig", reading.max_rows)
+    return _dataset(read_file(path, reading), reading)
+
+
+def _dataset(cells: Cells, reading: Reading) -> Dataset:
+    if not len(cells.lines) or not cells.names:
+        raise InputError(f"{cells.file} has no rows of data. It needs a header, then a line for each row.")
     _require_header(cells)
     drop_labelled_total(cells)
-    target = [] if reading.target is None else [cells.find(reading.target)]
+    target, grouping = (
+        [] if name is None else [cells.find(name)] for name in (reading.target, reading.groups)
+    )
     named, categorical = ([*map(cells.find, names)] for names in (reading.inputs, reading.categorical))
-    if set(target) & set(named):
-        raise InputError(f"the target {reading.target!r} cannot be an input too. Take it out of inputs.")
-    grouping = [] if reading.groups is None else [cells.find(reading.groups)]
-    if set(target) & set(grouping):
-        raise InputError(f"the target {reading.target!r} cannot give the groups too. Name another column.")
+    if set(target) & {*named, *grouping}:
+        raise InputError(f"the target {reading.target!r} cannot be an input too, nor give the groups.")
     unwanted = {*target, *grouping, *map(cells.find, reading.ignore)}
     wanted = [j for j in dict.fromkeys(named or range(len(cells.names))) if j not in unwanted]
-    columns = read_columns(cells, wanted + target + grouping, categorical + grouping, reading.decimal)
+    columns = read_columns(cells, wanted + target + grouping, named + target, categorical + grouping, reading)
     refuse_unlabelled_total(cells, columns)
-    reasons = {j: _why_not(columns[j], bool(target)) for j in wanted if j not in named + categorical}
-    left_out = {j: reason for j, reason in reasons.items() if reason}
-    for j, reason in left_out.items():
-        cells.notes.append(
-            f"Left out {repr(cells.names[j]) if cells.names[j] else f'column {j + 1}'}: {reason}."
-        )
-    used = {j: columns[j] for j in wanted if j not in left_out}
-    if not used:
+    left_out = _left_out(cells, {j: columns[j] for j in wanted if j not in named + categorical}, bool(target))
+    if not (used := [j for j in wanted if j not in left_out]):
         raise InputError(
             " ".join([f"{cells.file} has no input column.", *cells.notes, "Name some as inputs."])
         )
     if target:
-        rows, y = _rows_to_use(cells, columns[target[0]], [*used.values()], reading.missing)
+        kept, y = _rows_to_use(cells, columns[target[0]], [columns[j] for j in used], reading.missing)
     else:
-        _require_numbers(cells, used)
-        rows, y = np.arange(len(cells.text)), Column("", np.empty(0))
-    sources = [column.take(rows) for column in used.values()]
-    X, names = _encode(cells, sources, reading.missing)
-    X.flags.writeable = y.values.flags.writeable = False
-    others = tuple(columns[j].take(rows) for j in left_out)
-    groups = columns[grouping[0]].take(rows) if grouping else None
-    for row in rows[groups.missing][:1] if groups else ():
+        _require_numbers(cells, {j: columns[j] for j in used})
+        kept, y = np.arange(len(cells.lines)), Column("", np.empty(0))
+    rows = slice(None) if len(kept) == len(cells.lines) else kept
+    cells.columns.clear()
+    taken = {j: columns.pop(j).take(rows) for j in [*wanted, *grouping]}  # one copy at a time
+    inputs, groups = [taken[j] for j in used], taken[grouping[0]] if grouping else None
+    for row in kept[groups.missing][:1] if groups else ():
         raise InputError(f"{cells.where(row, grouping[0])}: the row has no group. Fill in the cell.")
-    notes = tuple(f"{cells.file}: {note}" for note in cells.notes)
-    return Dataset(cells.file, X, names, y, others, notes, tuple(sources), groups.values if groups else None)
+    X, names = _encode(cells, inputs, reading)
+    X.flags.writeable = y.values.flags.writeable = False
+    notes, others = tuple(f"{cells.file}: {note}" for note in cells.notes), tuple(taken[j] for j in left_out)
+    return Dataset(cells.file, X, names, y, others, notes, tuple(inputs), groups.values if groups else None)
+
+
+def _left_out(cells: Cells, columns: dict[int, Column], has_target: bool) -> list[int]:
+    """Those of the columns that nobody named which are no inputs."""
+    reasons = {j: _why_not(column, has_target) for j, column in columns.items()}
+    for j, reason in reasons.items():
+        name = repr(cells.names[j]) if cells.names[j] else f"column {j + 1}"
+        if reason:
+            cells.notes.append(f"Left out {name}: {reason}.")
+        elif has_target and (doubt := columns[j].doubt):
+            cells.notes.append(f"Kept {name} as an input, though it may be {doubt}. If it is, ignore it.")
+    return [j for j, reason in reasons.items() if reason]
 
 
 def _require_header(cells: Cells) -> None:
     numeric = all(name.strip("+-.,0123456789eE") == "" and name.strip("eE") for name in cells.names)
-    if cells.separator and numeric and cells.names != [str(j) for j in range(len(cells.names))]:
+    if (
+        (cells.separator or cells.lines[0] > 1)
+        and numeric
+        and cells.names != [str(j) for j in range(len(cells.names))]
+    ):
         raise InputError(f"{cells.file} starts with numbers, not a header. Add a line of column names.")
 
 
@@ -166,7 +175,7 @@ def _why_not(column: Column, has_target: bool) -> str:
         return "it is constant"
     if column.holds_dates:
         return "it holds dates or times"
-    if column.categories and (distinct > MAX_CATEGORIES or distinct > max(0.9 * len(present), 4)):
+    if column.categories and is_free_text(distinct, len(present)):
         return f"with {distinct:,} distinct texts, it looks like an identifier or free text"
     return ""
 
@@ -175,7 +184,7 @@ def _require_numbers(cells: Cells, columns: dict[int, Column]) -> None:
     for j, column in columns.items():
         for row in np.flatnonzero(column.missing | bool(column.categories))[:1]:
             raise InputError(
-                f"{cells.where(row, j)}: {cells.text[row, j]!r} is not a number, and a fixed design needs "
+                f"{cells.where(row, j)}: this is not a number, and a fixed design needs "
                 "one in every cell. Mend it, or list the other columns as inputs."
             )
 
@@ -185,7 +194,10 @@ def _rows_to_use(
 ) -> tuple[np.ndarray, Column]:
     keep = ~target.missing
     if not keep.all():
-        cells.notes.append(f"Left out {counted(np.sum(~keep), 'row')} without a value of {target.name!r}.")
+        note = f"Left out {counted(np.sum(~keep), 'row')} without a value of {target.name!r}."
+        for word in [each for each in target.take(~keep).categories if each][:1]:
+            note += f' If {word!r} is a class, set missing_values (--missing-values) to "".'
+        cells.notes.append(note)
     if missing == "drop":
         incomplete = keep & np.any([column.missing for column in inputs], axis=0)
         if incomplete.any():
@@ -211,15 +223,15 @@ def _note_spellings(cells: Cells, column: Column) -> None:
             return
 
 
-def _encode(cells: Cells, columns: list[Column], missing: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    if sum(max(len(each.categories), 1) for each in columns) * len(columns[0].values) > _MAX_VALUES:
-        raise InputError(f"{cells.file} would take over {_MAX_VALUES:,} numbers. Use fewer inputs or rows.")
+def _encode(cells: Cells, columns: list[Column], reading: Reading) -> tuple[np.ndarray, tuple[str, ...]]:
+    reading.check_size(cells.file, len(columns[0].values), sum(max(len(c.categories), 1) for c in columns))
     encoded: list[tuple[str, np.ndarray]] = []
     for column in columns:
-        encoded += _indicators(cells, column) if column.categories else [_filled(cells, column, missing)]
-    return np.stack([values for _, values in encoded], axis=1, dtype=float), tuple(
-        name for name, _ in encoded
-    )
+        encoded += (
+            _indicators(cells, column) if column.categories else [_filled(cells, column, reading.missing)]
+        )
+    names, values = zip(*encoded, strict=True)
+    return np.stack(values, axis=1, dtype=float), names
 
 
 def _indicators(cells: Cells, column: Column) -> list[tuple[str, np.ndarray]]:

@@ -1,28 +1,19 @@
-"""Numbers as people write them: either decimal mark, thousands, a unit, or nothing at all."""
+"""Numbers that a reader left as text: with a unit, with thousands marked, or with a doubtful decimal mark."""
 
-import contextlib
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import Cells, tidy
+from cvdist.tables.cells import Cells
 
-MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"])
-_NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "none", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
-
-_WITH_UNIT = re.compile(
-    r"([-+]?)([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?) ?(\D{0,8}[23]?)"
-)
-_GRAMMAR = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][-+]?\d+)?"
-    )
-    for mark, group in (".,", ",.")
-}
-_THOUSANDS = re.compile(r"\s*[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})\s*")
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
+_NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "none", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+_PARTS = r"^([-+]?)([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?) ?(?![-+]$)(\D{0,8}[23]?)$"
+_NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[G' ]\d{3})+)(?:[M]\d*)?|[M]\d+)(?:[eE][-+]?\d+)?"
 
 
 class Numbers(NamedTuple):
@@ -32,88 +23,71 @@ class Numbers(NamedTuple):
     unit: str = ""
 
 
-def read_numbers(cells: Cells, column: int) -> Numbers | None:
+class Codes(InputError):
+    """Whole numbers among many texts such as "KQ 98248"."""
+
+
+def read_numbers(cells: Cells, j: int, missing: Collection[str]) -> Numbers | None:
     """None for a column of text. One that is mostly numbers, but not wholly, is refused."""
-    text = cells.text[:, column]
-    numbers = _plain(text) or _written(cells, column)
-    for values in numbers.readings.values() if numbers else ():
-        for row in np.flatnonzero(np.abs(values) > 1e100)[:1]:
-            raise InputError(
-                f"{cells.where(row, column)}: {text[row]!r} is infinite or too large. Mend or empty the cell."
-            )
-    return numbers
+    if (column := cells.columns[j]).dtype.kind in "iuf":
+        marks = cells.mark if cells.mark and column.dtype.kind == "f" else ".,"
+        return Numbers(dict.fromkeys(marks, column.to_numpy(float, na_value=np.nan)))
+    codes, text = cells.distinct(j)
+    present = text[[each.casefold() not in _NO_NUMBER and each.casefold() not in missing for each in text]]
+    if 2 * present.str.match(r"[-−+$€£¥ .,]*\d").sum() < len(present):
+        return None
+    sign, currency, digits, unit = (
+        each for _, each in present.str.replace("−", "-").str.extract(_PARTS).items()
+    )
+    values = pd.DataFrame({mark: _floats(sign + digits, mark) for mark in ".,"})
+    units = (currency + unit)[values.notna().any(axis=1)]
+    is_ordinal = (
+        len(present) <= 10 and units.nunique() > 1 and 2 * sum(units == "") < len(present)
+    )  # 1st, 2nd
+    if 2 * len(units) < len(present) or is_ordinal:
+        return None
+    usual = units.value_counts(sort=False).idxmax() if len(units) else ""
+    values = values.where(currency + unit == usual)
+    if readings := {
+        m: values[m].reindex(text.index).to_numpy()[codes] for m in ".," if values[m].notna().all()
+    }:
+        return Numbers(readings, usual)
+    faulty = values[values.count().idxmax()].isna().idxmax()
+    coded = present.drop(units.index).str.contains(r"[^\W\d].*\d").sum()
+    are_codes = coded >= max(3, len(present) / 20) and present[units.index].str.isdigit().mean() > 0.9
+    raise (Codes if are_codes else InputError)(
+        f"{cells.where(int(np.argmax(codes == faulty)), j)}: {text[faulty]!r} is not a number like the "
+        "column's others. Mend or empty the cell, or name the column in the ignore or the categorical option."
+    )
 
 
-def choose_reading(cells: Cells, column: int, numbers: Numbers, marks: set[str]) -> np.ndarray:
+def choose_reading(cells: Cells, j: int, numbers: Numbers, marks: set[str]) -> np.ndarray:
     """The column's values. `marks` are the decimal marks that the table is known to use."""
     first, *other = numbers.readings.values()
-    differing = np.flatnonzero(np.abs(first - other[0]) > 0).tolist() if other else []
-    if not differing:
-        return first
-    row = differing[0]
-    if len(marks) == 1:
-        return numbers.readings[min(marks)]
-    if cells.separator in (",", None) and "," not in cells.text[row, column] and "," not in marks:
-        return numbers.readings["."]
-    raise InputError(
-        f"{cells.where(row, column)}: {cells.text[row, column]!r} may be {first[row]:g} or "
-        f'{other[0][row]:g}. Set the decimal option to "." or ",".'
+    for row in np.flatnonzero(np.abs(first) > 1e100)[:1]:
+        raise InputError(
+            f"{cells.where(row, j)}: {cells.text(row, j)!r} is infinite or too large. Mend or empty the cell."
+        )
+    for row in np.flatnonzero(np.abs(first - other[0]) > 0)[:1] if other else ():
+        if len(marks) == 1:
+            return numbers.readings[min(marks)]
+        if cells.separator not in (",", None) or "," in cells.text(row, j) or "," in marks:
+            raise InputError(
+                f"{cells.where(row, j)}: {cells.text(row, j)!r} may be {first[row]:g} or "
+                f'{other[0][row]:g}. Set the decimal option to "." or ",".'
+            )
+    return first
+
+
+def _floats(digits: pd.Series, mark: str) -> pd.Series:
+    group = ",."[mark == ","]
+    fitting = digits.dropna().astype(object)
+    fitting = fitting[
+        fitting.str.fullmatch(re.compile(_NUMBER.replace("G", group).replace("M", mark))).astype(bool)
+    ]
+    return (
+        fitting.str.replace(f"[{group}' ]", "", regex=True)
+        .str.replace(",", ".")
+        .astype(float)
+        .reindex(digits.index)
     )
-
-
-def _plain(text: np.ndarray) -> Numbers | None:
-    """The quick way, for a column that has one reading and needs no tidying."""
-    with contextlib.suppress(ValueError):
-        filled = text != ""
-        values = np.full(len(text), np.nan)
-        values[filled] = text[filled].astype(float)
-        joined = "".join(text)
-        if "_" in joined:  # Python reads 2020_1 as a number
-            return None
-        if "." not in joined:
-            return Numbers({".": values, ",": values})
-        if not all(map(_THOUSANDS.fullmatch, text[~np.isnan(values)])):
-            return Numbers({".": values})
-    return None
-
-
-def _written(cells: Cells, column: int) -> Numbers | None:
-    text = cells.text[:, column]
-    distinct = {cell: tidy(cell).replace("−", "-") for cell in dict.fromkeys(text)}
-    present = {cell: each for cell, each in distinct.items() if each.lower() not in _NO_NUMBER}
-    parts = {cell: part for cell, each in present.items() if (part := _split_unit(each))}
-    units = [unit for _, unit in parts.values()]
-    bare = sum(not unit for unit in units)
-    labels = len(present) <= 10 and len(set(units)) > 1 and 2 * bare < len(present)  # 1st, 2nd, 3rd
-    if 2 * len(parts) < len(present) or labels:
-        return None
-    unit = max(dict.fromkeys(units), key=units.count, default="")
-    readings, faults = {}, []
-    for mark in ".,":
-        read = {cell: _value(digits, mark) for cell, (digits, its) in parts.items() if its == unit}
-        faults.append([cell for cell in present if read.get(cell) is None])
-        if not faults[-1]:
-            readings[mark] = np.array([read.get(cell, np.nan) for cell in text])
-    if readings:
-        return Numbers(readings, unit)
-    cell = min(faults, key=len)[0]
-    raise InputError(
-        f"{cells.where(list(text).index(cell), column)}: {cell!r} is not a number like the column's others. "
-        "Mend or empty the cell, or name the column in the ignore or the categorical option."
-    )
-
-
-def _split_unit(text: str) -> tuple[str, str] | None:
-    match = _WITH_UNIT.fullmatch(text)
-    if not match:
-        return None
-    sign, currency, digits, unit = match.groups()
-    if not any(grammar.fullmatch(sign + digits) for grammar in _GRAMMAR.values()) or unit in ("-", "+"):
-        return None
-    return sign + digits, currency + unit
-
-
-def _value(digits: str, mark: str) -> float | None:
-    if not _GRAMMAR[mark].fullmatch(digits):
-        return None
-    return float(re.sub(rf"[^-+\deE{mark}]", "", digits).replace(",", "."))

@@ -163,3 +163,10 @@ def test_the_command_sizes_itself_on_its_own_workers(saved):
     assert "60 rows, 3 inputs" in result.stdout
     assert (result.stdout + result.stderr).count("Encoded the 3 categories") == 1
     assert "tables like yours in" in flowing(result.stdout)
+
+
+def test_a_dataframe_gets_its_files_advice_and_a_loss_has_any_letter_case(advise, client):
+    options = {"loss": "Absolute", "replications": 8}
+    direct = cvdist.advise(linear_frame(30), "target", client=client, progress=False, **options)
+    assert direct.knowing == advise(linear_frame(30), **options).knowing
+    assert "mean absolute error" in flowing(direct)

@@ -1,8 +1,7 @@
 """A simulated population that resembles a user's table, and from which any number of rows can be drawn."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,9 @@ from cvdist.models import estimators
 from cvdist.models.checks import positive
 from cvdist.models.labels import Labeller, unseen_gaps
 from cvdist.models.population import learner
-from cvdist.models.population.pool import Pool, make_pool
+from cvdist.models.population.pool import pool_of
 from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
-from cvdist.tables.dataset import Dataset, Reading, read_table
+from cvdist.tables.dataset import Dataset, Reading, read_table, source_of
 
 MIN_ROWS, MAX_ROWS, MAX_INPUTS = 20, 100_000, 500
 _TASKS = ("regression", "classification")
@@ -64,9 +63,10 @@ class Population:
 
     def __init__(
         self,
-        path: str,
-        target: str,
+        path: str | None = None,
+        target: str | None = None,
         *,
+        data: Any = None,
         task: str | None = None,
         loss: Loss | None = None,
         inputs: Sequence[str] = (),
@@ -74,10 +74,13 @@ class Population:
         categorical: Sequence[str] = (),
         encoding: str | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
+        missing_values: Sequence[str | float] | None = None,
         candidates: Sequence[Any] = (1.0,),
     ) -> None:
         reading = Reading(target, inputs, ignore, categorical, "median", encoding, decimal, MAX_ROWS)
-        data = read_table(path, reading)
+        reading = replace(reading, sheet=sheet, missing_values=missing_values)
+        data = read_table(source_of(path, data, target), reading)
         _check_size(data)
         self.is_built_in = all(isinstance(each, int | float) for each in candidates)
         self.candidates: list[Any]
@@ -96,7 +99,8 @@ class Population:
             self.loss_name = estimators.checked_loss(self.candidates, loss)
             if task is not None and classifies != _classifies(data, task, loss)[0]:
                 raise InputError(f"{self.candidates[0]} does not suit {task}. Change one, or leave task out.")
-        self.data, self.pool = _prepared(data, classifies)
+        self.data = data.as_classes() if classifies else data.as_numbers()
+        self.data_digest, self.pool = self.data.digest, pool_of(self.data)
         self.labeller = Labeller.of([] if self.is_built_in else self.candidates, self.data)
         self.metric = metric_of(self.loss_name, self.labeller.classes, self.labeller.labels)
         remedy = 'To study the imputer, use the model table with missing = "keep".'
@@ -191,9 +195,3 @@ def _classifies(data: Dataset, task: str | None, loss: Loss | None) -> tuple[boo
         f"Took the values {listed} of {data.target.name!r} as classes. "
         'If not, set task (--task) to "regression".'
     ]
-
-
-@functools.lru_cache(maxsize=2)
-def _prepared(data: Dataset, classifies: bool) -> tuple[Dataset, Pool]:
-    data = data.as_classes() if classifies else data.as_numbers()
-    return data, make_pool(data)

@@ -11,6 +11,7 @@ from cvdist.tables.dataset import Dataset
 
 _SOURCE_ROWS = 5000  # more would hardly change the response, and every worker fits it
 _FEWEST, _MOST, _PER_ROW = 4000, 200_000, 20
+_POOLS: dict[str, "Pool"] = {}
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,14 @@ class Pool:
         return np.mean(sum(chance * loss(outcome) for chance, outcome in pairs), axis=-1)
 
 
-def make_pool(data: Dataset) -> Pool:
-    with threadpool_limits(1):  # so that every process gets the same bits
-        return _make_pool(data, np.random.default_rng(0))
+def pool_of(data: Dataset) -> Pool:
+    """The last two are kept, since a model is built anew for each block."""
+    if data.digest not in _POOLS:
+        for old in list(_POOLS)[:-1]:
+            _POOLS.pop(old, None)
+        with threadpool_limits(1):  # so that every process gets the same bits
+            _POOLS[data.digest] = _make_pool(data, np.random.default_rng(0))
+    return _POOLS[data.digest]
 
 
 def _make_pool(data: Dataset, rng: np.random.Generator) -> Pool:
@@ -49,14 +55,10 @@ def _make_pool(data: Dataset, rng: np.random.Generator) -> Pool:
     T = np.eye(classes)[y] if classes else y[:, None]
     response = Response((X - centre) / scale, T)
     parents = np.arange(np.clip(_PER_ROW * len(data.y), _FEWEST, _MOST)) % len(y)
-    inputs = X[parents]
-    smooth = np.array([len(np.unique(column)) > 10 for column in X.T])
-    if smooth.any():
-        groups = T if classes else np.ones_like(T)  # about each class's own mean, or the classes would blend
-        means = groups @ np.linalg.lstsq(groups, X[:, smooth])[0]
-        blurred = means[parents] + _blurred(X[:, smooth] - means, parents, rng)
-        inputs[:, smooth] = np.clip(blurred, X[:, smooth].min(axis=0), X[:, smooth].max(axis=0))
-    fitted = response(Z := (inputs - centre) / scale)
+    inputs = _inputs(X, T if classes else np.ones_like(T), parents, rng)
+    Z = np.ones((len(inputs), 1 + len(centre)))  # filled in place: these two are most of a process's memory
+    np.divide(np.subtract(inputs, centre, out=Z[:, 1:]), scale, out=Z[:, 1:])
+    fitted = response(Z[:, 1:])
     if classes:
         chances = calibrated(T - response.misses, T)(fitted).T.copy()
         outcomes = np.repeat(np.arange(classes)[:, None], len(Z), axis=1)
@@ -65,7 +67,22 @@ def _make_pool(data: Dataset, rng: np.random.Generator) -> Pool:
         outcomes = fitted.T + np.array([[-1], [1]]) * response.misses[parents, 0]
         chances = np.full(outcomes.shape, 0.5)
     misses = response.misses[np.argsort(source)]
-    return Pool(inputs, np.c_[np.ones(len(Z)), Z], outcomes, chances, classes, response.is_linear, misses)
+    return Pool(inputs, Z, outcomes, chances, classes, response.is_linear, misses)
+
+
+def _inputs(
+    X: np.ndarray, indicators: np.ndarray, parents: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The parents' inputs, blurred about each class's own mean, or else the classes would blend."""
+    smooth = np.array([len(np.unique(column)) > 10 for column in X.T])
+    if not smooth.any():
+        return X[parents]
+    means = indicators @ np.linalg.lstsq(indicators, X[:, smooth])[0]
+    blurred = _blurred(X[:, smooth] - means, parents, rng)
+    blurred += means[parents]
+    inputs = X[parents]
+    inputs[:, smooth] = np.clip(blurred, X[:, smooth].min(axis=0), X[:, smooth].max(axis=0), out=blurred)
+    return inputs
 
 
 def _blurred(centred: np.ndarray, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -76,4 +93,7 @@ def _blurred(centred: np.ndarray, parents: np.ndarray, rng: np.random.Generator)
     n, p = centred.shape
     h = min((4 / ((p + 2) * n)) ** (1 / (p + 4)), 0.5)
     root = np.linalg.qr(centred / np.sqrt(n), mode="r")
-    return (centred[parents] + h * rng.standard_normal((len(parents), len(root))) @ root) / np.sqrt(1 + h * h)
+    blurred = rng.normal(scale=h, size=(len(parents), len(root))) @ root
+    blurred += centred[parents]
+    blurred /= np.sqrt(1 + h * h)
+    return blurred
