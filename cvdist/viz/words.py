@@ -55,8 +55,9 @@ STATISTICS = {
 SCHEMES = {"holdout": "Hold-out", "kfold": "K-fold", "permutation": "Permutation"}
 BEST = "best"  # in place of a ratio: each curve's optimum
 GAMMA = "γ is the share of the N rows that is tested on. The model is fitted to the rest, the design set."
+ERRORS = "± is one Monte Carlo standard error."
 SETS = (
-    "± is one Monte Carlo standard error. Tied ratios are within two paired standard errors of the best. "
+    "Tied ratios are within two paired standard errors of the best. "
     "The 5% is of the best's distance from the ideal: G* for a true error, 0 for an MSE and 1 for a chance."
 )
 
@@ -71,6 +72,18 @@ def wording(statistic: str, abouts: Iterable[About] = ()) -> Wording:
     names = {about.candidates[index] for about in abouts if index < len(about.candidates)}
     name = f"“{names.pop()}”" if len(names) == 1 else f"candidate {index}"
     return Wording(f"Chance of selecting {name}", f"How often {name} is selected.")
+
+
+def statistics(candidates: int) -> list[str]:
+    return list(dict.fromkeys([*STATISTICS, *definitions.statistic_names(candidates)]))
+
+
+def spans_decades(statistic: str) -> bool:
+    return definitions.statistic(statistic).kind == "mse" and statistic != "mse_cross"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def axis(dimension: str) -> str:
@@ -102,6 +115,8 @@ def _named(key: str, each: Any) -> str:
 
 def split(row: Mapping[Any, Any]) -> str:
     """What a cell's ratio means in rows or folds."""
+    if pd.isna(row["gamma_effective"]):
+        return "no ratio"
     if pd.isna(row["folds"]):
         return f"test on {row['n_test']:,} of {row['n']:,} rows"
     if row["gamma_effective"] > 0.5:
@@ -116,6 +131,19 @@ def cautions(row: Mapping[Any, Any]) -> list[str]:
 
 def higher_is_better(statistic: str) -> bool:
     return definitions.statistic(statistic).kind == "probability"
+
+
+def is_of_selection(statistic: str) -> bool:
+    return statistic in ("p_correct", "p_not_over") or statistic.startswith("p_selected_")
+
+
+def has_excess(statistic: str) -> bool:
+    """Whether G* can be subtracted from it."""
+    return definitions.statistic(statistic).kind == "risk"
+
+
+def why_empty(statistic: str) -> str:
+    return definitions.why_empty(statistic)
 
 
 def model(about: About) -> str:

@@ -21,15 +21,16 @@ CELLS = math.prod(map(len, GRID.values()))
 VARIABLES = 4
 CHANGES = 30
 
-# From the key press until the frame after the new curves have been painted.
-_PRESS = """(handle, key) => new Promise(resolve => {
+# From a step of the slider until the frame after the new curves have been painted.
+_PRESS = """(slider, step) => new Promise(resolve => {
   const marks = Bokeh.documents[0].get_model_by_name("marks").data_source, start = performance.now();
   const painted = () => {
     marks.properties.data.change.disconnect(painted);
     requestAnimationFrame(() => requestAnimationFrame(() => resolve(performance.now() - start)));
   };
   marks.properties.data.change.connect(painted);
-  handle.dispatchEvent(new KeyboardEvent("keydown", {key}));
+  slider.stepUp(step);
+  slider.dispatchEvent(new Event("input", {bubbles: true}));
 })"""
 
 
@@ -49,9 +50,10 @@ class Subject:
         self.tab.page.goto(process.stdout.readline())
         self.cells = self.tab.plotted(cvdist.summarize(store).optimum("mse").query("n == 60")["mse"])
 
-    def change(self, key):
+    def change(self, step):
         before = sum(self.server.cpu_times()[:2])
-        self.walls.append(self.tab.page.locator(".at-n .noUi-handle").evaluate(_PRESS, key))
+        self.walls.append(self.tab.page.locator(".at-n input").evaluate(_PRESS, step))
+        self.tab.settle()
         time.sleep(0.2)
         self.cpus.append(1000 * (sum(self.server.cpu_times()[:2]) - before))
         self.peak = max(self.peak, self.server.memory_info().rss)
@@ -72,11 +74,11 @@ def main():
         subjects = {name: Subject(stack, browser, 10**power) for name, power in (("10⁶", 6), ("10⁸", 8))}
         for turn in range(CHANGES):  # in turns, so that both meet the same load
             for subject in subjects.values():
-                subject.change("ArrowLeft" if turn % 2 else "ArrowRight")
+                subject.change(-1 if turn % 2 else 1)
         for name, each in subjects.items():
             wall, cpu = statistics.median(each.walls), statistics.median(each.cpus)
             report(
-                f"{name} values: key press to painted curves, median",
+                f"{name} values: slider step to painted curves, median",
                 f"{wall:.0f} ms",
                 "aim 200",
                 wall <= 200,

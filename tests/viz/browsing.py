@@ -1,6 +1,7 @@
 """Real Chromium, and what a test needs to see in it."""
 
 import contextlib
+import io
 import time
 from urllib.parse import urlsplit
 
@@ -13,18 +14,27 @@ PATIENCE = 40  # seconds
 
 # The cells that are drawn in the visible figures of a canvas, with each one's place on the screen.
 _CELLS = """name => [...Bokeh.index.all_views()]
-  .filter(view => view.model.type == "Figure" && view.parent.model.name == name && view.el.checkVisibility())
+  .filter(view => view.model.type == "Figure" && view.model.tags.includes(name) && view.el.checkVisibility())
   .flatMap(view => {
     const layers = ["tiles", "marks"].map(layer => view.model.renderers.find(each => each.name == layer));
     const data = layers.find(each => each?.data_source.data.row.length)?.data_source.data ?? {row: []};
     const box = view.el.getBoundingClientRect();
     return [...data.row].map((row, i) => {
-      const x = data.x?.[i] ?? (data.left[i] + data.right[i]) / 2;
-      const y = data.y?.[i] ?? (data.top[i] + data.bottom[i]) / 2;
+      const x = data.x?.[i] ?? (data.x0[i] + data.x1[i]) / 2;
+      const y = data.y?.[i] ?? (data.y0[i] + data.y1[i]) / 2;
       return {row, x, y, value: data.value[i], se: data.se[i], title: view.model.title.text,
         left: box.left + view.frame.x_scale.compute(x), top: box.top + view.frame.y_scale.compute(y)};
     });
   })"""
+_LAYER = """([name, layer]) => [...Bokeh.index.all_views()]
+  .filter(view => view.model.type == "Figure" && view.model.tags.includes(name) && view.el.checkVisibility())
+  .map(view => Object.entries(view.model.renderers.find(each => each.name == layer).data_source.data))
+  .map(columns => columns.map(([key, column]) => [key, Array.from(column, v => v?.buffer ? [...v] : v)]))
+  .map(Object.fromEntries)"""
+
+
+def curve(summary, statistic, query):
+    return summary.optimum(statistic).query(query)[statistic]
 
 
 @contextlib.contextmanager
@@ -34,8 +44,8 @@ def chromium():
 
 
 class Tab:
-    def __init__(self, browser):
-        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+    def __init__(self, browser, **device):
+        self.page = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | device).new_page()
         self.page.set_default_timeout(1000 * PATIENCE)
         self.complaints = []
         self.page.on("console", self._hear)
@@ -53,6 +63,33 @@ class Tab:
     def choose(self, label, option):
         self.page.get_by_label(label, exact=True).select_option(label=option)
 
+    def slide(self, dimension, key):
+        self.page.locator(f".at-{dimension} input").press(key)
+
+    def tick(self, text):
+        self.page.locator("label").get_by_text(text, exact=True).click()
+
+    def settle(self):
+        self.page.locator("[aria-busy=false]").wait_for()
+
+    def text(self, selector):
+        self.settle()
+        return "\n".join(self.page.locator(selector).all_inner_texts())
+
+    def layer(self, name, canvas="plot"):
+        """A layer's data in each visible figure."""
+        return [pd.DataFrame(data) for data in self.page.evaluate(_LAYER, [canvas, name])]
+
+    def frames(self):
+        """The width within the axes of each visible figure."""
+        figures = (
+            "[...Bokeh.index.all_views()].filter(v => v.model.type == 'Figure' && v.el.checkVisibility())"
+        )
+        return self.page.evaluate(f"{figures}.map(view => view.frame.bbox.width)")
+
+    def csv(self):
+        return pd.read_csv(io.BytesIO(self.download("CSV")))
+
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
@@ -64,6 +101,7 @@ class Tab:
     def download(self, name):
         with self.page.expect_download() as started:
             self.press(name)
+        self.file_name = started.value.suggested_filename
         return started.value.path().read_bytes()
 
     def _cells(self):

@@ -12,6 +12,7 @@ LOCATION = {"model": "location", "replications": 2000, "block_size": 1000}
 EXPERIMENTS = {
     "assess": LOCATION | {"n": [8, 16, 32], "gamma": "all"},
     "select": LOCATION | {"n": 12, "candidates": ["pruned", "full"], "sweep": {"w0": [0.0, 0.3, 1.0]}},
+    "large": LOCATION | {"n": [32, 50], "schemes": ["holdout"], "keep": "summary"},
     "sums only": LOCATION | {"n": 8, "keep": "summary"},
     "one cell": LOCATION | {"n": 8, "gamma": [0.5], "schemes": ["holdout"], "replications": 1},
     "wild": {
@@ -35,6 +36,12 @@ def cube(run, tmp_path_factory):
 @pytest.fixture(scope="session")
 def summary(cube):
     return cvdist.summarize(cube)
+
+
+@pytest.fixture(scope="module")
+def url(cube):
+    with cvdist.explore(cube, port=0) as explorer:
+        yield explorer.url
 
 
 @pytest.fixture

@@ -9,21 +9,11 @@ from urllib.request import urlopen
 import numpy as np
 import pandas as pd
 import psutil
-import pytest
 
 import cvdist
 from tests.support import CVDIST, study
+from tests.viz.browsing import curve
 from tests.viz.wild import MARKUP
-
-
-@pytest.fixture(scope="module")
-def url(cube):
-    with cvdist.explore(cube, port=0) as explorer:
-        yield explorer.url
-
-
-def curve(summary, statistic, query):
-    return summary.optimum(statistic).query(query)[statistic]
 
 
 def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, summary):
@@ -34,12 +24,12 @@ def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, 
     assert cells["se"].equals(summary.table["mse_se"][cells.index])
     tab.see("At N = 16, the best split is K-fold with γ = 0.0625 (K = 16, leave-one-out)")
 
-    tab.page.locator(".at-n .noUi-handle").press("ArrowRight")
+    tab.slide("n", "ArrowRight")
     tab.plotted(curve(summary, "mse", "experiment == 'assess' and n == 32"))
     tab.choose("Experiment", "select")
     tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 0.3"))
     tab.choose("Judge by", "Chance of selecting the true model")
-    tab.page.locator(".at-w0 .noUi-handle").press("ArrowLeft")
+    tab.slide("w0", "ArrowLeft")
     last = curve(summary, "p_correct", "experiment == 'select' and w0 == 0")
     cells = tab.plotted(last)
     assert (cells["y"] == cells["value"]).all()
@@ -93,7 +83,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     tab.page.mouse.click(*tab.point(cells.index[2], "Hold-out, N = 8"))
     tab.see("This experiment keeps only sums")
 
-    tab.page.locator(".compares input").check()
+    tab.page.get_by_text("Compare with other experiments").click()
     tab.page.get_by_label("assess", exact=True).check()
     cells = tab.plotted(curve(summary, "mse", "experiment in ['sums only', 'assess'] and n == 8"))
     assert set(cells["title"]) == {"assess, N = 8", "sums only, N = 8"}

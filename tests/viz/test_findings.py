@@ -2,6 +2,7 @@ import pandas as pd
 
 import cvdist
 from cvdist.viz.view import findings
+from cvdist.viz.view.trends import trends
 from tests.support import study
 
 
@@ -16,7 +17,7 @@ def test_the_answer_is_the_known_optimum_and_says_how_sure_it_is(run, store):
     flat = findings.answer(summary, "mse", "e", {"n": 64, "scheme": "holdout"})
     assert flat.grade == "tied"
     assert "cannot tell apart γ = 0.6" in flat.evidence[1]
-    (trend,) = findings.trends(summary, "mse", "e", {"n": 4})
+    (trend,) = trends(summary, "mse", "e", {"n": 4})
     assert trend.startswith("As N goes from 4 to 64, the best γ of Hold-out goes from 0.5 to 0.")
     assert trend.endswith("That of K-fold is always 1/N.")
 
@@ -25,7 +26,15 @@ def test_few_replications_claim_neither_a_winner_nor_a_trend(run, store):
     run(study(n=[40, 42], gamma=[0.6, 0.65, 0.7], schemes=["holdout"], replications=30), store)
     summary = cvdist.summarize(store)
     assert findings.answer(summary, "mse", "e", {"n": 40}).grade == "tied"
-    assert findings.trends(summary, "mse", "e", {"n": 40})[0].endswith("does not move beyond the noise.")
+    assert trends(summary, "mse", "e", {"n": 40})[0].endswith("does not move beyond the noise.")
+
+
+def test_a_ratio_that_only_one_size_tried_makes_no_trend(run, store):
+    for n, gamma in ([[20, 40], [0.25, 0.5]], [[40], [0.1]]):
+        run(study(n=n, gamma=gamma, schemes=["kfold"], replications=20_000), store)
+    summary = cvdist.summarize(store)
+    assert summary.optimum("mse").query("best")["gamma"].tolist() == [0.25, 0.1]
+    assert "the ratios that were tried change with N" in trends(summary, "mse", "e", {"n": 20})[0]
 
 
 def test_a_chance_is_best_where_it_is_highest(summary):

@@ -2,6 +2,8 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import cvdist
 from cvdist import InputError, plots
@@ -126,6 +128,16 @@ def test_figures_are_saved_with_their_text_as_text(summary, tmp_path):
         plots.save_figure(plot, tmp_path / "figure.doc")
     with pytest.raises(InputError, match='backend="matplotlib"'):
         plots.save_figure(plots.curves(summary, "mse", experiment="one cell"), tmp_path / "figure.png")
+
+
+def test_a_plot_is_had_as_a_plain_matplotlib_figure(summary):
+    where = {"n": 8, "scheme": "holdout"}
+    figure = plots.figure(
+        plots.curves(summary, "mse", experiment="assess", where=where, backend="matplotlib")
+    )
+    rows = summary.table.query("experiment == 'assess' and n == 8 and scheme == 'holdout'")
+    assert type(figure) is Figure and not pyplot.get_fignums()
+    assert rows["mse"].tolist() in [list(line.get_ydata()) for line in figure.axes[0].lines]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pandas as pd
 
 import cvdist
 from cvdist.viz.report.page import report_page
+from tests.viz.browsing import Tab
 from tests.viz.conftest import EXPERIMENTS
 from tests.viz.wild import MARKUP
 
@@ -26,6 +27,21 @@ def test_the_report_renders_and_responds_from_a_file_without_a_network(tab, run,
     for text in (f"claim {MARKUP}", "Seed 77", cvdist.__version__, "Tied with it"):
         tab.see(text)
     assert tab.page.locator("img").count() == 0
+
+
+def test_on_a_phone_the_plots_are_wide_and_a_swipe_scrolls(browser, run, store, tmp_path):
+    run({"experiments": {"e": EXPERIMENTS["assess"]}}, store)
+    phone = Tab(browser, viewport={"width": 390, "height": 800}, is_mobile=True, has_touch=True)
+    phone.page.goto(cvdist.report(store, tmp_path / "report.html").as_uri())
+    cells = phone.plotted(cvdist.summarize(store).optimum("mse")["mse"])
+    assert min(phone.frames()) > 250 and phone.page.evaluate("document.documentElement.scrollWidth") == 390
+    x, y = cells.sort_values("top").iloc[3][["left", "top"]]
+    touches = phone.page.context.new_cdp_session(phone.page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
+        points = [{"x": x + 40, "y": y - 20 * step}] * (kind != "touchEnd")
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    phone.page.wait_for_function("scrollY > 50")
+    phone.page.context.close()
 
 
 def test_the_command_reports_on_a_store_without_results(cli, run, store, tmp_path):

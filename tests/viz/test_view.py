@@ -4,7 +4,9 @@ import pytest
 
 import cvdist
 from cvdist.viz.view import findings
-from cvdist.viz.view.choices import Choices, View
+from cvdist.viz.view.choices import Choices
+from cvdist.viz.view.trends import trends
+from cvdist.viz.view.view import View
 from tests.viz.conftest import EXPERIMENTS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -17,7 +19,7 @@ def test_every_plot_of_every_experiment_can_be_made_and_put_in_a_url(unfinished,
         first = Choices(summary, View(experiment))
         subject = (summary, first.statistic, experiment, first.point)
         assert (findings.answer(*subject).grade == "undecided") >= (missing == "*")
-        findings.trends(*subject)
+        trends(*subject)
         for choices in (first.changed(plot=plot) for plot in first.plots):
             for scene in choices.scenes():
                 assert scene.x.low < scene.x.high and scene.y.low < scene.y.high

@@ -21,7 +21,8 @@ class Snapshot(NamedTuple):
 
 class Follower:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root = self.store = root
+        self.name = root.name
         self._seen, self._next, self._busy = self._signs(), 0.0, threading.Lock()
         self.snapshot = Snapshot(status(root), summarize(root))
 

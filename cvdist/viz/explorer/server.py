@@ -97,12 +97,14 @@ def _server(follower: Follower, port: int) -> Any:
     from cvdist.viz.explorer.page import Page
 
     return get_server(
-        lambda: Page(follower).layout,
+        lambda: Page(follower).shell,
         port=port,
         address=HOST,
         websocket_origin=[f"localhost:{port}", f"{HOST}:{port}"],
         loop=IOLoop.current(),
         title="cvdist",
+        location=False,
+        liveness=True,
         start=False,
         verbose=False,
     )

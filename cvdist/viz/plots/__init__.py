@@ -11,7 +11,7 @@ by, facet
     The dimensions that get a colour, and a panel, for each value. Any other dimension that is left with
     several values takes one of those roles.
 backend
-    "bokeh" for the screen, or "matplotlib" for `save_figure`.
+    "bokeh" for the screen, or "matplotlib" for `figure` and `save_figure`.
 
 Axes span the values that can be trusted. A value that one replication dominates is a cross, and one beyond
 the axis is an arrow at its edge.
@@ -22,7 +22,7 @@ from typing import Any, Literal
 from cvdist.errors import InputError, unknown
 from cvdist.statistics.summary import Summary
 from cvdist.viz.plots.backends import Backend, draw
-from cvdist.viz.plots.files import save_figure
+from cvdist.viz.plots.files import figure, save_figure
 from cvdist.viz.plots.scenes.curves import (
     curve_scenes,
     mse_scenes,
@@ -33,7 +33,16 @@ from cvdist.viz.plots.scenes.curves import (
 from cvdist.viz.plots.scenes.maps import map_scenes
 from cvdist.viz.plots.slices import Names, Request, Where
 
-__all__ = ["curves", "mse_terms", "optima", "optimum_map", "save_figure", "selection_frequencies", "tradeoff"]
+__all__ = [
+    "curves",
+    "figure",
+    "mse_terms",
+    "optima",
+    "optimum_map",
+    "save_figure",
+    "selection_frequencies",
+    "tradeoff",
+]
 
 
 def curves(
@@ -125,7 +134,7 @@ def selection_frequencies(
     backend: Backend = "bokeh",
 ) -> Any:
     """How often each candidate is selected, against γ."""
-    return draw(selection_scenes(Request(summary, "p_selected_0", experiment, where, facet=facet)), backend)
+    return draw(selection_scenes(Request(summary, "", experiment, where, facet=facet)), backend)
 
 
 def tradeoff(

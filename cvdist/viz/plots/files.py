@@ -3,13 +3,16 @@
 import io
 import os
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import holoviews as hv
 
 from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.viz.plots.backends import use
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -28,15 +31,26 @@ def save_figure(plot: Any, *paths: str | os.PathLike[str]) -> None:
         target.write_bytes(content)
 
 
-def figure_bytes(plot: Any, *kinds: str) -> list[bytes]:
-    current = hv.Store.current_backend if hv.Store.renderers else "matplotlib"
+def figure(plot: Any) -> "Figure":
+    """A plot that was made with `backend="matplotlib"` as a plain Matplotlib figure, to change or save."""
     if "bokeh" in hv.Store.renderers and any(plot.traverse(_is_for_screen, [hv.Overlay])):
-        raise InputError('this plot is styled for the screen. Make it with backend="matplotlib" to save it.')
+        raise InputError('this plot is styled for the screen. Make it with backend="matplotlib" for print.')
+    current = hv.Store.current_backend if hv.Store.renderers else "matplotlib"
     use("matplotlib")
     try:
-        return _rendered(plot, kinds)
+        return _rendered(plot)
     finally:
         use(current)
+
+
+def figure_bytes(plot: Any, *kinds: str) -> list[bytes]:
+    import matplotlib
+
+    drawn, files = figure(plot), [io.BytesIO() for _ in kinds]
+    with matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
+        for file, kind in zip(files, kinds, strict=True):
+            drawn.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
+    return [file.getvalue() for file in files]
 
 
 def _is_for_screen(panel: Any) -> bool:
@@ -47,8 +61,7 @@ def _has_colour_bar(tiles: Any) -> bool:
     return bool(tiles.opts.get(backend="matplotlib").kwargs.get("colorbar"))
 
 
-def _rendered(plot: Any, kinds: tuple[str, ...]) -> list[bytes]:
-    import matplotlib
+def _rendered(plot: Any) -> "Figure":
     from matplotlib import pyplot
 
     if threading.current_thread() is not threading.main_thread():
@@ -59,12 +72,6 @@ def _rendered(plot: Any, kinds: tuple[str, ...]) -> list[bytes]:
         options = {"fig_inches": _INCHES, "sublabel_format": "", "shared_axes": False}
         options |= {"hspace": 0.55 if wide else 0.3, "vspace": 0.3}
     options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
-    figure = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
-    try:
-        files = [io.BytesIO() for _ in kinds]
-        with matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
-            for file, kind in zip(files, kinds, strict=True):
-                figure.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
-        return [file.getvalue() for file in files]
-    finally:
-        pyplot.close(figure)
+    drawn = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
+    pyplot.close(drawn)  # or pyplot would keep it for good
+    return drawn

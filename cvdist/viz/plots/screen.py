@@ -14,7 +14,8 @@ from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
 from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, Scene
 
 _CELL = ["row", "value", "se", *HOVER]
-_TOOLTIPS = {"hover_tooltips": [(label, f"@{key}") for key, label in HOVER.items()]}
+TOOLTIPS = [(label, f"@{key}") for key, label in HOVER.items()]
+_TOOLTIPS = {"hover_tooltips": TOOLTIPS}
 
 
 class Layer(NamedTuple):
@@ -67,9 +68,8 @@ def tables(scene: Scene) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in found.items() if len(table)}
 
 
-def overlay(scene: Scene, panels: int, shapes: int | None = None) -> Any:
-    """`shapes` limits each layer, for a figure that will be refilled: HoloViews takes 5 ms over each path."""
-    filled = {name: table.iloc[:shapes] for name, table in tables(scene).items()}
+def overlay(scene: Scene, panels: int) -> Any:
+    filled = tables(scene)
     layers = [_element(LAYERS[name], table) for name, table in filled.items()] or [hv.Curve([])]
     if "tiles" in filled:
         layers[0].opts(
@@ -101,57 +101,41 @@ def _finish(scene: Scene, names: list[str], panels: int, plot: Any, _element: An
     figure = plot.state
     for name, renderer in zip(names, figure.renderers, strict=False):
         renderer.name = name
+    style(figure)
+    set_ticks(figure.xaxis[0], figure.xgrid[0], scene.x)
+    set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
+    figure.title.update(text=inert(scene.title), text_font_size="14px", text_color=INK)
+    if scene.key() and not figure.legend:
+        _add_legend(figure, scene.key(), panels)
+    for bar in figure.select(type=models.ColorBar) if scene.shades else ():
+        bar.update(title=inert(scene.shades.label), title_text_font_style="normal")  # type: ignore[union-attr]
+
+
+def _add_legend(figure: Any, key: dict[str, int], panels: int) -> None:
+    lines = [each for each in figure.renderers if each.name == "lines"]
+    items = [models.LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()]
+    legend = models.Legend(items=items, border_line_color=None, label_text_font_size="12px", margin=2)
+    legend.update(label_text_color=INK, padding=2, glyph_height=14, label_height=14, spacing=8)
+    legend.location = "top_left" if panels == 1 else "top_center"
+    if panels > 1:
+        legend.ncols = max(1, 135 // columns(panels) // (max(map(len, key)) + 6))
+    figure.add_layout(legend, "right" if panels == 1 else "below")
+
+
+def style(figure: Any) -> None:
     figure.update(outline_line_color=None, min_border_right=12, output_backend="canvas")
     figure.toolbar.update(logo=None, autohide=True)
-    figure.title.update(text_font_size="14px", text_color=INK)
     for axis in figure.axis:
         axis.update(axis_label_text_font_style="normal", axis_label_text_color=INK, axis_line_color="#9aa5b1")
         axis.update(
             major_label_text_color="#52606d", major_tick_line_color="#9aa5b1", minor_tick_line_color=None
         )
         axis.update(axis_label_text_font_size="13px", major_label_text_font_size="12px", major_tick_in=0)
-    if not figure.legend:
-        legend = models.Legend(
-            border_line_color=None, label_text_font_size="12px", label_text_color=INK, margin=2
-        )
-        legend.update(padding=2, glyph_height=14, label_height=14, spacing=8)
-        legend.location = "top_left" if panels == 1 else "top_center"
-        figure.add_layout(legend, "right" if panels == 1 else "below")
-    _set_ticks(figure.xaxis[0], figure.xgrid[0], scene.x)
-    _set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
-    annotate(figure, scene, panels)
 
 
-def annotate(figure: Any, scene: Scene, panels: int) -> None:
-    """Give a rendered figure the scene's legend, title and labels."""
-    key, legend = scene.key(), figure.legend[0]
-    lines = [each for each in figure.renderers if each.name == "lines"]
-    if [(item.label.value, item.index) for item in legend.items] != list(key.items()):
-        legend.items = [
-            models.LegendItem(label={"value": text}, renderers=lines, index=i) for text, i in key.items()
-        ]
-    legend.visible = bool(key)
-    if panels > 1:
-        legend.ncols = max(1, 135 // columns(panels) // (max(map(len, key), default=0) + 6))
-    figure.title.text = inert(scene.title)
-    for axis, drawn in ((scene.x, figure.xaxis[0]), (scene.y, figure.yaxis[0])):
-        drawn.axis_label = inert(axis.label)
-    if scene.shades:
-        for bar in (each for each in figure.below if isinstance(each, models.ColorBar)):
-            bar.update(
-                title=inert(scene.shades.label), title_text_font_style="normal", title_text_font_size="12px"
-            )
-
-
-def rescale(span: Any, drawn: Any, grid: Any, axis: Axis) -> None:
-    """Move a rendered axis."""
-    span.update(start=axis.low, end=axis.high, reset_start=axis.low, reset_end=axis.high)
-    _set_ticks(drawn, grid, axis)
-
-
-def _set_ticks(drawn: Any, grid: Any, axis: Axis) -> None:
+def set_ticks(drawn: Any, grid: Any, axis: Axis) -> None:
     """Labels come from a formatter, because Bokeh complains in the browser when its overrides change."""
-    if ticks := dict(tick_marks(axis)):
+    if (ticks := dict(tick_marks(axis))) or axis.labelled:
         labels = {"places": list(ticks), "labels": [inert(text) for text in ticks.values()]}
         drawn.ticker = models.FixedTicker(ticks=list(ticks))
         drawn.formatter = models.CustomJSTickFormatter(

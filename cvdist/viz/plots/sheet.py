@@ -1,6 +1,8 @@
 """A scene for print, through HoloViews' Matplotlib backend."""
 
 import functools
+import textwrap
+from dataclasses import replace
 from typing import Any
 
 import holoviews as hv
@@ -14,10 +16,10 @@ _MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v", "x": "X"}
 
 
 def overlay(scene: Scene, is_last: bool) -> Any:
-    layers = []
+    layers, scene = [], replace(scene, title=textwrap.fill(scene.title, 44))
     if scene.tiles is not None and scene.shades:
         style = scene.shading() | {
-            "clabel": _literal(scene.shades.label),
+            "clabel": _literal(textwrap.fill(scene.shades.label, 36)),
             "edgecolor": "face",
             "linewidth": 0.3,
         }
@@ -57,18 +59,21 @@ def _finish(scene: Scene, plot: Any, _element: Any) -> None:
     for axis, drawn in ((scene.x, axes.xaxis), (scene.y, axes.yaxis)):
         if tick_marks(axis):
             drawn.set_ticks([], minor=True)
+    if scene.x.crowded:
+        for label in axes.get_xticklabels():
+            label.set(horizontalalignment="right", rotation_mode="anchor")
     if bar := getattr(next(iter(plot.subplots.values())), "handles", {}).get("cbar"):
         bar.minorticks_off()
     if key := scene.key():
-        _add_legend(axes, {_literal(label): scene.lines[i] for label, i in key.items()})
+        _add_legend(axes, {_literal(label): scene.lines[i] for label, i in key.items()}, scene.x.crowded)
 
 
-def _add_legend(axes: Any, lines: dict[str, Line]) -> None:
+def _add_legend(axes: Any, lines: dict[str, Line], slanted: bool) -> None:
     """A short legend finds room among the curves, and a long one goes below them."""
     from matplotlib.lines import Line2D
 
     style: dict[str, Any] = {"fontsize": 8, "edgecolor": "none", "columnspacing": 1, "handlelength": 1.6}
     if len(lines) > 3:
-        style |= {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
+        style |= {"loc": "upper center", "bbox_to_anchor": (0.5, -0.42 if slanted else -0.16)}
         style |= {"ncols": max(1, 58 // (max(map(len, lines)) + 6))}
     axes.legend([Line2D([], [], **_stroke(line)) for line in lines.values()], list(lines), **style)

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 
 from cvdist.errors import InputError, unknown
 from cvdist.schemes.ratios import parse_ratio
-from cvdist.statistics import definitions
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
 
@@ -25,6 +24,15 @@ _annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weak
 
 def listed(given: Any) -> list[Any]:
     return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
+
+
+def coordinates(summary: Summary) -> pd.DataFrame:
+    """Each cell's place, by the index of `summary.table`. A scheme without a ratio has no γ."""
+    known = _annotated.setdefault(summary, {})
+    if "" not in known:
+        at = summary.table[dimensions_of(summary, list(summary.experiments))]
+        known[""] = at.assign(gamma=at["gamma"].where(summary.table["gamma_effective"].notna()))
+    return known[""]
 
 
 def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
@@ -63,10 +71,19 @@ def levels(column: pd.Series) -> list[Any]:
     return found if any(isinstance(each, str) for each in found) else sorted(found)
 
 
-def runs(curve: pd.DataFrame, column: str) -> list[tuple[float, float]]:
+def is_labels(found: Sequence[Any]) -> bool:
+    return any(isinstance(each, str | bool) for each in found)
+
+
+def is_loo(at: pd.DataFrame) -> pd.Series:
+    return pd.Series(np.isclose(at["gamma"] * at["n"], 1), at.index)
+
+
+def runs(curve: Any, column: str) -> list[tuple[float, float]]:
     """The first and last ratio of each unbroken stretch of a set. A curve with two valleys has two."""
-    order = curve["gamma_effective"].to_numpy().argsort()
-    gamma, chosen = curve["gamma_effective"].to_numpy()[order], curve[column].to_numpy()[order]
+    gamma = np.asarray(curve["gamma_effective"])
+    order = gamma.argsort()
+    gamma, chosen = gamma[order], np.asarray(curve[column])[order]
     ends = np.flatnonzero(np.diff(np.r_[False, chosen, False])).reshape(-1, 2)
     return [(gamma[first], gamma[stop - 1]) for first, stop in ends]
 
@@ -77,6 +94,7 @@ class Slice:
 
     summary: Summary
     statistic: str
+    experiments: list[str]  # those that were asked for, though some may have no cell here
     at: pd.DataFrame
     rows: pd.DataFrame
     excess: bool
@@ -97,7 +115,20 @@ class Slice:
         """The coordinates that all cells share."""
         shared = {key: found[0] for key in self.at if len(found := levels(self.at[key])) == 1}
         shared |= {"gamma": self.ratio} if self.ratio else {}
-        return {key: each for key, each in shared.items() if key not in (*taken, "experiment")}
+        obvious = ["experiment"] if len(self.experiments) == 1 else []
+        return {key: each for key, each in shared.items() if key not in (*taken, *obvious)}
+
+    def beside(self, key: str) -> list[Any]:
+        """A dimension's values in this slice and in all others of these experiments."""
+        at = coordinates(self.summary)
+        return levels(at[key][at["experiment"].isin(self.experiments)])
+
+    def only(self, kept: pd.Series) -> "Slice":
+        return replace(self, at=self.at[kept], rows=self.rows[kept])
+
+    def columns(self) -> dict[str, Any]:
+        """What a plot of these cells shows, and the summary's table lacks."""
+        return {f"{self.statistic}_excess": self.rows["value"]} if self.excess else {}
 
     def groups(self, keys: Sequence[str], among: Any = None) -> Iterator[tuple[dict[str, Any], pd.Index]]:
         """Each combination of the keys' values, in order, with the index of its cells."""
@@ -154,7 +185,7 @@ class Request:
             )
             raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
         if cells.rows["value"].isna().all() and cells.rows["replications"].any():
-            raise InputError(f"there is nothing to plot: {definitions.why_empty(cells.statistic)}")
+            raise InputError(f"there is nothing to plot: {words.why_empty(cells.statistic)}")
         if len(cells.at) > MOST_CELLS:
             raise InputError(
                 f"that is {len(cells.at):,} cells, and a plot holds {MOST_CELLS:,}. Choose a smaller slice."
@@ -193,21 +224,22 @@ def take(
             raise InputError(unknown("dimension", key, dimensions))
     if len(set(shown)) < len(shown):
         raise InputError(f"a dimension can have only one role in a plot, and these are {', '.join(shown)}.")
-    at = summary.table.loc[summary.table["experiment"].isin(names), dimensions]
-    ratio = where.get("gamma", None if "gamma" in shown or at["gamma"].nunique() == 1 else words.BEST)
+    at = coordinates(summary)
+    at = at.loc[at["experiment"].isin(names), dimensions]
+    ratio = where.get("gamma", None if "gamma" in shown or at["gamma"].nunique() <= 1 else words.BEST)
     ratio = ratio if isinstance(ratio, str) and ratio in (words.BEST, "loo") else None
     keep = pd.Series(True, at.index)
     for key, wanted in where.items():
         keep &= True if key == "gamma" and ratio else _matches(key, at[key], listed(wanted))
     if ratio:
-        keep &= rows["best"][at.index] if ratio == words.BEST else np.isclose(at["gamma"] * at["n"], 1)
+        keep &= rows["best"][at.index] if ratio == words.BEST else is_loo(at) | at["gamma"].isna()
     elif along_gamma and "gamma" not in where:
         keep &= rows["distinct"][at.index]
     at, rows = at[keep], rows.loc[at.index[keep]]
     if along_gamma:
         at = at.assign(gamma=rows["gamma_effective"])
-    excess = excess and definitions.statistic(statistic).kind == "risk"
-    return Slice(summary, statistic, at, _less_best_risk(rows) if excess else rows, excess, ratio)
+    excess = excess and words.has_excess(statistic)
+    return Slice(summary, statistic, names, at, _less_best_risk(rows) if excess else rows, excess, ratio)
 
 
 def _less_best_risk(rows: pd.DataFrame) -> pd.DataFrame:
@@ -217,10 +249,11 @@ def _less_best_risk(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _matches(key: str, column: pd.Series, wanted: list[Any]) -> pd.Series:
-    """An experiment that lacks the dimension is not filtered by it."""
+    """An experiment that lacks the dimension is not filtered by it, nor a scheme without a ratio by γ."""
     found, known = column.isna(), levels(column)
     for each in wanted:
-        hits = [level for level in known if _same(level, _ratio(each) if key == "gamma" else each)]
+        hits = [level for level in known if same(level, _ratio(each) if key == "gamma" else each)]
+        hits = [level for level in hits if str(level) == str(each)] or hits  # labels such as "1" and "01"
         if not hits:
             raise InputError(unknown(key, each, [words.value("", level) for level in known]))
         found |= column.isin(hits)
@@ -234,7 +267,11 @@ def _ratio(gamma: Any) -> float:
         raise InputError(f"gamma: {error}") from None
 
 
-def _same(level: Any, wanted: Any) -> bool:
-    if isinstance(level, str) or isinstance(wanted, str):
-        return str(level) == str(wanted)
-    return isinstance(wanted, int | float | np.generic) and bool(abs(level - wanted) <= 1e-12 * abs(level))
+def same(level: Any, wanted: Any) -> bool:
+    """Whether a coordinate is the one that is meant. 2, 2.0 and "2" are one."""
+    if str(level) == str(wanted):
+        return True
+    try:
+        return abs(float(level) - float(wanted)) <= 1e-12 * abs(float(level))
+    except (TypeError, ValueError):
+        return False

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no server and no network."""
+"""The report's page: for each experiment, the views that a reader would open first."""
 
 import base64
 import json
@@ -21,7 +21,9 @@ from cvdist.study.schema import label
 from cvdist.viz import words
 from cvdist.viz.view import findings, markup
 from cvdist.viz.view.canvas import Canvas
-from cvdist.viz.view.choices import NONE, Choices, View
+from cvdist.viz.view.choices import Choices
+from cvdist.viz.view.display import Display
+from cvdist.viz.view.view import NONE, View
 
 _ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
 
@@ -42,15 +44,15 @@ def report_page(root: Path, verdicts: pd.DataFrame | None = None) -> str:
     manifest, progress, summary = read_manifest(root), status(root), summarize(root)
     canvas = Canvas("plot")
     return markup.page(
-        "report.html",
+        "report/page.html",
         name=root.name,
         status=progress,
         verdicts=[] if verdicts is None else verdicts.to_dict("records"),
         sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
         manifest=manifest,
         versions=pd.DataFrame(manifest.versions).fillna(""),
-        style=markup.STYLE,
-        scripts=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
+        style=markup.text("view/style.css"),
+        scripts=Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn").js_raw,
     )
 
 
@@ -73,13 +75,10 @@ def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) ->
 
 
 def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, Any]:
-    summary, statistic, name = choices.summary, choices.statistic, choices.view.experiment
-    plots = choices.plots if is_first else ["curves"]
+    plots = choices.plots if is_first else choices.plots[:1]
     return {
-        "wording": words.wording(statistic, [choices.about]),
-        "answer": findings.answer(summary, statistic, name, choices.point),
-        "trends": findings.trends(summary, statistic, name, choices.point),
-        "optima": findings.optimum_table(summary, statistic, [name], {}),
+        "wording": words.wording(choices.statistic, [choices.about]),
+        "optima": findings.optimum_table(choices.summary, choices.statistic, choices.experiments, {}),
         "plots": [_plot(choices.changed(plot=plot), canvas) for plot in plots],
     }
 
@@ -91,14 +90,17 @@ def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
         choices = choices.changed(
             roles={"by": by, "facet": "scheme" if "scheme" in choices.roles["by"] else NONE}
         )
-    try:
-        scenes = choices.scenes()
-    except InputError as error:
-        return {"title": choices.kind.title, "caption": str(error), "item": None}
-    canvas.show(scenes)
-    remarks = dict.fromkeys(text for scene in scenes for text in scene.remarks())
-    caption = " ".join([choices.kind.caption, *remarks])
-    return {"title": choices.kind.title, "caption": caption, "item": _packed(json_item(canvas.root))}
+    display = Display(choices)
+    canvas.show(display.scenes)
+    return {
+        "title": choices.tab.title,
+        "verdicts": display.verdicts(),
+        "notices": display.gaps(),
+        "item": _packed(json_item(canvas.root)) if display.scenes else None,
+        "caption": display.caption(),
+        "trends": display.trends(),
+        "table": display.table(),
+    }
 
 
 def _packed(item: Any) -> str:

@@ -1,97 +1,200 @@
-"""Figures that are rendered once and then refilled. That is ten times quicker, and nothing flickers."""
+"""Scenes on Bokeh figures that are made once and then refilled, so that nothing flickers.
 
+The figures are our own: refilling one takes a twentieth of the time that a HoloViews stream does. Titles
+and the legend are HTML, which wraps at any width.
+"""
+
+import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import holoviews as hv
+import numpy as np
 import pandas as pd
-from bokeh.core.properties import field
-from bokeh.models import ContinuousColorMapper, Row
+from bokeh import events, models, plotting
+from bokeh.core.property.descriptors import UnsetValueError
+from bokeh.palettes import Viridis256
 
 from cvdist.viz.plots import screen
-from cvdist.viz.plots.backends import use
-from cvdist.viz.plots.scenes.scene import Scene
+from cvdist.viz.plots.scenes.scales import INK, Axis, round_ticks
+from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, NO_VALUE, SLANT, Scene
+from cvdist.viz.view import markup
 
-_POSITIONS = {  # Bokeh's names for them
-    "tiles": {"left": "x0", "bottom": "y0", "right": "x1", "top": "y1"},
-    "areas": {"xs": "x", "ys": "y"},
-    "lines": {"xs": "x", "ys": "y"},
+_CELL = ["row", "value", "se", *HOVER]
+_STROKE = {"line_color": "colour", "line_width": "width", "line_alpha": "alpha", "line_dash": "dash"}
+_GLYPHS: dict[str, tuple[Any, dict[str, str], dict[str, Any]]] = {  # columns, and then constants
+    "tiles": (
+        models.Quad,
+        dict(zip(["left", "bottom", "right", "top"], CORNERS, strict=True))
+        | {"fill_color": "colour", "line_color": "colour"},
+        {},
+    ),
+    "areas": (
+        models.Patches,
+        {"xs": "x", "ys": "y", "fill_color": "colour", "fill_alpha": "alpha"},
+        {"line_color": None},
+    ),
+    "dots": (
+        models.Scatter,
+        {"x": "x", "y": "y", "fill_color": "colour"},
+        {"line_color": None, "size": 3.5, "fill_alpha": 0.4},
+    ),
+    "lines": (
+        models.MultiLine,
+        {"xs": "x", "ys": "y", **_STROKE},
+        {"line_cap": "round", "line_join": "round"},
+    ),
+    "rings": (
+        models.Scatter,
+        {"x": "x", "y": "y", "line_color": "colour"},
+        {"fill_color": None, "size": 15, "line_width": 2},
+    ),
+    "marks": (
+        models.Scatter,
+        {
+            "x": "x",
+            "y": "y",
+            "line_color": "colour",
+            "fill_color": "fill",
+            "marker": "marker",
+            "size": "size",
+        },
+        {},
+    ),
+    "chosen": (
+        models.Scatter,
+        {"x": "x", "y": "y"},
+        {
+            "marker": "square",
+            "size": 19,
+            "line_color": INK,
+            "line_width": 2,
+            "fill_color": "#fff",
+            "fill_alpha": 0.25,
+        },
+    ),
 }
+_POINTED_AT = ("tiles", "marks")
+_NARROWEST = 310  # pixels, of a panel
+
+Listener = Callable[[int, Any], None]  # of a panel's number and Bokeh's event
 
 
 class Canvas:
-    """A grid of panels, in the Bokeh model `root`. A click on a cell calls `on_click` with its row."""
+    """A grid of panels under one legend, in the Bokeh model `root`."""
 
-    def __init__(self, name: str, on_click: Callable[[int], None] | None = None, height: int = 380) -> None:
-        self.root = Row(name=name, sizing_mode="stretch_width")  # a GridBox cannot change in Bokeh 3.9
-        self._on_click, self._height = on_click, height
-        self._figures: dict[tuple[Any, ...], Any] = {}
-        self._shown: dict[Any, Scene] = {}
+    def __init__(self, name: str, listener: Listener | None = None, small: bool = False) -> None:
+        self._name, self._listener, self._small = name, listener, small
+        self._panels: dict[tuple[int, bool, bool], _Panel] = {}
+        self._drag: str | None = "auto"
+        self._legend = _html({"grid-column": "1 / -1"})
+        self.root = models.Column(name=name, sizing_mode="stretch_width")  # a GridBox cannot change
 
-    def show(self, scenes: Sequence[Scene]) -> None:
-        figures = [self._figure(scene, position, len(scenes)) for position, scene in enumerate(scenes)]
-        if self.root.children != figures:
-            tracks = f"repeat({screen.columns(len(scenes)) or 1}, minmax(0, 1fr))"
-            self.root.update(children=figures, styles={"display": "grid", "grid-template-columns": tracks})
+    def show(self, scenes: Sequence[Scene], whole: Sequence[Scene] = (), row: int | None = None) -> None:
+        """`whole` has the scenes before any zoom. The summary's `row` is marked."""
+        children, height = [self._legend], 190 if self._small else 360 if len(scenes) <= 3 else 300
+        for number, (scene, unzoomed) in enumerate(zip(scenes, whole or scenes, strict=True)):
+            if (key := (number, scene.x.log, scene.y.log)) not in self._panels:
+                listener = self._listener and functools.partial(self._listener, number)
+                self._panels[key] = _Panel(self._name, scene, listener)
+                self._panels[key].figure.toolbar.active_drag = self._drag
+            self._panels[key].fill(scene, unzoomed, row, height)
+            children.append(self._panels[key].root)
+        self._legend.text = _legend(scenes)
+        if self.root.children != children:
+            pixels, across = (230, 4) if self._small else (_NARROWEST, screen.columns(len(scenes)) or 1)
+            narrowest = f"max(min(100%, {pixels}px), {99 // across - 1}%)"
+            grid = {"display": "grid", "grid-template-columns": f"repeat(auto-fit, minmax({narrowest}, 1fr))"}
+            self.root.update(children=children, styles=grid | {"align-items": "end"})
 
-    def _figure(self, scene: Scene, position: int, panels: int) -> Any:
-        tables = screen.tables(scene)
-        shades = scene.shades.log if scene.shades and "tiles" in tables else None
-        key = (position, panels == 1, scene.x.log, scene.y.log, shades)
-        figure = self._figures.get(key)
-        if figure is None or not set(tables) <= {renderer.name for renderer in figure.renderers}:
-            self._shown.pop(figure, None)
-            figure = self._figures[key] = self._render(scene, panels)
-        _refill(figure, tables, scene, self._shown.get(figure, scene))
-        screen.annotate(figure, scene, panels)
-        self._shown[figure] = scene
-        return figure
+    def leave_swipes(self) -> None:
+        """On a touch screen, a swipe scrolls the page, and zooms only once that tool is chosen."""
+        self._drag = None
+        for panel in self._panels.values():
+            panel.figure.toolbar.active_drag = None
 
-    def _render(self, scene: Scene, panels: int) -> Any:
-        use("bokeh")
-        figure = hv.render(screen.overlay(scene, panels, shapes=1), backend="bokeh")
-        figure.height = self._height
-        if self._on_click:
-            figure.on_event("tap", self._click)
-        return figure
-
-    def _click(self, event: Any) -> None:
-        scene = self._shown.get(event.model)
-        if scene and self._on_click and (row := scene.row_at(event.x, event.y)) is not None:
-            self._on_click(row)
-
-
-def _refill(figure: Any, tables: dict[str, pd.DataFrame], scene: Scene, before: Scene) -> None:
-    for renderer in figure.renderers:
-        if renderer.name:
-            _refill_layer(renderer, tables.get(renderer.name))
-    if scene.x != before.x:  # otherwise a zoom is kept
-        screen.rescale(figure.x_range, figure.xaxis[0], figure.xgrid[0], scene.x)
-    if scene.y != before.y:
-        screen.rescale(figure.y_range, figure.yaxis[0], figure.ygrid[0], scene.y)
-    if scene.shades:
-        for mapper in figure.select(type=ContinuousColorMapper):
-            mapper.update(low=scene.shades.low, high=scene.shades.high)
+    @staticmethod
+    def frame(figure: Any) -> tuple[int, int]:
+        """The pixels within a figure's axes, as the browser last told them."""
+        try:
+            return figure.inner_width, figure.inner_height
+        except UnsetValueError:
+            return _NARROWEST, figure.height
 
 
-def _refill_layer(renderer: Any, table: pd.DataFrame | None) -> None:
-    source, layer = renderer.data_source, screen.LAYERS[renderer.name]
-    if table is None:
-        source.data = {key: [] for key in source.data}
-        return
-    names = (
-        _POSITIONS.get(renderer.name, {"x": "x", "y": "y"})
-        | layer.mapped
-        | {key: key for key in layer.carried}
+def _html(styles: dict[str, str]) -> Any:
+    sheets = [markup.text("view/canvas.css")]
+    return models.Div(
+        sizing_mode="stretch_width", margin=0, disable_math=True, styles=styles, stylesheets=sheets
     )
-    data = {
-        key: table[column].tolist() if table[column].dtype.kind == "O" else table[column].to_numpy()
-        for key, column in names.items()
+
+
+def _legend(scenes: Sequence[Scene]) -> str:
+    lines = {label: scene.lines[i] for scene in scenes for label, i in scene.key().items()}
+    shades = next((scene.shades for scene in scenes if scene.shades), None)
+    ticks = [(shades.share(place), text) for place, text in round_ticks(shades)] if shades else []
+    return markup.part("legend", lines, shades, ticks[:: len(ticks) // 6 + 1], Viridis256[::17])
+
+
+class _Panel:
+    def __init__(self, name: str, scene: Scene, listener: Callable[[Any], None] | None) -> None:
+        self.figure = figure = plotting.figure(
+            x_range=(0.1, 1),
+            y_range=(0.1, 1),
+            x_axis_type="log" if scene.x.log else "linear",
+            y_axis_type="log" if scene.y.log else "linear",
+            tools="box_zoom,reset",
+            toolbar_inner=True,
+            sizing_mode="stretch_width",
+            tags=[name],
+        )
+        self._layers = {}
+        for layer, (glyph, columns, constants) in _GLYPHS.items():
+            source = models.ColumnDataSource(_data(layer, None))
+            fields = {key: {"field": column} for key, column in columns.items()}
+            self._layers[layer] = figure.add_glyph(source, glyph(**fields, **constants), name=layer)
+        pointed_at = [self._layers[layer] for layer in _POINTED_AT]
+        figure.add_tools(models.HoverTool(tooltips=screen.TOOLTIPS, renderers=pointed_at, visible=False))
+        figure.title.visible = False
+        screen.style(figure)
+        for event in (events.Tap, events.RangesUpdate) if listener else ():
+            figure.on_event(event, lambda event: listener(event))  # type: ignore[misc]
+        self._title, self._axes = _html({}), dict[str, Any]()
+        self.root = models.Column(self._title, figure, sizing_mode="stretch_width", styles={"min-width": "0"})
+
+    def fill(self, scene: Scene, whole: Scene, row: int | None, height: int) -> None:
+        figure, tables = self.figure, screen.tables(scene) | {"chosen": scene.places(row), "dots": scene.dots}
+        if "tiles" in tables and scene.shades:
+            tables["tiles"] = tables["tiles"].assign(colour=_colours(tables["tiles"]["shade"], scene.shades))
+        for layer, renderer in self._layers.items():
+            data = _data(layer, tables.get(layer))
+            if any(len(each) for old in (data, renderer.data_source.data) for each in old.values()):
+                renderer.data_source.data = data
+        self._title.text, figure.title.text = markup.part("title", scene.title), screen.inert(scene.title)
+        figure.height = max(height, 26 * len(scene.y.ticks) + 70) + 50 * (
+            scene.x.crowded and scene.x.labelled
+        )
+        figure.grid.visible = scene.tiles is None
+        figure.xaxis.major_label_orientation = math.radians(SLANT) if scene.x.crowded else "horizontal"
+        self._scale("x", scene.x, whole.x)
+        self._scale("y", scene.y, whole.y)
+
+    def _scale(self, side: str, axis: Axis, whole: Axis) -> None:
+        span, (drawn,), (grid,) = (getattr(self.figure, side + part) for part in ("_range", "axis", "grid"))
+        span.update(start=axis.low, end=axis.high, reset_start=whole.low, reset_end=whole.high)
+        if self._axes.get(side) != axis:
+            self._axes[side], drawn.axis_label = axis, screen.inert(axis.label)
+            screen.set_ticks(drawn, grid, axis)
+
+
+def _data(layer: str, table: pd.DataFrame | None) -> dict[str, Any]:
+    columns = [*_GLYPHS[layer][1].values(), *(_CELL if layer in _POINTED_AT else ())]
+    if table is None:
+        return {key: [] for key in columns}
+    return {
+        key: table[key].tolist() if table[key].dtype.kind == "O" else table[key].to_numpy() for key in columns
     }
-    if renderer.name == "areas":
-        data |= {key: [[[outline]] for outline in data[key]] for key in ("xs", "ys")}
-    if renderer.name == "tiles":  # their colours pass through a mapper, under a name of HoloViews' choosing
-        data |= {getattr(renderer.glyph, key).field: data[key] for key in layer.mapped}
-    source.data = {key: data.get(key, [None] * len(table)) for key in {*source.data, *data}}
-    if renderer.name != "tiles":  # HoloViews turns a column of equal values into a constant
-        renderer.glyph.update(**{key: field(key) for key in layer.mapped})
+
+
+def _colours(shade: pd.Series, shades: Axis) -> list[str]:
+    return [NO_VALUE if np.isnan(each) else Viridis256[round(255 * each)] for each in shades.share(shade)]

@@ -1,4 +1,4 @@
-"""What a slice says, in words: which split is best, how sure that is, and how it moves. All is plain text."""
+"""What a slice says, in words: which split is best, and how sure that is. All is plain text."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.slices import Slice, levels, runs, take
+from cvdist.viz.plots.slices import Slice, runs, take
 
 MOST_ROWS = 300
 NEAR = f"within {NEAR_SHARE:.0%}"
@@ -21,30 +21,33 @@ class Verdict(NamedTuple):
     headline: str
     evidence: Sequence[str]
     cautions: Sequence[str] = ()
+    badge: str = ""  # where the grade's usual words do not fit
 
 
-def answer(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> Verdict:
-    """The best scheme and ratio at one N and swept point, which `at` gives."""
-    cells = take(summary, statistic, experiment, at, ["gamma"])
-    point, ranked = words.place(cells.fixed("scheme", "gamma")), _ranked(cells)
+def answer(
+    summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any], excess: bool = False
+) -> Verdict:
+    """The best scheme and ratio at one N and swept point, which `at` gives. It may also fix either."""
+    cells = take(summary, statistic, experiment, at, ["gamma"], excess=excess)
+    point, ranked = words.place(cells.fixed("scheme", "gamma")), _ranked(cells, "gamma" in at)
     if not ranked:
         return Verdict("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
     best, scheme = _record(cells, ranked[0]), cells.at["scheme"][ranked[0]]
-    split = f"{words.value('scheme', scheme)} with γ = {_gamma(best)} ({words.split(best)})"
+    split, is_part = words.value("scheme", scheme), "scheme" in at or "gamma" in at
+    split += "" if np.isnan(best["gamma_effective"]) else f" with γ = {_gamma(best)} ({words.split(best)})"
     reading = with_error(best["value"], best["se"])
     evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
-        return Verdict(
-            "undecided", f"At {point}, the only split tried is {split}", evidence, _cautions(cells)
-        )
+        headline = f"At {point}, the only split {'shown' if is_part else 'tried'} is {split}"
+        return Verdict("undecided", headline, evidence, _cautions(cells))
     if not np.isfinite(best["se"]):
         evidence.append("That is too few to say how sure it is.")
         return Verdict("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
     rivals = [_rival(cells, ranked[0], row) for row in ranked[1:]]
     evidence += _along_curve(curve) + _among_schemes(rivals)
-    is_clear = curve["tied"].sum() == 1 and all(rival.standing != "tied" for rival in rivals)
-    headline = f"At {point}, the best split is {split}"
+    is_clear = curve["tied"].sum() <= 1 and all(rival.standing != "tied" for rival in rivals)
+    headline = f"At {point}, the best split {'shown ' * is_part}is {split}"
     return Verdict("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
 
 
@@ -56,9 +59,14 @@ def _gamma(row: Mapping[Any, Any]) -> str:
     return words.value("gamma", row["gamma_effective"])
 
 
-def _ranked(cells: Slice) -> list[int]:
-    """Each curve's optimum, from the best to the worst."""
-    optima = cells.rows["value"][cells.rows["best"]]
+def _leading(rows: pd.DataFrame, pinned: bool) -> pd.Series:
+    """Each curve's optimum or, where γ is pinned, its one cell."""
+    return np.isfinite(rows["value"]) & ~rows["dominated"] if pinned else rows["best"]
+
+
+def _ranked(cells: Slice, pinned: bool) -> list[int]:
+    """The curves' leading cells, from the best to the worst."""
+    optima = cells.rows["value"][_leading(cells.rows, pinned)]
     return list(
         optima.sort_values(ascending=not words.higher_is_better(cells.statistic), kind="stable").index
     )
@@ -88,14 +96,15 @@ def _rival(cells: Slice, best: int, other: int) -> _Rival:
     standing = "beaten" if abs(difference) > TIED_ERRORS * se else "tied"
     is_same = max(abs(difference), se) <= 1e-10 * abs(cells.rows["value"][best])
     scheme = words.value("scheme", cells.at["scheme"][other])
+    scheme += " at its best" * int((cells.at["scheme"] == cells.at["scheme"][other]).sum() > 1)
     return _Rival(scheme, with_error(abs(difference), se), "same" if is_same else standing)
 
 
 def _among_schemes(rivals: list[_Rival]) -> list[str]:
     texts = {
-        "same": "{0.scheme} at its best gives the same result.",
-        "tied": "{0.scheme} at its best cannot be told apart from it.",
-        "beaten": "{0.scheme} at its best is worse by {0.lead}.",
+        "same": "{0.scheme} gives the same result.",
+        "tied": "{0.scheme} cannot be told apart from it.",
+        "beaten": "{0.scheme} is worse by {0.lead}.",
     }
     return [texts[rival.standing].format(rival) for rival in rivals]
 
@@ -111,7 +120,7 @@ def _along_curve(curve: pd.DataFrame) -> list[str]:
     return [f"{text}."]
 
 
-def ranges(curve: pd.DataFrame, column: str) -> str:
+def ranges(curve: Any, column: str) -> str:
     """The ratios in a set, with neighbours joined: "0.1 to 0.3 and 0.9"."""
     texts = [
         " to ".join(words.value("gamma", end) for end in sorted(set(run))) for run in runs(curve, column)
@@ -140,68 +149,29 @@ def _cautions(cells: Slice) -> list[str]:
 
 
 def optimum_table(
-    summary: Summary, statistic: str, experiments: Sequence[str], at: Mapping[str, Any]
+    summary: Summary, statistic: str, experiments: Sequence[str], at: Mapping[str, Any], excess: bool = False
 ) -> pd.DataFrame:
     """A row of text for each curve in the slice."""
-    cells, found = take(summary, statistic, experiments, at, ["gamma"]), list[dict[str, str]]()
-    keys = [*cells.free("gamma", "scheme"), "scheme"]
+    cells, found = take(summary, statistic, experiments, at, ["gamma"], excess=excess), list[dict[str, str]]()
+    keys = [*["experiment"] * (len(experiments) > 1), *cells.free("experiment", "gamma", "scheme"), "scheme"]
+    pinned, label = "gamma" in at, cells.label
+    leaders = cells.rows[_leading(cells.rows, pinned)].to_dict("index")
+    sets = {key: cells.rows[key].to_numpy() for key in ("gamma_effective", "tied", "near")}
     for place, index in cells.groups(keys):
         if len(found) == MOST_ROWS:
             found.append({"Scheme": "…", "Split": "`cvdist summary --optimum` lists the rest."})
             break
-        curve = cells.rows.loc[index].sort_values("gamma_effective")
+        curve = {key: each[cells.rows.index.get_indexer(index)] for key, each in sets.items()}
         row = {
             words.symbol(key): "" if pd.isna(each) else words.value(key, each) for key, each in place.items()
         }
-        row |= {"Best γ": "undecided"}
-        for best in curve[curve["best"]].to_dict("records"):
-            row |= {"Best γ": _gamma(best), "Split": words.split(best)}
-            row |= {cells.label: with_error(best["value"], best["se"])}
-            row |= {
-                "Tied with it": ranges(curve, "tied"),
-                NEAR.capitalize(): ranges(curve, "near") or "no G*",
-            }
+        row[ratio := "γ" if pinned else "Best γ"] = "undecided"
+        for best in (leaders[each] for each in index if each in leaders):
+            has_ratio = not np.isnan(best["gamma_effective"])
+            row |= {ratio: _gamma(best) if has_ratio else "–", "Split": words.split(best)}
+            row[label] = with_error(best["value"], best["se"])
+            if has_ratio and not pinned:
+                row["Tied with it"] = ranges(curve, "tied")
+                row[NEAR.capitalize()] = ranges(curve, "near") or "no G*"
         found.append(row)
     return pd.DataFrame(found).fillna("")
-
-
-def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> list[str]:
-    """How each scheme's best γ moves along each numeric dimension of `at`, with the others held."""
-    found = []
-    for key in (key for key, each in at.items() if not isinstance(each, str)):
-        held = {other: each for other, each in at.items() if other != key}
-        cells = take(summary, statistic, experiment, held, ["gamma"])
-        along = levels(cells.at[key])
-        moves: dict[str, list[str]] = {}
-        for place, index in cells.groups(["scheme"]):
-            if move := _move(key, cells.at[key][index], cells.rows.loc[index]):
-                moves.setdefault(move, []).append(words.value("scheme", place["scheme"]))
-        if moves:
-            span = f"from {words.value(key, along[0])} to {words.value(key, along[-1])}"
-            told = ". That of ".join(f"{' and '.join(schemes)} {move}" for move, schemes in moves.items())
-            start = f"At {words.place(held)}, as" if held else "As"
-            found.append(f"{start} {words.symbol(key)} goes {span}, the best γ of {told}.")
-    return found
-
-
-def _move(key: str, along: pd.Series, rows: pd.DataFrame) -> str | None:
-    """Nothing is said unless each step has an optimum, and no movement is claimed within the ties."""
-    order = {each: i for i, each in enumerate(levels(along))}
-    best = rows.loc[along[rows["best"]].map(order).sort_values().index]
-    if len(best) < max(len(order), 2):
-        return None
-    gamma, tied = best["gamma_effective"], rows["gamma_effective"][rows["tied"]].groupby(along)
-    if np.allclose(gamma * best["n"], 1):
-        return "is always 1/N"
-    if gamma.nunique() == 1:
-        return f"stays at {_gamma(best.iloc[0])}"  # type: ignore[arg-type]
-    if tied.min().max() <= tied.max().min():
-        return "does not move beyond the noise"
-    ends = along[best.index[[0, -1]]]
-    low, high = tied.min()[ends].min(), tied.max()[ends].max()
-    dip, peak = tied.max().idxmin(), tied.min().idxmax()
-    turns = [dip] * int(tied.max()[dip] < low) + [peak] * int(tied.min()[peak] > high)
-    at = pd.Series(gamma.to_numpy(), along[best.index])
-    by_way = [f"{words.value('gamma', at[turn])} at {words.place({key: turn})}" for turn in turns]
-    first, last = (words.value("gamma", each) for each in gamma.iloc[[0, -1]])
-    return f"goes from {first} to {last}" + (f", by way of {' and '.join(by_way)}" if by_way else "")

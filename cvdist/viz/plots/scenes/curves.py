@@ -16,38 +16,69 @@ from cvdist.viz.plots.slices import Request, Slice, experiments_of, listed, runs
 
 ERRORS = 2  # a band's half width, in standard errors
 _OVERHANG = 0.004  # of a bar of tied ratios, so that a lone one shows
+_LEVEL = "A level line is a scheme that takes no ratio."
 
 
 def series(cells: Slice, by: list[str], panel: pd.Index, along: pd.Series) -> Iterator[tuple[str, str, Any]]:
     """The label, colour and cells of each curve in a panel. A series has one colour in all panels."""
     groups = list(cells.groups(by))
-    for (place, index), colour in zip(groups, scales.palette([place for place, _ in groups]), strict=True):
+    colours = scales.palette(cells, [place for place, _ in groups])
+    for (place, index), colour in zip(groups, colours, strict=True):
         if len(index := index[index.isin(panel)]):
-            yield words.place(place), colour, along[index].dropna().sort_values(kind="stable").index
+            yield words.place(place), colour, along[index].sort_values(kind="stable").index
 
 
 def curve_scenes(request: Request) -> list[Scene]:
     x, errors, cells = request.x, request.errors, request.cells(request.x)
     by, facet = request.roles(cells, x)
-    (x_axis, places), texts = (
-        scales.coordinate_axis(x, cells.at[x], request.logx),
-        described(cells.at, cells.rows),
-    )
-    y_axis, scenes = scales.value_axis(cells.label, cells.rows, request.logy), []
+    x_axis, places = scales.coordinate_axis(x, cells.at[x], request.logx)
+    y_axis, texts = scales.value_axis(cells.label, cells.rows, request.logy), described(cells.at, cells.rows)
+    scenes = []
     for title, panel in cells.panels(facet, x, *by):
         scene, curves = Scene(title, x_axis, y_axis), list(series(cells, by, panel, places))
-        colours = pd.Series(INK, panel)
+        spots, colours = _spots(x_axis, places[panel], curves), pd.Series(INK, panel)
         for label, colour, index in curves:
-            _curve(
-                scene, places[index].to_numpy(), cells.rows.loc[index], colour, label, errors, x == "gamma"
-            )
+            if places[index].isna().all():
+                _level(scene, cells.rows.loc[index], colour, label, x)
+            else:
+                _curve(scene, spots[index], cells.rows.loc[index], colour, label, errors, x == "gamma")
             colours[index] = colour
         for _, _, index in curves:
             if (exact := cells.rows["exact"][index]).notna().any():
-                scene.line(places[index], exact, INK, "Exact", width=1, dash="dashed")
-        scene.mark(texts.loc[panel], places[panel], cells.rows["value"][panel], colours, _size(curves))
+                _exact(scene, spots[index].to_numpy(), exact.to_numpy())
+        drawn = panel[:0].append([index for _, _, index in curves])  # so that dots lie as their lines do
+        size = 7 if x_axis.labelled else _size(curves)
+        scene.mark(texts.loc[drawn], spots[drawn], cells.rows["value"][drawn], colours[drawn], size)
+        scene.columns = cells.columns()
         scenes.append(scene)
     return scenes
+
+
+def _spots(axis: Axis, places: pd.Series, curves: Sequence[tuple[str, str, Any]]) -> pd.Series:
+    """Where the dots go. Series stand side by side at a label, and level lines get theirs near the end."""
+    spots = places.copy()
+    if axis.labelled:
+        for i, (_, _, index) in enumerate(curves):
+            spots[index] += (i - (len(curves) - 1) / 2) * min(0.14, 0.7 / len(curves))
+    level = places.index[places.isna()]
+    spots[level] = [axis.at(0.97 - 0.025 * (i % 30)) for i in range(len(level))]
+    return spots
+
+
+def _exact(scene: Scene, x: np.ndarray, y: np.ndarray) -> None:
+    if scene.x.labelled:
+        x, y = np.c_[x - 0.07, x + 0.07, x * np.nan].ravel(), np.repeat(y, 3)
+    scene.line(x, y, INK, "Exact", width=1, dash="dashed")
+
+
+def _level(scene: Scene, rows: pd.DataFrame, colour: str, label: str, key: str) -> None:
+    """A cell that lacks the dimension holds all along it."""
+    ends = pd.Series([scene.x.low, scene.x.high])
+    for row in rows.index:
+        value, half = rows["value"].mask(rows["dominated"])[[row, row]].to_numpy(), ERRORS * rows["se"][row]
+        scene.band(ends.to_numpy(), value - half, value + half, colour, 0.12)
+        scene.line(ends, value, colour, label, width=1.5)
+    scene.notes.append(_LEVEL if key == "gamma" else f"A level line is an experiment without {key}.")
 
 
 def _size(curves: Sequence[tuple[str, str, Any]]) -> float:
@@ -55,22 +86,22 @@ def _size(curves: Sequence[tuple[str, str, Any]]) -> float:
 
 
 def _curve(
-    scene: Scene, x: np.ndarray, rows: pd.DataFrame, colour: str, label: str, errors: str, optimum: bool
+    scene: Scene, spots: pd.Series, rows: pd.DataFrame, colour: str, label: str, errors: str, optimum: bool
 ) -> None:
-    value = rows["value"].to_numpy()
+    x, value = spots.to_numpy(), rows["value"].to_numpy()
     y = np.where(np.isfinite(value) & ~rows["dominated"].to_numpy(), value, np.nan)
     half = ERRORS * rows["se"].to_numpy()
-    (scene.band if errors == "band" else scene.bars)(x, y - half, y + half, colour)
+    (scene.band if errors == "band" and not scene.x.labelled else scene.bars)(x, y - half, y + half, colour)
     if optimum and (best := np.flatnonzero(rows["best"])).size:
         if (near := rows["near"].to_numpy()).sum() > 1:
             scene.line(x, np.where(near, y, np.nan), colour, width=9, alpha=0.25)
         scene.ring(x[best[0]], y[best[0]], colour)
-    scene.line(x, y, colour, label)
+    scene.line(x, y * np.nan if scene.x.labelled else y, colour, label)
 
 
 def optimum_scenes(request: Request) -> list[Scene]:
     """The best γ along x, in a band over the ratios that are near it, with a bar over those tied with it."""
-    x, cells = request.x, request.cells(request.x, "gamma")
+    x, cells = request.x, with_ratios(request.cells(request.x, "gamma"), request.x)
     by, facet = request.roles(cells, x, "gamma")
     x_axis, places = scales.coordinate_axis(x, cells.at[x], request.logx)
     best, scenes = cells.rows.index[cells.rows["best"]], []
@@ -78,14 +109,25 @@ def optimum_scenes(request: Request) -> list[Scene]:
     for title, panel in cells.panels(facet, x, "gamma", *by):
         scene = Scene(title, x_axis, Axis(f"Best γ ({cells.label})", -0.02, 1.02))
         curves = list(series(cells, by, panel, places))
+        spots = _spots(x_axis, places[panel], curves)
         tied = [index[cells.rows["tied"][index]] for _, _, index in curves]
-        widths = _widths([set(zip(places[index], gamma[index], strict=True)) for index in tied])
+        widths = _widths([set(zip(spots[index], gamma[index], strict=True)) for index in tied])
         for (label, colour, index), width in zip(curves, widths, strict=True):
-            _optima(scene, cells.rows.loc[index], places[index], colour, label, width)
+            _optima(scene, cells.rows.loc[index], spots[index], colour, label, width)
             shown = index[index.isin(best)]
-            scene.mark(texts.loc[shown], places[shown], gamma[shown], colour, 7)
+            scene.mark(texts.loc[shown], spots[shown], gamma[shown], colour, 7)
+        scene.rows += panel[cells.rows["tied"][panel] | cells.rows["near"][panel]].tolist()
+        scene.columns = {key: cells.rows[key] for key in ("best", "tied", "near")}
         scenes.append(scene)
     return scenes
+
+
+def with_ratios(cells: Slice, *keys: str) -> Slice:
+    """The cells that have a place along γ and the other dimensions."""
+    placed = cells.only(cells.at[["gamma", *keys]].notna().all(axis=1))
+    if placed.at.empty:
+        raise InputError("there is nothing to plot along γ: no scheme here takes a ratio. Compare methods.")
+    return placed
 
 
 def _widths(points: list[set[tuple[float, float]]]) -> list[float]:
@@ -104,10 +146,13 @@ def _optima(
         best.append((x, gamma, *near))
         tied += [(x, *run) for run in runs(curve, "tied")]
     along, gammas, low, high = np.reshape(best, (-1, 4)).T
-    scene.band(along, low, high, colour, 0.15)
+    if scene.x.labelled:
+        scene.bars(along, low, high, colour, width=9, alpha=0.2)
+    else:
+        scene.band(along, low, high, colour, 0.15)
     along_tied, low, high = np.reshape(tied, (-1, 3)).T
     scene.bars(along_tied, low - _OVERHANG, high + _OVERHANG, colour, alpha=0.7, width=width - 0.8)
-    scene.line(along, gammas, colour, label, width=width)
+    scene.line(along, gammas * np.nan if scene.x.labelled else gammas, colour, label, width=width)
 
 
 def mse_scenes(request: Request) -> list[Scene]:
@@ -121,12 +166,24 @@ def selection_scenes(request: Request) -> list[Scene]:
     lists = {tuple(request.summary.experiments[name].candidates) for name in names}
     if len(lists) > 1:
         raise InputError("these experiments have different candidates. Choose one experiment.")
-    terms = {
-        f"Candidate {label}" if label.isdigit() else label: f"p_selected_{i}"
-        for i, label in enumerate(lists.pop())
-    }
+    labels = {f"p_selected_{i}": label for i, label in enumerate(lists.pop())}
+    terms = {f"Candidate {label}" if label.isdigit() else label: name for name, label in labels.items()}
     colours = scales.COLOURS if len(terms) <= 7 else scales.ramp(len(terms))
-    return _term_scenes(request, terms, colours, "Chance of being selected")
+    scenes = _term_scenes(request, terms, colours, "Chance of being selected")
+    for scene in scenes:
+        scene.columns = {f"candidate_{i}": label for i, label in enumerate(labels.values())}
+    if request.statistic:
+        _mark_optima(scenes, request.cells("gamma"))
+    return scenes
+
+
+def _mark_optima(scenes: Sequence[Scene], judged: Slice) -> None:
+    """Where another statistic is best."""
+    for scene in scenes:
+        gamma = judged.at["gamma"][judged.rows["best"] & judged.at.index.isin(scene.rows)]
+        for each in gamma.dropna():
+            ends = [scene.y.low, scene.y.high]
+            scene.line([each, each], ends, INK, f"Best γ ({judged.label})", width=1, dash="dashed")
 
 
 def _term_scenes(request: Request, names: dict[str, str], colours: Sequence[str], label: str) -> list[Scene]:
@@ -136,16 +193,17 @@ def _term_scenes(request: Request, names: dict[str, str], colours: Sequence[str]
     x_axis, gamma = scales.coordinate_axis("gamma", first.at["gamma"])
     y_axis = scales.value_axis(label, pd.concat([each.rows for each in terms.values()]), request.logy)
     for title, panel in first.panels(facet + first.free("gamma", *facet), "gamma"):
-        scene, index = Scene(title, x_axis, y_axis), gamma[panel].sort_values(kind="stable").index
+        scene, spots = Scene(title, x_axis, y_axis), _spots(x_axis, gamma[panel], []).sort_values()
         for (term, cells), colour in zip(terms.items(), colours, strict=False):
-            rows, is_total = cells.rows.loc[index], cells.statistic == "mse"
-            _curve(scene, gamma[index].to_numpy(), rows, colour, term, "band", is_total)
-            texts = described(
-                cells.at.loc[index],
-                rows if is_total else rows.assign(best=False, tied=False, near=False),
-                f"{term}: ",
+            rows, is_total = cells.rows.loc[spots.index], cells.statistic == "mse"
+            if gamma[panel].isna().all():
+                _level(scene, rows, colour, term, "gamma")
+            else:
+                _curve(scene, spots, rows, colour, term, "band", is_total)
+            rows = rows if is_total else rows.assign(best=False, tied=False, near=False)
+            scene.mark(
+                described(cells.at.loc[spots.index], rows, f"{term}: "), spots, rows["value"], colour, 4
             )
-            scene.mark(texts, gamma[index], rows["value"], colour, 4)
         scenes.append(scene)
     return scenes
 
@@ -164,11 +222,11 @@ def tradeoff_scenes(request: Request) -> list[Scene]:
         f"; not over-selecting {with_error(*pair)}" for pair in zip(chance, parsimony.rows["se"], strict=True)
     ]
     for title, panel in risk.panels(facet, "gamma", *by):
-        scene = Scene(title, x_axis, y_axis)
+        scene = Scene(title, x_axis, y_axis, columns=risk.columns())
         for label, colour, index in series(risk, by, panel, gamma):
-            rows = risk.rows.loc[index]
+            rows, sizes = risk.rows.loc[index], (3 + 7 * gamma[index].fillna(0.5)).round()
             scene.line(chance[index], rows["value"].mask(rows["dominated"]), colour, label, width=1.5)
-            scene.mark(texts.loc[index], chance[index], rows["value"], colour, (3 + 7 * gamma[index]).round())
+            scene.mark(texts.loc[index], chance[index], rows["value"], colour, sizes)
             for best in index[rows["best"]]:
                 scene.ring(chance[best], rows["value"][best], colour)
         scenes.append(scene)

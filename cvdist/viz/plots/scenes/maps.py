@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cvdist.viz.plots.scenes import scales
+from cvdist.viz.plots.scenes.curves import with_ratios
 from cvdist.viz.plots.scenes.scales import Axis
 from cvdist.viz.plots.scenes.scene import Scene, described
 from cvdist.viz.plots.slices import Request, Slice, listed
@@ -13,9 +14,12 @@ TRACE = "#D55E00"
 
 def map_scenes(request: Request) -> list[Scene]:
     x, y, cells = request.x, request.y, request.cells(request.x, request.y)
+    cells = with_ratios(cells) if "gamma" in (x, y) else cells
+    columns = cells.columns() | ({"best": cells.rows["best"]} if "gamma" in (x, y) else {})
     (x_axis, xs), (y_axis, ys) = _axis(x, cells.at[x]), _axis(y, cells.at[y])
     if request.relative and "gamma" in (x, y):
         shades, shade = _distances(cells)
+        columns["distance_from_best"] = shade
     else:
         shades, shade = (
             scales.value_axis(cells.label, cells.rows, request.logy, margin=0),
@@ -23,6 +27,10 @@ def map_scenes(request: Request) -> list[Scene]:
         )
     shade = pd.Series(shades.clip(shade.mask(cells.rows["dominated"])), shade.index)
     texts, facet, scenes = described(cells.at, cells.rows), listed(request.facet), []
+    if "distance_from_best" in columns:
+        texts["reading"] += [
+            f"; {each:.3g} from the best" if each > 0 else "" for each in columns["distance_from_best"]
+        ]
     for title, panel in cells.panels(facet + cells.free(x, y, *facet), x, y):
         panel = panel[xs[panel].notna() & ys[panel].notna()]
         x0, x1 = _edges(xs[panel], ys[panel] if x == "gamma" else None, x_axis)
@@ -31,10 +39,12 @@ def map_scenes(request: Request) -> list[Scene]:
         scene = Scene(
             title, x_axis, y_axis, tiles=tiles if len(tiles) else None, shades=shades, rows=list(panel)
         )
+        scene.columns = columns
         if "gamma" in (x, y):
             best = (xs if y == "gamma" else ys)[panel[cells.rows["best"][panel]]].sort_values().index
-            scene.line(xs[best], ys[best], "#ffffff", width=5)
-            scene.line(xs[best], ys[best], TRACE, width=2.5)
+            if not (x_axis.labelled or y_axis.labelled):
+                scene.line(xs[best], ys[best], "#ffffff", width=5)
+                scene.line(xs[best], ys[best], TRACE, width=2.5)
             scene.mark(texts.loc[best], xs[best], ys[best], TRACE, 7 if len(best) < 20 else 4)
             scene.marks[-1] = scene.marks[-1].assign(colour="#ffffff")
         scenes.append(scene)
@@ -47,7 +57,7 @@ def _distances(cells: Slice) -> tuple[Axis, pd.Series]:
     distance = (value - value.where(cells.rows["best"]).groupby(curve, dropna=False).transform("max")).abs()
     bulk = distance[(distance > 0) & np.isfinite(distance) & ~cells.rows["dominated"]]
     ends = bulk.quantile([0.05, 0.95]) if len(bulk) else [1]
-    return scales.spanning("Distance from the best γ's value", ends, True, 0), distance
+    return scales.spanning(f"{cells.label}: distance from the best γ", ends, True, 0), distance
 
 
 def _axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:

@@ -1,7 +1,8 @@
 """Axes and colours. An axis spans the trusted values, so that a wild one cannot flatten the rest."""
 
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 from bokeh.palettes import Viridis256
 
 from cvdist.viz import words
-from cvdist.viz.plots.slices import levels
+from cvdist.viz.plots.slices import Slice, is_labels, levels
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, with its palest colour last.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
+# Okabe and Ito's palette without its yellow, then some of Tol's: colour-blind readers can tell them apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+COLOURS += ["#882255", "#999933", "#332288", "#888888"]
 INK = "#1f2933"
 
 
@@ -23,6 +25,20 @@ class Axis:
     high: float
     log: bool = False
     ticks: Sequence[tuple[float, str]] = ()
+    labelled: bool = False  # its places stand for labels, between which there is nothing
+
+    @property
+    def crowded(self) -> bool:
+        """Whether its labels would overprint each other side by side in a narrow panel."""
+        widest = max((len(line) for _, text in self.ticks for line in text.splitlines()), default=0)
+        return (widest + 1) * len(self.ticks) > (36 if self.labelled else 54)
+
+    def between(self, low: float, high: float) -> "Axis":
+        if not low < high or (self.log and low <= 0):
+            return self
+        return replace(
+            self, low=low, high=high, ticks=[each for each in self.ticks if low <= each[0] <= high]
+        )
 
     def clip(self, values: Any) -> np.ndarray:
         return np.clip(np.asarray(values, float), self.low, self.high)
@@ -79,7 +95,7 @@ def value_axis(label: str, rows: pd.DataFrame, log: bool = False, margin: float 
 def coordinate_axis(key: str, column: pd.Series, log: bool = False) -> tuple[Axis, pd.Series]:
     """An axis for a dimension, and each cell's place on it. Labels are set at equal steps."""
     found = levels(column)
-    if any(isinstance(each, str | bool) for each in found):
+    if is_labels(found):
         return stepped_axis(key, column)
     if key == "gamma" and not log:
         return Axis(words.axis(key), -0.02, 1.02), column
@@ -91,17 +107,38 @@ def coordinate_axis(key: str, column: pd.Series, log: bool = False) -> tuple[Axi
 
 def stepped_axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:
     found = levels(column)
-    ticks = [(float(i), words.value(key, each)) for i, each in enumerate(found)][:: len(found) // 10 + 1]
+    labelled = is_labels(found)
+    ticks = [(float(i), folded(words.value(key, each))) for i, each in enumerate(found)]
+    ticks = ticks[:: len(found) // (16 if labelled else 10) + 1]
     places = column.map({each: i for i, each in enumerate(found)}).astype(float)
-    return Axis(words.axis(key), -0.5, max(len(found), 1) - 0.5, ticks=ticks), places
+    return Axis(words.axis(key), -0.5, max(len(found), 1) - 0.5, False, ticks, labelled), places
 
 
-def palette(places: Sequence[dict[str, Any]]) -> list[str]:
-    """A colour for each series: a scheme always has its own, and numbers run from dark to light."""
-    if all(place.keys() == {"scheme"} and place["scheme"] in words.SCHEMES for place in places):
-        return [COLOURS[list(words.SCHEMES).index(place["scheme"])] for place in places]
-    ordered = all(len(place) == 1 and str not in map(type, place.values()) for place in places)
-    return ramp(len(places)) if len(places) > (3 if ordered else len(COLOURS)) else COLOURS[: len(places)]
+def folded(label: str) -> str:
+    """On two short lines at most. A longer one loses its middle, since labels often differ at the end."""
+    lines = textwrap.wrap(label, 22) or [label]
+    return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{label[-21:]}"])
+
+
+def label_colours(key: str, found: Sequence[Any]) -> dict[Any, str]:
+    """The paper's three schemes always have their own."""
+    own = dict(zip(["holdout", "kfold", "permutation"], COLOURS, strict=False)) if key == "scheme" else {}
+    own = {each: colour for each, colour in own.items() if each in found}
+    spare = [colour for colour in COLOURS if colour not in own.values()]
+    rest = [each for each in found if each not in own]
+    return own | dict(zip(rest, spare if len(rest) <= len(spare) else ramp(len(rest)), strict=False))
+
+
+def palette(cells: Slice, places: Sequence[dict[str, Any]]) -> list[str]:
+    """A colour for each series. A label keeps its own from slice to slice; numbers run from dark to light."""
+    keys = list(places[0]) if places else []
+    if len(keys) == 1 and is_labels(found := cells.beside(keys[0])):
+        shown = [place[keys[0]] for place in places]
+        colours = label_colours(keys[0], found if len(found) <= len(COLOURS) else shown)
+        return [colours.get(each, INK) for each in shown]
+    return (
+        ramp(len(places)) if len(places) > (3 if len(keys) == 1 else len(COLOURS)) else COLOURS[: len(places)]
+    )
 
 
 def ramp(count: int) -> list[str]:
@@ -110,17 +147,23 @@ def ramp(count: int) -> list[str]:
 
 def tick_marks(axis: Axis) -> Sequence[tuple[float, str]]:
     """The axis' own, or plain numbers for a short logarithmic one, of which libraries label only decades."""
-    if axis.ticks or not axis.log or (decades := np.log10(axis.high / axis.low)) > 9:
+    if axis.ticks or axis.labelled or not axis.log or np.log10(axis.high / axis.low) > 9:
         return axis.ticks
-    if decades < 0.8:
+    return round_ticks(axis)
+
+
+def round_ticks(axis: Axis) -> list[tuple[float, str]]:
+    if not axis.log or (decades := np.log10(axis.high / axis.low)) < 0.8:
         step = 10 ** np.floor(np.log10((axis.high - axis.low) / 3))
         step *= max(
             factor for factor in (1, 2, 5) if factor == 1 or 3 * factor * step <= axis.high - axis.low
         )
-        places = list(step * np.arange(np.ceil(axis.low / step), axis.high / step))
+        places = list(step * np.arange(np.ceil(axis.low / step), axis.high / step) + 0)
     else:
         powers = range(int(np.floor(np.log10(axis.low))), int(np.ceil(np.log10(axis.high))))
         places = [
-            float(f"{step}e{power}") for power in powers for step in ((1, 2, 5) if decades < 3.5 else (1,))
+            float(f"{step}e{power}")
+            for power in powers[:: len(powers) // 11 + 1]
+            for step in ((1, 2, 5) if decades < 2.5 else (1,))
         ]
     return [(float(place), f"{place:.8g}") for place in places if axis.low <= place <= axis.high]

@@ -1,7 +1,7 @@
 """What one panel shows, as plain data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
 HOVER = {"cell": "Cell", "split": "Split", "reading": "Value", "count": "Replications", "note": "Note"}
 CORNERS = ["x0", "y0", "x1", "y1"]
 MOST_IN_LEGEND = 12
+SLANT = 40  # degrees, for labels that do not fit side by side
+NO_VALUE = "#d9dde2"
 
 
 class Line(NamedTuple):
@@ -45,6 +47,9 @@ class Scene:
     rows: list[int] = field(default_factory=list)  # of the summary, with or without a value
     tiles: pd.DataFrame | None = None  # `described` cells, with x0, y0, x1, y1 and a shade
     shades: Axis | None = None
+    dots: pd.DataFrame | None = None  # x, y and colour of replications, which only the explorer draws
+    columns: dict[str, Any] = field(default_factory=dict)  # what is shown but not in the summary, by its row
+    notes: list[str] = field(default_factory=list)  # for the caption
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", **style: Any) -> None:
         """A line breaks at NaN. Far beyond the axis it is cut short: a browser cannot draw to 1e30."""
@@ -109,30 +114,52 @@ class Scene:
             }
             if ticks := tick_marks(axis):
                 options[f"{name}ticks"] = [(place, text(label)) for place, label in ticks]
+        options |= {"xrotation": SLANT} if self.x.crowded else {}
         return options | {"title": text(self.title).replace("{", "{{").replace("}", "}}")}  # it is a format
 
     def shading(self) -> dict[str, Any]:
         """HoloViews' options for the tiles' colours."""
         scale = {"clim": (self.shades.low, self.shades.high), "logz": self.shades.log} if self.shades else {}
-        return scale | {"cmap": "viridis", "colorbar": True, "clipping_colors": {"NaN": "#d9dde2"}}
+        return scale | {"cmap": "viridis", "colorbar": True, "clipping_colors": {"NaN": NO_VALUE}}
 
     def cells(self) -> pd.DataFrame:
         """The cells that can be pointed at."""
-        return self.tiles if self.tiles is not None else pd.concat(self.marks or [pd.DataFrame({"row": []})])
-
-    def row_at(self, x: float, y: float) -> int | None:
-        """The summary's row under a click, or close to it."""
-        if (cells := self.cells()).empty:
-            return None
         if self.tiles is not None:
-            hit = cells["row"][
-                (cells["x0"] <= x) & (x <= cells["x1"]) & (cells["y0"] <= y) & (y <= cells["y1"])
-            ]
-            return int(hit.iloc[0]) if len(hit) else None
-        distance = np.hypot(
-            self.x.share(cells["x"]) - self.x.share(x), self.y.share(cells["y"]) - self.y.share(y)
+            return self.tiles
+        return pd.concat(self.marks or [pd.DataFrame({"row": []})], ignore_index=True)
+
+    def zoomed(self, x0: float, x1: float, y0: float, y1: float) -> "Scene":
+        """The part within a window, with only the rows that are in sight."""
+        x, y, cells = self.x.between(x0, x1), self.y.between(y0, y1), self.cells()
+        if cells.empty:
+            return replace(self, x=x, y=y)
+        left, bottom, right, top = (cells[key if self.tiles is not None else key[0]] for key in CORNERS)
+        seen = (right >= x.low) & (left <= x.high) & (top >= y.low) & (bottom <= y.high)
+        return replace(self, x=x, y=y, rows=cells["row"][seen].tolist())
+
+    def rows_at(self, x: float, y: float, width: float, height: float) -> list[int]:
+        """The summary's rows under a click, from the top one down, in a frame of so many pixels."""
+        if (cells := self.cells()).empty:
+            return []
+        if self.tiles is not None:
+            hit = (cells["x0"] <= x) & (x <= cells["x1"]) & (cells["y0"] <= y) & (y <= cells["y1"])
+            return cells["row"][hit].tolist()[:1]
+        cells = cells[cells["row"].isin(self.rows)]
+        pixels = np.hypot(
+            width * (self.x.share(cells["x"]) - self.x.share(x)),
+            height * (self.y.share(cells["y"]) - self.y.share(y)),
         )
-        return int(cells["row"].iloc[distance.argmin()]) if distance.min() < 0.08 else None
+        hit = (pixels <= pixels.min(initial=np.inf) + 1.5) & (pixels < 25)
+        return list(dict.fromkeys(cells["row"][hit].tolist()[::-1]))
+
+    def places(self, row: int | None) -> pd.DataFrame:
+        """The x and y at which a row of the summary is drawn."""
+        cells = self.cells()
+        if (cells := cells[cells["row"] == row]).empty:
+            return pd.DataFrame({"x": [], "y": []})
+        if self.tiles is None:
+            return cells[["x", "y"]]
+        return pd.DataFrame({"x": (cells["x0"] + cells["x1"]) / 2, "y": (cells["y0"] + cells["y1"]) / 2})
 
     def remarks(self) -> list[str]:
         """What the unusual marks mean, if there are any."""
@@ -141,7 +168,7 @@ class Scene:
             "A cross is a value that one replication dominates.": "x" in markers,
             "An arrow is a value beyond the axis, hollow if dominated.": markers - {"circle", "x"},
         }
-        return [text for text, is_seen in seen.items() if is_seen]
+        return [*self.notes, *(text for text, is_seen in seen.items() if is_seen)]
 
     def key(self) -> dict[str, int]:
         """The legend, thinned evenly where there are too many series to list."""
@@ -168,4 +195,5 @@ def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.Data
 def _notes(row: dict[Any, Any]) -> list[str]:
     standing = {"best": "the best γ", "tied": "tied with the best", "near": "within 5% of the best"}
     exact = [] if np.isnan(row["exact"]) else [f"exact value {row['exact']:.5g}"]
+    standing = {} if np.isnan(row["gamma_effective"]) else standing
     return [text for key, text in standing.items() if row[key]][:1] + exact + words.cautions(row)
