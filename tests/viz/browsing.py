@@ -49,7 +49,7 @@ class Tab:
         self.page.set_default_timeout(1000 * PATIENCE)
         self.complaints = []
         self.page.on("console", self._hear)
-        self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
+        self.page.on("pageerror", lambda error: self.complaints.append(error.stack or str(error)))
         self.page.route(lambda url: urlsplit(url).hostname not in ("localhost", None), self._refuse)
 
     def _hear(self, message):

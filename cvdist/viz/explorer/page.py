@@ -47,7 +47,7 @@ class Page:
     def __init__(self, follower: Follower) -> None:
         self._follower, self._snapshot, self._document = follower, follower.snapshot, pn.state.curdoc
         self._canvas, self._card = (
-            Canvas("plot", self._hear_plot),
+            Canvas("plot", functools.partial(self._later, self._hear_plot)),
             Card(follower, self._later, self._refresh_card),
         )
         panes = {
@@ -55,23 +55,25 @@ class Page:
             for name, canvas in (("plot", self._canvas), ("cell", self._card.canvas))
         }
         self.shell = Shell(**panes, sizing_mode="stretch_width", margin=0)
-        self.shell._listener, self._turn = self._hear, 0
+        self.shell._listener, self._turn = functools.partial(self._later, self._hear), 0
         arguments = pn.state.session_args.items()
         self._open(
             View.parse({key: [each.decode(errors="replace") for each in texts] for key, texts in arguments})
         )
         self._explain("", 0)
-        self._document.add_periodic_callback(self._follow, _POLL_MS)
+        self._document.add_periodic_callback(lambda: self._held(self._follow), _POLL_MS)
 
     def _later(self, callback: Any, *arguments: Any) -> None:
-        """Safe from any thread. The callback's changes go out together, or they could pass each other."""
-
-        def held() -> None:
-            with pn.io.hold(self._document):
-                callback(*arguments)
-
+        """Safe from any thread. All changes go this way: Panel's own writes could pass Bokeh's."""
         if self._document.session_context:  # unless the tab has gone
-            self._document.add_next_tick_callback(held)
+            self._document.add_next_tick_callback(functools.partial(self._held, callback, *arguments))
+
+    def _held(self, callback: Any, *arguments: Any) -> None:
+        self._document.hold("combine")
+        try:
+            callback(*arguments)
+        finally:
+            self._document.unhold()
 
     def _hear(self, request: dict[str, Any]) -> None:
         choices, name = self._display.choices, request.get("name", "")
@@ -127,8 +129,7 @@ class Page:
     def _draw(self, choices: Choices) -> None:
         """The plot is sent first, and the browser paints it while the words are worked out."""
         self._display, self._unmet = Display(choices), []
-        with pn.io.hold(self._document):
-            self._canvas.show(self._display.scenes, self._display.whole, choices.row)
+        self._canvas.show(self._display.scenes, self._display.whole, choices.row)
 
     def _explain(self, cause: str, turn: int) -> None:
         self._turn, display = max(self._turn, turn), self._display

@@ -164,8 +164,8 @@ class _Panel:
 
     def fill(self, scene: Scene, whole: Scene, row: int | None, height: int) -> None:
         figure, tables = self.figure, screen.tables(scene) | {"chosen": scene.places(row), "dots": scene.dots}
-        if "tiles" in tables and scene.shades:
-            tables["tiles"] = tables["tiles"].assign(colour=_colours(tables["tiles"]["shade"], scene.shades))
+        if scene.tiles is not None and scene.shades:
+            tables["tiles"] = scene.tiles.assign(colour=_colours(scene.tiles["shade"], scene.shades))
         for layer, renderer in self._layers.items():
             data = _data(layer, tables.get(layer))
             if any(len(each) for old in (data, renderer.data_source.data) for each in old.values()):
