@@ -1,6 +1,7 @@
 """The two ways in which cvdist fails on purpose, and phrases that its messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -26,3 +27,9 @@ def unknown(kind: str, word: object, known: Iterable[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: object, lines: bool = False) -> str:
+    """Text with escapes for the characters that would control a terminal. `lines` keeps newlines and tabs."""
+    control = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]" if lines else r"[\x00-\x1f\x7f-\x9f]"
+    return re.sub(control, lambda found: repr(found[0])[1:-1], str(text))

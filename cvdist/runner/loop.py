@@ -1,97 +1,183 @@
-"""Feeding blocks to a Dask cluster, a bounded window at a time."""
+"""The run loop: feeding blocks to an executor, a bounded window at a time."""
 
 import concurrent.futures
 import contextlib
-import functools
+import logging
 import math
 import queue
 import time
 import traceback
-import uuid
-from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
 
-from distributed import Client, Future, KilledWorker
-
-from cvdist.errors import InputError, RunError
+from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.backlog import Backlog
-from cvdist.runner.block import Block, run_block
-from cvdist.runner.failures import stop_if_all_fail
+from cvdist.runner.block import Block
+from cvdist.runner.executors import Executor, WorkerDied
 from cvdist.runner.progress import Progress
 from cvdist.runner.work import Work
 from cvdist.store.backends.local import Writer
 from cvdist.store.layout import Series
-from cvdist.store.ledger import tidy
 
-_TIDY_SECONDS = 15
+log = logging.getLogger(__name__)
+
+_REVIEW_SECONDS = 15
+_SLOW_FACTOR, _SLOW_SECONDS = 10, 30  # the seconds allow for imports and compiling
+_NAMED_AT_ONCE = 5
 
 
-class Driver:
-    """Runs blocks until all are done or given up. `watch` is called about once a second, and may raise."""
+class Reviews:
+    """When to have the work look at what has been finished, which may stop the run or add to it."""
+
+    def __init__(self, work: Work, writer: Writer) -> None:
+        self.work, self.writer = work, writer
+        self.unseen: dict[int, Series] = {}
+        self.has_failure, self.last = False, time.monotonic()
+
+    def note(self, block: Block, succeeded: bool) -> None:
+        self.unseen[id(block.series)] = block.series
+        self.has_failure |= not succeeded
+
+    def if_due(self, is_running_low: bool) -> list[Block]:
+        waited = time.monotonic() - self.last
+        if not self.unseen or waited < (1 if self.has_failure else _REVIEW_SECONDS):
+            return []
+        return self._review(list(self.unseen.values()))
+
+    def of_all(self) -> list[Block]:
+        return self._review(None)
+
+    def _review(self, series: list[Series] | None) -> list[Block]:
+        more = self.work.review(self.writer, series)
+        self.unseen, self.has_failure, self.last = {}, False, time.monotonic()
+        return more
+
+
+@dataclass
+class _Flight:
+    block: Block
+    submitted: float
+    patience: float  # how long it may compute before it is named
+    begun: float | None = None
+
+
+class Loop:
+    """Runs blocks until all are done or given up, or until the monotonic clock reaches `deadline`."""
 
     def __init__(
-        self, client: Client, writer: Writer, work: Work, progress: Progress, watch: Callable[[], None]
+        self,
+        executor: Executor,
+        blocks: list[Block],
+        progress: Progress,
+        reviews: Reviews | None = None,
+        deadline: float = math.inf,
     ) -> None:
-        self.client, self.writer, self.progress, self.watch = client, writer, progress, watch
-        self.backlog, self.series = Backlog(work.blocks), work.series
-        self.has_succeeded: dict[str, bool] = {}  # by experiment, once it has finished a block
-        self.running: dict[Future, Block] = {}
-        self.finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        self.untidy: dict[int, Series] = {}
+        self.executor, self.progress, self.reviews, self.deadline = executor, progress, reviews, deadline
+        self.backlog = Backlog(blocks)
+        self.flights: dict[Future[bool], _Flight] = {}
+        self.landed: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
+        self.capacity, self.watched = 0, -math.inf
+        self.pace: dict[str, float] = {}  # the least seconds a replication, in each series that has run here
+        self.declined = 0  # blocks that would not end before the deadline
 
     def run(self) -> None:
-        watched, tidied, window = -math.inf, time.monotonic(), 0
         try:
-            while self.backlog or self.running:
-                if (now := time.monotonic()) - watched > 1:
-                    self.watch()
-                    self._check_failures()
-                    watched, window = now, 2 * max(sum(self.client.nthreads().values()), 1)
-                while len(self.running) < window and (block := self.backlog.take(not self.running)):
-                    self._submit(block)
-                if now - tidied > _TIDY_SECONDS:
-                    tidy(self.writer, [self.untidy.pop(key) for key in list(self.untidy)])
-                    tidied = time.monotonic()
-                with contextlib.suppress(queue.Empty):
-                    self._collect(self.finished.get(timeout=0.5))
+            while time.monotonic() < self.deadline and self._has_work():
+                self._step()
+        except KeyboardInterrupt:
+            self._say_where()
+            raise
         except (OSError, concurrent.futures.CancelledError) as error:
             raise RunError(f"the run was cut off: {error}. Run the same command again to go on.") from error
         finally:
-            for future in self.running:
-                future.release()
-        self._check_failures()
+            self.executor.close()
+        if left := self.declined + len(self.backlog) + len(self.flights):
+            self.progress.say(f"stopped before the walltime, with {counted(left, 'block')} left")
         self.backlog.raise_for_killers()
 
-    def _check_failures(self) -> None:
-        for name, has_succeeded in self.has_succeeded.items():
-            if not has_succeeded:
-                stop_if_all_fail(self.writer, [each for each in self.series if each.experiment == name])
+    def _has_work(self) -> bool:
+        if self.reviews and not self.backlog and not self.flights:
+            self._add(self.reviews.of_all())
+        return bool(self.backlog or self.flights)
 
-    def _submit(self, block: Block) -> None:
-        # As a partial, so that Dask does not search the block for futures.
-        task = functools.partial(run_block, block, self.writer)
-        future = self.client.submit(task, key=f"block-{uuid.uuid4().hex}", pure=False)
-        self.running[future] = block
-        future.add_done_callback(self.finished.put)
+    def _step(self) -> None:
+        if time.monotonic() - self.watched > 1:
+            self.capacity = self.executor.capacity()
+            self._name_the_slow()
+            self.watched = time.monotonic()
+        self._fill()
+        if self.reviews:
+            self._add(self.reviews.if_due(is_running_low=len(self.backlog) < self.capacity))
+            self._fill()
+        with contextlib.suppress(queue.Empty):
+            self._collect(self.landed.get(timeout=0.5 if self.flights else 0))
+            for _ in range(self.landed.qsize()):  # all of them, so that one review serves for many
+                self._collect(self.landed.get())
 
-    def _collect(self, future: Future) -> None:
-        block = self.running.pop(future)
+    def _add(self, blocks: list[Block]) -> None:
+        if blocks:
+            self.backlog.add(blocks)
+            self.progress.add(blocks)
+
+    def _fill(self) -> None:
+        while len(self.flights) < self.capacity and (block := self.backlog.take(not self.flights)):
+            now = time.monotonic()
+            # Only times measured here can rule a block out: the login node's may be far off.
+            if now + self.pace.get(str(block.series), 0) * len(block.replications) > self.deadline:
+                self.declined += 1
+                continue
+            future = self.executor.submit(block)
+            self.flights[future] = _Flight(block, now, _SLOW_SECONDS + _SLOW_FACTOR * block.seconds)
+            future.add_done_callback(self.landed.put)
+
+    def _collect(self, future: Future[bool]) -> None:
+        flight = self.flights.pop(future)
+        block, name = flight.block, printable(flight.block)
         try:
             succeeded = future.result()
-        except KilledWorker:
-            self.progress.say(f"a worker died while it had {block}")
+        except WorkerDied:
+            self.progress.say(f"a worker died while it had {name}")
             self.backlog.died(block)
         except (InputError, RunError) as error:
-            raise RunError(f"{block}: {error}") from None
+            raise RunError(f"{name}: {printable(error, lines=True)}") from None
         except concurrent.futures.CancelledError:
             raise
         except (Exception, SystemExit) as error:
-            trace = "".join(traceback.format_exception(error))
-            raise RunError(f"{block} stopped the run. Finished blocks are kept.\n{trace}") from None
+            trace = printable("".join(traceback.format_exception(error)), lines=True)
+            raise RunError(f"{name} stopped the run. Finished blocks are kept.\n{trace}") from None
         else:
-            self.untidy[id(block.series)] = block.series
+            each = (time.monotonic() - flight.submitted) / len(block.replications)
+            self.pace[str(block.series)] = min(each, self.pace.get(str(block.series), each))
             self.backlog.finished(block)
             self.progress.advance(block)
-            name = block.series.experiment
-            self.has_succeeded[name] = succeeded or self.has_succeeded.get(name, False)
-        finally:
-            future.release()
+            if self.reviews:
+                self.reviews.note(block, succeeded)
+
+    def _name_the_slow(self) -> None:
+        computing, now, slow = self.executor.computing(), time.monotonic(), []
+        for future, flight in self.flights.items():
+            flight.begun = (flight.begun or now) if future in computing else None
+            if flight.begun and now - flight.begun > flight.patience:
+                flight.patience *= 3
+                slow.append(flight)
+        for flight in slow[:_NAMED_AT_ONCE]:
+            log.warning(
+                "%s has run for %.0f s, where its trial suggested %.2g s. `timeout = SECONDS` in the "
+                "experiment fails a replication that hangs. %s",
+                printable(flight.block),
+                now - (flight.begun or now),
+                flight.block.seconds,
+                self._replaying(flight.block),
+            )
+
+    def _say_where(self) -> None:
+        now = time.monotonic()
+        begun = [(each.begun, each.block) for each in self.flights.values() if each.begun]
+        begun.sort(key=lambda pair: pair[0])
+        for since, block in begun[:_NAMED_AT_ONCE]:
+            self.progress.say(f"interrupted {now - since:.0f} s into {printable(block)}")
+        if begun:
+            self.progress.say(self._replaying(begun[0][1]))
+
+    def _replaying(self, block: Block) -> str:
+        return "`cvdist replay` runs one of its replications in view."

@@ -9,10 +9,15 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from cvdist.errors import counted
+from cvdist.errors import counted, printable
 from cvdist.runner.block import Block
 
 _LINE_SECONDS = 10
+
+
+def say(message: str, shown: bool) -> None:
+    if shown:
+        print(printable(message, lines=True), file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -20,7 +25,7 @@ class Progress:
         self.blocks, self.cost = len(blocks), sum(block.seconds for block in blocks)
         self.done, self.cost_done, self.replications = 0, 0.0, 0
         self.shown, self.started = shown, time.monotonic()
-        self.last_line = self.started
+        self.last_line, self.unsaid = self.started, ""
         console = Console(stderr=True)
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         self.bar = Bar(
@@ -38,10 +43,15 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
+        elif self.unsaid and self.done == self.blocks:
+            self.say(self.unsaid)
 
     def say(self, message: str) -> None:
-        if self.shown:
-            print(message, file=sys.stderr, flush=True)
+        say(message, self.shown)
+
+    def add(self, blocks: list[Block]) -> None:
+        self.blocks, self.cost = self.blocks + len(blocks), self.cost + sum(block.seconds for block in blocks)
+        self.bar.update(self.task, total=self.cost)
 
     def advance(self, block: Block) -> None:
         self.done, self.cost_done = self.done + 1, self.cost_done + block.seconds
@@ -53,6 +63,7 @@ class Progress:
         rate = f"{each:,.0f}" if each > 10 else f"{each:.2g}"
         text = f"{self.done:,}/{self.blocks:,} blocks, {rate} replications/s, {left} left"
         self.bar.update(self.task, completed=self.cost_done, description=text)
-        if self.bar.disable and (now - self.last_line > _LINE_SECONDS or self.done == self.blocks):
-            self.last_line = now
+        self.unsaid = text
+        if self.bar.disable and now - self.last_line > _LINE_SECONDS:
+            self.last_line, self.unsaid = now, ""
             self.say(text)

@@ -10,7 +10,7 @@ import pytest
 import cvdist
 from cvdist import InputError, RunError, streams
 from cvdist.runner.block import run_block
-from cvdist.runner.run import commit
+from cvdist.runner.commit import commit
 from cvdist.runner.work import find_work
 from cvdist.store import lease
 from cvdist.study.load import load_study

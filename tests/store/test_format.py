@@ -10,7 +10,7 @@ import xarray
 import cvdist
 from cvdist.models.location import Location
 from cvdist.runner.block import run_block
-from cvdist.runner.run import commit
+from cvdist.runner.commit import commit
 from cvdist.runner.work import find_work
 from cvdist.simulation.outcomes import simulate
 from cvdist.store.lease import lease

@@ -24,7 +24,7 @@ from cvdist.store.squeue import Queued
 log = logging.getLogger(__name__)
 
 _CONFIG = {
-    # With the driver's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
+    # With the run loop's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
     "distributed.scheduler.allowed-failures": 2,
     "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long
 }
@@ -121,7 +121,7 @@ class Fleet:
             job = self.profile.kind.submit(script, self.folder, f"{worker}.log")
             self.jobs.append(_Job(job, worker, self.folder.path / f"{worker}.log"))
 
-    def watch(self) -> None:
+    def watch(self, threads: int) -> None:
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         connected = {str(worker["name"]).partition("-")[0] for worker in workers}
         if connected != self.connected:

@@ -15,10 +15,10 @@ from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.scripts import array_script, follow_up_script
 from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
+from cvdist.runner.work import Work
 from cvdist.simulation.recipe import DataFile, Recipe
 from cvdist.store.backends.local import Writer
 from cvdist.store.ledger import Ledger, mark_name, unmark
-from cvdist.store.manifest import Manifest
 
 _RELEASE_SECONDS = 120
 
@@ -29,14 +29,18 @@ class Frozen:
     home: Path  # the working folder at submission
     profile: Profile
     writer: Writer
-    manifest: Manifest
-    blocks: list[Block]
+    work: Work
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.work.blocks
 
     def save(self) -> None:
         recipes = {block.series.experiment: block.recipe for block in self.blocks}
         recipes = {name: _with_copies(recipe, self.folder.private) for name, recipe in recipes.items()}
         blocks = [replace(block, recipe=recipes[block.series.experiment]) for block in self.blocks]
-        (self.folder.private / "work.pickle").write_bytes(pickle.dumps(replace(self, blocks=blocks)))
+        frozen = replace(self, work=replace(self.work, blocks=blocks))
+        (self.folder.private / "work.pickle").write_bytes(pickle.dumps(frozen))
         (self.folder.private / "blocks.json").write_text(json.dumps([_key(block) for block in blocks]))
 
     def missing(self) -> list[int]:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.profile import Profile
-from cvdist.runner.executors.workers import ALLOCATOR
+from cvdist.runner.executors import ALLOCATOR
 
 _DEATH_TIMEOUT_SECONDS = 60
 _WORKER_SETTINGS = " ".join(

@@ -12,10 +12,10 @@ from cvdist.runner.batch.kinds import SLURM
 from cvdist.runner.batch.profile import Profile, ProfileLike, load_profile
 from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
+from cvdist.runner.commit import commit, repair
 from cvdist.runner.executors.handshake import expectations
-from cvdist.runner.run import commit, repair, tidy_all
 from cvdist.runner.work import Work, find_work
-from cvdist.store.lease import Holder, Jobs, holder, lease, lease_for_jobs, refuse_if_held, revoke
+from cvdist.store.lease import Holder, Jobs, holder, lease_for_jobs, refuse_if_held, revoke
 from cvdist.store.manifest import LEDGER, StoreLike, read_manifest
 from cvdist.study.load import StudyLike, load_study
 
@@ -76,7 +76,7 @@ def _is_queued(work: Work, root: Path) -> bool:
 def _send(work: Work, root: Path, profile: Profile) -> tuple[str, list[str]]:
     with unmade_on_error(root / LEDGER), lease_for_jobs(root) as writer:
         folder = JobFolder.new(root, "slurm", Jobs(writer.staging).name)
-        frozen = Frozen(folder, Path.cwd(), profile, writer, work.manifest, work.blocks)
+        frozen = Frozen(folder, Path.cwd(), profile, writer, work)
         expected = expectations(root, writer.staging)
         for earlier in job_folders(root):  # whose jobs were killed before they could clear up
             earlier.close()
@@ -101,7 +101,8 @@ def cancel(store: StoreLike) -> list[str]:
     These are the jobs of `submit`, and any that a killed `run` has left in the queue.
     """
     root = resolved(store)
-    manifest, other = read_manifest(root), holder(root)
+    read_manifest(root)
+    other = holder(root)
     if isinstance(other, Holder):
         raise InputError(
             f"{root} is being written by {other}. Stop that with Ctrl-C; it cancels its own jobs."
@@ -121,6 +122,4 @@ def cancel(store: StoreLike) -> list[str]:
         folder.note_cancelled()
     if other:
         revoke(other.staging)  # which also stops a round that was being submitted just now
-        with lease(root) as writer:
-            tidy_all(writer, manifest)
     return ids

@@ -9,12 +9,12 @@ from pathlib import Path
 import psutil
 
 from cvdist.errors import InputError, RunError, counted
-from cvdist.runner.batch.element import Element
 from cvdist.runner.batch.folders import CLEAN_END, JobFolder
 from cvdist.runner.batch.frozen import Frozen, await_release, thaw
 from cvdist.runner.executors.handshake import unfitness
-from cvdist.runner.failures import stop_if_all_fail
-from cvdist.runner.run import tidy_all
+from cvdist.runner.executors.processes import Processes
+from cvdist.runner.loop import Loop
+from cvdist.runner.progress import Progress
 from cvdist.store.lease import heartbeat, revoke
 from cvdist.store.squeue import ask
 
@@ -38,7 +38,8 @@ def _compute(work: Frozen, share: list[int], used: float) -> None:
     blocks = [work.blocks[position] for position in share if position in missing]
     cores, deadline = work.profile.cores, time.monotonic() + work.profile.working_seconds - used
     print(f"computing {counted(len(blocks), 'block')} on {counted(cores, 'core')} of {socket.gethostname()}")
-    Element(blocks, work.writer, cores, deadline).run()
+    with Progress(blocks, shown=True) as progress:
+        Loop(Processes(cores, work.writer), blocks, progress, deadline=deadline).run()
     if not work.missing():  # so nobody need wait for the follow-up to get through the queue
         _finish(work)
         with contextlib.suppress(OSError):
@@ -48,8 +49,7 @@ def _compute(work: Frozen, share: list[int], used: float) -> None:
 def _follow_up(work: Frozen, number: int) -> None:
     missing, before = work.missing(), sum(map(len, work.shares(number)))
     if 0 < len(missing) < before and number <= work.profile.continuations:
-        _check_failures(work)
-        tidy_all(work.writer, work.manifest)
+        work.work.review(work.writer)
         _, (array, _) = work.send(number + 1, missing)
         print(f"submitted {counted(len(missing), 'missing block')} as job {array}")
         return
@@ -68,24 +68,11 @@ def _follow_up(work: Frozen, number: int) -> None:
 
 def _finish(work: Frozen) -> None:
     try:
-        _check_failures(work)
-        _tidy_unless_revoked(work)
+        if work.writer.staging.exists():  # or else another element, which ended with this one, was quicker
+            work.work.review(work.writer)
     finally:
         revoke(work.writer.staging)
         work.folder.close()
-
-
-def _tidy_unless_revoked(work: Frozen) -> None:
-    try:
-        tidy_all(work.writer, work.manifest)
-    except RunError:
-        if work.writer.staging.exists():  # or else another element, which ended with this one, was quicker
-            raise
-
-
-def _check_failures(work: Frozen) -> None:
-    for name in dict.fromkeys(block.series.experiment for block in work.blocks):
-        stop_if_all_fail(work.writer, work.manifest.experiments[name].series(name))
 
 
 if __name__ == "__main__":

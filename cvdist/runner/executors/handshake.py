@@ -1,9 +1,6 @@
-"""Whether this process may compute a run's blocks.
+"""Whether this process may compute a run's blocks."""
 
-Dask workers are sent this file as text, so that it runs under any Python, with any cvdist or none.
-"""
-
-import importlib
+import functools
 import math
 import os
 import pickle
@@ -12,13 +9,16 @@ import sys
 import time
 from typing import Any
 
+from cvdist import streams
+from cvdist.errors import RunError
+from cvdist.store.manifest import library_versions
+
+_COMPARED = ("cvdist", "scikit-learn")  # whose fits may differ between versions, unseen by any draw
+
 
 def expectations(root: object, staging: object) -> dict[str, Any]:
-    from cvdist import streams
-    from cvdist.version import __version__
-
     return {
-        "version": __version__,
+        "versions": dict(_versions()),
         "draws": streams.sample_draw(),
         "root": str(root),
         "staging": str(staging),
@@ -28,15 +28,12 @@ def expectations(root: object, staging: object) -> dict[str, Any]:
 def unfitness(expected: dict[str, Any]) -> str:
     """What is wrong here, with the remedy, or nothing."""
     remedy = f"Install the same environment for {sys.executable} on {socket.gethostname()}."
-    try:
-        cvdist = importlib.import_module("cvdist")
-        if (version := getattr(cvdist, "__version__", "of no version")) != expected["version"]:
-            return f"has cvdist {version}, and this run has {expected['version']}. {remedy}"
-        from cvdist import streams
-    except ImportError as error:
-        return f"cannot import cvdist ({error}). {remedy}"
-    draws = streams.sample_draw()
-    if changed := [kind for kind, due in expected["draws"].items() if not _agree(due, draws.get(kind, []))]:
+    for name, due in expected["versions"].items():
+        if (version := _versions().get(name, due)) != due:
+            return f"has {name} {version}, and this run has {due}. {remedy}"
+    if changed := [
+        kind for kind, due in expected["draws"].items() if not _agree(due, _draws().get(kind, []))
+    ]:
         return f"draws other random numbers ({', '.join(changed)}), as under another NumPy. {remedy}"
     if not _can_write(expected["staging"]):
         return (
@@ -49,9 +46,16 @@ def unfitness(expected: dict[str, Any]) -> str:
 def run_if_fit(expected: dict[str, Any], task: bytes) -> Any:
     """The task comes pickled, since only a fit worker can be trusted to unpickle it."""
     if problem := unfitness(expected):
-        error = getattr(sys.modules.get("cvdist"), "RunError", RuntimeError)
-        raise error(f"a worker {problem}")
+        raise RunError(f"a worker {problem}")
     return pickle.loads(task)()
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    return {name: version for name, version in library_versions().items() if name in _COMPARED}
+
+
+_draws = functools.cache(streams.sample_draw)
 
 
 def _agree(ours: list[float], theirs: list[float]) -> bool:

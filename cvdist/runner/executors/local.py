@@ -4,6 +4,7 @@ import contextlib
 import logging
 import signal
 import sys
+import time
 import types
 import warnings
 from collections.abc import Iterator
@@ -13,13 +14,17 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from cvdist.errors import RunError
+from cvdist.runner.executors import ALLOCATOR
 from cvdist.runner.executors.processes import kill_with_children
-from cvdist.runner.executors.workers import ALLOCATOR
 
 _LOOPBACK = "127.0.0.1"
+_REVIVE_SECONDS, _DESERTED_SECONDS = 5, 300
+_REVIVALS = 3  # in a row, with no worker in between
 _CONFIG = {
     **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
-    "distributed.scheduler.allowed-failures": 0,  # the driver decides what a death means
+    "distributed.scheduler.allowed-failures": 0,  # the run loop decides what a death means
+    # Or Dask closes a nanny for good, if its worker happens to be absent that long after a death.
+    "distributed.deploy.lost-worker-timeout": "1000 days",
     "distributed.worker.daemon": False,  # a model may start processes of its own
     # Dask's watching of itself takes time from the workers, once they fill every core.
     "distributed.worker.profile.enabled": False,
@@ -38,6 +43,32 @@ def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
             cluster = _start(min(workers or CPU_COUNT, blocks))
             stack.callback(_stop, cluster)
         yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+class Reviver:
+    """Starts workers in place of those that their nannies have failed to bring back."""
+
+    def __init__(self, cluster: LocalCluster) -> None:
+        self.cluster, self.size, self.revivals = cluster, len(cluster.worker_spec), 0
+        self.last_seen = self.last_full = time.monotonic()
+
+    def __call__(self, threads: int) -> None:
+        now, alive = time.monotonic(), sum(nanny.is_alive() for nanny in list(self.cluster.workers.values()))
+        if threads:
+            self.last_seen = now
+        if threads >= self.size:
+            self.revivals = 0
+        if alive >= self.size:
+            self.last_full = now
+        is_due = now - self.last_full > _REVIVE_SECONDS
+        if is_due and self.revivals < _REVIVALS:
+            self.last_full, self.revivals = now, self.revivals + 1
+            self.cluster.scale(len(self.cluster.worker_spec) + self.size - alive)
+        elif (is_due and not alive) or now - self.last_seen > _DESERTED_SECONDS:
+            raise RunError(
+                "no local worker is left, and new ones fail to start. Finished blocks are kept. "
+                "Run the same command again, with fewer workers if memory is short."
+            )
 
 
 def _start(workers: int, tries: int = 3) -> LocalCluster:
@@ -64,7 +95,7 @@ def _start(workers: int, tries: int = 3) -> LocalCluster:
 def _stop(cluster: LocalCluster) -> None:
     # Their lost connections may be logged, with tracebacks, after the cluster has stopped silencing its logs.
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)
-    for nanny in cluster.workers.values():
+    for nanny in list(cluster.workers.values()):
         nanny.auto_restart = False
         nanny.status = type(nanny.status).closing_gracefully
         kill_with_children(nanny.pid)

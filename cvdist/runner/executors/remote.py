@@ -1,23 +1,33 @@
 """Workers on other machines, or started by someone else: reaching them, and checking them."""
 
 import functools
-import inspect
 import logging
+import math
+import operator
 import pickle
+import pkgutil
 import time
-from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, Future
+import distributed
+from dask.task_spec import Task
+from distributed import Client
 
-from cvdist.errors import InputError
+from cvdist.errors import InputError, RunError, printable
+from cvdist.runner.block import Block, run_block
 from cvdist.runner.executors import handshake
+from cvdist.runner.executors.tasks import Tasks, Watch
 from cvdist.store.backends.local import Writer
+from cvdist.version import __version__
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS, _REMINDER_SECONDS = 10, 60
+_CONNECT_SECONDS, _REMINDER_SECONDS, _DESERTED_SECONDS = 10, 60, 300
+_QUEUED_SECONDS = 10  # an adaptive cluster grows only while each worker has over 5 s of work in sight
+_DEEPEST = 32
+_REMEDY = "Install the same environment there."
 
 
 def remote_client(address: str) -> Client:
@@ -36,42 +46,76 @@ def remote_client(address: str) -> Client:
         ) from None
 
 
-def watch_for_workers(client: Client) -> Callable[[], None]:
-    due = 0.0
+class Attendance:
+    """Waits aloud for a first worker, and gives up once all that came have long been gone."""
 
-    def watch() -> None:
-        nonlocal due
-        if time.monotonic() > due and not client.nthreads():
-            due = time.monotonic() + _REMINDER_SECONDS
-            log.warning(
-                "the scheduler at %s has no workers. Waiting for some to join.", client.scheduler.address
+    def __init__(self, address: str) -> None:
+        self.address, self.reminded, self.last_seen = address, -math.inf, math.inf
+
+    def __call__(self, threads: int) -> None:
+        now = time.monotonic()
+        if threads:
+            self.last_seen = now
+        elif now - self.last_seen > _DESERTED_SECONDS:
+            raise RunError(
+                f"the scheduler at {self.address} has had no workers for {now - self.last_seen:.0f} s. "
+                "Finished blocks are kept. Start some workers, and run the same command again."
             )
+        elif now - self.reminded > _REMINDER_SECONDS:
+            self.reminded = now
+            log.warning("the scheduler at %s has no workers. Waiting for some to join.", self.address)
 
-    return watch
+
+class CheckedTasks(Tasks):
+    """Workers are checked at the start. Each task checks again, for those that join later."""
+
+    def __init__(self, client: Client, writer: Writer, watch: Watch, may_adapt: bool) -> None:
+        super().__init__(client, writer, watch)
+        self.expected, self.may_adapt = handshake.expectations(writer.root, writer.staging), may_adapt
+        self.typical_seconds = _QUEUED_SECONDS / 2
+        if problem := self._unfitness():
+            raise InputError(problem)
+
+    def submit(self, block: Block) -> Future[bool]:
+        self.typical_seconds += (block.seconds - self.typical_seconds) / 4
+        return super().submit(block)
+
+    def _depth(self) -> int:
+        wanted = math.ceil(_QUEUED_SECONDS / max(self.typical_seconds, 1e-3)) if self.may_adapt else 0
+        return min(max(wanted, 2), _DEEPEST)
+
+    def _task(self, block: Block) -> tuple[Any, ...]:
+        """The scheduler unpickles a task and may lack cvdist, so the function goes by its name."""
+        function = Task(None, pkgutil.resolve_name, f"{handshake.__name__}:run_if_fit")
+        task = pickle.dumps(functools.partial(run_block, block, self.writer))
+        return operator.call, function, self.expected, task
+
+    def _receive(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
+        try:
+            super()._receive(block, task, outcome)
+        except (ImportError, AttributeError, TypeError):  # perhaps of a worker that joined with no fit cvdist
+            if problem := self._unfitness():
+                raise RunError(problem) from None
+            raise
+
+    def _unfitness(self) -> str:
+        """The first question needs only the standard library, so that any Python can answer it."""
+        answers = self.client.run(pkgutil.resolve_name, "cvdist:__version__", on_error="return")
+        problems = {at: _version_problem(answer) for at, answer in answers.items() if answer != __version__}
+        if not any(problems.values()):
+            found = self.client.run(handshake.unfitness, self.expected, workers=[*answers], on_error="return")
+            problems = {at: each if isinstance(each, str) else _failure(each) for at, each in found.items()}
+        if not (unfit := sorted((at, problem) for at, problem in problems.items() if problem)):
+            return ""
+        return f"{len(unfit)} of {len(answers)} workers cannot be used. {printable(' '.join(unfit[0]))}"
 
 
-class CheckedClient:
-    """A client whose workers were checked at the start. Each task checks again, for those that join later."""
+def _version_problem(answer: object) -> str:
+    if isinstance(answer, BaseException):
+        return _failure(answer)
+    return f"has cvdist {answer}, and this run has {__version__}. {_REMEDY}"
 
-    def __init__(self, client: Client, writer: Writer) -> None:
-        self.client, self.source = client, inspect.getsource(handshake)
-        self.expected = handshake.expectations(writer.root, writer.staging)
-        answers = client.run(self._call("unfitness"), on_error="return")
-        # A worker that left while it was being asked is no fault.
-        if problems := {
-            at: answer for at, answer in answers.items() if answer and not isinstance(answer, OSError)
-        }:
-            at, problem = min(problems.items())
-            said = problem if isinstance(problem, str) else f"fails to load cvdist: {problem!r}."
-            raise InputError(f"{len(problems)} of {len(answers)} workers cannot be used. {at} {said}")
 
-    def submit(self, task: Callable[[], Any], **options: Any) -> Future:
-        return self.client.submit(self._call("run_if_fit", pickle.dumps(task)), **options)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.client, name)
-
-    def _call(self, function: str, *arguments: Any) -> Callable[[], Any]:
-        """A call into `handshake` made of built-ins alone, so the scheduler needs no cvdist either."""
-        scope = {"source": self.source, "arguments": (self.expected, *arguments)}
-        return functools.partial(eval, f"exec(source, globals()) or {function}(*arguments)", scope)
+def _failure(error: BaseException) -> str:
+    """A worker that left while it was being asked is no fault."""
+    return "" if isinstance(error, OSError) else f"cannot import cvdist ({error}). {_REMEDY}"

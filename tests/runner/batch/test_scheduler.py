@@ -103,9 +103,10 @@ def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
 
 def test_other_draws_and_an_unseen_store_are_reported(client, store, tmp_path, monkeypatch):
     with pytest.raises(cvdist.InputError, match=r"2 of 2 workers .* cannot see the store"):
-        remote.CheckedClient(client, Writer(store, store / "on one machine only"))
+        remote.CheckedTasks(client, Writer(store, store / "on one machine only"), print, False)
     expected = handshake.expectations(tmp_path, tmp_path)
     assert handshake.unfitness(expected) == ""
+    assert "has scikit-learn" in handshake.unfitness(expected | {"versions": {"scikit-learn": "0.24.2"}})
     expected["draws"]["choice"][0] += 1
     monkeypatch.setattr(handshake, "expectations", lambda *_: expected)
     with pytest.raises(cvdist.InputError, match=r"draws other random numbers \(choice\)"):

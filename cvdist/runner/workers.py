@@ -1,0 +1,55 @@
+"""The choice of executor, from a run's arguments. Dask is imported only once there is work for it."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cvdist.errors import InputError
+from cvdist.runner.batch.profile import Profile
+from cvdist.runner.executors import Executor
+from cvdist.store.backends.local import Writer
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class Workers:
+    """At most one of these is given. With none, a local cluster has a worker for each core."""
+
+    client: "Client | None" = None
+    workers: int | None = None
+    scheduler: str | None = None
+    cluster: Profile | None = None
+
+    def __post_init__(self) -> None:
+        if len(given := [key for key, value in vars(self).items() if value is not None]) > 1:
+            raise InputError(f"{' and '.join(given)} cannot go together. Give one of them.")
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"workers must be 1 or more, not {self.workers}.")
+
+    @contextlib.contextmanager
+    def connect(
+        self, blocks: int, root: Path, say: Callable[[str], None]
+    ) -> Iterator[Callable[[Writer], Executor]]:
+        """Start or reach the workers. Making their executor raises InputError if any is unfit.
+
+        A cluster keeps its scripts and logs beside `root`, and reports on its jobs through `say`.
+        """
+        from cvdist.runner.batch.fleet import fleet
+        from cvdist.runner.executors import local, remote, tasks
+
+        with contextlib.ExitStack() as stack:
+            if self.cluster is not None:
+                jobs = stack.enter_context(fleet(self.cluster, root, blocks, say))
+                yield functools.partial(remote.CheckedTasks, jobs.client, watch=jobs.watch, may_adapt=False)
+            elif self.client is not None or self.scheduler:
+                client = self.client or stack.enter_context(remote.remote_client(str(self.scheduler)))
+                watch = remote.Attendance(client.scheduler.address)
+                yield functools.partial(remote.CheckedTasks, client, watch=watch, may_adapt=True)
+            else:
+                client = stack.enter_context(local.local_client(self.workers, blocks))
+                yield functools.partial(tasks.Tasks, client, watch=local.Reviver(client.cluster))
