@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from cvdist.models.estimators import EstimatorModel
     from cvdist.models.protocol import Sample
     from cvdist.paper.reproduce import reproduce
-    from cvdist.runner.batch.submit import cancel, submit
+    from cvdist.runner.batch.cancel import cancel
+    from cvdist.runner.batch.submit import submit
     from cvdist.runner.check import check
     from cvdist.runner.plan import plan
     from cvdist.runner.replay import replay
@@ -35,7 +36,7 @@ _HOMES = {
     "EstimatorModel": "models.estimators",
     "Sample": "models.protocol",
     "advise": "advice.advise",
-    "cancel": "runner.batch.submit",
+    "cancel": "runner.batch.cancel",
     "check": "runner.check",
     "replay": "runner.replay",
     "explore": "viz.explorer.server",

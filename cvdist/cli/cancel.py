@@ -1,11 +1,9 @@
-from pathlib import Path
-
 import cvdist
 from cvdist.errors import counted
 
 
-def cancel(store: Path, /) -> None:
-    """Cancel a store's Slurm jobs. Finished blocks are kept.
+def cancel(store: str, /) -> None:
+    """Cancel a store's batch jobs. Finished blocks are kept.
 
     Parameters
     ----------

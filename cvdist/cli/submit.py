@@ -10,14 +10,14 @@ from cvdist.errors import counted
 def submit(
     study: Path, /, *, output: Output, cluster: Path, replications: int | None = None, dry_run: bool = False
 ) -> None:
-    """Queue whatever the store lacks of a study as a Slurm array job, and return at once.
+    """Queue whatever the store lacks of a study as an array job, and return at once.
 
     Parameters
     ----------
     study
         The study file.
     output
-        The store, on a file system that the compute nodes share.
+        The store, on a file system that the compute nodes share or in a bucket.
     cluster
         The cluster profile.
     replications

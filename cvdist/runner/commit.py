@@ -1,11 +1,10 @@
 """Making a store what its work needs, before any block is written."""
 
-from pathlib import Path
-
 from cvdist.errors import InputError
 from cvdist.runner.work import Work
+from cvdist.store.backends import Backend
 from cvdist.store.backends.local import Writer
-from cvdist.store.lease import lease
+from cvdist.store.lease import Alive, lease
 from cvdist.store.manifest import find_manifest
 from cvdist.store.metadata import write_metadata
 
@@ -17,10 +16,10 @@ def commit(work: Work, writer: Writer) -> None:
     write_metadata(writer, work.manifest)
 
 
-def repair(work: Work, root: Path) -> bool:
+def repair(work: Work, backend: Backend, alive: Alive) -> bool:
     """What is left to do where no block is missing. Returns whether a review has asked for more."""
     if work.is_tidy:
         return False
-    with lease(root) as writer:
+    with lease(backend, alive) as writer:
         commit(work, writer)
         return bool(work.review(writer))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from cvdist.errors import RunError
 from cvdist.store.backends.local import Writer
 from cvdist.store.layout import Series
-from cvdist.store.lease import revoke
 from cvdist.store.ledger import Ledger, mark_path, read_tally, unmark
 
 FAILURES_TO_STOP = 100
@@ -26,7 +25,7 @@ def stop_if_all_fail(writer: Writer, series: Sequence[Series]) -> None:
 
 def _forget(writer: Writer, series: Sequence[Series]) -> None:
     """Have the failed blocks redone, once the cause is mended."""
-    revoke(writer.staging)  # first, so that those in flight add no more
+    writer.revoke()  # first, so that those in flight add no more
     ledger = Ledger(writer.root)
     for each in series:
         for mark in ledger.marks(each):

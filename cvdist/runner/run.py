@@ -2,11 +2,11 @@
 
 import functools
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cvdist.paths import resolved
 from cvdist.runner.batch.folders import unmade_on_error
+from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
 from cvdist.runner.commit import commit, repair
@@ -15,8 +15,9 @@ from cvdist.runner.progress import Progress, say
 from cvdist.runner.status import Status, status
 from cvdist.runner.work import Work, find_work
 from cvdist.runner.workers import Workers
+from cvdist.store.backends import Backend, backend_at
 from cvdist.store.lease import lease, refuse_if_held
-from cvdist.store.manifest import LEDGER, StoreLike
+from cvdist.store.manifest import StoreLike
 from cvdist.study.load import StudyLike, load_study
 
 if TYPE_CHECKING:
@@ -45,20 +46,21 @@ def run(
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
     """
     profile = None if cluster is None else load_profile(cluster)
-    source, root = Workers(client, workers, scheduler, profile), resolved(store)
-    refuse_if_held(root)
+    source, backend = Workers(client, workers, scheduler, profile), backend_at(store)
+    root = resolved(store)
+    refuse_if_held(backend, are_alive)
     loaded = load_study(study, replications)
     work = find_work(loaded, root)
-    if not work.blocks and repair(work, root):
+    if not work.blocks and repair(work, backend, are_alive):
         work = find_work(loaded, root)
     if work.blocks and profile:
         check_walltime(work.blocks, profile)
     if work.blocks:
-        _compute(work, root, source, progress)
+        _compute(work, backend, source, progress)
     result = status(root)
     # An extension reads each block's own sums again, and may find damage that their merged copy hid.
     if work.blocks and not result.complete and (work := find_work(loaded, root)).blocks:
-        _compute(work, root, source, progress)
+        _compute(work, backend, source, progress)
         result = status(root)
     if result.failed:
         log.warning(
@@ -67,12 +69,12 @@ def run(
     return result
 
 
-def _compute(work: Work, root: Path, source: Workers, shown: bool) -> None:
+def _compute(work: Work, backend: Backend, source: Workers, shown: bool) -> None:
     # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
     with (
-        unmade_on_error(root / LEDGER),
-        source.connect(len(work.blocks), root, functools.partial(say, shown=shown)) as executor_for,
-        lease(root) as writer,
+        unmade_on_error(backend),
+        source.connect(len(work.blocks), backend, functools.partial(say, shown=shown)) as executor_for,
+        lease(backend, are_alive) as writer,
     ):
         executor = executor_for(writer)
         commit(work, writer)

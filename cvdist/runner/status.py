@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cvdist.paths import resolved
+from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.overview import overview
 from cvdist.store.lease import holder
 from cvdist.store.ledger import FAILURES_KEPT, Ledger, Reading
@@ -46,7 +47,7 @@ def status(store: StoreLike) -> Status:
         sum(getattr(counts, key) for counts in experiments.values())
         for key in ("blocks_done", "blocks_total", "failed")
     )
-    writer = str(other) if (other := holder(root)) else None
+    writer = str(other) if (other := holder(root, are_alive)) else None
     queue, failed_jobs = overview(root) if writer or done < total else ([], [])
     counts = done == total, done, total, failed
     return Status(*counts, experiments, failures, writer, queue, failed_jobs)

@@ -4,12 +4,12 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cvdist.errors import InputError
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import Executor
+from cvdist.store.backends import Backend
 from cvdist.store.backends.local import Writer
 
 if TYPE_CHECKING:
@@ -33,18 +33,18 @@ class Workers:
 
     @contextlib.contextmanager
     def connect(
-        self, blocks: int, root: Path, say: Callable[[str], None]
+        self, blocks: int, backend: Backend, say: Callable[[str], None]
     ) -> Iterator[Callable[[Writer], Executor]]:
         """Start or reach the workers. Making their executor raises InputError if any is unfit.
 
-        A cluster keeps its scripts and logs beside `root`, and reports on its jobs through `say`.
+        A cluster keeps its scripts and logs for the store `backend`, and reports on its jobs through `say`.
         """
         from cvdist.runner.batch.fleet import fleet
         from cvdist.runner.executors import local, remote, tasks
 
         with contextlib.ExitStack() as stack:
             if self.cluster is not None:
-                jobs = stack.enter_context(fleet(self.cluster, root, blocks, say))
+                jobs = stack.enter_context(fleet(self.cluster, backend, blocks, say))
                 yield functools.partial(remote.CheckedTasks, jobs.client, watch=jobs.watch, may_adapt=False)
             elif self.client is not None or self.scheduler:
                 client = self.client or stack.enter_context(remote.remote_client(str(self.scheduler)))

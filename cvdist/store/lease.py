@@ -46,11 +46,7 @@ class Jobs:
 
     @property
     def name(self) -> str:
-        return job_name(getattr(self.writer, "token", self.writer.name))
-
-    @property
-    def staging(self) -> Any:
-        return self.writer
+        return job_name(self.writer.token)
 
     def __str__(self) -> str:
         return f"the batch jobs named {self.name}"
@@ -145,7 +141,6 @@ def _refusal(backend: Backend, other: Holder | Jobs) -> InputError:
 def _live_holder(backend: Backend, claim: Claim, alive: Alive) -> Holder | Jobs | None:
     if _is_void(claim):
         return None
-    alive = alive or _in_slurm  # transitional
     if claim.silence <= LIFETIME_SECONDS and not claim.is_resting:
         return _named(backend, claim)
     jobs = _jobs(backend, claim)
@@ -213,21 +208,3 @@ def _has_ended(owner: dict[str, Any]) -> bool:
         return True
     except (OSError, ValueError, KeyError, TypeError, psutil.Error):
         return False
-
-
-# Callers that still name a lease by its folder, and do not say whether jobs live.
-
-
-def revoke(folder: Any) -> None:
-    (backend_at(folder.parents[2]).writer(folder.name) if isinstance(folder, Path) else folder).revoke()
-
-
-def _in_slurm(jobs: Jobs) -> bool:
-    from cvdist.store.squeue import squeue
-
-    try:
-        return bool(squeue(jobs.name))
-    except FileNotFoundError:
-        return jobs.silence <= LIFETIME_SECONDS
-    except OSError:
-        return jobs.silence <= 3600

@@ -18,8 +18,9 @@ from distributed.utils import get_ip_interface
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batch.folders import SLURM_CANCELLED, JobFolder, tail
 from cvdist.runner.batch.profile import Profile
+from cvdist.runner.batch.schedulers.base import HELD, STUCK, SUSPENDED, Queued
 from cvdist.runner.batch.scripts import worker_script
-from cvdist.store.squeue import Queued
+from cvdist.store.backends import Backend
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,9 @@ _CONFIG = {
     "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long
 }
 _CONNECT_SECONDS = 30
-_LONGEST_PAUSE_SECONDS = 20  # between two questions to the batch scheduler
+_SUSPENDED_SECONDS = 60  # longer than the turns of jobs that share a node
+_HELD_SECONDS = 600
+_WAITING_PAUSE_SECONDS, _WORKING_PAUSE_SECONDS = 20, 60  # the longest between two looks at the queue
 _ADVICE = (
     "If the compute nodes cannot reach this one at {address}, set `interface` in the profile to a network "
     "that they share, or use `cvdist submit`, which needs none."
@@ -37,12 +40,13 @@ _ADVICE = (
 
 
 @contextlib.contextmanager
-def fleet(profile: Profile, root: Path, blocks: int, say: Callable[[str], None]) -> Iterator["Fleet"]:
+def fleet(profile: Profile, backend: Backend, blocks: int, say: Callable[[str], None]) -> Iterator["Fleet"]:
     profile.kind.require()
-    folder = JobFolder.new(root, profile.scheduler, f"cvdist-{uuid.uuid4().hex[:8]}")
+    folder = JobFolder.new(backend, profile.scheduler, f"cvdist-{uuid.uuid4().hex[:8]}")
     security = Security.temporary()
+    _allow_many_connections()
     with _scheduler(_host(profile), security) as client:
-        folder.create()
+        folder.create(backend)
         jobs = Fleet(profile, folder, client, profile.jobs_for(blocks), say)
         try:
             (folder.private / "certificate.pem").write_text(security.tls_worker_cert)
@@ -53,6 +57,15 @@ def fleet(profile: Profile, root: Path, blocks: int, say: Callable[[str], None])
             jobs.close(keep_logs=isinstance(error, RunError))
             raise
         jobs.close(keep_logs=False)
+
+
+def _allow_many_connections() -> None:
+    """As the `dask scheduler` command does: a few hundred workers pass the usual limit on open files."""
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, hard), hard))
 
 
 def _host(profile: Profile) -> str:
@@ -94,10 +107,15 @@ class _Job:
     log: Path
     started: float | None = None
     has_connected: bool = False
+    listed: Queued | None = None
+    since: float = 0.0  # when the queue first showed it in that state
+
+    def has_been(self, state: str, seconds: float) -> bool:
+        return bool(self.listed and self.listed.state == state and time.monotonic() - self.since >= seconds)
 
 
 class Fleet:
-    """Keeps `size` jobs in the queue, and says what they are doing while any has no worker."""
+    """Keeps `size` jobs in the queue, and says what they are doing."""
 
     def __init__(
         self, profile: Profile, folder: JobFolder, client: Client, size: int, say: Callable[[str], None]
@@ -122,38 +140,73 @@ class Fleet:
             self.jobs.append(_Job(job, worker, self.folder.path / f"{worker}.log"))
 
     def watch(self, threads: int) -> None:
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        connected = {str(worker["name"]).partition("-")[0] for worker in workers}
+        connected = set(self._workers())
         if connected != self.connected:
             self.connected, self.pause = connected, 1.0
         for job in self.jobs:
             if job.worker in connected and not job.has_connected:
                 job.has_connected, self.setbacks = True, 0
-        if len(connected) == len(self.jobs) == self.size:
-            self._report({})
-        elif time.monotonic() - self.asked > self.pause:
-            self.asked, self.pause = time.monotonic(), min(1.3 * self.pause, _LONGEST_PAUSE_SECONDS)
+        are_all_connected = len(connected) == len(self.jobs) == self.size
+        # The queue is read even then, since a suspended job keeps its connection.
+        longest = _WORKING_PAUSE_SECONDS if are_all_connected else _WAITING_PAUSE_SECONDS
+        if time.monotonic() - self.asked > min(self.pause, longest):
+            self.asked, self.pause = time.monotonic(), min(1.3 * self.pause, longest)
             self._review()
+        elif are_all_connected:
+            self._report()
 
     def close(self, keep_logs: bool) -> None:
         try:
             self.profile.kind.cancel(self.folder.name, [*(job.id for job in self.jobs), *self.unsure])
         except OSError as error:
             if self.jobs:
+                keep_logs = True  # and with them the jobs' ids
                 log.warning("could not cancel the jobs named %s: %s", self.folder.name, error)
         self.folder.close() if keep_logs else self.folder.remove()
 
     def _review(self) -> None:
         try:
-            queue = {job.id: job for job in self.profile.kind.queue(self.folder.name)}
+            queue = self.profile.kind.queue(self.folder.name, [job.id for job in self.jobs])
         except OSError as error:
             self._say_once(f"the queue cannot be read: {error}")
             return
-        for job in [job for job in self.jobs if job.id not in queue and job.worker not in self.connected]:
-            self._note_end(job)
-        self._report(queue)
+        by_id = {each.id: each for each in queue}
+        for job in list(self.jobs):
+            self._update(job, by_id.get(job.id))
+        self._report()
         self._advise()
         self._replace()
+
+    def _update(self, job: _Job, listed: Queued | None) -> None:
+        if listed and not job.has_been(listed.state, 0):
+            job.since = time.monotonic()
+        job.listed = listed
+        if listed and (listed.state == STUCK or job.has_been(SUSPENDED, _SUSPENDED_SECONDS)):
+            self._drop(job, listed)
+        elif not listed and job.worker not in self.connected:
+            self._note_end(job)
+
+    def _drop(self, job: _Job, listed: Queued) -> None:
+        """Its blocks go to other workers, and a new job takes its place."""
+        self.jobs.remove(job)
+        self.say(f"job {job.id} is {_words(listed)}, so it is cancelled")
+        try:
+            self.profile.kind.delete([job.id])
+        except OSError as error:
+            self.unsure.append(job.id)
+            log.warning("could not cancel job %s: %s", job.id, error)
+        for address in self._workers().get(job.worker, []):  # its host may never close the connections
+            self.client.sync(self.client.scheduler.unregister, address=address, stimulus_id=f"drop-{job.id}")
+        if listed.state == STUCK:
+            self.setbacks += 5
+            self.last_setback = f"jobs cannot start. Job {job.id} was {_words(listed)}."
+
+    def _workers(self) -> dict[str, list[str]]:
+        """The addresses of each job's workers."""
+        addresses = collections.defaultdict(list)
+        for address, worker in self.client.scheduler_info(n_workers=-1)["workers"].items():
+            addresses[str(worker["name"]).partition("-")[0]].append(address)
+        return addresses
 
     def _note_end(self, job: _Job) -> None:
         self.jobs.remove(job)
@@ -166,6 +219,11 @@ class Fleet:
             self.last_setback = f"jobs keep ending without connecting. {self._diagnosis(job)}"
 
     def _replace(self) -> None:
+        if self.jobs and all(job.has_been(HELD, _HELD_SECONDS) for job in self.jobs):
+            raise RunError(
+                f"{self.profile.kind.title} has held all jobs for {_HELD_SECONDS // 60} minutes. It does "
+                "that to jobs that fail to start, or at someone's request: ask your site, and run again."
+            )
         if self.setbacks < 10 + 5 * self.size:
             try:
                 self.fill()
@@ -175,14 +233,16 @@ class Fleet:
         elif not self.connected and not self.jobs:
             raise RunError(self.last_setback)
 
-    def _report(self, queue: dict[str, Queued]) -> None:
-        states = collections.Counter(self._state(job, queue.get(job.id)) for job in self.jobs)
+    def _report(self) -> None:
+        states = collections.Counter(self._state(job) for job in self.jobs)
         if states:
             self._say_once(
                 "jobs: " + ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
             )
 
-    def _state(self, job: _Job, listed: Queued | None) -> str:
+    def _state(self, job: _Job) -> str:
+        if (listed := job.listed) and listed.state in (SUSPENDED, HELD):
+            return _words(listed)
         if job.worker in self.connected:
             return "working"
         if job.log.exists():
@@ -205,3 +265,7 @@ class Fleet:
         if message != self.said:
             self.said = message
             self.say(message)
+
+
+def _words(listed: Queued) -> str:
+    return listed.state.lower() + (f" ({listed.reason})" if listed.reason else "")

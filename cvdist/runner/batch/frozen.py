@@ -1,5 +1,6 @@
 """A submission as its jobs see it: all that they need, fixed when it was made."""
 
+import contextlib
 import json
 import pickle
 import shutil
@@ -10,7 +11,7 @@ from typing import Any
 
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.kinds import SLURM
+from cvdist.runner.batch.holding import record_of
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.scripts import array_script, follow_up_script
 from cvdist.runner.batch.shares import pack
@@ -18,6 +19,7 @@ from cvdist.runner.block import Block
 from cvdist.runner.work import Work
 from cvdist.simulation.recipe import DataFile, Recipe
 from cvdist.store.backends.local import Writer
+from cvdist.store.lease import record_jobs
 from cvdist.store.ledger import Ledger, mark_name, unmark
 
 _RELEASE_SECONDS = 120
@@ -62,21 +64,27 @@ class Frozen:
         script = array_script(self.profile, self.folder, self.home, number, len(packed))
         array = self._submit(script, f"round-{number}.sh", "%A_%a.log")
         follow_up = follow_up_script(self.profile, self.folder, self.home, number)
-        after = self._submit(
-            follow_up, f"round-{number}-follow-up.sh", "%j.log", f"--dependency=afterany:{array}"
-        )
+        after = self._submit(follow_up, f"round-{number}-follow-up.sh", "%j.log", array)
+        record_jobs(self.writer, record_of(self.folder, [array, after]))
         return script, [array, after]
 
     def shares(self, number: int) -> list[list[int]]:
         """The positions of each element's blocks in a round."""
         return json.loads(self._round(number).read_bytes())
 
+    def elect(self) -> bool:
+        """True for only one of the elements that end together."""
+        with contextlib.suppress(OSError):
+            (self.folder.private / "elected").mkdir()
+            return True
+        return False
+
     def _round(self, number: int) -> Path:
         return self.folder.private / f"round-{number}.json"
 
-    def _submit(self, script: str, file: str, log: str, *arguments: str) -> str:
+    def _submit(self, script: str, file: str, log: str, after: str | None = None) -> str:
         (self.folder.path / file).write_text(script, errors="surrogateescape")
-        return SLURM.submit(script, self.folder, log, *arguments)
+        return self.profile.kind.submit(script, self.folder, log, after)
 
 
 def release(folder: JobFolder, expected: dict[str, Any]) -> None:

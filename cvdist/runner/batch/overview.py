@@ -3,30 +3,33 @@
 import contextlib
 from pathlib import Path
 
-from cvdist.runner.batch.folders import CLEAN_END, JobFolder, job_folders, tail
-from cvdist.store.squeue import squeue
+from cvdist.runner.batch.folders import CLEAN_END, JobFolder, tail
+from cvdist.runner.batch.holding import folders_of
+from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.store.backends import Backend, StoreLike, backend_at
+from cvdist.store.lease import holder
 
 _LOGS_KEPT = 10
 
 
-def overview(root: Path) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
-    """The jobs in Slurm's queue, and the latest that neither ended cleanly nor were told to stop."""
-    folders = job_folders(root)
-    if not folders:
+def overview(store: StoreLike | Backend) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
+    """The jobs in the queue, and the latest that neither ended cleanly nor were told to stop."""
+    backend = backend_at(store)
+    if not (folders := folders_of(backend, holder(backend))):
         return [], []
     folder = max(folders, key=lambda each: (each.path.name.split("_")[0], each.private.exists()))
     logs = _logs(folder)  # first, or a job that starts just now would seem to have failed
     queue = []
     if folder.private.exists():
         try:
-            queue = squeue(folder.name) if folder.scheduler == "slurm" else []
+            queue = SCHEDULERS[folder.scheduler].queue(folder.name, folder.jobs())
         except OSError:
             return [], []
         if (folder.path / "worker.sh").exists():  # a `run` reports on its own jobs while it lasts
             logs = []
-    live = {job.id for job in queue}
-    ended = ({"job": log.stem, "log": str(log), "tail": tail(log)} for log in logs if log.stem not in live)
-    failed = [job for job in ended if CLEAN_END not in job["tail"] and not folder.was_cancelled(job["tail"])]
+    known = {job.partition("@")[0] for job in (*folder.cancelled(), *(each.id for each in queue))}
+    ended = ({"job": log.stem, "log": str(log), "tail": tail(log)} for log in logs if log.stem not in known)
+    failed = [job for job in ended if CLEAN_END not in job["tail"]]
     return [job._asdict() for job in queue], failed[-_LOGS_KEPT:]
 
 

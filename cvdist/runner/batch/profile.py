@@ -7,8 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from cvdist.errors import InputError
 from cvdist.paths import resolved
-from cvdist.runner.batch.kinds import KINDS, Kind
+from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.runner.batch.schedulers.base import Arrays, Request, Scheduler
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Table, one_of, whole_number
 
@@ -21,10 +23,13 @@ def _memory(value: Any) -> int:
     from dask.utils import parse_bytes
 
     text = str(value).strip()
+    if text.lower() == "none":  # sites that allot whole nodes reject a request for memory
+        return 0
     if re.fullmatch(r"\d+(\.\d+)? ?[kmgt](i?b)?", text, re.I) and parse_bytes(text) >= 1e8:
         return parse_bytes(text)
     raise ValueError(
-        f'{value!r} is not a size of 100MB or more. Give a job\'s memory with a unit, as in "2GB".'
+        f'{value!r} is not a size of 100MB or more. Give a job\'s memory with a unit, as in "2GB", '
+        'or "none" to ask for none.'
     )
 
 
@@ -71,7 +76,7 @@ Name = Annotated[str | None, BeforeValidator(_name)]
 class Profile(Table):
     """A profile has the keys scheduler, jobs, cores, memory and walltime."""
 
-    scheduler: Annotated[str, one_of("scheduler", KINDS)]
+    scheduler: Annotated[str, one_of("scheduler", SCHEDULERS)]
     jobs: Annotated[int, whole_number(1, 10_000)]
     cores: Annotated[int, whole_number(1, 1024)] = 1
     memory: Annotated[int, BeforeValidator(_memory)]  # bytes a job
@@ -84,17 +89,24 @@ class Profile(Table):
     continuations: Annotated[int, whole_number(0, 1000)] = 20
 
     @model_validator(mode="after")
-    def _cores_are_asked_for(self) -> Self:
-        if self.scheduler == "sge" and self.cores > 1 and not any("-pe " in d for d in self.directives):
-            raise ValueError(
-                "SGE gives several cores only through a parallel environment. Name your site's, "
-                f'as in directives = ["-pe smp {self.cores}"].'
-            )
+    def _can_be_asked_for(self) -> Self:
+        self.kind.options(self.request)
         return self
 
     @property
-    def kind(self) -> Kind:
-        return KINDS[self.scheduler]
+    def kind(self) -> Scheduler:
+        return SCHEDULERS[self.scheduler]
+
+    @property
+    def arrays(self) -> Arrays:
+        if self.kind.arrays is None:
+            able = " or ".join(each.title for each in SCHEDULERS.values() if each.arrays)
+            raise InputError(f"`submit` needs {able}. With {self.scheduler}, use `cvdist run --cluster`.")
+        return self.kind.arrays
+
+    @property
+    def request(self) -> Request:
+        return Request(self.cores, self.memory, self.walltime, self.account, self.directives)
 
     @property
     def working_seconds(self) -> float:

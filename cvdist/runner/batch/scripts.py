@@ -2,8 +2,8 @@
 
 import pkgutil
 import shlex
+import shutil
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -14,6 +14,7 @@ from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import ALLOCATOR
 
 _DEATH_TIMEOUT_SECONDS = 60
+_LEFT_OPEN = ("queue", "account", "project", "local-directory", "lsf-units")
 _WORKER_SETTINGS = " ".join(
     ["DASK_DISTRIBUTED__WORKER__DAEMON=False", "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"]
     + [f"{name}={size}" for name, size in ALLOCATOR.items()]
@@ -39,11 +40,9 @@ def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str
     return _job(
         profile,
         folder,
-        [],
         scheduler=address,
         name=worker,
         python=_PYTHON,
-        interface="",  # not that of the user's Dask settings, which would clash with --host
         worker_command="distributed.cli.dask_worker",
         worker_extra_args=[*(shlex.quote(str(argument)) for argument in arguments), '--host="$host"'],
         death_timeout=_DEATH_TIMEOUT_SECONDS,
@@ -53,39 +52,49 @@ def worker_script(profile: Profile, folder: JobFolder, worker: str, address: str
 
 def array_script(profile: Profile, folder: JobFolder, home: Path, number: int, elements: int) -> str:
     """The array job of round `number`. The shell's SECONDS says how much walltime the prologue took."""
-    directives = [f"--array=0-{elements - 1}"]
-    return _task_script(profile, folder, home, directives, f'{number} "$SLURM_ARRAY_TASK_ID" "$SECONDS"')
+    arrays = profile.arrays
+    directives = (*profile.directives, arrays.directive.format(count=elements, last=elements - 1))
+    whole = profile.model_copy(update={"directives": directives})
+    return _task_script(whole, folder, home, arrays.element_id, f'{number} {arrays.element} "$SECONDS"')
 
 
 def follow_up_script(profile: Profile, folder: JobFolder, home: Path, number: int) -> str:
     """The small job that runs when round `number` has ended."""
     small = profile.model_copy(update={"cores": 1, "walltime": min(profile.walltime, 3600)})
-    return _task_script(small, folder, home, [], str(number))
+    return _task_script(small, folder, home, profile.arrays.job_id, str(number))
 
 
-def _task_script(
-    profile: Profile, folder: JobFolder, home: Path, directives: list[str], arguments: str
-) -> str:
-    command = f"exec {_PYTHON} -u -m cvdist.runner.batch.task {shlex.quote(str(folder.path))} {arguments}"
-    header = _job(profile, folder, directives).job_header
-    return "\n".join(["#!/usr/bin/env bash", header, "", *_prologue(profile, home), command, ""])
+def _task_script(profile: Profile, folder: JobFolder, home: Path, log: str, arguments: str) -> str:
+    place = shlex.quote(str(folder.path))
+    lines = [f"exec >> {place}/{log}.log 2>&1"] if log else []
+    if command := shutil.which(profile.kind.submit_command):  # a job may not inherit the PATH
+        lines.append(f'export PATH="$PATH":{shlex.quote(str(Path(command).absolute().parent))}')
+    lines += [*_prologue(profile, home), f"exec {_PYTHON} -u -m cvdist.runner.batch.task {place} {arguments}"]
+    return "\n".join(["#!/usr/bin/env bash", _job(profile, folder).job_header, "", *lines, ""])
 
 
 def _prologue(profile: Profile, home: Path) -> list[str]:
     return [f"cd {shlex.quote(str(home))}", *profile.prologue, f"export {_THREADS}"]
 
 
-def _job(profile: Profile, folder: JobFolder, directives: Sequence[str], **options: Any) -> Any:
+def _job(profile: Profile, folder: JobFolder, **options: Any) -> Any:
+    import dask
+
     # Importing dask-jobqueue 0.9 makes Ctrl-C exit with status 0, and fails outside the main thread.
     with mock.patch("signal.signal"):
         job_class = pkgutil.resolve_name(f"dask_jobqueue.{profile.kind.job_class}")
-    return job_class(
-        job_name=folder.name,
-        queue=profile.queue,
-        cores=profile.cores,
-        processes=profile.cores,
-        memory=f"{profile.memory}B",
-        job_extra_directives=[*profile.directives, *directives],
-        **profile.kind.options(profile),
-        **options,
+    options = (
+        {"job_extra_directives": list(profile.directives)} | profile.kind.options(profile.request) | options
     )
+    section = f"jobqueue.{job_class.config_name}"
+    defaults = dask.config.get(section, config=dask.config.merge(*dask.config.defaults))
+    # The user's jobqueue.yaml may fill in what the profile leaves open, and no more.
+    theirs = {key: dask.config.get(f"{section}.{key}") for key in _LEFT_OPEN if key in defaults}
+    with dask.config.set({section: defaults | theirs}):
+        cores, memory = (
+            profile.cores,
+            f"{profile.memory or 2**30}B",
+        )  # it needs one, even where none is asked for
+        return job_class(
+            job_name=folder.name, queue=profile.queue, cores=cores, processes=cores, memory=memory, **options
+        )

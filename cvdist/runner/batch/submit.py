@@ -1,22 +1,21 @@
-"""Submitting a study as Slurm array jobs, and cancelling them."""
+"""Submitting a study as array jobs."""
 
 import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cvdist.errors import InputError, RunError
-from cvdist.paths import resolved
-from cvdist.runner.batch.folders import JobFolder, job_folders, unmade_on_error
+from cvdist.runner.batch.cancel import cancel_folder
+from cvdist.runner.batch.folders import JobFolder, unmade_on_error
 from cvdist.runner.batch.frozen import Frozen, includes, release
-from cvdist.runner.batch.kinds import SLURM
+from cvdist.runner.batch.holding import are_alive, folders_of
 from cvdist.runner.batch.profile import Profile, ProfileLike, load_profile
 from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
 from cvdist.runner.commit import commit, repair
 from cvdist.runner.executors.handshake import expectations
 from cvdist.runner.work import Work, find_work
-from cvdist.store.lease import Holder, Jobs, holder, lease_for_jobs, refuse_if_held, revoke
-from cvdist.store.manifest import LEDGER, StoreLike, read_manifest
+from cvdist.store.backends import Backend, StoreLike, backend_at
+from cvdist.store.lease import Jobs, holder, lease_for_jobs, refuse_if_held
 from cvdist.study.load import StudyLike, load_study
 
 
@@ -36,90 +35,68 @@ def submit(
     replications: int | None = None,
     dry_run: bool = False,
 ) -> Submission:
-    """Queue whatever a store lacks of a study as a Slurm array job, and return at once.
+    """Queue whatever a store lacks of a study as an array job, and return at once.
 
     `cluster` is a profile's file, or a mapping with its keys. The jobs continue themselves while they make
     progress. With `dry_run`, nothing is written or submitted.
 
     Raises InputError for bad input or a rejected job, and then leaves no job behind.
     """
-    profile, root = load_profile(cluster), resolved(store)
-    if profile.kind is not SLURM:
-        raise InputError(f"`submit` needs Slurm. With {profile.scheduler}, use `cvdist run --cluster`.")
-    if not dry_run:
-        SLURM.require()
-    work = find_work(load_study(study, replications), root)
-    if _is_queued(work, root):
+    profile, backend = load_profile(cluster), backend_at(store)
+    if profile.arrays and not dry_run:
+        profile.kind.require()
+    loaded = load_study(study, replications)
+    work = find_work(loaded, backend.local)
+    if _is_queued(work, backend):
         return Submission(len(work.blocks))
-    refuse_if_held(root)
-    elements = cluster_cost(work.blocks, profile).jobs
+    refuse_if_held(backend, are_alive)
+    if not work.blocks and not dry_run and repair(work, backend, are_alive):
+        work = find_work(loaded, backend.local)
     if not work.blocks:
-        if not dry_run:
-            repair(work, root)
         return Submission(0)
+    elements = cluster_cost(work.blocks, profile).jobs
     if dry_run:
-        folder = JobFolder.new(root, "slurm", "cvdist-00000000")
+        folder = JobFolder.new(backend, profile.scheduler, "cvdist-00000000")
         return Submission(
             len(work.blocks), elements, [], array_script(profile, folder, Path.cwd(), 1, elements)
         )
-    script, jobs = _send(work, root, profile)
+    script, jobs = _send(work, backend, profile)
     return Submission(len(work.blocks), elements, jobs, script)
 
 
-def _is_queued(work: Work, root: Path) -> bool:
-    jobs = holder(root)
+def _is_queued(work: Work, backend: Backend) -> bool:
+    jobs = holder(backend, are_alive)
     if not isinstance(jobs, Jobs) or work.manifest != work.stored:
         return False
-    return not work.blocks or any(f.name == jobs.name and includes(f, work.blocks) for f in job_folders(root))
+    folders = (folder for folder in folders_of(backend, jobs) if folder.name == jobs.name)
+    return not work.blocks or any(includes(folder, work.blocks) for folder in folders)
 
 
-def _send(work: Work, root: Path, profile: Profile) -> tuple[str, list[str]]:
-    with unmade_on_error(root / LEDGER), lease_for_jobs(root) as writer:
-        folder = JobFolder.new(root, "slurm", Jobs(writer.staging).name)
+def _send(work: Work, backend: Backend, profile: Profile) -> tuple[str, list[str]]:
+    record = {"scheduler": profile.scheduler}
+    with unmade_on_error(backend), lease_for_jobs(backend, record, are_alive) as writer:
+        folder = JobFolder.new(backend, profile.scheduler, writer.name)
         frozen = Frozen(folder, Path.cwd(), profile, writer, work)
-        expected = expectations(root, writer.staging)
-        for earlier in job_folders(root):  # whose jobs were killed before they could clear up
-            earlier.close()
+        _clear_up(backend)
         try:
-            folder.create()
+            folder.create(backend)
             frozen.save()
             sent = frozen.send(1, list(range(len(work.blocks))))
             commit(work, writer)
             frozen.unmark_damaged()
-            release(folder, expected)
+            release(folder, expectations())
         except BaseException:
             with contextlib.suppress(OSError):
-                SLURM.cancel(folder.name)
+                profile.kind.cancel(folder.name, folder.jobs())
             folder.remove()
             raise
     return sent
 
 
-def cancel(store: StoreLike) -> list[str]:
-    """Cancel a store's Slurm jobs, and return their ids. Finished blocks are kept.
-
-    These are the jobs of `submit`, and any that a killed `run` has left in the queue.
-    """
-    root = resolved(store)
-    read_manifest(root)
-    other = holder(root)
-    if isinstance(other, Holder):
-        raise InputError(
-            f"{root} is being written by {other}. Stop that with Ctrl-C; it cancels its own jobs."
-        )
-    folders = [
-        folder for folder in job_folders(root) if folder.scheduler == "slurm" and folder.private.exists()
-    ]
-    ids = []
-    try:
-        for name in {folder.name for folder in folders} | ({other.name} if other else set()):
-            ids += [job.id for job in SLURM.queue(name)]
-            SLURM.cancel(name)
-    except OSError as error:
-        raise RunError(f"the jobs were not cancelled: {error}. Try again, on the login node.") from None
-    for folder in folders:
-        folder.close()
-        folder.note_cancelled()
-    if other:
-        revoke(other.staging)  # which also stops a round that was being submitted just now
-    return ids
+def _clear_up(backend: Backend) -> None:
+    """After earlier jobs that were killed, or are stuck in the queue."""
+    for earlier in folders_of(backend, None):
+        if earlier.private.exists():
+            with contextlib.suppress(OSError):
+                cancel_folder(earlier)
+            earlier.close()

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import pickle
 import socket
 import sys
@@ -11,18 +10,14 @@ from typing import Any
 
 from cvdist import streams
 from cvdist.errors import RunError
+from cvdist.store.backends import Writer
 from cvdist.store.manifest import library_versions
 
 _COMPARED = ("cvdist", "scikit-learn")  # whose fits may differ between versions, unseen by any draw
 
 
-def expectations(root: object, staging: object) -> dict[str, Any]:
-    return {
-        "versions": dict(_versions()),
-        "draws": streams.sample_draw(),
-        "root": str(root),
-        "staging": str(staging),
-    }
+def expectations() -> dict[str, Any]:
+    return {"versions": dict(_versions()), "draws": streams.sample_draw()}
 
 
 def unfitness(expected: dict[str, Any]) -> str:
@@ -35,11 +30,6 @@ def unfitness(expected: dict[str, Any]) -> str:
         kind for kind, due in expected["draws"].items() if not _agree(due, _draws().get(kind, []))
     ]:
         return f"draws other random numbers ({', '.join(changed)}), as under another NumPy. {remedy}"
-    if not _can_write(expected["staging"]):
-        return (
-            f"cannot see the store {expected['root']} or write to it, or this run no longer holds it. "
-            f"The store must be on a file system that {socket.gethostname()} shares, under the same path."
-        )
     return ""
 
 
@@ -62,9 +52,9 @@ def _agree(ours: list[float], theirs: list[float]) -> bool:
     return len(ours) == len(theirs) and all(map(math.isclose, ours, theirs))
 
 
-def _can_write(folder: str) -> bool:
-    for pause in (0, 1, 2):  # a network file system may show a new folder late
+def reaches(writer: Writer) -> bool:
+    for pause in (0, 1, 2):  # a network file system may show a new lease late
         time.sleep(pause)
-        if os.access(folder, os.W_OK):
+        if writer.holds():
             return True
     return False

@@ -71,10 +71,13 @@ class CheckedTasks(Tasks):
 
     def __init__(self, client: Client, writer: Writer, watch: Watch, may_adapt: bool) -> None:
         super().__init__(client, writer, watch)
-        self.expected, self.may_adapt = handshake.expectations(writer.root, writer.staging), may_adapt
+        self.expected, self.may_adapt = handshake.expectations(), may_adapt
         self.typical_seconds = _QUEUED_SECONDS / 2
         if problem := self._unfitness():
             raise InputError(problem)
+        if False in (reached := client.run(handshake.reaches, writer, on_error="ignore")).values():
+            unable = f"{sum(not each for each in reached.values())} of {len(reached)} workers"
+            raise InputError(f"{unable} cannot see the store {writer.backend}, or write to it.")
 
     def submit(self, block: Block) -> Future[bool]:
         self.typical_seconds += (block.seconds - self.typical_seconds) / 4

@@ -1,3 +1,4 @@
+import ctypes.util
 import os
 
 import pytest
@@ -16,17 +17,43 @@ def slurm_daemons():
         yield folder
 
 
+@pytest.fixture(scope="session")
+def sge_daemons():
+    for program in ("apt-get", "ip", "unshare", "nsenter"):
+        require_program(program)
+    if os.geteuid() or not ctypes.util.find_library("jemalloc"):
+        unavailable("Grid Engine needs root, and the packages that deploy/local-sge.sh lists")
+    with rig.local_sge() as folder:
+        yield folder
+
+
 @pytest.fixture
 def slurm(slurm_daemons):
-    yield slurm_daemons
-    rig.call("scancel", "--partition=debug")
-    rig.call("scontrol", "update", "partition=debug", "state=up")
+    yield from cleared(rig.Slurm())
 
 
 @pytest.fixture
-def busy_slurm(slurm):
+def sge(sge_daemons, monkeypatch):
+    monkeypatch.setenv("PATH", str(sge_daemons / "bin"), prepend=":")
+    yield from cleared(rig.GridEngine())
+
+
+def cleared(site):
+    yield site
+    site.cancel()
+    site.allow_starts(True)
+
+
+@pytest.fixture(params=["slurm", "sge"])
+def site(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def busy_site(site):
     """It accepts jobs, and starts none."""
-    rig.call("scontrol", "update", "partition=debug", "state=down")
+    site.allow_starts(False)
+    return site
 
 
 @pytest.fixture
@@ -60,3 +87,15 @@ def reference(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
     run(rig.write_study(folder), folder / "store.zarr")
     return folder / "store.zarr"
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """Writes stand-ins for a scheduler's commands, which are then all that is on the PATH."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def write(name, body):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+
+    return write

@@ -1,4 +1,4 @@
-"""A Slurm of one's own, and a model whose pace a test controls."""
+"""A Slurm and a Grid Engine of one's own, and a model whose pace a test controls."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ class Paced:
     calls = 0
 
     def sample(self, rng, n):
-        if "SLURM_JOB_ID" in os.environ:
+        if {"SLURM_JOB_ID", "SGE_TASK_ID"} & set(os.environ):
             Paced.calls += 1
             time.sleep(float(os.environ.get("PAUSE", 0)))
             while Paced.calls > 10 and os.path.exists(os.environ.get("GATE", "")):
@@ -83,6 +83,75 @@ def local_slurm():
         shutil.rmtree(folder)
 
 
+@contextlib.contextmanager
+def local_sge():
+    folder, script = Path(tempfile.mkdtemp(prefix="sge-", dir="/tmp")), ROOT / "deploy/local-sge.sh"
+    try:
+        subprocess.run([script, "start", folder], check=True, stdout=subprocess.DEVNULL)
+        yield folder
+    finally:
+        subprocess.run([script, "stop", folder], check=True)
+        shutil.rmtree(folder)
+
+
+class Slurm:
+    """What a test does to a scheduler, in that scheduler's own commands."""
+
+    prefix, rejection = (), "invalid partition specified: absent"
+    last_words = "CANCELLED"  # in the log of a cancelled job
+
+    def profile(self, **keys):
+        return profile(**keys)
+
+    def queued(self):
+        return queued()
+
+    def element(self, array, index):
+        return f"{array}_{index}"
+
+    def cancel(self, *jobs):
+        call("scancel", *jobs or ["--partition=debug"])
+
+    def suspend(self, job):
+        call("scontrol", "suspend", job)
+
+    def allow_starts(self, allowed):
+        call("scontrol", "update", "partition=debug", f"state={'up' if allowed else 'down'}")
+
+
+class GridEngine:
+    prefix, rejection = ("on-sge",), 'unknown queue "absent"'
+    last_words = "computing"  # it adds none
+
+    def profile(self, **keys):
+        """Its jobs inherit the environment only with -V."""
+        return profile(scheduler="sge", directives=["-V", f"-pe smp {keys.get('cores', 1)}"]) | keys
+
+    def queued(self):
+        rows = [
+            line.split() for line in subprocess.check_output(["qstat", "-g", "d"], text=True).splitlines()
+        ]
+        # After the time come the queue of a running job, the slots, and an element's task.
+        ids = (
+            [row[0], *[word for word in row[7:] if "@" not in word][1:]]
+            for row in rows[2:]
+            if "d" not in row[4]
+        )
+        return sorted(map(".".join, ids))
+
+    def element(self, array, index):
+        return f"{array}.{index + 1}"
+
+    def cancel(self, *jobs):
+        subprocess.run(["qdel", *(jobs or ["-u", "*"])], check=bool(jobs), capture_output=True)
+
+    def suspend(self, job):
+        call("qmod", "-sj", job)
+
+    def allow_starts(self, allowed):
+        subprocess.run(["qmod", "-e" if allowed else "-d", "all.q"], capture_output=True)
+
+
 def _free_ports(count):
     """The first of some in a row, below those that the system hands out."""
     while True:
@@ -115,9 +184,10 @@ def blocks_done(store):
 
 
 @contextlib.contextmanager
-def started(log, *arguments):
+def started(log, *arguments, prefix=()):
     """A command in the background, with its standard error in `log`."""
-    with log.open("w") as errors, subprocess.Popen([*CVDIST, *map(str, arguments)], stderr=errors) as process:
+    command = [*prefix, *CVDIST, *map(str, arguments)]
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
         try:
             yield process
         finally:

@@ -2,18 +2,20 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import time
 
+import dask
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cvdist
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.kinds import KINDS
+from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import load_profile
 from cvdist.runner.batch.scripts import worker_script
 from cvdist.runner.batch.shares import pack
@@ -22,18 +24,6 @@ from tests import support
 from tests.runner.batch.rig import profile, write_profile
 
 PROFILES = support.ROOT / "deploy/profiles"
-
-
-@pytest.fixture
-def programs(tmp_path, monkeypatch):
-    """Writes stand-ins for a scheduler's commands, which are then all that is on the PATH."""
-    monkeypatch.setenv("PATH", str(tmp_path))
-
-    def write(name, body):
-        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -49,6 +39,7 @@ def programs(tmp_path, monkeypatch):
         ({"directives": ["qos=long"]}, "not an option"),
         ({"directives": ["--job-name=mine"]}, "cvdist sets"),
         ({"scheduler": "sge", "cores": 4}, "-pe smp 4"),
+        ({"scheduler": "sge", "cores": 16, "directives": ["-pe smp 4"]}, "-pe smp 16"),
         ({"scheduler": "pbs"}, "needs Slurm"),
         ({}, "there is no sbatch"),
     ],
@@ -85,7 +76,15 @@ def test_a_profile_as_people_type_it(tmp_path, walltime):
         ("slurm", ["#SBATCH --cpus-per-task=4", "#SBATCH --mem=8G", "#SBATCH -t 02:00:00"]),
         ("pbs", ["#PBS -l select=1:ncpus=4:mem=7630MB", "#PBS -l walltime=02:00:00"]),
         ("sge", ["#$ -pe smp 4", "#$ -l mem_free=1908M", "#$ -l h_rt=02:00:00"]),
-        ("lsf", ["#BSUB -n 4", '#BSUB -R "span[hosts=1]"', "#BSUB -W 02:00"]),
+        (
+            "lsf",
+            [
+                "#BSUB -n 4",
+                '#BSUB -R "span[hosts=1]"',
+                "#BSUB -W 02:00",
+                '#BSUB -R "rusage[mem=7630MB/host]"',
+            ],
+        ),
     ],
 )
 def test_the_shipped_profiles_give_sound_scripts(store, kind, lines):
@@ -98,24 +97,36 @@ def test_the_shipped_profiles_give_sound_scripts(store, kind, lines):
     assert words[words.index("--tls-key") + 1] == str(folder.private / "key.pem")
 
 
-@pytest.mark.parametrize(
-    ("kind", "answer", "listing"),
-    [
-        ("pbs", "71.head1", "Job id Name User Time Use S Queue\n70.head1 a me 0 C q\n71.head1 a me 0 Q q"),
-        ("sge", 'Your job 71 ("cvdist-1") has been submitted', "70 0.5 a me Eqw 1\n71 0.5 a me qw 1"),
-        ("lsf", "30 hours are left.\nJob <71> is submitted to queue <a>.", "70 me EXIT a\n71 me PEND a"),
-    ],
-)
-def test_other_schedulers_are_understood(programs, store, tmp_path, kind, answer, listing):
-    kind, folder = KINDS[kind], JobFolder.new(store, kind, "cvdist-01234567")
-    folder.create()
-    programs(kind.submit_command, f"echo {shlex.quote(answer)}")
-    programs(kind.list_command, f"echo {shlex.quote(listing)}")
-    programs(kind.cancel_command, f"echo $1 > {tmp_path}/cancelled")
-    assert kind.submit("", folder, "job1.log") == "71"
-    assert [job.id for job in kind.queue(folder.name) if job.id.isdigit()] == ["71"]
-    kind.cancel(folder.name, ["71"])
-    assert (tmp_path / "cancelled").read_text() == "71\n"
+def header(store, **keys):
+    folder = JobFolder.new(store, keys["scheduler"], "cvdist-01234567")
+    script = worker_script(load_profile(profile(**keys)), folder, "job1", "tls://127.0.0.1:1")
+    return "\n".join(line for line in script.splitlines() if line.startswith("#"))
+
+
+@pytest.mark.parametrize("kind", ["slurm", "pbs", "sge", "lsf"])
+def test_memory_need_not_be_asked_for(store, kind):
+    assert re.search("mem|-M", header(store, scheduler=kind))
+    assert not re.search("mem|-M", header(store, scheduler=kind, memory="none"))
+
+
+def test_a_request_in_the_directives_takes_the_place_of_ours(store):
+    assert "--mem=" not in header(store, scheduler="slurm", directives=["--mem-per-cpu=2G"])
+    theirs = "select=1:ncpus=1:mem=1gb:model=bro"
+    assert re.findall("select=.*", header(store, scheduler="pbs", directives=[f"-l {theirs}"])) == [theirs]
+    assert header(store, scheduler="lsf", directives=['-R "rusage[mem=9]"']).count("rusage") == 1
+
+
+def test_jobqueue_settings_only_fill_in_what_the_profile_leaves_open(store):
+    plain = header(store, scheduler="slurm")
+    theirs = {
+        "job-mem": "99G",
+        "job-cpu": 9,
+        "job-extra": ["--qos=x"],
+        "shebang": "#!/bin/csh",
+        "account": "lab",
+    }
+    with dask.config.set({f"jobqueue.slurm.{key}": value for key, value in theirs.items()}):
+        assert set(header(store, scheduler="slurm").splitlines()) == {*plain.splitlines(), "#SBATCH -A lab"}
 
 
 def test_a_dry_run_prints_the_script_and_writes_nothing(programs, study, store, cli):
@@ -161,7 +172,8 @@ def test_the_lease_of_jobs_follows_the_queue_or_else_their_heartbeat(
     if squeue:
         programs("squeue", squeue)
     with lease_for_jobs(store) as writer:
+        JobFolder.new(store, "slurm", writer.name).create(writer.backend)
         owner = writer.staging / "owner.json"
     assert json.loads(owner.read_text()) == {"jobs": True}
     os.utime(owner, (time.time() - silence,) * 2)
-    assert bool(holder(store)) == is_held
+    assert bool(holder(store, are_alive)) == is_held

@@ -102,9 +102,9 @@ def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
 
 
 def test_other_draws_and_an_unseen_store_are_reported(client, store, tmp_path, monkeypatch):
-    with pytest.raises(cvdist.InputError, match=r"2 of 2 workers .* cannot see the store"):
+    with pytest.raises(cvdist.InputError, match=r"2 of 2 workers.* cannot see the store"):
         remote.CheckedTasks(client, Writer(store, store / "on one machine only"), print, False)
-    expected = handshake.expectations(tmp_path, tmp_path)
+    expected = handshake.expectations()
     assert handshake.unfitness(expected) == ""
     assert "has scikit-learn" in handshake.unfitness(expected | {"versions": {"scikit-learn": "0.24.2"}})
     expected["draws"]["choice"][0] += 1

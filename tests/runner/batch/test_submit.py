@@ -1,6 +1,7 @@
-"""`submit`, `status` and `cancel` on a real Slurm."""
+"""`submit`, `status` and `cancel` on a real Slurm and a real Grid Engine."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import cvdist
 from cvdist.runner.batch.folders import CLEAN_END
 from tests import support
-from tests.runner.batch.rig import blocks_done, call, profile, queued, until, write_profile, write_study
+from tests.runner.batch.rig import blocks_done, profile, queued, until, write_profile, write_study
 from tests.support import assert_same_store
 
 
@@ -16,82 +17,91 @@ def logs(store):
     return [log.read_text() for log in sorted(store.parent.glob("*.jobs/*/*.log"))]
 
 
-def test_a_frozen_study_finishes_with_a_job_cancelled(slurm, study, store, gate, reference, cli):
-    sent = cvdist.submit(study, store, profile())
+def has_been_killed(site, store):
+    return site.last_words in "".join(logs(store))
+
+
+def test_a_frozen_study_finishes_with_a_job_cancelled(site, study, store, gate, reference, cli):
+    sent = cvdist.submit(study, store, site.profile())
     study.unlink()
     study.with_name("model.py").write_text("raise SystemExit")
     until(lambda: blocks_done(store) == 2)
-    call("scancel", f"{sent.jobs[0]}_0")
-    until(lambda: "CANCELLED" in "".join(logs(store)))
+    first, second = (site.element(sent.jobs[0], index) for index in range(2))
+    site.cancel(first)
+    until(lambda: has_been_killed(site, store))
     code, out, _ = cli("status", store)
     assert code == 1
-    assert f"Job {sent.jobs[0]}_0 failed" in out and "CANCELLED" in out
-    assert f"1 running: {sent.jobs[0]}_1" in out and "1 pending (Dependency)" in out
+    assert f"Job {first} failed" in out and site.last_words in out
+    assert f"1 running: {second}" in out and "1 pending (Dependency)" in out
     gate.unlink()
-    until(lambda: not queued())
+    until(lambda: not site.queued())
     assert "submitted 3 missing blocks" in "".join(logs(store))
     assert cvdist.verify(store).ok
     assert_same_store(store, reference)
     assert not list(store.parent.rglob("*.pickle"))
 
 
-def test_queued_jobs_hold_the_store_until_they_are_gone(busy_slurm, folder, store, run, cli):
+def test_queued_jobs_hold_the_store_until_they_are_gone(busy_site, folder, store, run, cli):
     small, large = (support.study(n=[10], block_size=10, replications=count) for count in (30, 100))
     run(small, store)
-    sent = cvdist.submit(large, store, profile(jobs=3, cores=4))
-    assert (sent.blocks, sent.elements, len(queued())) == (7, 2, 3)
+    sent = cvdist.submit(large, store, busy_site.profile(jobs=3, cores=4))
+    assert (sent.blocks, sent.elements, len(busy_site.queued())) == (7, 2, 3)
     assert not list(store.rglob("*.pickle"))
-    again = cvdist.submit(large, store, profile())
-    assert (again.blocks, again.jobs, len(queued())) == (7, [], 3)
+    again = cvdist.submit(large, store, busy_site.profile())
+    assert (again.blocks, again.jobs, len(busy_site.queued())) == (7, [], 3)
     with pytest.raises(cvdist.InputError, match="cvdist cancel"):
         run(large, store)
     with pytest.raises(cvdist.InputError, match="cvdist cancel"):
-        cvdist.submit(large, store, profile(), replications=200)
+        cvdist.submit(large, store, busy_site.profile(), replications=200)
     listed = json.loads(cli("status", store, "--json")[1])["queue"]
-    assert sorted(job["id"] for job in listed) == sorted(queued())
+    assert sorted(job["id"] for job in listed) == sorted(busy_site.queued())
+
+    shutil.copytree(folder, copied := folder.with_name("copied"))
+    assert cvdist.cancel(copied / store.name) == [] and cvdist.status(copied / store.name).queue == []
+    assert run(large, copied / store.name).complete and len(busy_site.queued()) == 3
 
     assert "Cancelled 3 jobs" in cli("cancel", store)[1]
-    assert not queued() and "no jobs" in cli("cancel", store)[1]
-    call("scancel", *cvdist.submit(large, store, profile()).jobs)
+    assert not busy_site.queued() and "no jobs" in cli("cancel", store)[1]
+    busy_site.cancel(*cvdist.submit(large, store, busy_site.profile()).jobs)
     assert run(large, store).complete
-    assert cvdist.submit(large, store, profile()).blocks == 0
+    assert cvdist.submit(large, store, busy_site.profile()).blocks == 0
 
 
-def test_blocks_that_lost_a_shard_or_their_sums_are_redone(slurm, folder, store, run):
+def test_blocks_that_lost_a_shard_or_their_sums_are_redone(site, folder, store, run):
     study = support.study(n=[10, 12])
     run(study, store)
     run(study, folder / "sound.zarr")
     min(store.glob("e/estimate/c.*")).unlink()
     max(store.glob("_ledger/blocks/e/*")).write_bytes(b"damaged")
-    assert cvdist.submit(study, store, profile(jobs=1)).blocks == 2
-    until(lambda: not queued())
+    assert cvdist.submit(study, store, site.profile(jobs=1)).blocks == 2
+    until(lambda: not site.queued())
     assert_same_store(store, folder / "sound.zarr")
 
 
-def test_jobs_that_were_told_to_stop_are_no_failures(slurm, study, store, gate):
-    cvdist.submit(study, store, profile(jobs=1))
+def test_jobs_that_were_told_to_stop_are_no_failures(site, study, store, gate):
+    cvdist.submit(study, store, site.profile(jobs=1))
     until(lambda: blocks_done(store) == 1)
     cvdist.cancel(store)
-    until(lambda: "CANCELLED" in "".join(logs(store)))
+    until(lambda: has_been_killed(site, store))
     result = cvdist.status(store)
     assert (result.blocks_done, result.writer, result.failed_jobs) == (1, None, [])
 
 
-def test_a_data_file_is_frozen_too(busy_slurm, folder, store, run):
+def test_a_data_file_is_frozen_too(busy_site, folder, store, run):
     np.savetxt("data.csv", np.random.default_rng(0).random((40, 2)), delimiter=",", header="x,y", comments="")
     study = support.study(model="table", n=[10], replications=20, params={"path": "data.csv", "target": "y"})
     run(study, folder / "local.zarr")
-    cvdist.submit(study, store, profile())
+    cvdist.submit(study, store, busy_site.profile())
     (folder / "data.csv").unlink()
-    call("scontrol", "update", "partition=debug", "state=up")
-    until(lambda: not queued())
+    busy_site.allow_starts(True)
+    until(lambda: not busy_site.queued())
     assert_same_store(store, folder / "local.zarr")
 
 
-def test_a_crashing_block_stops_no_other(slurm, folder, store, monkeypatch):
+def test_a_crashing_block_stops_no_other(site, folder, store, monkeypatch):
     monkeypatch.setenv("CRASH_AT", "12")
-    cvdist.submit(write_study(folder, 10), store, profile(jobs=1, cores=2, continuations=0))
-    until(lambda: not queued())
+    cvdist.submit(write_study(folder, 10), store, site.profile(jobs=1, cores=2, continuations=0))
+    until(lambda: not site.queued())
     result = cvdist.status(store)
     assert (result.blocks_done, result.blocks_total, result.writer) == (1, 2, None)
     element, follow_up = (job["tail"] for job in result.failed_jobs)
@@ -99,34 +109,35 @@ def test_a_crashing_block_stops_no_other(slurm, folder, store, monkeypatch):
     assert "no more continuations" in follow_up
 
 
-def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(slurm, folder, store, monkeypatch):
+def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(site, folder, store, monkeypatch):
     monkeypatch.setenv("PAUSE", "60")
-    cvdist.submit(write_study(folder), store, profile(jobs=1, walltime="10s", prologue="SECONDS=3"))
-    until(lambda: not queued(), seconds=50)  # Slurm itself would allow a minute
+    cvdist.submit(write_study(folder), store, site.profile(jobs=1, walltime="10s", prologue="SECONDS=3"))
+    until(lambda: not site.queued(), seconds=50)  # Slurm itself would allow a minute
     element, follow_up = logs(store)
     assert "stopped before the walltime, with 8 blocks left" in element and CLEAN_END in element
     assert "finished none of its 8 blocks" in follow_up
     assert [job["tail"] for job in cvdist.status(store).failed_jobs] == [follow_up.strip()]
 
 
-def test_a_model_that_fails_on_every_node_leaves_no_block_done(slurm, folder, store):
-    cvdist.submit(write_study(folder, 50, 50), store, profile(jobs=1, prologue="export BROKEN=1"))
-    until(lambda: not queued())
+def test_a_model_that_fails_on_every_node_leaves_no_block_done(site, folder, store):
+    cvdist.submit(write_study(folder, 50, 50), store, site.profile(jobs=1, prologue="export BROKEN=1"))
+    until(lambda: not site.queued())
     result = cvdist.status(store)
     assert result.blocks_done == 0
     assert "no licence on this node" in result.failed_jobs[0]["tail"]
 
 
 @pytest.mark.parametrize("command", ["submit", "run"])
-def test_a_rejected_job_leaves_nothing(slurm, folder, cli, command):
+def test_a_rejected_job_leaves_nothing(site, folder, cli, command):
     (folder / "s.toml").write_text('[experiments.e]\nmodel = "location"\nn = 10\nreplications = 10')
-    cluster = write_profile(folder, queue="absent")
+    cluster = write_profile(folder, **site.profile(queue="absent"))
     code, _, errors = cli(command, "s.toml", "-o", "new/store.zarr", "--cluster", cluster)
-    assert code == 2 and "invalid partition specified: absent" in errors
-    assert not queued() and not (folder / "new").exists()
+    assert code == 2 and site.rejection in errors
+    assert not site.queued() and not (folder / "new").exists()
 
 
-def test_a_rejected_follow_up_takes_the_array_with_it(busy_slurm, folder, store, run, tmp_path, monkeypatch):
+def test_a_rejected_follow_up_takes_the_array_with_it(slurm, folder, store, run, tmp_path, monkeypatch):
+    slurm.allow_starts(False)
     capped = tmp_path / "sbatch"
     capped.write_text(
         '#!/bin/sh\n[ -z "$(squeue -h -t PD)" ] || { echo QOSMaxSubmitJobPerUserLimit >&2; exit 1; }\n'
@@ -139,3 +150,28 @@ def test_a_rejected_follow_up_takes_the_array_with_it(busy_slurm, folder, store,
     with pytest.raises(cvdist.InputError, match="QOSMaxSubmitJobPerUserLimit"):
         cvdist.submit(support.study(n=[10, 20]), store, profile())
     assert not queued() and support.snapshot(folder) == before
+
+
+def test_an_element_that_cannot_start_is_shown_and_holds_nothing(sge, folder, store, cli):
+    """Grid Engine keeps it in the queue for ever, and the follow-up behind it."""
+    study = support.study(n=[10])
+    cvdist.submit(study, store, sge.profile(directives=["-wd /absent"]))
+    until(lambda: "1 stuck (Eqw: can't chdir to /absent" in cli("status", store)[1])
+    sge.allow_starts(False)
+    array, follow_up = cvdist.submit(study, store, sge.profile()).jobs
+    assert set(sge.queued()) == {f"{array}.1", follow_up}
+
+
+def test_an_empty_listing_of_another_cluster_or_user_frees_nothing(slurm, folder, store, monkeypatch):
+    slurm.allow_starts(False)
+    slurm.cancel(*cvdist.submit(support.study(n=[10]), store, profile()).jobs)
+    assert cvdist.status(store).writer is None
+    with monkeypatch.context() as patch:
+        patch.setenv("LOGNAME", "colleague")
+        assert cvdist.status(store).writer
+    (folder / "scontrol").write_text("#!/bin/sh\necho 'ClusterName             = other'")
+    (folder / "scontrol").chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=":")
+        assert cvdist.status(store).writer
+        assert cvdist.cancel(store) == [] and cvdist.status(store).writer is None

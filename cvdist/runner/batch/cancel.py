@@ -1,0 +1,60 @@
+"""Cancelling a store's batch jobs."""
+
+import logging
+
+from cvdist.errors import InputError, RunError
+from cvdist.runner.batch import holding
+from cvdist.runner.batch.folders import JobFolder
+from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.runner.batch.schedulers.base import Scheduler
+from cvdist.store.backends import StoreLike, backend_at
+from cvdist.store.lease import Holder, Jobs, holder
+from cvdist.store.manifest import read_manifest
+
+log = logging.getLogger(__name__)
+
+
+def cancel(store: StoreLike) -> list[str]:
+    """Cancel a store's batch jobs, and return their ids. Finished blocks are kept.
+
+    These are the jobs of `submit`, and any that a killed `run` has left in the queue.
+    """
+    backend = backend_at(store)
+    read_manifest(backend.local)  # type: ignore[arg-type]
+    other = holder(backend, holding.are_alive)
+    if isinstance(other, Holder):
+        raise InputError(
+            f"{backend} is being written by {other}. Stop that with Ctrl-C; it cancels its own jobs."
+        )
+    folders = [folder for folder in holding.folders_of(backend, other) if folder.private.exists()]
+    try:
+        ids = [job for folder in folders for job in cancel_folder(folder)]
+        if other and not holding.is_borrowed(other):
+            ids += _cancel_holder(other, ids)
+    except OSError as error:
+        raise RunError(f"the jobs were not cancelled: {error}. Try again, on the login node.") from None
+    if other:
+        other.writer.revoke()  # which also stops a round that was being submitted just now
+    return ids
+
+
+def cancel_folder(folder: JobFolder) -> list[str]:
+    ids = _cancel(SCHEDULERS[folder.scheduler], folder.name, folder.jobs())
+    folder.close()
+    folder.note_cancelled(ids)
+    return ids
+
+
+def _cancel_holder(jobs: Jobs, done: list[str]) -> list[str]:
+    """Their folder may have been deleted, or be out of reach."""
+    ids = _cancel(holding.scheduler_of(jobs), jobs.name, holding.ids_of(jobs))
+    if not ids and not done and not holding.is_in_view(jobs):
+        log.warning("%s are another user's or cluster's. They stay queued, but can write no more.", jobs)
+    return [job for job in ids if job not in done]
+
+
+def _cancel(scheduler: Scheduler, name: str, ids: list[str]) -> list[str]:
+    queued = [job.id for job in scheduler.queue(name, ids)]
+    if queued:
+        scheduler.cancel(name, ids if scheduler.arrays else queued)
+    return queued

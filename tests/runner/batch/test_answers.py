@@ -1,0 +1,128 @@
+"""Schedulers, and states of them, that cannot be had here: their commands' words are played back."""
+
+import shlex
+
+import pytest
+
+import cvdist
+from cvdist.runner.batch import fleet
+from cvdist.runner.batch.folders import JobFolder
+from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.store.backends import backend_at
+from cvdist.store.lease import lease_for_jobs
+from tests import support
+from tests.runner.batch.rig import profile
+
+
+@pytest.fixture
+def play(programs, tmp_path):
+    """A stand-in that says these things. Returns a function that gives the arguments of its calls."""
+
+    def write(name, out="", error="", status=0):
+        calls = tmp_path / f"{name}.calls"
+        said = f"echo {shlex.quote(out)}; printf %s {shlex.quote(error)} >&2"
+        programs(name, f'echo "$@" >> {calls}; {said}; exit {status}')
+        return lambda: calls.read_text().splitlines() if calls.exists() else []
+
+    return write
+
+
+@pytest.fixture
+def jobs(store):
+    folder = JobFolder.new(store, "slurm", "cvdist-01234567")
+    folder.create(backend_at(store))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "job", "commands", "listing"),
+    [
+        (
+            "pbs",
+            "71.head1.example",
+            "71.head1.example",
+            ("qstat", "qdel"),
+            "Job id Name User Time Use S Queue\n70.head1 a me 0 C q\n71.head1* a me 0 Q q",
+        ),
+        (
+            "lsf",
+            "30 hours are left.\nJob <71> is submitted to queue <a>.",
+            "71",
+            ("bjobs", "bkill"),
+            "70 me EXIT a\n71 me PEND a",
+        ),
+    ],
+)
+def test_other_schedulers_are_understood(play, jobs, kind, answer, job, commands, listing):
+    kind = SCHEDULERS[kind]
+    play(kind.submit_command, answer)
+    listed, cancelled = play(commands[0], listing), play(commands[1])
+    assert kind.submit("", jobs, "job1.log") == job
+    assert [each.id for each in kind.queue(jobs.name, ["70", job])] == [job]
+    kind.cancel(jobs.name, [job])
+    assert (listed(), cancelled()) == ([f"70 {job}"], [job])
+
+
+def test_jobs_on_another_slurm_cluster_are_followed_there(play, jobs):
+    slurm, submitted = SCHEDULERS["slurm"], play("sbatch", "Submitted batch job 71 on cluster far")
+    listed, cancelled = play("squeue", "CLUSTER: far\n71|PENDING|Priority"), play("scancel")
+    job = slurm.submit("", jobs, "job1.log")
+    slurm.submit("", jobs, "job2.log", after=job)
+    assert slurm.queue(jobs.name, jobs.jobs()) == [(job, "PENDING", "Priority")]
+    slurm.cancel(jobs.name, jobs.jobs())
+    assert "--dependency=afterany:71 " in submitted()[1]
+    assert all("--clusters=far" in call for call in (submitted()[1], *listed(), *cancelled()))
+
+
+@pytest.mark.parametrize(
+    ("kind", "command", "row", "state"),
+    [
+        ("pbs", "qstat", "71.s a me 0 H q", "HELD"),
+        ("pbs", "qstat", "71.s a me 0 S q", "SUSPENDED"),
+        ("lsf", "bjobs", "71 me SSUSP a", "SUSPENDED"),
+        ("lsf", "bjobs", "71 me UNKWN a", "SUSPENDED"),
+        ("lsf", "bjobs", "71 me ZOMBI a", "STUCK"),
+    ],
+)
+def test_a_job_in_trouble_is_shown_beside_one_that_has_gone(play, kind, command, row, state):
+    play(command, row, "qstat: Unknown Job Id 70.s" if kind == "pbs" else "Job <70> is not found", 153)
+    assert [job.state for job in SCHEDULERS[kind].queue("", ["70", "71"])] == [state]
+
+
+@pytest.mark.parametrize(
+    ("kind", "command", "gone", "refusal"),
+    [
+        ("pbs", "qdel", "qdel: Job has finished 71.s", "qdel: cannot connect to server s (errno=15010)"),
+        ("lsf", "bkill", "Job <71>: Job has already finished", "Job <71>: User permission denied"),
+    ],
+)
+def test_a_failure_to_cancel_is_not_silent(play, kind, command, gone, refusal):
+    play(command, error=gone, status=35)
+    SCHEDULERS[kind].cancel("", ["71"])
+    calls = play(command, error=refusal, status=1)
+    with pytest.raises(OSError, match=refusal[-12:-1]):
+        SCHEDULERS[kind].cancel("", ["71", "72"])
+    assert calls()[-2:] == ["71", "72"]
+
+
+def test_a_run_whose_jobs_are_all_held_ends(play, store, monkeypatch, capsys):
+    monkeypatch.setattr(fleet, "_HELD_SECONDS", 0)
+    play("qsub", "71.s")
+    play("qstat", "71.s a me 0 H q")
+    cancelled = play("qdel")
+    with pytest.raises(cvdist.RunError, match="PBS has held all jobs"):
+        cvdist.run(support.study(n=[10]), store, cluster=profile(scheduler="pbs"))
+    assert "jobs: 1 held" in capsys.readouterr().err and cancelled() == ["71.s"]
+
+
+def test_a_lease_without_a_record_owns_only_the_jobs_of_its_own_folder(play, run, store):
+    """The first release wrote none, so a copy of such a lease looks like the original."""
+    run(support.study(), store)
+    play("squeue", "7_0|PENDING|Priority")
+    cancelled = play("scancel")
+    with lease_for_jobs(store) as writer:
+        folder = JobFolder.new(store, "slurm", writer.name)
+    assert cvdist.status(store).writer is None and cvdist.cancel(store) == cancelled() == []
+    folder.private.mkdir(parents=True)
+    (folder.path / "round-1.sh").write_text(f"exec python -m task {shlex.quote(str(folder.path))} 1")
+    assert cvdist.status(store).writer and cvdist.cancel(store) == ["7_0"]
