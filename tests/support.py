@@ -15,14 +15,15 @@ from hypothesis import strategies as st
 import cvdist
 from cvdist.models.protocol import Batch
 from cvdist.schemes.ratios import parse_ratio, ratios_at
-from cvdist.schemes.registry import SCHEMES, NoSuchSplit
+from cvdist.schemes.registry import PAPER, SCHEMES
+from cvdist.schemes.splitting import NoSuchSplit
 
 ROOT = Path(__file__).parent.parent
 CVDIST = [sys.executable, "-m", "cvdist"]
 
 
 def make_batch(
-    n, gamma="all", schemes=SCHEMES, replications=range(3), *, seed=0, permutations=5, gap=0, shuffle=False
+    n, gamma="all", schemes=PAPER, replications=range(3), *, seed=0, permutations=5, gap=0, shuffle=False
 ):
     """A batch with every distinct splitting that the schemes and ratios give."""
     ratios = ratios_at([g if g in ("all", "loo") else str(parse_ratio(g)) for g in _listed(gamma)], n)
@@ -49,7 +50,7 @@ def batches(draw, smallest=2, largest=30):
     return make_batch(
         n,
         ["loo", 0.5, *(f"{i}/{n}" for i in draw(st.lists(st.integers(1, n - 1), max_size=4)))],
-        ["holdout", "kfold"] if gap else SCHEMES,
+        ["holdout", "kfold"] if gap else PAPER,
         range(start, start + draw(st.integers(1, 3))),
         seed=draw(st.integers(0, 2**32)),
         permutations=draw(st.sampled_from([1, 4, 30])),

@@ -7,8 +7,10 @@ import cvdist
 from cvdist.cli import COMMANDS, build_app
 from cvdist.models.registry import BUILT_IN, built_in
 from cvdist.runner.batch.profile import Profile
+from cvdist.schemes.registry import SCHEMES
+from cvdist.simulation.outputs import OUTPUTS
 from cvdist.statistics.definitions import STATISTICS
-from cvdist.study.schema import Experiment, StudyFile
+from cvdist.study.schema import Experiment, StudyFile, Until
 from tests.support import ROOT
 
 RESULTS = [
@@ -66,13 +68,17 @@ def surface():
     for command in COMMANDS:
         for each in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
             yield from (f"cvdist {command} {name}" for name in each.names)
-    for schema in (StudyFile, Experiment, Profile):
+    for schema in (StudyFile, Experiment, Until, Profile):
         for key, field in schema.model_fields.items():
             yield f"{schema.__name__} key {key}" + ("" if field.is_required() else f"={field.default!r}")
     for model in BUILT_IN:
         for each in inspect.signature(built_in(model)).parameters.values():
             yield f"model {model} {each.name}" + ("" if each.default is each.empty else f"={each.default!r}")
     yield from (f"statistic {name}" for name in STATISTICS)
+    yield from (f"output {name}" for name in OUTPUTS)
+    for name, scheme in SCHEMES.items():
+        yield from (f"scheme {name} {option}".strip() for option in ("", *scheme.options))
+        yield from (f"scheme {name} interval={interval}" for interval in scheme.intervals)
 
 
 def test_the_surface_is_what_was_promised():

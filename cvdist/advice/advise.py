@@ -24,7 +24,7 @@ from cvdist.models.population.model import MAX_ROWS, Population
 from cvdist.paths import resolved
 from cvdist.runner.executors.local import local_client
 from cvdist.runner.run import run
-from cvdist.store.manifest import StoreLike
+from cvdist.store.backends import StoreLike
 from cvdist.store.summary import summarize
 from cvdist.tables.cells import TooManyRows
 

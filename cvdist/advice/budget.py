@@ -2,9 +2,8 @@
 
 import functools
 import math
-import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,9 +13,8 @@ from threadpoolctl import threadpool_limits
 from cvdist.errors import InputError
 from cvdist.models.population.model import Population
 from cvdist.models.protocol import Batch
-from cvdist.schemes.registry import Splitting
-from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.plain import Replication
+from cvdist.runner.batches import simulate_counting
+from cvdist.runner.costs import seconds_of
 from cvdist.study.cells import cells_at, splittings_of
 from cvdist.study.schema import Experiment
 
@@ -84,9 +82,8 @@ def _costs(experiments: Experiments) -> list[float]:
         model = Population(**each["params"], candidates=each["candidates"])
         batches = [_batch(each, gamma) for gamma in _GRIDS]
         with threadpool_limits(1):
-            costs.append(
-                [_stacked_cost(model, batches[0])] if model.is_built_in else _fit_costs(model, batches)
-            )
+            _require_a_fit(model, batches[-1])
+            costs.append([seconds_of(model, batch) for batch in batches[: 1 if model.is_built_in else None]])
     return np.sum(costs, axis=0).tolist()
 
 
@@ -95,33 +92,7 @@ def _batch(experiment: dict[str, Any], gamma: list[str]) -> Batch:
     return Batch(0, request.n[0], range(1), splittings_of(cells_at(request, request.n[0]).existing))
 
 
-def _stacked_cost(model: Population, batch: Batch) -> float:
-    simulate(model, replace(batch, splittings=batch.splittings[:1]))  # loads the kernels
-    count = 1
-    while (seconds := _timed(simulate, model, replace(batch, replications=range(count)))) < 0.1:
-        count *= 4
-    return seconds / count
-
-
-def _fit_costs(model: Population, batches: Sequence[Batch]) -> list[float]:
-    """From the time of the fits to all rows, and to 80% of them."""
-    n = batches[0].n
-    trial = Replication(model, replace(batches[0], splittings=(Splitting("holdout", n, n // 5, 1),)), 0)
-    try:
-        refit, split = _usual_time(trial.refit_risks), _usual_time(lambda: trial.split_scores(0))
-    except Exception as error:
-        raise InputError(f"an estimator fails on data like the table's: {error}") from None
-    return [refit + split * sum(each.splits for each in batch.splittings) for batch in batches]
-
-
-def _usual_time(work: Callable[[], object]) -> float:
-    times: list[float] = []
-    while sum(times) < 0.2:
-        times.append(_timed(work))
-    return statistics.mean(times[1:] or times)  # the first may import something
-
-
-def _timed(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+def _require_a_fit(model: Population, batch: Batch) -> None:
+    found = simulate_counting(model, replace(batch, splittings=(batch.splittings[0].trimmed(1),)))
+    for traceback in found.tracebacks.values():
+        raise InputError(f"an estimator fails on data like the table's: {traceback.strip().splitlines()[-1]}")

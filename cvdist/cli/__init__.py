@@ -11,7 +11,7 @@ import sys
 
 from cyclopts import App, CycloptsError, Parameter
 
-from cvdist.errors import InputError, RunError
+from cvdist.errors import InputError, RunError, printable
 from cvdist.version import __version__
 
 COMMANDS = [
@@ -45,14 +45,19 @@ def build_app() -> App:
     return app
 
 
+class _Warnings(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record), lines=True)
+
+
 def main() -> None:
     """Exit with 0 when done, 1 for unfinished work or damage, and 2 for bad input."""
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    handler.setFormatter(_Warnings("warning: %(message)s"))
     logging.getLogger("cvdist").addHandler(handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):  # a redirected Windows console cannot encode γ
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # redirected on Windows, they could not encode γ or a label
+        stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     sys.exit(exit_status(sys.argv[1:]))
 
 
@@ -75,5 +80,5 @@ def exit_status(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(message, file=sys.stderr)
+    print(printable(message, lines=True), file=sys.stderr)
     return status

@@ -1,19 +1,24 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 from rich.filesize import decimal
 
 import cvdist
 from cvdist.cli.printing import duration, print_table
-from cvdist.errors import counted
+from cvdist.errors import counted, printable
+
+if TYPE_CHECKING:
+    from cvdist.runner.plan import Cost
+
+_WAYS = {"fast": "fast path", "plain": "plain loop", "both": "fast path or plain loop, by swept point"}
 
 
 def plan(
     study: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
     cluster: Path | None = None,
     replications: int | None = None,
 ) -> None:
@@ -38,9 +43,27 @@ def plan(
             for name, c in [*result.experiments.items(), ("total", result)]
         ],
     )
+    for name, each in result.experiments.items():
+        _print_ways(name, each)
+    if result.cap_cpu_seconds > result.cpu_seconds:
+        print(
+            "\nUnder `until`, that is an estimate. At the caps, the CPU time would be "
+            f"{duration(result.cap_cpu_seconds)}."
+        )
     if cost := result.cluster:
         print(
             f"\nOn the cluster: about {cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f} core-hours. "
             f"With {counted(cost.jobs, 'job')}, that takes {duration(cost.seconds)} in "
             f"{counted(cost.rounds, 'round')}, besides the wait in the queue."
         )
+
+
+def _print_ways(name: str, cost: "Cost") -> None:
+    print(f"\n{name}")
+    for way, words in _WAYS.items():
+        if schemes := [scheme for scheme, own in cost.paths.items() if own == way]:
+            print(printable(f"  {words}: {'; '.join(schemes)}"))
+    for engine in dict.fromkeys(cost.engines.values()):
+        labels = [label for label, own in cost.engines.items() if own == engine]
+        more = f"; and {len(labels) - 5:,} more" if len(labels) > 5 else ""
+        print(printable(f"  {engine} engine: {'; '.join(labels[:5])}{more}"))

@@ -2,8 +2,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cvdist
-from cvdist.cli.printing import print_table
-from cvdist.errors import counted
+from cvdist.cli.printing import coordinate, print_table
+from cvdist.errors import counted, printable
 
 if TYPE_CHECKING:
     from cvdist.runner.replay import Replay
@@ -12,7 +12,7 @@ _SHOWN = 30
 
 
 def replay(
-    store: Path,
+    store: str,
     /,
     *,
     replication: int,
@@ -36,7 +36,7 @@ def replay(
     experiment
         The experiment's name.
     scheme
-        holdout, kfold or permutation.
+        The scheme's label, as `cvdist summary` shows it.
     n
         The number of rows.
     gamma
@@ -46,7 +46,7 @@ def replay(
     study
         The study file, where the model needs your code or data.
     """
-    point = {key.strip(): value for key, _, value in (each.partition("=") for each in at or [])}
+    point = dict(coordinate(each, "--at") for each in at or [])
     result = cvdist.replay(
         store,
         replication=replication,
@@ -59,7 +59,7 @@ def replay(
     )
     _print_data(result)
     _print_splits(result)
-    print(result.traceback or "")
+    print(printable(result.traceback or "", lines=True))
     stored = result.stored or {}
     print_table(
         ["", "recomputed", "stored"], [[k, v, stored.get(k, "")] for k, v in result.recomputed.items()]
@@ -106,6 +106,8 @@ def _some_of(count: int, noun: str, shown: int = _SHOWN) -> str:
 def _runs(rows: list[int]) -> str:
     """Row numbers as ranges, such as 0-4,10-24."""
     present = set(rows)
-    starts, ends = (sorted(row for row in rows if row + step not in present) for step in (-1, 1))
+    if len(present) < len(rows):  # a resample
+        return ",".join(map(str, sorted(rows)[:14])) + (",…" if len(rows) > 14 else "")
+    starts, ends = (sorted(row for row in present if row + step not in present) for step in (-1, 1))
     runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
     return ",".join(runs[:10]) + (",…" if len(runs) > 10 else "")

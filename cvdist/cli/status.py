@@ -2,15 +2,15 @@ import collections
 import dataclasses
 import textwrap
 from json import dumps
-from pathlib import Path
 from typing import Any
 
 import cvdist
 from cvdist.cli.printing import print_table
+from cvdist.errors import printable
 
 
-def status(store: Path, /, *, json: bool = False) -> int:
-    """Show a store's progress, failures and batch jobs.
+def status(store: str, /, *, json: bool = False) -> int:
+    """Show a store's progress, failures, warnings and batch jobs.
 
     Parameters
     ----------
@@ -29,6 +29,8 @@ def status(store: Path, /, *, json: bool = False) -> int:
             [[name, f"{c.blocks_done:,}", f"{c.blocks_total:,}", f"{c.failed:,}"] for name, c in rows],
         )
         _print_failures(result.failures)
+        _print_warnings(result.warnings)
+        _print_until(result.until)
         _print_jobs(result.queue, result.failed_jobs)
         if result.writer:
             print(f"Being written by {result.writer}.")
@@ -44,8 +46,31 @@ def _print_failures(failures: list[dict[str, Any]]) -> None:
     for traceback, failure in {each["traceback"]: each for each in reversed(failures)}.items():
         place = {key: failure[key] for key in ("experiment", "scheme", "n", "gamma")} | failure["at"]
         coordinates = ", ".join(f"{key} = {value}" for key, value in place.items())
-        print(f"\nFailed at {coordinates}, replication = {failure['replication']}:")
-        print(textwrap.indent(traceback, "  "))
+        print(f"\nFailed at {printable(coordinates)}, replication = {failure['replication']}:")
+        print(textwrap.indent(printable(traceback, lines=True), "  "))
+
+
+def _print_warnings(warnings: dict[str, int]) -> None:
+    if warnings:
+        print("\nWarnings from the models:")
+    for text, count in warnings.items():
+        print(f"{count:>10,}  {printable(text)}")
+
+
+def _print_until(series: list[dict[str, Any]]) -> None:
+    rows = []
+    for each in series:
+        place = ", ".join(
+            [each["experiment"], *(f"{k} = {v}" for k, v in ({"n": each["n"]} | each["at"]).items())]
+        )
+        needed = f"about {each['needed']:,}" if each["needed"] and each["state"] != "met" else ""
+        rows.append([place, each["state"], f"{each['replications']:,}", needed, f"{each['cap']:,}"])
+    if rows:
+        print()
+        print_table(["series under until", "state", "replications", "needs", "cap"], rows)
+    for row, each in zip(rows, series, strict=True):
+        if each["reason"] and each["state"] != "met":
+            print(printable(f"{row[0]}: {each['reason']}"))
 
 
 def _print_jobs(queue: list[dict[str, str]], failed: list[dict[str, str]]) -> None:

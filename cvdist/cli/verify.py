@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import cvdist
 
 
-def verify(store: Path, /) -> int:
+def verify(store: str, /) -> int:
     """Check every file of a store. The next run redoes the damaged blocks.
 
     Parameters

@@ -15,7 +15,7 @@ ERROR, NOISE, EXCESS, CROSS = 3, 4, 5, 6  # (e − G*)², (e − g)², (g − G*
 REFIT_ERROR = 7  # (e − f)²
 FEATURES = 8
 
-# The rows of a table of sums. They are part of the store's format.
+# The rows of a table of sums. `statistics.sums` names them for the store.
 COUNT, FAILED = 0, 1
 M3, M4, LOWEST, HIGHEST = 2, 3, 4, 5  # of the estimate: sums of centred powers, and extremes
 MEAN, M2, LARGEST = 6, 6 + FEATURES, 6 + 2 * FEATURES  # a row a feature; LARGEST is of absolute values
@@ -51,6 +51,21 @@ def accumulate(
                 lanes[group + np.uint64(2 * GROUPS)] = risk[s, at]
                 lanes[group + np.uint64(3 * GROUPS)] = refit[s, at]
             _add_lanes(table, lanes, best_risk)
+
+
+@kernel
+def accumulate_term(sums: np.ndarray, row: int, values: np.ndarray, first: int) -> None:
+    """Add values of shape (splitting, replication) to a count, mean, M2 and largest. NaN is no value."""
+    for s in range(values.shape[0]):
+        count, mean, m2, largest = sums[s, row], sums[s, row + 1], sums[s, row + 2], sums[s, row + 3]
+        for r in range(values.shape[1]):
+            value, i = values[s, r], np.uint64((first + r) % GROUPS)
+            if not np.isnan(value):
+                count[i] += 1.0
+                step = value - mean[i]
+                mean[i] += step / count[i]
+                m2[i] += step * (value - mean[i])
+                largest[i] = max(largest[i], abs(value))
 
 
 @kernel

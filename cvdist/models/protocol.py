@@ -1,14 +1,15 @@
 """What a model is, and what its fast path is given."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from cvdist import streams
 from cvdist.kernels.random import permutations
-from cvdist.schemes.registry import Splitting
+from cvdist.schemes.registry import Inner
+from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.table import SplitTable, split_rows, split_table
 
 RISK_ROWS = 10_000
@@ -41,6 +42,11 @@ class Model(Protocol):
     - `estimated`: which of "risk" and "best_risk" are estimates rather than exact.
     - `score_batch(batch)`: the fast path. It returns `Scores`, equal to the plain loop's.
     - `iterative`: True where a fit magnifies rounding, so that the two paths agree only in most values.
+    - `record(fitted)`: a dict of numbers about a fit to all rows. Those of the selected candidate are kept.
+    - `fixed_data`: True where every replication has the same data on purpose.
+
+    Built-in models have some more, which `simulation.members` lists. `compiled_fitter(batch)` gives a
+    `Fitter`, which serves every scheme. `batch_kinds` are the kinds of splitting that `score_batch` can do.
     """
 
     @property
@@ -77,6 +83,10 @@ class Batch:
     replications: range
     splittings: tuple[Splitting, ...]
     shuffle: bool = False
+    inner: Inner | None = None
+    code: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of users' splitters, by reference
+    records: tuple[str, ...] = ()  # the names that the model's `record` gives
+    measures_risk: bool = False  # whether to measure the error of an estimated risk
 
     def __len__(self) -> int:
         return len(self.replications)

@@ -9,7 +9,7 @@ import numpy as np
 from cvdist.kernels.random import permutations
 from cvdist.kernels.ridge.scores import Chain, Plan, sum_scores
 from cvdist.models.protocol import Batch, Scores
-from cvdist.schemes.registry import Splitting
+from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.table import split_table
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from cvdist.statistics.definitions import DOMINANT_FROM
 from cvdist.statistics.export import with_error
+from cvdist.statistics.moments import DOMINANT_FROM
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from cvdist.errors import InputError
 from cvdist.models.protocol import Batch
 from cvdist.simulation.contract import CHECKS, Broken, Build, NotApplicable
+from cvdist.simulation.plain import FAILURES
 from cvdist.simulation.recipe import Recipe
 from cvdist.simulation.usercode import read_code
 from cvdist.study.cells import cells_at, points_of, splittings_of
@@ -48,7 +49,7 @@ def _findings(name: str, experiment: Experiment, recipe: Recipe) -> list[Finding
     n = experiment.n[0]
     every_scheme = {"gamma": ["1/4", "1/2", "2/3"], "schemes": ["holdout", "kfold", "permutation"]}
     cells = cells_at(experiment.model_copy(update=every_scheme | {"permutations": 3, "gap": 0}), n).existing
-    batch = Batch(0, n, range(3), splittings_of(cells), experiment.shuffle)
+    batch = Batch(0, n, range(3), splittings_of(cells), experiment.shuffle, code=recipe.parts)
     findings: list[Finding] = []
     for title in CHECKS:
         if findings and not findings[0].passed:
@@ -64,5 +65,5 @@ def _outcome(title: str, recipe: Recipe, build: Build, batch: Batch) -> tuple[bo
         return None, str(reason)
     except (Broken, InputError) as fault:
         return False, str(fault)
-    except Exception as error:
+    except FAILURES as error:
         return False, recipe.describe(error)

@@ -1,34 +1,49 @@
-"""Stopping a model that passed its trial on the client, but fails in every cell where the blocks run."""
+"""Telling a model that has stopped working from one that fails on some data. Only the second is recorded."""
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cvdist.errors import RunError
-from cvdist.store.backends.local import Writer
-from cvdist.store.layout import Series
-from cvdist.store.ledger import Ledger, mark_path, read_tally, unmark
+from cvdist.runner.batches import TIMED_OUT, Case, first_of
+from cvdist.store.ledger import Standing
+from cvdist.store.tally import Tally
 
 FAILURES_TO_STOP = 100
+_BROKEN = (
+    "a model that worked before now fails in every cell. Mend the cause, and run the same command again."
+)
 
 
-def stop_if_all_fail(writer: Writer, series: Sequence[Series]) -> None:
-    """Raise if each of an experiment's series has finished blocks, and they hold nothing but failures."""
-    ledger, failed, traceback = Ledger(writer.root), 0, ""
-    for each in series:
-        tally = ledger.read(each).tally
-        if tally.succeeded.any() or not tally.failures:
-            return
-        failed, traceback = failed + tally.failed.max(), traceback or tally.failures[0].traceback
-    if failed >= FAILURES_TO_STOP:
-        _forget(writer, series)
-        raise RunError(f"{series[0].experiment} fails in every cell, so the work was stopped.\n{traceback}")
+def stop_if_broken(canary: Case | None, all_failed: Case | None, traceback: str) -> None:
+    """A failure in every cell is due to the data only if it repeats, and a known success does too."""
+    if canary and (found := first_of(canary)).outcomes.selected.max() < 0:
+        raise RunError(f"{_BROKEN}\n{next(iter(found.tracebacks.values()), traceback)}")
+    if all_failed and TIMED_OUT not in traceback:
+        again = first_of(all_failed.at(all_failed.batch.replications[:1]))
+        if again.outcomes.selected.max() >= 0:
+            raise RunError(f"{_BROKEN}\n{traceback}")
 
 
-def _forget(writer: Writer, series: Sequence[Series]) -> None:
-    """Have the failed blocks redone, once the cause is mended."""
-    writer.revoke()  # first, so that those in flight add no more
-    ledger = Ledger(writer.root)
-    for each in series:
-        for mark in ledger.marks(each):
-            tally = read_tally(writer.root, mark_path(each, mark))
-            if tally and not tally.succeeded.any():
-                unmark(writer.root, each, mark)
+def stop_if_unlikely(earlier: Tally, block: Tally) -> None:
+    """Raise if a series has done so well that only a new fault can have failed this whole block."""
+    failing = (earlier.failed + 1) / (earlier.failed + earlier.succeeded + 1)
+    if np.min(failing**block.failed) < 1e-9:
+        raise RunError(f"{_BROKEN}\n{block.failures[0].traceback}")
+
+
+def has_only_failed(standings: Sequence[Standing]) -> bool:
+    """Whether each of an experiment's series has finished blocks, and they hold nothing but failures."""
+    tallies = [each.tally for each in standings]
+    if any(tally.succeeded.any() or not tally.failures for tally in tallies):
+        return False
+    return sum(tally.failed.max() for tally in tallies) >= FAILURES_TO_STOP
+
+
+def stop_if_repeating(standing: Standing) -> None:
+    if standing.tally.repeats:
+        raise RunError(
+            f"{standing.series}: its blocks repeat each other's replications, so its standard errors are "
+            "false. "
+            "The model must draw only from the `rng` that is passed in. Mend it, and use a new store."
+        )

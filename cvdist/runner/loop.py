@@ -16,8 +16,8 @@ from cvdist.runner.block import Block
 from cvdist.runner.executors import Executor, WorkerDied
 from cvdist.runner.progress import Progress
 from cvdist.runner.work import Work
-from cvdist.store.backends.local import Writer
-from cvdist.store.layout import Series
+from cvdist.store.backends import Writer
+from cvdist.store.series import Series
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """Redoing one replication of one cell in this process, and comparing it with the store."""
 
 import traceback
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,15 +11,18 @@ from threadpoolctl import threadpool_limits
 
 from cvdist.errors import InputError, unknown
 from cvdist.models.protocol import Batch, Model
-from cvdist.paths import resolved
-from cvdist.schemes.table import split_rows
-from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.plain import Replication
+from cvdist.runner.batches import TIMED_OUT, Case, first_of
+from cvdist.runner.work import compatibility
+from cvdist.runner.work.request import method_of
+from cvdist.simulation.members import Members
+from cvdist.simulation.plain import FAILURES, Replication
 from cvdist.simulation.recipe import Recipe
-from cvdist.store import compatibility
-from cvdist.store.cube import find_cell, read_cell
-from cvdist.store.ledger import Ledger
-from cvdist.store.manifest import Manifest, StoreLike, read_manifest
+from cvdist.simulation.scores import view_of
+from cvdist.store.backends import StoreLike, backend_at
+from cvdist.store.cube import Address, find_cell, read_cell
+from cvdist.store.manifest import ledger_of, read_manifest
+from cvdist.store.records import Manifest
+from cvdist.study.cells import inner_at
 from cvdist.study.load import StudyLike, load_study
 
 TOLERANCE = 1e-7  # relative. On one build and CPU type the values are identical.
@@ -27,7 +31,7 @@ TOLERANCE = 1e-7  # relative. On one build and CPU type the values are identical
 @dataclass(frozen=True)
 class Replay:
     candidates: list[str]
-    recomputed: dict[str, float]  # estimate, risk, risk_refit and selected, by the path that the store used
+    recomputed: dict[str, float]  # each output, by the path that the store used
     stored: dict[str, float] | None  # None where only sums are kept, or the block is unfinished
     # The rest is from the plain loop, and is empty from where `traceback` says that it failed.
     X: np.ndarray | None = None
@@ -62,49 +66,97 @@ def replay(
     A coordinate with only one value may be left out. A model that needs your code or data needs `study`,
     because cvdist runs nothing that a store names.
     """
-    root = resolved(store)
-    manifest = read_manifest(root)
+    backend = backend_at(store)
+    manifest = read_manifest(backend)
     coordinates = {**(at or {}), "experiment": experiment, "scheme": scheme, "n": n, "gamma": gamma}
-    layout, series, cell = address = find_cell(manifest, coordinates)
+    layout, series, _ = address = find_cell(manifest, coordinates)
     if not 0 <= replication < series.replications:
         raise InputError(f"replication {replication} is not among 0 to {series.replications - 1:,}.")
-    one = range(replication, replication + 1)
-    batch = Batch(manifest.seed, series.n, one, (series.cells[cell].splitting,), layout.settings.shuffle)
-    model = _recipe(manifest, series.experiment, study).build(series.point)
-    stored = None
-    if series.shard and replication // series.block_size not in Ledger(root).read(series).missing:
-        stored = {name: values.item() for name, values in read_cell(root, address, one).items()}
+    one, stored = range(replication, replication + 1), None
+    case = _case(manifest, address, study).at(one)
+    if (
+        series.shard
+        and replication // series.block_size not in ledger_of(backend, manifest).read(series).missing
+    ):
+        stored = {name: values.item() for name, values in read_cell(backend, address, one).items()}
+    found = first_of(case)
+    recomputed = {
+        name: found.outcomes[name].item() if name in found.outcomes else np.nan for name in series.variables
+    }
+    labels = ["the procedure"] if case.batch.inner else series.truth.candidates or layout.facts.candidates
+    result = Replay(labels, recomputed, stored, traceback=next(iter(found.tracebacks.values()), None))
     with threadpool_limits(1):
-        recomputed = {name: values.item() for name, values in simulate(model, batch)[0]._asdict().items()}
-        return _with_details(Replay(layout.facts.candidates, recomputed, stored), model, batch)
+        return (
+            result
+            if TIMED_OUT in (result.traceback or "")
+            else _with_details(result, case.build(), case.batch)
+        )
 
 
-def _recipe(manifest: Manifest, name: str, study: StudyLike | None) -> Recipe:
+def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case:
+    layout, series, position = address
+    settings, cell, timeout = layout.settings, series.cells[position], None
     if study is not None:
-        loaded = load_study(study)
+        loaded, name = load_study(study), series.experiment
         if name not in loaded.recipes:
             raise InputError(f"{loaded.source}: {unknown('experiment', name, loaded.recipes)}")
         compatibility.check_study(manifest, loaded)
-        return loaded.recipes[name]
-    layout = manifest.experiments[name]
-    settings = layout.settings
-    if layout.needs_study:
+        recipe, experiment = loaded.recipes[name], loaded.experiments[name]
+        if "splitter" in layout.schemes[cell.scheme] and cell.scheme not in [
+            e.label for e in experiment.entries
+        ]:
+            raise InputError(f"{loaded.source} lacks the splitter {cell.scheme}. Put it back.")
+        for key, value in series.point.items():
+            if key in layout.named and value not in experiment.swept[key]:
+                raise InputError(f"{loaded.source} lacks sweep.{key}.{value}. Put it back.")
+        timeout = experiment.timeout
+    elif layout.needs_study:
         raise InputError(
-            f"{name} uses code or data of its own, and cvdist runs nothing that a store names. "
+            f"{series.experiment} uses code or data of its own, and cvdist runs nothing that a store names. "
             "Give its study file too, with --study."
         )
-    return Recipe(settings.model, settings.params, settings.candidates)
+    else:
+        recipe = Recipe(
+            settings.model,
+            settings.params,
+            settings.candidates,
+            named=layout.named,
+            is_nested=bool(settings.inner),
+        )
+    inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
+    splitting = method_of(layout.schemes[cell.scheme], settings).at(cell.gamma, series.n)
+    batch = Batch(
+        manifest.seed,
+        series.n,
+        range(1),
+        (splitting,),
+        settings.shuffle,
+        inner,
+        recipe.parts,
+        tuple(layout.facts.records),
+    )
+    return Case(replace(recipe, engine=settings.engine), series.point, batch, timeout)
 
 
 @np.errstate(all="ignore")
 def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
+    members = Members.of(model)
     try:
-        plain = Replication(model, batch, batch.replications.start)
-        splits = list(split_rows(batch.splittings[0], plain.split_key))
-        result = replace(result, X=plain.X, y=plain.y, splits=splits)
-        losses, risks = plain.split_scores(0)
-        result = replace(result, losses=losses, risks=risks)
-        plain.refit_risks()
-    except Exception:
+        plain = Replication(members, batch, batch.replications.start)
+        result, view = replace(result, X=plain.X, y=plain.y[0]), view_of(plain, members, batch)
+        chunks = list(batch.splittings[0].rows(view))
+        splits = [
+            (d[d >= 0], t[t >= 0]) for design, test in chunks for d, t in zip(design[0], test[0], strict=True)
+        ]
+        result = replace(result, splits=splits)
+        with warnings.catch_warnings(action="ignore"):
+            scores = np.concatenate([[fits.score, fits.risk] for fits in map(view.fit, chunks)], axis=3)[
+                :, :, 0
+            ]
+    except FAILURES:
         return replace(result, traceback=traceback.format_exc())
-    return result
+    return (
+        replace(result, traceback=plain.error)
+        if plain.error
+        else replace(result, losses=scores[0], risks=scores[1])
+    )

@@ -4,20 +4,18 @@ import functools
 import logging
 from typing import TYPE_CHECKING
 
-from cvdist.paths import resolved
+from cvdist.errors import printable
 from cvdist.runner.batch.folders import unmade_on_error
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
-from cvdist.runner.commit import commit, repair
 from cvdist.runner.loop import Loop, Reviews
 from cvdist.runner.progress import Progress, say
 from cvdist.runner.status import Status, status
 from cvdist.runner.work import Work, find_work
 from cvdist.runner.workers import Workers
-from cvdist.store.backends import Backend, backend_at
+from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import lease, refuse_if_held
-from cvdist.store.manifest import StoreLike
 from cvdist.study.load import StudyLike, load_study
 
 if TYPE_CHECKING:
@@ -47,25 +45,24 @@ def run(
     """
     profile = None if cluster is None else load_profile(cluster)
     source, backend = Workers(client, workers, scheduler, profile), backend_at(store)
-    root = resolved(store)
     refuse_if_held(backend, are_alive)
     loaded = load_study(study, replications)
-    work = find_work(loaded, root)
-    if not work.blocks and repair(work, backend, are_alive):
-        work = find_work(loaded, root)
+    work = find_work(loaded, backend)
+    if not work.blocks and work.repair(backend, are_alive):
+        work = find_work(loaded, backend)
     if work.blocks and profile:
         check_walltime(work.blocks, profile)
     if work.blocks:
         _compute(work, backend, source, progress)
-    result = status(root)
+    result = status(store)
     # An extension reads each block's own sums again, and may find damage that their merged copy hid.
-    if work.blocks and not result.complete and (work := find_work(loaded, root)).blocks:
+    if work.blocks and not result.complete and (work := find_work(loaded, backend)).blocks:
         _compute(work, backend, source, progress)
-        result = status(root)
+        result = status(store)
     if result.failed:
-        log.warning(
-            "%d replications of cells failed, and are left out. `cvdist status` says why.", result.failed
-        )
+        cause = result.failures[0]["traceback"].strip().rpartition("\n")[2] if result.failures else ""
+        text = "%d replications of cells failed, and are left out. `cvdist status` says why. The first: %s"
+        log.warning(text, result.failed, printable(cause))
     return result
 
 
@@ -77,6 +74,6 @@ def _compute(work: Work, backend: Backend, source: Workers, shown: bool) -> None
         lease(backend, are_alive) as writer,
     ):
         executor = executor_for(writer)
-        commit(work, writer)
+        work.commit(writer)
         with Progress(work.blocks, shown) as progress:
             Loop(executor, work.blocks, progress, Reviews(work, writer)).run()

@@ -1,16 +1,17 @@
 """How long a block is, and what blocks cost in time, bytes and files."""
 
 import math
-import shutil
-from pathlib import Path
 
 import psutil
 from rich.filesize import decimal
 
 from cvdist.errors import InputError
-from cvdist.paths import nearest_existing
+from cvdist.runner.block import Block
+from cvdist.statistics.stopping import FIRST_LOOK
 from cvdist.statistics.sums import sums_bytes
-from cvdist.store.layout import Facts, Series
+from cvdist.store.backends import Backend
+from cvdist.store.records import Facts
+from cvdist.store.series import Series
 from cvdist.store.shards import shards_of
 from cvdist.study.cells import cells_at, splittings_of
 from cvdist.study.schema import Experiment
@@ -30,11 +31,17 @@ def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
     if request.block_size:
         return request.block_size
     seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
-    total = sum(seconds) * request.points * request.replications
+    total = sum(seconds) * request.points * _at_least(request)
     by_time = min(max(total / 500, 1.5), 120) / max(seconds)
+    if request.until:  # so that a look keeps several workers busy
+        by_time = min(by_time, max(0.25 / max(seconds), FIRST_LOOK / 8))
     if request.keep == "replications":  # room to extend, without much padding in each chunk
-        by_bytes = min(by_bytes, max(2 * request.replications - 1, 2**14))
+        by_bytes = min(by_bytes, max(2 * _at_least(request) - 1, 2**14))
     return 2 ** math.floor(math.log2(max(min(by_time, by_bytes), 1)))
+
+
+def _at_least(request: Experiment) -> int:
+    return min(request.replications, FIRST_LOOK) if request.until else request.replications
 
 
 def check_block(request: Experiment, size: int, splittings: int) -> None:
@@ -54,27 +61,34 @@ def value_bytes(splittings: int, candidates: int) -> int:
 def series_bytes(series: Series, blocks: int, replications: int) -> int:
     splittings = len(series.splittings)
     filled = min(replications / max(blocks, 1) / 32, 1)  # empty groups compress away
-    sums = int(0.75 * filled * sums_bytes(splittings, series.candidates) * (blocks + (blocks > 1)))
+    sums = int(
+        0.75 * filled * sums_bytes(splittings, series.candidates, len(series.terms)) * (blocks + (blocks > 1))
+    )
     if not series.shard:
         return sums
-    indexes = 4 * 16 * math.prod(series.shard) * blocks
-    return sums + indexes + replications * value_bytes(splittings, series.candidates)
+    indexes, others = len(series.variables) * 16 * math.prod(series.shard) * blocks, len(series.variables) - 4
+    return (
+        sums + indexes + replications * (value_bytes(splittings, series.candidates) + 8 * others * splittings)
+    )
 
 
 def series_files(series: Series, blocks: int) -> int:
-    return blocks * (1 + 4 * len(shards_of(series))) + (blocks > 1)
+    return blocks * (1 + len(series.variables) * len(shards_of(series))) + (blocks > 1)
 
 
-def series_seconds(series: Series, blocks: int, replications: int) -> float:
-    writing = _SECONDS_A_BYTE * series_bytes(series, blocks, replications) + _SECONDS_A_BLOCK * blocks
-    return series.seconds * replications + writing
+def block_seconds(block: Block) -> float:
+    return (
+        block.seconds
+        + _SECONDS_A_BYTE * series_bytes(block.series, 1, len(block.replications))
+        + _SECONDS_A_BLOCK
+    )
 
 
-def check_space(root: Path, needed: float, source: str) -> None:
-    existing = nearest_existing(root)
-    if needed > (free := shutil.disk_usage(existing).free):
+def check_space(backend: Backend, needed: float, source: str) -> None:
+    if needed > (free := backend.free_bytes()):
         raise InputError(
-            f"{source} needs {decimal(int(needed))} or more, and the disk of {existing} has {decimal(free)} "
+            f"{source} needs {decimal(int(needed))} or more, and the disk of {backend} has "
+            f"{decimal(int(free))} "
             'free. Set keep = "summary", ask for less, or write to another disk.'
         )
 
@@ -84,7 +98,7 @@ def least_bytes(request: Experiment) -> int:
     splittings = [_least_splittings(request, n) for n in request.n]
     each = sums_bytes(sum(splittings), 1) * min(request.replications, 32) // 64
     if request.keep == "replications":
-        each += 16 * sum(splittings) * request.replications
+        each += 16 * sum(splittings) * _at_least(request)
     return each * request.points
 
 
@@ -101,7 +115,9 @@ def check_memory(request: Experiment) -> None:
 
 
 def _least_splittings(request: Experiment, n: int) -> int:
-    if "all" not in request.gamma or request.gap:
-        is_quick = "all" not in request.gamma and len(request.n) * len(request.gamma) <= 10_000
+    entries = request.entries
+    every = {each.options["scheme"] for each in entries if "all" in each.gamma}
+    if not every or request.gap:
+        is_quick = not every and len(request.n) * sum(len(each.gamma) for each in entries) <= 10_000
         return len(splittings_of(cells_at(request, n).existing)) if is_quick else 1
-    return math.isqrt(n) if request.schemes == ["kfold"] else n - 1
+    return n - 1 if every & {"holdout", "permutation"} else math.isqrt(n)

@@ -1,14 +1,20 @@
 """How far a store has come."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from cvdist.paths import resolved
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.overview import overview
+from cvdist.statistics.stopping import judge
+from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import holder
-from cvdist.store.ledger import FAILURES_KEPT, Ledger, Reading
-from cvdist.store.manifest import StoreLike, read_manifest
+from cvdist.store.ledger import Standing
+from cvdist.store.manifest import ledger_of, read_manifest
+from cvdist.store.series import series_of
+from cvdist.store.summary import part_of
+from cvdist.store.tally import FAILURES_KEPT
 
 
 @dataclass(frozen=True)
@@ -26,42 +32,68 @@ class Status(Counts):
     experiments: dict[str, Counts]
     failures: list[dict[str, Any]]  # the first few: `traceback`, and `replay`'s arguments
     writer: str | None  # who is writing to the store now
-    queue: list[dict[str, str]]  # its jobs in Slurm's queue: `id`, `state` and `reason`
+    queue: list[dict[str, str]]  # its jobs in the scheduler's queue: `id`, `state` and `reason`
     failed_jobs: list[dict[str, str]]  # the latest, while work is unfinished: `job`, `log` and its `tail`
+    warnings: dict[str, int]  # how often the models gave each kind
+    until: list[dict[str, Any]]  # each such series: `experiment`, `n`, `at`, `state`, `replications`, …
 
 
 def status(store: StoreLike) -> Status:
-    """Progress and failures, from the ledger alone. The store may be being written."""
-    root = resolved(store)
-    ledger = Ledger(root)
-    experiments, failures = {}, list[dict[str, Any]]()
-    for name, layout in read_manifest(root).experiments.items():
-        done = total = failed = 0
-        for series in layout.series(name):
-            reading = ledger.read(series)
-            done, total = done + series.blocks - len(reading.missing), total + series.blocks
-            failed += int(reading.tally.failed[series.rows].sum())
-            failures += _failures(reading)[: FAILURES_KEPT - len(failures)]
-        experiments[name] = Counts(done == total, done, total, failed)
+    """Progress, failures and warnings, from the ledger alone. The store may be being written."""
+    backend = backend_at(store)
+    manifest = read_manifest(backend)
+    ledger, experiments, warnings = ledger_of(backend, manifest), {}, Counter[str]()
+    failures, until = list[dict[str, Any]](), list[dict[str, Any]]()
+    for name, layout in manifest.experiments.items():
+        done = total = failed = running = 0
+        for series in series_of(name, layout):
+            standing = ledger.read(series)
+            done, total = done + series.blocks - len(standing.missing), total + series.blocks
+            failed, running = (
+                failed + int(standing.tally.failed[series.rows].sum()),
+                running + series.is_running,
+            )
+            failures += _failures(standing)[: FAILURES_KEPT - len(failures)]
+            until += [_until(standing, layout.settings.level)] if series.stop else []
+            warnings.update(standing.tally.warnings)
+        experiments[name] = Counts(done == total and not running, done, total, failed)
+    complete = all(each.complete for each in experiments.values())
     done, total, failed = (
-        sum(getattr(counts, key) for counts in experiments.values())
+        sum(getattr(each, key) for each in experiments.values())
         for key in ("blocks_done", "blocks_total", "failed")
     )
-    writer = str(other) if (other := holder(root, are_alive)) else None
-    queue, failed_jobs = overview(root) if writer or done < total else ([], [])
-    counts = done == total, done, total, failed
-    return Status(*counts, experiments, failures, writer, queue, failed_jobs)
+    writer = str(other) if (other := holder(backend, are_alive)) else None
+    queue, failed_jobs = overview(backend) if writer or not complete else ([], [])
+    counts, counted = (complete, done, total, failed), dict(warnings.most_common())
+    return Status(*counts, experiments, failures, writer, queue, failed_jobs, counted, until)
 
 
-def _failures(reading: Reading) -> list[dict[str, Any]]:
-    series, found = reading.series, []
-    for key, replication, traceback in reading.tally.failures:
-        cell = next(cell for cell in series.cells if cell.splitting.key == key)
-        place = {
-            "experiment": series.experiment,
-            "scheme": cell.scheme,
-            "n": series.n,
-            "gamma": str(cell.gamma),
-        }
-        found.append(place | {"at": series.point, "replication": replication, "traceback": traceback})
+def _failures(standing: Standing) -> list[dict[str, Any]]:
+    series, found = standing.series, []
+    for key, replication, traceback in standing.tally.failures:
+        if cell := next((cell for cell in series.cells if cell.splitting.key == key), None):
+            place = {
+                "experiment": series.experiment,
+                "scheme": cell.scheme,
+                "n": series.n,
+                "gamma": str(cell.gamma),
+            }
+            found.append(place | {"at": series.point, "replication": replication, "traceback": traceback})
     return found
+
+
+def _until(standing: Standing, level: float) -> dict[str, Any]:
+    """`needed` is a guess from the errors so far, or None."""
+    series, tally, stop = standing.series, standing.tally, standing.series.stop
+    assert stop
+    done = int((tally.succeeded + tally.failed).min())
+    factor = judge(part_of(series, tally), stop.rule, level).factor if done else math.inf
+    needed = math.ceil(factor * done) if factor < 1e12 else None
+    place = {"experiment": series.experiment, "n": series.n, "at": series.coordinates}
+    return place | {
+        "state": stop.state,
+        "replications": done,
+        "needed": needed,
+        "cap": stop.cap,
+        "reason": stop.reason,
+    }

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from cvdist.errors import InputError
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import Executor
-from cvdist.store.backends import Backend
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Backend, Writer
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -1,1 +1,1 @@
-"""From a scheme and a ratio to the rows of each design set and test set."""
+"""The schemes, a file each: its options, its splits, and how the fits' losses become an estimate."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from fractions import Fraction
 
+_NOISE = Fraction(1, 10**15)
 _MEANING = 'It is the share of rows to test on, such as 0.2 or "1/5".'
 
 
@@ -24,7 +25,14 @@ def parse_ratio(value: object) -> Fraction:
         raise ValueError(f"{value!r} is not between 0 and 1. {_MEANING}")
     if number < 1e-9:
         raise ValueError(f"{value!r} is too small to leave a test row at any n. {_MEANING}")
-    return simplest_fraction(number)
+    # 1 − 0.95 is 0.050000000000000044. Fractions of up to 10⁶ rows lie a thousand times further apart.
+    nearby = _simplest_between(Fraction(number) - _NOISE, Fraction(number) + _NOISE)
+    return nearby if 1 < nearby.denominator <= 10**6 else simplest_fraction(number)
+
+
+def nearest_count(gamma: Fraction, n: int) -> int:
+    """⌊γn + ½⌋."""
+    return (2 * gamma.numerator * n + gamma.denominator) // (2 * gamma.denominator)
 
 
 def simplest_fraction(number: float) -> Fraction:

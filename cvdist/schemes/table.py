@@ -1,48 +1,34 @@
-"""The rows of each split: as index arrays for Python, and as one table for kernels."""
+"""The paper's splittings, whose rows do not depend on the data: as index arrays, and as a kernel's table."""
 
 import functools
-import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvdist.kernels.random import permutations
-from cvdist.schemes.registry import Splitting, bounds
+from cvdist.schemes.splitting import PAPER_KINDS, Splitting
+
+
+class _Stream(NamedTuple):
+    """All that these splittings ask of a data set."""
+
+    keys: np.ndarray
+
+    def chunks(self, splits: int) -> Iterator[range]:
+        return (range(first, first + 1) for first in range(splits))
 
 
 def split_rows(splitting: Splitting, key: np.uint64) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield (design rows, test rows) for each split. `key` is the replication's stream of splits."""
-    n = splitting.n
-    if splitting.kind in ("random", "subsets"):
-        for order in _orders(splitting, key):
-            yield order[: n - splitting.size], order[n - splitting.size :]
-        return
-    rows = np.arange(n)
-    for j in range(splitting.splits):
-        a, b, c, d = bounds(splitting, j)
-        if splitting.kind == "inverted":
-            yield rows[c:d], np.concatenate((rows[:a], rows[b:]))
-        else:
-            yield np.concatenate((rows[:c], rows[d:])), rows[a:b]
-
-
-def _orders(splitting: Splitting, key: np.uint64) -> Iterator[np.ndarray]:
-    """The rows of each split, with the test set last."""
-    if splitting.kind == "random":
-        keys = np.array([key], np.uint64)
-        yield from (permutations(keys, p, splitting.n)[0] for p in range(splitting.splits))
-    else:
-        subsets = itertools.combinations(range(splitting.n), splitting.size)
-        for test in itertools.islice(subsets, splitting.splits):
-            yield np.array([*sorted(set(range(splitting.n)) - set(test)), *test])
+    for design, test in splitting.rows(_Stream(np.array([key], np.uint64))):  # type: ignore[arg-type]
+        yield design[0, 0], test[0, 0]
 
 
 class SplitTable(NamedTuple):
     """Every split of some splittings, in int64 arrays. `s` is a splitting's position among them."""
 
     splits: np.ndarray  # (splittings,): how many splits each has
-    contiguous: np.ndarray  # a row a split: s, inverted, then a, b, c, d as in `schemes.bounds`
+    contiguous: np.ndarray  # a row a split: s, inverted, then a, b, c, d as in `Folds.bounds`
     subsets: np.ndarray  # a row a split: s, n_test
     subset_orders: np.ndarray  # for each of those, the n rows with the test set last
     random: np.ndarray  # a row a splitting, by rising n_test: s, n_test
@@ -51,24 +37,27 @@ class SplitTable(NamedTuple):
 
 @functools.lru_cache(maxsize=8)
 def split_table(splittings: tuple[Splitting, ...]) -> SplitTable:
-    numbered = list(enumerate(splittings))
+    if others := {each.kind for each in splittings} - PAPER_KINDS:
+        raise TypeError(f"the table of splits cannot hold {others}")
+
+    def of(*kinds: str) -> list[tuple[int, Any]]:
+        return [(s, each) for s, each in enumerate(splittings) if each.kind in kinds]
+
     contiguous = (
-        (s, each.kind == "inverted", *bounds(each, j))
-        for s, each in numbered
-        if each.kind not in ("subsets", "random")
+        (s, each.kind == "inverted", *each.bounds(j))
+        for s, each in of("holdout", "folds", "inverted")
         for j in range(each.splits)
     )
-    subsets = [(s, each) for s, each in numbered if each.kind == "subsets"]
-    random = sorted((each.size, s) for s, each in numbered if each.kind == "random")
+    subsets, random = of("subsets"), sorted((each.size, s) for s, each in of("random"))
     return SplitTable(
         splits=np.array([each.splits for each in splittings]),
         contiguous=_rows(contiguous, 6),
         subsets=_rows(((s, each.size) for s, each in subsets for _ in range(each.splits)), 2),
-        subset_orders=_rows((o for _, each in subsets for o in _orders(each, np.uint64(0))), splittings[0].n),
+        subset_orders=_rows((order for _, each in subsets for order in each.orders()), splittings[0].n),
         random=_rows(((s, n_test) for n_test, s in random), 2),
         permutations=splittings[random[0][1]].splits if random else 0,
     )
 
 
-def _rows(rows: Iterator[object], width: int) -> np.ndarray:
+def _rows(rows: Iterable[object], width: int) -> np.ndarray:
     return np.fromiter(rows, np.dtype((np.int64, width)))

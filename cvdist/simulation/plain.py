@@ -1,6 +1,7 @@
-"""The plain reference loop: sample, split, fit, score. Every fast path is held to it."""
+"""The plain loop: one replication's data, and one fit after another. Every fast path is held to it."""
 
 import traceback
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,98 +9,149 @@ import numpy as np
 
 from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.protocol import RISK_ROWS, Batch, Model, Sample, Scores
-from cvdist.schemes.table import split_rows
+from cvdist.models.fits import Scored
+from cvdist.models.protocol import Batch, Model, Sample
+from cvdist.simulation.members import Members
 
 # These say nothing about one replication, so they stop the block instead of being counted in it.
 FATAL = (InputError, MemoryError, ImportError)
+FAILURES = (Exception, SystemExit)
 
-Tracebacks = dict[tuple[int, int], str]  # by (splitting's position, replication)
+_VALUES_AT_ONCE = 1 << 21
 
 
 class Replication:
-    """One replication's data, and the scores of fits to it."""
+    """One replication, as a `Fitter`. A fit that raises gives NaN, and leaves its traceback in `error`."""
 
-    def __init__(self, model: Model, batch: Batch, index: int) -> None:
-        self.model: Any = model
-        self.batch = replace(batch, replications=range(index, index + 1))
-        X, y, *self.context = draw(model, streams.generator(self.batch.keys("data")[0]), batch.n)
-        self.X, self.y = self.batch.shuffled(X[None])[0], self.batch.shuffled(y[None])[0]
-        self.fit_key, self.split_key = self.batch.keys("fit")[0], self.batch.keys("splits")[0]
-        if not hasattr(model, "risk"):
-            rng = streams.generator(self.batch.keys("risk")[0])
-            self.risk_sample = draw(model, rng, getattr(model, "risk_rows", RISK_ROWS))[:2]
+    def __init__(self, members: Members, batch: Batch, index: int) -> None:
+        self.members, self.model, self.error = members, members.model, ""
+        self.batch = batch = replace(batch, replications=range(index, index + 1))
+        drawn, self.context = _drawn(self.model, streams.generator(batch.keys("data")[0]), batch.n)
+        self.X, self.y = batch.shuffled(drawn.X[None])[0], batch.shuffled(drawn.y[None])
+        self.groups = None if drawn.groups is None else batch.shuffled(drawn.groups[None])
+        self.fit_key = batch.keys("fit")[0]
+        self.variance: float | None = None  # of the first risk that is estimated on `fresh`
+        if not members.risk:
+            self.fresh = draw(self.model, streams.generator(batch.keys("risk")[0]), members.risk_rows)
 
-    def split_scores(self, splitting: int) -> np.ndarray:
-        """The mean test loss and the risk, of shape (2, candidate, split)."""
-        rows = split_rows(self.batch.splittings[splitting], self.split_key)
-        scores = [[self.score(c, design, test) for c in self.model.candidates] for design, test in rows]
-        return np.array(scores).T
+    def inputs(self, replication: int) -> np.ndarray:
+        return self.X
 
-    def refit_risks(self) -> list[float]:
-        return [self._risk(self._fit(c, np.arange(self.batch.n))) for c in self.model.candidates]
+    def score(
+        self,
+        owners: np.ndarray,
+        design: np.ndarray,
+        test: np.ndarray,
+        *,
+        targets: np.ndarray | None = None,
+        risks: bool = True,
+        only: np.ndarray | None = None,
+    ) -> Scored:
+        """`only` names one candidate for each split, which then is the only one on the first axis."""
+        count, splits = len(self.model.candidates) if only is None else 1, [*np.ndindex(design.shape[:2])]
+        risk, rows = np.full((count, *design.shape[:2]), np.nan), {}
+        for c in range(count):
+            last = None  # a fit is used at once, since it may be an object that the next fit changes
+            for done, at in enumerate(splits):
+                candidate = c if only is None else int(only[at])
+                try:
+                    if last is None or not np.array_equal(design[at], design[last]):
+                        fitted, last = self.fit(candidate, _listed(design[at])), at
+                        risk[c, *at] = self.risk(fitted) if risks else 0.0
+                    risk[c, *at] = risk[c, *last]
+                    if (tested := _listed(test[at])).size:
+                        rows[c, *at] = self._rows(fitted, tested, None if targets is None else targets[at])
+                except FATAL:
+                    raise
+                except FAILURES:
+                    self.error, splits = self.error or traceback.format_exc(), splits[:done]
+                    break
+        return Scored(_padded(rows, (count, *test.shape)), risk)
 
-    def score(self, candidate: Any, design: np.ndarray, test: np.ndarray) -> tuple[float, float]:
-        fitted = self._fit(candidate, design)
-        return self._mean_loss(fitted, self.X[test], self.y[test]), self._risk(fitted)
-
-    def _fit(self, candidate: Any, rows: np.ndarray) -> Any:
+    def fit(self, candidate: int, rows: np.ndarray) -> Any:
         # Each fit starts the stream anew, so that it does not depend on which fits came before it.
-        return self.model.fit(self.X[rows], self.y[rows], candidate, streams.generator(self.fit_key))
+        rng = streams.generator(self.fit_key)
+        return self.model.fit(self.X[rows], self.y[0, rows], self.model.candidates[candidate], rng)
 
-    def _mean_loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> float:
+    def risk(self, fitted: Any) -> float:
+        if self.members.risk:
+            risk = self.members.risk(fitted, *self.context)
+            if risk is None or np.size(risk) != 1:
+                what = "None" if risk is None else f"shape {np.shape(risk)}"
+                raise InputError(f"risk returned {what}. Return one number.")
+            return float(np.asarray(risk).item())
+        rows = self.losses(fitted, self.fresh.X.copy(), self.fresh.y.copy())
+        if self.members.metric:
+            return self.members.metric.score(self.fresh.y, rows)
+        if self.variance is None:
+            self.variance = float(rows.var() / len(rows))
+        return float(rows.mean(dtype=np.float64))
+
+    def risk_variance(self) -> float:
+        """How much sampling adds to the variance of the first candidate's estimated `risk_refit`."""
+        fitted = self.fit(0, np.arange(self.batch.n))
+        if self.members.risk_variance:
+            return self.members.risk_variance(fitted, *self.context)
+        self.risk(fitted)
+        return np.nan if self.variance is None else self.variance
+
+    def record(self, candidate: int) -> Mapping[str, Any]:
+        assert self.members.record
+        found = self.members.record(self.fit(candidate, np.arange(self.batch.n)))
+        return found if isinstance(found, Mapping) else {}
+
+    def _rows(self, fitted: Any, test: np.ndarray, targets: np.ndarray | None) -> np.ndarray:
+        if targets is None or (len(test) == self.batch.n and np.array_equal(test, targets[: len(test)])):
+            return self.losses(fitted, self.X[test], self.y[0, test])
+        pieces = np.array_split(
+            np.arange(len(test)), -(-len(test) * (self.X.shape[1] + 1) // _VALUES_AT_ONCE)
+        )
+        return np.concatenate([self.losses(fitted, self.X[test[i]], self.y[0, targets[i]]) for i in pieces])
+
+    def losses(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if self.members.metric:
+            return self.members.metric.predict(fitted, X)
         losses = np.asarray(self.model.loss(fitted, X, y))
         if losses.shape != (len(y),):
             raise InputError(
                 f"loss returned shape {losses.shape} for {len(y)} rows. Return one loss a row: ({len(y)},)."
             )
-        return float(losses.mean(dtype=np.float64))
-
-    def _risk(self, fitted: Any) -> float:
-        if not hasattr(self.model, "risk"):
-            return self._mean_loss(fitted, *(array.copy() for array in self.risk_sample))
-        risk = self.model.risk(fitted, *self.context)
-        if risk is None or np.size(risk) != 1:
-            what = "None" if risk is None else f"shape {np.shape(risk)}"
-            raise InputError(f"risk returned {what}. Return one number.")
-        return float(np.asarray(risk).item())
+        return losses
 
 
-def draw(model: Model, rng: np.random.Generator, n: int) -> tuple[Any, ...]:
+def _listed(rows: np.ndarray) -> np.ndarray:
+    return rows[rows >= 0] if rows.size and rows[-1] < 0 else rows
+
+
+def _padded(rows: dict[Any, np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    padded = np.full((*shape, *next(iter(rows.values()), np.empty(0)).shape[1:]), np.nan)
+    for at, values in rows.items():
+        padded[at][: len(values)] = values
+    return padded
+
+
+def draw(model: Model, rng: np.random.Generator, n: int) -> Sample:
     """`model.sample`, with its shapes checked."""
+    return _drawn(model, rng, n)[0]
+
+
+def _drawn(model: Model, rng: np.random.Generator, n: int) -> tuple[Sample, tuple[Any, ...]]:
+    """Also what to pass on to `risk`: a tuple's third item is passed even where it is None."""
     drawn = model.sample(rng, n)
     if isinstance(drawn, Sample):
-        drawn = (drawn.X, drawn.y) if drawn.context is None else (drawn.X, drawn.y, drawn.context)
-    if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
+        context = () if drawn.context is None else (drawn.context,)
+    elif isinstance(drawn, tuple | list) and len(drawn) in (2, 3):
+        context = tuple(drawn[2:])
+        drawn = Sample(drawn[0], drawn[1])
+    else:
         raise InputError(f"sample returned a {type(drawn).__name__}. Return the pair X, y.")
-    X, y = np.asarray(drawn[0]), np.asarray(drawn[1])
+    X, y = np.asarray(drawn.X), np.asarray(drawn.y)
     if X.ndim != 2 or len(X) != n or y.shape != (n,):
         raise InputError(
             f"sample(rng, {n}) returned X of shape {X.shape} and y of shape {y.shape}. "
             f"They must be ({n}, p) and ({n},)."
         )
-    return X, y, *drawn[2:]
-
-
-def score_plainly(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
-    """Score a batch fit by fit. An exception leaves NaN in the cells that it touches, and in no other."""
-    shape = (len(model.candidates), len(batch.splittings), len(batch))
-    scores = Scores(np.full(shape, np.nan), np.full(shape, np.nan), np.full(shape[::2], np.nan))
-    tracebacks: Tracebacks = {}
-    for r, index in enumerate(batch.replications):
-        try:
-            replication = Replication(model, batch, index)
-            scores.risk_refit[:, r] = replication.refit_risks()
-        except FATAL:
-            raise
-        except Exception:
-            tracebacks |= dict.fromkeys(((s, index) for s in range(shape[1])), traceback.format_exc())
-            continue
-        for s in range(shape[1]):
-            try:
-                scores.estimate[:, s, r], scores.risk[:, s, r] = replication.split_scores(s).mean(axis=2)
-            except FATAL:
-                raise
-            except Exception:
-                tracebacks[s, index] = traceback.format_exc()
-    return scores, tracebacks
+    groups = None if drawn.groups is None else np.asarray(drawn.groups)
+    if groups is not None and groups.shape != (n,):
+        raise InputError(f"sample(rng, {n}) returned groups of shape {groups.shape}. Give one label a row.")
+    return Sample(X, y, groups=groups), context

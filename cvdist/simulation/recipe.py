@@ -16,6 +16,8 @@ from cvdist.models.registry import built_in
 from cvdist.simulation.usercode import Code
 
 MAX_CANDIDATES = 32_767  # `selected` is an int16
+INNER_GAMMA = "inner_gamma"
+COMPILED, SCIKIT_LEARN = "compiled", "scikit-learn"
 _METHODS = {"sample": "rng, n", "fit": "X, y, candidate, rng", "loss": "fitted, X, y"}
 
 
@@ -51,29 +53,61 @@ class Recipe:
     candidates: list[Any] | None = None
     code: Code | None = None  # None for a built-in model
     files: dict[str, DataFile] = field(default_factory=dict)  # by the path as the study gives it
+    parts: dict[str, Code] = field(default_factory=dict)  # users' losses and splitters, by their reference
+    named: dict[str, dict[str, Any]] = field(default_factory=dict)  # swept values that go by a label
+    is_nested: bool = False  # whether `inner_gamma` is the scheme's, and not a parameter
+    engine: str = COMPILED
+
+    @property
+    def runs_user_code(self) -> bool:
+        return bool(self.code or self.parts)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of its data files, losses and splitters."""
+        return {text: each.digest for found in (self.files, self.parts) for text, each in found.items()}
 
     def build(self, point: Mapping[str, Any]) -> Model:
         """The model at one swept point. Whatever goes wrong is an InputError."""
         try:
             cls = self.code.load() if self.code else built_in(self.model)
-            arguments = copy.deepcopy({**self.params, **point})
+            arguments = copy.deepcopy({"candidates": self.candidates, **self.params, **self._values(point)})
+            candidates = arguments.pop("candidates")
+            candidates = candidates if isinstance(candidates, list | None) else [candidates]
             for name in getattr(cls, "file_parameters", ()):
                 if isinstance(path := arguments.get(name), str) and path in self.files:
                     arguments[name] = self.files[path].checked_path()
-            model = _construct(cls, arguments, copy.deepcopy(self.candidates))
+            if isinstance(loss := arguments.get("loss"), str) and loss in self.parts and _takes_losses(cls):
+                arguments["loss"] = self.parts[loss].load()
+            model = _construct(cls, arguments, candidates)
             _check_members(model)
+            if use_engine := getattr(model, "use_engine", None):
+                use_engine(self.engine)
         except InputError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{self.model} cannot be built: {self.describe(error)}") from error
         return model
 
-    def describe(self, error: Exception) -> str:
+    def _values(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            key: self.named.get(key, {}).get(value, value) if isinstance(value, str) else value
+            for key, value in point.items()
+            if not (self.is_nested and key == INNER_GAMMA)
+        }
+
+    def describe(self, error: BaseException) -> str:
         """An exception in one line, with its place in the user's code."""
-        paths = {source.path for source in self.code.sources.values()} if self.code else set()
+        codes = filter(None, [self.code, *self.parts.values()])
+        paths = {source.path for code in codes for source in code.sources.values()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in paths]
         place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}{place}"
+
+
+def _takes_losses(cls: type) -> bool:
+    """A class of the user's own may mean anything by a parameter `loss`."""
+    return any(base.__module__.startswith("cvdist.models.") for base in getattr(cls, "__mro__", ()))
 
 
 def _construct(cls: type, arguments: dict[str, Any], candidates: list[Any] | None) -> Any:

@@ -1,124 +1,216 @@
-"""Every statistic: its value, its Monte Carlo standard error, and whether one replication dominates it."""
+"""Every statistic, as one entry: its sums, its value and error, and its words."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cvdist.errors import InputError, unknown
 from cvdist.kernels import moments as m
+from cvdist.simulation.outcomes import RISK_VARIANCE
+from cvdist.statistics import formulas
+from cvdist.statistics.moments import Moments, Values
 
-DOMINANT_SHARE = 0.1
-DOMINANT_FROM = 1000  # in a smaller cell, one replication can carry that share by plain chance
-_OVERFLOWS = 1e140  # squares of larger values may sum to infinity, which would hide their share
+Outputs = Mapping[str, np.ndarray]
 
-
-class Values(NamedTuple):
-    value: np.ndarray
-    se: np.ndarray
-    dominated: np.ndarray
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Some cells' sums, with what the statistics need to know of those cells. Results are (cell, group)."""
-
-    sums: np.ndarray
-    is_holdout: np.ndarray  # (cell, 1)
-    best_risk: float  # G*, or NaN
-    true_index: int | None
-
-    @property
-    def count(self) -> np.ndarray:
-        """NaN where there is no replication, so that every statistic is too."""
-        return np.where(self.sums[:, m.COUNT] > 0, self.sums[:, m.COUNT], np.nan)
-
-    def mean(self, feature: int) -> Values:
-        count = self.count
-        mean, m2, largest = (self.sums[:, row + feature] + 0 * count for row in (m.MEAN, m.M2, m.LARGEST))
-        # Σx²/max|x| never exceeds Σ|x|. It stands in where values of both signs cancel in the sum.
-        total = np.fmax(np.abs(mean) * count, (m2 + count * mean * mean) / largest)
-        dominated = (largest > DOMINANT_SHARE * total) | (largest > _OVERFLOWS)
-        return Values(mean, np.sqrt(m2 / (count - 1) / count), dominated)
-
-    def share(self, first: int | None, last: int | None) -> Values:
-        """How often one of the candidates first…last is selected."""
-        p = np.full_like(self.count, np.nan)
-        if first is not None and last is not None and m.SELECTED + last < self.sums.shape[1]:
-            p = self.sums[:, m.SELECTED + first : m.SELECTED + last + 1].sum(axis=1) / self.count
-        return Values(p, np.sqrt(p * (1 - p) / (self.count - 1)), np.zeros(p.shape, bool))
-
-    def inherited(self, *means: Values) -> np.ndarray:
-        """The flag of a term that is made of G* and some means."""
-        return np.any([mean.dominated for mean in means], axis=0) & np.isfinite(self.best_risk)
-
-    def by_scheme(self, holdout: int, other: Values) -> Values:
-        """Hold-out's term is a feature's mean (equation 5); the other schemes' is not (equation 7)."""
-        return Values(
-            *(np.where(self.is_holdout, *pair) for pair in zip(self.mean(holdout), other, strict=True))
-        )
-
-
-def _variance(cells: Moments) -> Values:
-    count, mean, m2 = cells.count, cells.sums[:, m.MEAN + m.ESTIMATE], cells.sums[:, m.M2 + m.ESTIMATE]
-    spread = np.maximum(cells.sums[:, m.M4] / count - (m2 / count) ** 2, 0)
-    farthest = np.maximum(cells.sums[:, m.HIGHEST] - mean, mean - cells.sums[:, m.LOWEST])
-    dominated = ((farthest**2 > DOMINANT_SHARE * m2) & (m2 > 0)) | (farthest**2 > _OVERFLOWS)
-    return cells.by_scheme(m.NOISE, Values(m2 / count, np.sqrt(spread / (count - 1)), dominated))
-
-
-def _bias(cells: Moments) -> Values:
-    """(Γ − G*)², with its error by the delta method."""
-    risk = cells.mean(m.RISK)
-    excess = risk.value - cells.best_risk
-    return cells.by_scheme(m.EXCESS, Values(excess**2, 2 * np.abs(excess) * risk.se, cells.inherited(risk)))
-
-
-def _cross(cells: Moments) -> Values:
-    """mse − variance − bias = a² − b², for the mean excesses a of the estimate and b of the risk."""
-    estimate, risk = cells.mean(m.ESTIMATE), cells.mean(m.RISK)
-    a, b = estimate.value - cells.best_risk, risk.value - cells.best_risk
-    of_difference = (cells.mean(m.NOISE).value - (a - b) ** 2) / (cells.count - 1)
-    variance = 4 * ((a - b) * (a * estimate.se**2 - b * risk.se**2) + a * b * of_difference)
-    other = Values((a - b) * (a + b), np.sqrt(np.maximum(variance, 0)), cells.inherited(estimate, risk))
-    return cells.by_scheme(m.CROSS, other)
+# What is best: the lowest ("risk", whose ideal is G*; "mse", 0; "value", unknown), the highest
+# ("probability"), the nearest to 0 ("bias"), or the nearest to the experiment's level ("coverage").
+Direction = Literal["risk", "mse", "value", "probability", "bias", "coverage"]
 
 
 class Statistic(NamedTuple):
-    kind: Literal["risk", "mse", "probability"]  # decides the optimum's direction, and its excess
-    compute: Callable[[Moments], Values]
+    """It has a `compute` from the sums that every cell has, or is the mean of a `term` of some outputs."""
+
+    kind: Direction
+    label: str
+    meaning: str
+    compute: Callable[[Moments], Values] | None = None
+    term: Callable[[Outputs], np.ndarray] | None = None
+    needs: tuple[str, ...] = ()  # the outputs, of those that only some cells have
+    is_share: bool = False
+    blurred: bool = False  # whether the sampling error of an estimated risk_refit changes it
+
+
+def _mean(feature: int) -> Callable[[Moments], Values]:
+    return lambda cells: cells.mean(feature)
+
+
+def _of_interval(kind: Direction, label: str, meaning: str, event: Callable[..., np.ndarray]) -> Statistic:
+    def term(outputs: Outputs) -> np.ndarray:
+        return event(outputs["lower"], outputs["upper"], outputs) + 0 * outputs["lower"]
+
+    return Statistic(kind, label, meaning, term=term, needs=("lower", "upper"), is_share=True, blurred=True)
 
 
 STATISTICS = {
-    "estimate": Statistic("risk", lambda cells: cells.mean(m.ESTIMATE)),
-    "risk": Statistic("risk", lambda cells: cells.mean(m.RISK)),
-    "risk_refit": Statistic("risk", lambda cells: cells.mean(m.RISK_REFIT)),
-    "mse": Statistic("mse", lambda cells: cells.mean(m.ERROR)),
-    "mse_variance": Statistic("mse", _variance),
-    "mse_bias": Statistic("mse", _bias),
-    "mse_cross": Statistic("mse", _cross),
-    "mse_refit": Statistic("mse", lambda cells: cells.mean(m.REFIT_ERROR)),
-    "p_correct": Statistic("probability", lambda cells: cells.share(cells.true_index, cells.true_index)),
-    "p_not_over": Statistic("probability", lambda cells: cells.share(0, cells.true_index)),
+    "estimate": Statistic(
+        "risk",
+        "Cross-validation estimate",
+        "The mean error that cross-validation reports for the selected model. Selection flatters it, so its "
+        "lowest value need not mark the best split.",
+        _mean(m.ESTIMATE),
+    ),
+    "risk": Statistic(
+        "risk",
+        "True error of the fits",
+        "The generalization error of the selected model as fitted on the design sets. Lower is better.",
+        _mean(m.RISK),
+    ),
+    "risk_refit": Statistic(
+        "risk",
+        "True error after refitting",
+        "The generalization error of the selected model once it is fitted again on all N rows, as one would "
+        "ship it. Lower is better.",
+        _mean(m.RISK_REFIT),
+    ),
+    "mse": Statistic(
+        "mse",
+        "MSE of the estimate",
+        "The mean squared distance of the cross-validation estimate from G*, the lowest error that any "
+        "candidate can reach. Lower is better.",
+        _mean(m.ERROR),
+    ),
+    "mse_variance": Statistic(
+        "mse",
+        "Variance term of the MSE",
+        "The part of the MSE that is noise in the estimate.",
+        formulas.mse_variance,
+    ),
+    "mse_bias": Statistic(
+        "mse",
+        "Bias term of the MSE",
+        "The part of the MSE that comes from fitting on too few rows to reach G*.",
+        formulas.mse_bias,
+    ),
+    "mse_cross": Statistic(
+        "mse", "Cross term of the MSE", "The MSE less its variance and bias terms.", formulas.mse_cross
+    ),
+    "mse_refit": Statistic(
+        "mse",
+        "MSE against the refitted model",
+        "The mean squared distance of the estimate from the true error of the model fitted on all N rows. "
+        "Lower is better.",
+        _mean(m.REFIT_ERROR),
+        blurred=True,
+    ),
+    "p_correct": Statistic(
+        "probability",
+        "Chance of selecting the true model",
+        "How often the true candidate is selected. Higher is better.",
+        lambda cells: cells.selected(cells.true_index, cells.true_index),
+        is_share=True,
+    ),
+    "p_not_over": Statistic(
+        "probability",
+        "Chance of not over-selecting",
+        "How often the selected candidate is the true one or a simpler one. Higher is better.",
+        lambda cells: cells.selected(0, cells.true_index),
+        is_share=True,
+    ),
+    "bias": Statistic(
+        "bias",
+        "Bias of the estimate",
+        "The estimate less the true error of the model fitted on all N rows, on average. Below 0, it "
+        "flatters.",
+        formulas.bias,
+    ),
+    "sd": Statistic(
+        "mse",
+        "Spread of the estimate",
+        "The standard deviation of the estimate from one data set to the next. Lower is better.",
+        formulas.deviation,
+    ),
+    "correlation": Statistic(
+        "probability",
+        "Correlation with the true error",
+        "How far the estimate follows the true error of the model fitted on the same data. Higher is better.",
+        formulas.correlation,
+        blurred=True,
+    ),
+    "coverage": _of_interval(
+        "coverage",
+        "Coverage",
+        "How often the interval holds the true error of the model fitted on all N rows. It should be the "
+        "level.",
+        lambda lower, upper, of: (lower <= of["risk_refit"]) & (of["risk_refit"] <= upper),
+    ),
+    "coverage_risk": _of_interval(
+        "coverage",
+        "Coverage of the fits' error",
+        "How often the interval holds the true error of the fits to the design sets. It should be the level.",
+        lambda lower, upper, of: (lower <= of["risk"]) & (of["risk"] <= upper),
+    ),
+    "miss_above": _of_interval(
+        "mse",
+        "Truth above the interval",
+        "How often the true error of the refitted model is above the interval, which then flatters it.",
+        lambda lower, upper, of: of["risk_refit"] > upper,
+    ),
+    "miss_below": _of_interval(
+        "mse",
+        "Truth below the interval",
+        "How often the true error of the refitted model is below the interval.",
+        lambda lower, upper, of: of["risk_refit"] < lower,
+    ),
+    "width": Statistic(
+        "mse",
+        "Width of the interval",
+        "The mean distance between its ends. Shorter is better only at the same coverage.",
+        term=lambda outputs: outputs["upper"] - outputs["lower"],
+        needs=("lower", "upper"),
+    ),
 }
 
 
-def statistic_names(candidates: int) -> list[str]:
-    return [*STATISTICS, *(f"p_selected_{index}" for index in range(candidates))]
+def statistic_names(candidates: int, records: Iterable[str] = ()) -> list[str]:
+    """In the order of a summary's columns."""
+    names, at = list(STATISTICS), list(STATISTICS).index("p_not_over") + 1
+    return [*names[:at], *(f"p_selected_{index}" for index in range(candidates)), *names[at:], *records]
 
 
 def statistic(name: str) -> Statistic:
+    """Any other name is that of a value which the model records."""
     if match := re.fullmatch(r"p_selected_(\d+)", name):
-        index = int(match[1])
-        return Statistic("probability", lambda cells: cells.share(index, index))
-    if name not in STATISTICS:
-        raise InputError(unknown("statistic", name, statistic_names(1)))
-    return STATISTICS[name]
+        index, what = int(match[1]), f"candidate {match[1]}"
+        words = f"Chance of selecting {what}", f"How often {what} is selected."
+        return Statistic("probability", *words, lambda cells: cells.selected(index, index), is_share=True)
+    meaning = f"The mean of {name}, which the model records of the selected candidate's fit to all N rows."
+    return STATISTICS.get(name) or Statistic("value", name, meaning, term=lambda of: of[name], needs=(name,))
+
+
+def values_of(name: str, cells: Moments) -> Values:
+    found = statistic(name)
+    return (
+        found.compute(cells) if found.compute else cells.share(name) if found.is_share else cells.term(name)
+    )
+
+
+def terms_of(outputs: Iterable[str], records: Sequence[str], measures_risk: bool) -> tuple[str, ...]:
+    """The further terms that a series with these outputs sums."""
+    kept = set(outputs)
+    names = (name for name, each in STATISTICS.items() if each.term and kept.issuperset(each.needs))
+    return (*names, *records, *[RISK_VARIANCE] * measures_risk)
+
+
+def term_values(name: str, outputs: Outputs) -> np.ndarray:
+    """NaN where the cells lack what it needs."""
+    found = statistic(name)
+    if found.term is None or not outputs.keys() >= set(found.needs):
+        return np.full(outputs["estimate"].shape, np.nan)
+    return np.asarray(found.term(outputs), np.float64)
 
 
 def why_empty(name: str) -> str:
     """Why cells with replications can lack a statistic, with the remedy."""
-    needs = "best_risk" if statistic(name).kind == "mse" else "such candidate"
+    found = statistic(name)
+    if "lower" in found.needs:
+        return (
+            f"there is no {name} without an interval. Add one, as in "
+            f'{{ scheme = "kfold", interval = "rows" }}.'
+        )
+    if found.term:
+        return f"there is no {name}, because the model does not record it or the store was made without it."
+    if name == "correlation":
+        return "there is no correlation, because the estimate or the true error is always the same."
+    needs = "best_risk" if found.kind == "mse" else "such candidate"
     return f"there is no {name}, because the model has no {needs}. Try mse_refit or risk_refit."

@@ -9,7 +9,8 @@ from fractions import Fraction
 
 from cvdist.errors import InputError
 from cvdist.schemes.ratios import parse_ratio
-from cvdist.schemes.registry import SCHEMES, Splitting
+from cvdist.schemes.registry import SCHEMES
+from cvdist.schemes.splitting import Splitting
 
 __all__ = [
     "equal_folds_mse",
@@ -64,15 +65,23 @@ def loo_selects_full(n: int, w0: float, sigma: float = 1.0) -> float:
 
 
 def splitting_mse(splitting: Splitting) -> float:
-    """The MSE at σ = 1; NaN with a gap."""
+    """The MSE at σ = 1; NaN where no closed form is known."""
+    kind, n, size = splitting.kind, splitting.n, splitting.size
     if splitting.gap:
         return math.nan
-    if splitting.has_folds:
-        return _folds_mse(splitting.n, splitting.size, splitting.kind == "inverted")
-    design = splitting.n - splitting.size
-    one = 2 / splitting.size * (1 + 2 / design) + 3 / design**2
-    every = 2 * (1 + 1 / design) ** 2 / (splitting.n - 1) + 1 / design**2
-    return every if splitting.kind == "subsets" else every + (one - every) / splitting.splits
+    if kind in ("folds", "inverted"):
+        return _folds_mse(n, size, kind == "inverted")
+    if kind == "repeated folds" and n % size == 0:
+        every = _all_subsets_mse(n, n - n // size)
+        return every + (_folds_mse(n, size, False) - every) * size / splitting.splits
+    if kind not in ("holdout", "subsets", "random"):
+        return math.nan
+    one, every = 2 / size * (1 + 2 / (n - size)) + 3 / (n - size) ** 2, _all_subsets_mse(n, n - size)
+    return every if kind == "subsets" else every + (one - every) / splitting.splits
+
+
+def _all_subsets_mse(n: int, design: int) -> float:
+    return 2 * (1 + 1 / design) ** 2 / (n - 1) + 1 / design**2
 
 
 def _folds_mse(n: int, k: int, inverted: bool) -> float:

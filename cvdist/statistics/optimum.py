@@ -1,9 +1,29 @@
 """A curve's optimum, and the ratios that are as good. The curves are flat, so a bare argmin misleads."""
 
+from typing import Any
+
 import numpy as np
 
 TIED_ERRORS = 2
 NEAR_SHARE = 0.05
+
+
+def costs(kind: str, value: np.ndarray, groups: np.ndarray, level: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Cells' values, and their values in the groups, turned so that lower is better."""
+    target = np.broadcast_to(level if kind == "coverage" else 0.0, value.shape)
+    sign = np.full(value.shape, -1.0 if kind == "probability" else 1.0)
+    if kind in ("bias", "coverage"):
+        sign[value < target] = -1
+    return sign * (value - target), sign[:, None] * (groups - target[:, None])
+
+
+def ideal_cost(kind: str, best_risk: Any) -> Any:
+    return {"risk": best_risk, "probability": -1.0, "value": np.nan}.get(kind, 0.0)
+
+
+def is_trusted(count: np.ndarray, failed: np.ndarray) -> np.ndarray:
+    """Where most replications failed, the survivors say little of the cell."""
+    return (count >= failed) & (count > 0)
 
 
 @np.errstate(all="ignore")

@@ -1,19 +1,21 @@
 """The summary: every statistic of every cell, and what follows from them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError, unknown
-from cvdist.kernels import moments as m
+from cvdist.kernels.moments import GROUPS
 from cvdist.statistics import definitions
 from cvdist.statistics.exact import splitting_mse
-from cvdist.statistics.optimum import optimum_sets, paired_error
-from cvdist.statistics.sums import pooled
-from cvdist.study.cells import Cell
+from cvdist.statistics.optimum import costs, ideal_cost, is_trusted, optimum_sets, paired_error
+from cvdist.statistics.part import Part
+from cvdist.statistics.versus import counterparts
+
+SUFFIX = "_statistic"  # of a statistic's column, where a swept parameter has its name
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,10 @@ class About:
     keep: str
     estimated: list[str]  # which of "risk" and "best_risk" are estimates rather than exact
     notes: list[str]
-
-
-class Part(NamedTuple):
-    """The cells of one experiment at one n and swept point, with a table of sums for each."""
-
-    experiment: str
-    point: dict[str, Any]  # by coordinate
-    cells: Sequence[Cell]
-    sums: np.ndarray
-    best_risk: float
-    true_index: int | None
+    schemes: dict[str, dict[str, Any]] = field(default_factory=dict)  # each label's scheme and options
+    values: dict[str, list[Any]] = field(default_factory=dict)  # of each swept dimension, as first asked for
+    records: list[str] = field(default_factory=list)  # the names that the model records
+    level: float = 0.95
 
 
 class Summary:
@@ -51,13 +46,14 @@ class Summary:
     experiments: dict[str, About]
 
     def __init__(self, experiments: dict[str, About], parts: Iterable[Part]) -> None:
-        self.experiments = experiments
-        self._names = definitions.statistic_names(max(len(each.candidates) for each in experiments.values()))
-        swept = list(dict.fromkeys(key for about in experiments.values() for key in about.swept))
-        self._coordinates = ["experiment", "scheme", "n", "gamma", *swept, "gamma_effective"]
-        built = [_columns(part, self._names, swept) for part in parts]
-        columns = {key: np.concatenate([each[key] for each in built]) for key in built[0]}
-        statistics = [column for name in self._names for column in (name, f"{name}_se")]
+        self.experiments, abouts = experiments, experiments.values()
+        records = dict.fromkeys(name for about in abouts for name in about.records)
+        self._names = definitions.statistic_names(max(len(each.candidates) for each in abouts), records)
+        self._swept = list(dict.fromkeys(key for about in abouts for key in about.swept))
+        self._coordinates = ["experiment", "scheme", "n", "gamma", *self._swept, "gamma_effective"]
+        built = [self._columns(part) for part in parts]
+        columns = {key: _joined([each[key] for each in built]) for key in built[0]}
+        statistics = [self.column(name) + end for name in self._names for end in ("", "_se")]
         shown = [*self._coordinates, "replications", "failed", "flags", *statistics]
         self.table = pd.DataFrame({key: columns.pop(key) for key in shown})
         self._hidden = columns  # by position in `table`
@@ -68,44 +64,66 @@ class Summary:
     def _repr_html_(self) -> str | None:
         return self.table._repr_html_()
 
+    def column(self, statistic: str) -> str:
+        """The statistic's column in `table`: its name, with "_statistic" where a swept parameter has that."""
+        column = self._known(statistic)
+        while column in self._swept or f"{column}_se" in self._swept:
+            column += SUFFIX
+        return column
+
     def statistic(self, statistic: str) -> pd.DataFrame:
         """`table` with one statistic only."""
-        counts = ["replications", "failed", "flags"]
-        return self.table[[*self._coordinates, *counts, self._known(statistic), f"{statistic}_se"]]
+        column = self.column(statistic)
+        return self.table[[*self._coordinates, "replications", "failed", "flags", column, f"{column}_se"]]
 
     def optimum(self, statistic: str) -> pd.DataFrame:
         """A row for each distinct effective ratio of each curve, with `best`, `tied` and `near`.
 
         The index is that of `table`. `near` is missing for a risk whose model has no `best_risk`.
         """
-        kind = definitions.statistic(self._known(statistic)).kind
-        sign = -1 if kind == "probability" else 1
-        rows = self._distinct()
-        cost = sign * rows[statistic].to_numpy()
-        groups, trusted = (
-            self._hidden["groups", statistic][rows.index],
-            ~self.dominated(statistic)[rows.index],
+        name, rows = self._known(statistic), self._distinct()
+        kind, hidden = definitions.statistic(name).kind, self._hidden
+        level = rows["experiment"].map({key: about.level for key, about in self.experiments.items()})
+        cost, groups = costs(
+            kind,
+            rows[self.column(name)].to_numpy(),
+            hidden["groups", name][rows.index],
+            level.to_numpy(float),
         )
-        floors = {"risk": self._hidden["best_risk"][rows.index], "mse": 0.0, "probability": -1.0}
-        floor = np.broadcast_to(floors[kind], cost.shape)
+        trusted = is_trusted(rows["replications"].to_numpy(), rows["failed"].to_numpy())
+        trusted = trusted & ~hidden["dominated", name][rows.index]
+        floor = np.broadcast_to(ideal_cost(kind, hidden["best_risk"][rows.index]), cost.shape)
         sets = np.zeros((3, len(rows)), bool)
-        for at in rows.groupby([self._hidden["_part"][rows.index], "scheme"]).indices.values():
-            sets[:, at] = optimum_sets(cost[at], groups[at], floor[at[0]], trusted.to_numpy()[at])
+        for at in rows.groupby([hidden["_part"][rows.index], "scheme"]).indices.values():
+            sets[:, at] = optimum_sets(cost[at], groups[at], floor[at[0]], trusted[at])
         near = pd.arrays.BooleanArray(sets[2], np.isnan(floor))
-        return self.statistic(statistic).loc[rows.index].assign(best=sets[0], tied=sets[1], near=near)
+        return self.statistic(name).loc[rows.index].assign(best=sets[0], tied=sets[1], near=near)
 
     def difference(self, statistic: str, first: int, second: int) -> tuple[float, float]:
         """The statistic in row `first` of `table` less that in row `second`, and its standard error.
 
         Rows of one n share their random numbers, so their error is paired. Other rows are independent.
         """
-        a, b = self.table.loc[first], self.table.loc[second]
-        groups = self._hidden["groups", self._known(statistic)]
-        if a["n"] == b["n"]:
-            error = paired_error(groups[first], groups[second])[0]
-        else:
-            error = np.hypot(a[f"{statistic}_se"], b[f"{statistic}_se"])
-        return float(a[statistic] - b[statistic]), float(error)
+        value, error = self._differences(
+            statistic, *(self.table.index[[row]].to_numpy() for row in (first, second))
+        )
+        return float(value[0]), float(error[0])
+
+    def versus(self, dimension: str, value: Any) -> pd.DataFrame:
+        """`table` with each cell less its counterpart at that scheme, n, ratio or swept value.
+
+        The errors are paired. Cells at that value, and those without a counterpart, are left out.
+        """
+        first, second = counterparts(self.table[self._coordinates[:-1]], dimension, value)
+        changed: dict[str, Any] = {}
+        for name in self._names:
+            column = self.column(name)
+            changed[column], changed[f"{column}_se"] = self._differences(name, first, second)
+        flags = zip(*(self.table["flags"].to_numpy()[rows] for rows in (first, second)), strict=True)
+        changed["flags"] = [
+            ";".join(filter(None, dict.fromkeys(";".join(pair).split(";")))) for pair in flags
+        ]
+        return self.table.loc[first].assign(**changed)
 
     def dominated(self, statistic: str) -> pd.Series:
         """For each row: whether one replication carries over 10% of the sum, which spoils the error."""
@@ -115,8 +133,8 @@ class Summary:
         """For each cell, how many replications would bring the statistic's standard error down to `se`."""
         if not 0 < se < np.inf:
             raise InputError(f"a wanted standard error must be greater than 0, not {se!r}.")
-        rows = self.statistic(statistic)
-        needed = np.ceil(rows["replications"] * (rows[f"{statistic}_se"] / se) ** 2).clip(lower=2)
+        factor = (self.table[f"{self.column(statistic)}_se"] / se) ** 2
+        needed = np.ceil(self.table["replications"] * factor).clip(lower=2)
         return needed.where(needed < 2.0**62).astype("Int64").rename("replications_needed")
 
     def exact(self, statistic: str) -> pd.Series:
@@ -127,23 +145,41 @@ class Summary:
                 rows = self.table[self.table["experiment"] == name]
                 sigma = rows["sigma"] if "sigma" in about.swept else about.params.get("sigma", 1.0)
                 unit = [splitting_mse(cell.splitting) for cell in self._hidden["_cell"][rows.index]]
-                values[rows.index] = np.array(unit) * np.asarray(sigma, float) ** 4
+                scale = pd.to_numeric(pd.Series(sigma, rows.index), errors="coerce")  # a label has no value
+                values[rows.index] = np.array(unit) * scale**4
         return values
 
     def details(self) -> pd.DataFrame:
-        """For each row: `n_test` (hold-out, permutation), `folds` (K-fold), and `best_risk`, which is G*."""
-        cells = self._hidden["_cell"]
-        n_test = [
-            None if c.scheme == "kfold" else round(c.splitting.gamma_effective * c.splitting.n) for c in cells
-        ]
-        folds = [c.splitting.size if c.scheme == "kfold" else None for c in cells]
-        sizes = pd.DataFrame({"n_test": n_test, "folds": folds}, dtype="Int64")
-        return sizes.assign(best_risk=self._hidden["best_risk"])
+        """For each row: `n_test` or `folds`, `best_risk`, which is G*, and the `fits` of one candidate."""
+        sizes = list[tuple[int | None, int | None]]()
+        for name, cell in zip(self.table["experiment"], self._hidden["_cell"], strict=True):
+            scheme = self.experiments[name].schemes.get(cell.scheme, {}).get("scheme", cell.scheme)
+            each = cell.splitting
+            if scheme == "kfold" or np.isnan(each.gamma_effective):
+                sizes.append((None, each.size or None))
+            else:
+                sizes.append(
+                    (int(each.gamma_effective * each.n + (1e-6 if scheme == "rolling" else 0.5)), None)
+                )
+        fits = [cell.splitting.fits for cell in self._hidden["_cell"]]
+        table = pd.DataFrame(sizes, columns=["n_test", "folds"], dtype="Int64")
+        return table.assign(best_risk=self._hidden["best_risk"], fits=fits)
 
     def _known(self, statistic: str) -> str:
-        if statistic not in self._names:
-            raise InputError(unknown("statistic", statistic, self._names))
-        return statistic
+        for name in (statistic, statistic.removesuffix(SUFFIX)):
+            if name in self._names:
+                return name
+        raise InputError(unknown("statistic", statistic, self._names))
+
+    @np.errstate(all="ignore")
+    def _differences(
+        self, statistic: str, first: np.ndarray, second: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        column, groups = self.column(statistic), self._hidden["groups", self._known(statistic)]
+        n, value, se = (self.table[key].to_numpy() for key in ("n", column, f"{column}_se"))
+        paired, apart = paired_error(groups[first], groups[second]), np.hypot(se[first], se[second])
+        difference = value[first] - value[second]
+        return difference, np.where(n[first] == n[second], paired, apart) + 0 * difference
 
     def _distinct(self) -> pd.DataFrame:
         """Of the cells that share their splits, the one whose ratio is closest to the effective one."""
@@ -152,40 +188,36 @@ class Summary:
         closest = table.loc[distance.sort_values(kind="stable").index]
         return closest.drop_duplicates(["_part", "scheme", "gamma_effective"]).sort_index()
 
-
-@np.errstate(all="ignore")
-def _columns(part: Part, names: list[str], swept: list[str]) -> dict[Any, np.ndarray]:
-    is_holdout = np.array([[cell.scheme == "holdout"] for cell in part.cells])
-    grouped, whole = (
-        definitions.Moments(sums, is_holdout, part.best_risk, part.true_index)
-        for sums in (part.sums, pooled(part.sums))
-    )
-    count, failed = (whole.sums[:, row, 0].astype(np.int64) for row in (m.COUNT, m.FAILED))
-    columns = _coordinates(part, swept) | {"replications": count, "failed": failed}
-    flags = [["failed"] if each else [] for each in failed]
-    for name in names:
-        compute = definitions.statistic(name).compute
-        value, se, dominated = (array[:, 0] for array in compute(whole))
-        dominated = dominated & (count >= definitions.DOMINANT_FROM)
-        columns |= {name: value, f"{name}_se": se, ("dominated", name): dominated}
-        columns["groups", name] = compute(grouped).value
-        for row in np.flatnonzero(dominated):
-            flags[row].append(f"dominated:{name}")
-    return columns | {"flags": np.array([";".join(each) for each in flags], object)}
-
-
-def _coordinates(part: Part, swept: list[str]) -> dict[Any, np.ndarray]:
-    cells = part.cells
-    same = {"experiment": part.experiment, "n": cells[0].splitting.n, "best_risk": part.best_risk}
-    same |= {key: part.point.get(key, np.nan) for key in swept}
-    same["_part"] = repr((part.experiment, same["n"], part.point))
-    return {
-        **{
+    def _columns(self, part: Part) -> dict[Any, np.ndarray]:
+        cells, found = part.cells, {name: part.values(name) for name in self._names}
+        same = {"experiment": part.experiment, "n": cells[0].splitting.n, "best_risk": part.best_risk}
+        same |= {key: part.point.get(key, np.nan) for key in self._swept}
+        same["_part"] = repr((part.experiment, same["n"], part.point))
+        columns: dict[Any, np.ndarray] = {
             key: np.full(len(cells), v, object if isinstance(v, str | bool) else None)
             for key, v in same.items()
-        },
-        "_cell": np.fromiter(cells, object, len(cells)),
-        "scheme": np.array([cell.scheme for cell in cells], object),
-        "gamma": np.array([float(cell.gamma) for cell in cells]),
-        "gamma_effective": np.array([cell.splitting.gamma_effective for cell in cells]),
-    }
+        }
+        for name, (value, se, dominated) in found.items():
+            columns |= {self.column(name): value, f"{self.column(name)}_se": se}
+            columns["dominated", name] = dominated
+            columns["groups", name] = (
+                _NO_GROUPS[: len(cells)] if np.isnan(value).all() else part.by_group(name)
+            )
+        return columns | {
+            "_cell": np.fromiter(cells, object, len(cells)),
+            "scheme": np.array([cell.scheme for cell in cells], object),
+            "gamma": np.array([float(cell.gamma) for cell in cells]),
+            "gamma_effective": np.array([cell.splitting.gamma_effective for cell in cells]),
+            "replications": part.count,
+            "failed": part.failed,
+            "flags": part.flags(found),
+        }
+
+
+_NO_GROUPS = np.broadcast_to(np.nan, (10**9, GROUPS))  # an empty statistic takes no memory
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    if all(each.strides == (0, 0) for each in arrays):
+        return _NO_GROUPS[: sum(map(len, arrays))]
+    return np.concatenate(arrays)

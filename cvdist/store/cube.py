@@ -1,20 +1,21 @@
 """Reading per-replication values. The manifest gives the shapes, so a half-extended store reads too."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import zarr
-from zarr.storage import LocalStore, StorePath
+from zarr.storage import StorePath
 
 from cvdist.errors import InputError, RunError, unknown
-from cvdist.paths import resolved
 from cvdist.schemes.ratios import parse_ratio
+from cvdist.statistics.versus import position_of
 from cvdist.store import metadata
-from cvdist.store.layout import Layout, Series
-from cvdist.store.manifest import Manifest, StoreLike, read_manifest
-from cvdist.study.schema import label
+from cvdist.store.backends import Backend, StoreLike, backend_at
+from cvdist.store.manifest import read_manifest
+from cvdist.store.records import Layout, Manifest
+from cvdist.store.series import Series, series_of
+from cvdist.study.values import label
 
 if TYPE_CHECKING:
     import xarray
@@ -24,17 +25,18 @@ def open(store: StoreLike) -> "xarray.DataTree":
     """The cube as a lazy DataTree, with a node for each experiment and sorted coordinates."""
     import xarray
 
-    root = resolved(store)
-    manifest = read_manifest(root)
-    nodes = {name: _dataset(root, name, layout) for name, layout in manifest.experiments.items()}
+    backend = backend_at(store)
+    manifest = read_manifest(backend)
+    nodes = {name: _dataset(backend, manifest, name) for name in manifest.experiments}
     attributes = manifest.model_dump(include={"format_version", "streams_version", "seed", "versions"})
     return xarray.DataTree.from_dict({"/": xarray.Dataset(attrs=attributes), **nodes})
 
 
-def _dataset(root: Path, name: str, layout: Layout) -> "xarray.Dataset":
+def _dataset(backend: Backend, manifest: Manifest, name: str) -> "xarray.Dataset":
     import dask.array
     import xarray
 
+    layout = manifest.experiments[name]
     dimensions = metadata.dimensions(layout)
     chunks = (1, 1, max(2**22 // layout.block_size, 1), *[1] * len(layout.axes.sweep), layout.block_size)
     variables = {
@@ -42,16 +44,18 @@ def _dataset(root: Path, name: str, layout: Layout) -> "xarray.Dataset":
             dimensions,
             dask.array.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype)),
         )
-        for variable, array in _arrays(root, name, layout).items()
+        for variable, array in _arrays(backend, name, layout).items()
     }
-    dataset = xarray.Dataset(variables, metadata.coordinates(layout), metadata.group_attributes(layout))
+    dataset = xarray.Dataset(
+        variables, metadata.coordinates(layout), metadata.group_attributes(manifest, name)
+    )
     return dataset.sortby(
         [key for key, index in dataset.indexes.items() if not index.is_monotonic_increasing]
     )
 
 
-def _arrays(root: Path, name: str, layout: Layout) -> dict[str, Any]:
-    store = LocalStore(root, read_only=True)
+def _arrays(backend: Backend, name: str, layout: Layout) -> dict[str, Any]:
+    store = backend.zarr_store()
     return {
         variable: zarr.Array.from_dict(StorePath(store, f"{name}/{variable}"), document)
         for variable, document in metadata.variables(layout).items()
@@ -79,18 +83,18 @@ def find_cell(manifest: Manifest, coordinates: Mapping[str, Any]) -> Address:
     for key in given.keys() - {"scheme", "gamma", *axes}:
         raise InputError(unknown("swept parameter", key, layout.axes.sweep))
     position = tuple(_position(key, given.get(key), values) for key, values in axes.items())
-    series = next((each for each in layout.series(name) if each.position == position), None)
+    series = next((each for each in series_of(name, layout) if each.position == position), None)
     if series is None:
         raise InputError(f"{name} has no cell at that n and swept point. `cvdist summary` lists the cells.")
     schemes = list(dict.fromkeys(cell.scheme for cell in series.cells))
     scheme = schemes[_position("scheme", given.get("scheme"), schemes)]
     cells = [i for i, cell in enumerate(series.cells) if cell.scheme == scheme]
-    ratios = [str(series.cells[i].gamma) for i in cells]
+    ratios = [float(series.cells[i].gamma) for i in cells]
     return Address(layout, series, cells[_position("gamma", _ratio(given.get("gamma"), series.n), ratios)])
 
 
-def read_cell(root: Path, address: Address, replications: range) -> dict[str, np.ndarray]:
-    """One cell's values by variable, from only the chunks that hold them. Empty if only sums are kept."""
+def read_cell(store: StoreLike | Backend, address: Address, replications: range) -> dict[str, np.ndarray]:
+    """One cell's values by output, from only the chunks that hold them. Empty if only sums are kept."""
     series = address.series
     scheme, gamma = series.slots[address.cell]
     where = (
@@ -100,17 +104,18 @@ def read_cell(root: Path, address: Address, replications: range) -> dict[str, np
         *series.position[1:],
         slice(replications.start, replications.stop),
     )
+    arrays = _arrays(backend_at(store), series.experiment, address.layout)
     try:
-        return {
-            name: array[where] for name, array in _arrays(root, series.experiment, address.layout).items()
-        }
+        return {output: arrays[name][where] for output, name in series.variables.items() if arrays}
     except (ValueError, RuntimeError) as error:
         raise RunError(f"{series}: a chunk is damaged. Run `cvdist verify`, then `cvdist run`.") from error
 
 
-def _ratio(gamma: Any, n: int) -> str | None:
+def _ratio(gamma: Any, n: int) -> float | None:
     try:
-        return gamma and (f"1/{n}" if str(gamma).lower() == "loo" else str(parse_ratio(gamma)))
+        if gamma is None or gamma in (0, "0", "0.0"):  # 0 is that of a scheme without a ratio
+            return gamma and 0
+        return 1 / n if str(gamma).lower() == "loo" else float(parse_ratio(gamma))
     except ValueError as error:
         raise InputError(f"gamma: {error}") from None
 
@@ -123,13 +128,4 @@ def _position(key: str, wanted: Any, values: list[Any]) -> int:
             how = f", as in --at {key}={labels[0]}" if is_swept else ""
             raise InputError(f"say which {key}{how}: {', '.join(labels[:40])}.")
         return 0
-    text = label(wanted.item() if isinstance(wanted, np.generic) else wanted)
-    if text in labels:
-        return labels.index(text)
-    for position, value in enumerate(values):
-        try:
-            if text.lower() == labels[position].lower() or float(text) == value:
-                return position
-        except ValueError:
-            continue
-    raise InputError(unknown(key, wanted, labels))
+    return position_of(key, wanted, values)

@@ -1,99 +1,97 @@
-"""The manifest: everything that the store records about itself. All other metadata follows from it."""
+"""Finding a store's manifest, whatever its format, and committing a new one."""
 
-import hashlib
+import contextlib
 import importlib.metadata
 import json
-import os
 import platform
-from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from cvdist.errors import InputError, RunError
-from cvdist.store.layout import Layout, Record
-from cvdist.study.schema import Name
+from cvdist.store import format1
+from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
+from cvdist.store.ledger import Ledger
+from cvdist.store.metadata import group_attributes, metadata_files
+from cvdist.store.records import COPIES, FORMAT_VERSION, LEDGER, Manifest, hash_of
 from cvdist.version import __version__
-
-FORMAT_VERSION = 1
-LEDGER = "_ledger"
-COPIES = (f"{LEDGER}/manifest.json", "zarr.json")  # in the order in which they are written, and trusted
-
-StoreLike = str | os.PathLike[str]
 
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pandas", "zarr", "distributed")
 
 
-class Manifest(Record):
-    format_version: int = FORMAT_VERSION
-    streams_version: int
-    sample_draw: dict[str, list[float]]
-    versions: list[dict[str, str]]  # one for each set of libraries that has added to the store
-    seed: int
-    experiments: dict[Name, Layout]
-
-    def document(self) -> bytes:
-        """The root group's zarr.json."""
-        attributes = self.model_dump(mode="json")
-        attributes["hash"] = _hash(attributes)
-        return json.dumps(
-            {"zarr_format": 3, "node_type": "group", "attributes": attributes}, indent=1
-        ).encode()
-
-
 def library_versions() -> dict[str, str]:
     versions = {"cvdist": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
-        try:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
-        except importlib.metadata.PackageNotFoundError:
-            continue
     return versions
 
 
-def read_manifest(root: Path) -> Manifest:
-    if not root.exists():
-        raise InputError(f"there is no store at {root}. `cvdist run STUDY -o STORE` makes one.")
-    if (manifest := find_manifest(root)) is None:
-        raise InputError(f"{root} holds no results yet. `cvdist run STUDY -o STORE` fills it.")
-    return manifest
+def read_manifest(store: StoreLike | Backend) -> Manifest:
+    backend = backend_at(store)
+    if manifest := find_manifest(backend):
+        return manifest
+    if backend.list("") or (backend.local and backend.local.exists()):
+        raise InputError(f"{backend} holds no results yet. `cvdist run STUDY -o STORE` fills it.")
+    raise InputError(f"there is no store at {backend}. `cvdist run STUDY -o STORE` makes one.")
 
 
-def find_manifest(root: Path) -> Manifest | None:
+def find_manifest(backend: Backend) -> Manifest | None:
     """The store's manifest, or None where a store may be created."""
-    if not root.exists():
+    if not (names := set(backend.list("")) - _CLUTTER):  # first: a store may be coming into being
         return None
-    if not root.is_dir():
-        raise InputError(f"{root} is a file, and a store is a folder. Choose another path.")
-    names = {entry.name for entry in root.iterdir()} - _CLUTTER  # first: a store may be coming into being
-    copies = [_attributes(root / name) for name in COPIES]
+    contents = [backend.get(name) for name in COPIES]
+    copies = [_attributes(content) for content in contents]
     for name, attributes in zip(COPIES, copies, strict=True):
-        _refuse_newer(root / name, attributes)
+        _refuse_newer(f"{backend}/{name}", attributes)
     for attributes in copies:
-        if attributes.pop("hash", None) == _hash(attributes):
-            try:
-                return Manifest.model_validate(attributes)
-            except ValidationError:
-                continue
-    if names <= {LEDGER} and not (root / COPIES[0]).exists():
+        if attributes.pop("hash", None) == hash_of(attributes):
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                is_old = attributes["format_version"] == 1
+                return format1.manifest_of(attributes) if is_old else Manifest.model_validate(attributes)
+    if names <= {LEDGER} and contents[0] is None:
         return None
     if LEDGER in names or "streams_version" in copies[1]:
         raise RunError(
-            f"{root}: both {COPIES[1]} and its copy {COPIES[0]} are damaged or missing. "
+            f"{backend}: both {COPIES[1]} and its copy {COPIES[0]} are damaged or missing. "
             "Restore either from a backup, or run the study into a new store."
         )
-    raise InputError(f"{root} is not a cvdist store: it holds {min(names)!r}. Name a store or a new folder.")
+    raise InputError(
+        f"{backend} is not a cvdist store: it holds {min(names)!r}. Name a store or a new folder."
+    )
 
 
-def _attributes(path: Path) -> dict[str, Any]:
+def ledger_of(store: StoreLike | Backend, manifest: Manifest) -> Ledger:
+    return format1.OldLedger(backend_at(store), manifest) if manifest.original else Ledger(backend_at(store))
+
+
+def outdated_files(backend: Backend, manifest: Manifest) -> dict[str, bytes]:
+    """The metadata that differs from what the manifest stands for, as it should be."""
+    files = metadata_files(manifest, format1.group_attributes if manifest.original else group_attributes)
+    return {path: due for path, due in files.items() if backend.get(path) != due}
+
+
+def write_manifest(writer: Writer, stored: Manifest | None, manifest: Manifest) -> Manifest:
+    """Make the store what the manifest says, in today's format. One file commits that, so a kill is safe."""
+    older = format1.convert_marks(writer, stored) if stored and stored.original else []
+    manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "original": None})
+    files = outdated_files(writer.backend, manifest)
+    if COPIES[0] in files:
+        writer.write({COPIES[0]: files.pop(COPIES[0])})
+    if files:
+        writer.write(files)
+    if older:
+        writer.delete(older)
+    return manifest
+
+
+def _attributes(content: bytes | None) -> dict[str, Any]:
     try:
-        return dict(json.loads(path.read_bytes())["attributes"])
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return dict(json.loads(content or b"")["attributes"])
+    except (ValueError, KeyError, TypeError):
         return {}
 
 
-def _refuse_newer(path: Path, attributes: dict[str, Any]) -> None:
+def _refuse_newer(path: str, attributes: dict[str, Any]) -> None:
     version = attributes.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION and "streams_version" in attributes:
         raise InputError(
@@ -101,7 +99,3 @@ def _refuse_newer(path: Path, attributes: dict[str, Any]) -> None:
             f"{__version__}. Upgrade cvdist. If no newer cvdist wrote it, the file is damaged: delete it, "
             "and `cvdist run` restores it."
         )
-
-
-def _hash(attributes: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(attributes).encode()).hexdigest()

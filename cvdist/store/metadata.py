@@ -4,20 +4,21 @@ Being a pure function of the manifest, they are checked by comparing and repaire
 """
 
 import json
+from collections.abc import Callable
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numcodecs import VLenUTF8
 
-from cvdist.store.backends.local import Writer, read_bytes
-from cvdist.store.layout import Layout
-from cvdist.store.manifest import COPIES, LEDGER, Manifest
-from cvdist.store.shards import BYTES, CRC32C, VARIABLES, sharding, with_checksum
+from cvdist.simulation.outputs import fill_of
+from cvdist.store.records import COPIES, LEDGER, Layout, Manifest
+from cvdist.store.shards import BYTES, CRC32C, sharding, with_checksum
 
 
-def metadata_files(manifest: Manifest) -> dict[str, bytes]:
+def metadata_files(
+    manifest: Manifest, attributes: Callable[[Manifest, str], dict[str, Any]]
+) -> dict[str, bytes]:
     """In the order of writing. The first file commits a change; the others can be made again from it."""
     document = manifest.document()
     # An array node, so that Zarr readers do not look inside the ledger and warn of what they find.
@@ -26,19 +27,9 @@ def metadata_files(manifest: Manifest) -> dict[str, bytes]:
     }
     files = {COPIES[0]: document, f"{LEDGER}/zarr.json": _json(ledger)}
     for name, layout in manifest.experiments.items():
-        files |= {f"{name}/{path}": content for path, content in _group_files(layout).items()}
+        group = _group_files(layout, attributes(manifest, name))
+        files |= {f"{name}/{path}": content for path, content in group.items()}
     return files | {COPIES[1]: document}
-
-
-def outdated_files(root: Path, manifest: Manifest) -> dict[str, bytes]:
-    return {path: due for path, due in metadata_files(manifest).items() if read_bytes(root / path) != due}
-
-
-def write_metadata(writer: Writer, manifest: Manifest) -> None:
-    files = outdated_files(writer.root, manifest)
-    if COPIES[0] in files:
-        writer.write({COPIES[0]: files.pop(COPIES[0])})
-    writer.write(files)
 
 
 def dimensions(layout: Layout) -> list[str]:
@@ -57,9 +48,13 @@ def coordinates(layout: Layout) -> dict[str, tuple[str, np.ndarray]]:
     } | {key: (key, _values(layout.axes.coordinates(key))) for key in layout.axes.sweep}
 
 
-def group_attributes(layout: Layout) -> dict[str, Any]:
-    facts = layout.facts.model_dump(include={"candidates", "fast_path", "estimated"})
-    return {"model": layout.settings.model, "keep": layout.settings.keep, **facts}
+def group_attributes(manifest: Manifest, name: str) -> dict[str, Any]:
+    """The labels of the schemes are here too, since some readers refuse Zarr's type for text."""
+    layout = manifest.experiments[name]
+    paths = layout.paths
+    about = {"model": layout.settings.model, "keep": layout.settings.keep, "schemes": layout.axes.schemes}
+    about |= layout.facts.model_dump(include={"candidates", "estimated"})
+    return about | {"fast_path": set(paths.values()) != {"plain"}, "paths": paths, "engines": layout.engines}
 
 
 def variables(layout: Layout) -> dict[str, dict[str, Any]]:
@@ -77,13 +72,14 @@ def variables(layout: Layout) -> dict[str, dict[str, Any]]:
     shard = [layout.shard[0], 1, layout.shard[1], *ones, layout.block_size]
     codecs = [sharding([1, 1, 1, *ones, layout.block_size])]
     return {
-        name: _array(shape, shard, fill.dtype, dimensions(layout), codecs)
+        layout.variable(name): _array(shape, shard, fill.dtype, dimensions(layout), codecs)
         | {"fill_value": "NaN" if np.isnan(fill) else int(fill)}
-        for name, fill in VARIABLES.items()
+        for name in layout.outputs
+        for fill in [fill_of(name)]
     }
 
 
-def _group_files(layout: Layout) -> dict[str, bytes]:
+def _group_files(layout: Layout, attributes: dict[str, Any]) -> dict[str, bytes]:
     files = {f"{name}/zarr.json": _json(array) for name, array in variables(layout).items()}
     for name, (dimension, values) in coordinates(layout).items():
         is_text = values.dtype == object
@@ -94,7 +90,7 @@ def _group_files(layout: Layout) -> dict[str, bytes]:
         files[f"{name}/c.0"] = with_checksum(
             bytes(VLenUTF8().encode(values)) if is_text else values.tobytes()
         )
-    attributes = group_attributes(layout) | {"coordinates": "gamma_numerator gamma_denominator"}
+    attributes = attributes | {"coordinates": "gamma_numerator gamma_denominator"}
     return files | {"zarr.json": _json({"zarr_format": 3, "node_type": "group", "attributes": attributes})}
 
 

@@ -4,21 +4,18 @@ cvdist encodes them itself, for three things that zarr's writer does not offer: 
 mark, fencing off a stale worker, and letting equal chunks share their bytes.
 """
 
+import math
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import google_crc32c
 import numpy as np
 from numcodecs import Zstd
 
-from cvdist.simulation.outcomes import Outcomes
-from cvdist.store.layout import Series
+from cvdist.simulation.outputs import Outcomes, fill_of
+from cvdist.store.series import Series
 
-VARIABLES: dict[str, np.generic] = {  # each with its fill value
-    "estimate": np.float64(np.nan),
-    "risk": np.float64(np.nan),
-    "risk_refit": np.float64(np.nan),
-    "selected": np.int16(-1),
-}
 BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
 CRC32C = {"name": "crc32c"}
 
@@ -45,29 +42,57 @@ def with_checksum(content: bytes) -> bytes:
     return content + checksum(content).to_bytes(4, "little")
 
 
+def without_checksum(content: bytes) -> bytes | None:
+    return content[:-4] if checksum(content[:-4]).to_bytes(4, "little") == content[-4:] else None
+
+
+def digest(content: bytes) -> int:
+    """Of a shard. Its parts end in their own CRC-32C, so that of the whole shows only their lengths."""
+    return zlib.crc32(content)
+
+
 def empty_outcomes(series: Series, block: int) -> Outcomes:
-    shape = len(series.splittings), len(series.block(block))
-    return Outcomes(*(np.full(shape, fill) for fill in VARIABLES.values()))
+    return Outcomes.empty(series.variables, (len(series.splittings), len(series.block(block))))
 
 
 def shards_of(series: Series) -> dict[str, dict[tuple[int, int], int]]:
-    """A block's shards, by their key less the block's number: the splitting that is in each chunk."""
+    """A block's shards, by their key less the block's number: the cell that is in each chunk."""
     shards: dict[str, dict[tuple[int, int], int]] = {}
     if series.shard:
         schemes, gammas = series.shard
-        for (scheme, gamma), row in zip(series.slots, series.rows, strict=True):
+        for cell, (scheme, gamma) in enumerate(series.slots):
             place = ["c", scheme // schemes, series.position[0], gamma // gammas, *series.position[1:]]
-            shards.setdefault(".".join(map(str, place)), {})[scheme % schemes, gamma % gammas] = row
+            shards.setdefault(".".join(map(str, place)), {})[scheme % schemes, gamma % gammas] = cell
     return shards
+
+
+def shard_path(series: Series, output: str, key: str, block: int) -> str:
+    return f"{series.experiment}/{series.variables[output]}/{key}.{block}"
 
 
 def shard_files(series: Series, block: int, outcomes: Outcomes) -> dict[str, bytes]:
     """The block's files by path. It owns them whole: no other block has a cell in them."""
     return {
-        f"{series.experiment}/{name}/{key}.{block}": _shard(series, values, VARIABLES[name], rows)
-        for key, rows in shards_of(series).items()
-        for name, values in outcomes._asdict().items()
+        shard_path(series, name, key, block): _shard(series, values, fill_of(name), rows)
+        for key, cells in shards_of(series).items()
+        for rows in [{slot: series.rows[cell] for slot, cell in cells.items()}]
+        for name, values in outcomes.items()
     }
+
+
+def read_shard(
+    series: Series, content: bytes | None, dtype: np.dtype, slots: Iterable[tuple[int, int]]
+) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+    """Those of the chunks that are there and whole."""
+    assert series.shard is not None
+    size = 16 * math.prod(series.shard)
+    if content and len(table := without_checksum(content[-size - 4 :]) or b"") == size:
+        index = np.frombuffer(table, "<u8").reshape(*series.shard, 2)
+        for slot in slots:
+            offset, length = index[slot].tolist()
+            frame = without_checksum(content[offset : offset + length])
+            if frame and len(chunk := decompress(frame)) == series.block_size * dtype.itemsize:
+                yield slot, np.frombuffer(chunk, dtype)
 
 
 def _shard(series: Series, values: np.ndarray, fill: np.generic, rows: dict[tuple[int, int], int]) -> bytes:

@@ -1,18 +1,17 @@
-"""Checking every file of a store against its checksum."""
+"""Checking every file of a store: that it is whole, and that it is the one which belongs in its place."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from cvdist.paths import resolved
-from cvdist.store.backends.local import read_bytes
-from cvdist.store.layout import Series
-from cvdist.store.lease import holder
-from cvdist.store.ledger import Ledger, mark_name, mark_path, merged_path, read_tally, unmark
-from cvdist.store.manifest import StoreLike, read_manifest
-from cvdist.store.metadata import outdated_files
-from cvdist.store.shards import checksum
+from cvdist.errors import InputError, RunError
+from cvdist.store.backends import Backend, StoreLike, backend_at
+from cvdist.store.kept import read_kept
+from cvdist.store.lease import holder, lease
+from cvdist.store.ledger import Ledger, Mark
+from cvdist.store.manifest import ledger_of, outdated_files, read_manifest
+from cvdist.store.records import Manifest
+from cvdist.store.series import Series, series_of
+from cvdist.store.shards import digest
 
 
 @dataclass(frozen=True)
@@ -28,38 +27,50 @@ class Verification:
 
 
 def verify(store: StoreLike) -> Verification:
-    """Read the whole store. A damaged block loses its done mark, so that the next `run` redoes it."""
-    root = resolved(store)
-    manifest, ledger = read_manifest(root), Ledger(root)
-    damaged, sound, total = list(outdated_files(root, manifest)), 0, 0
-    for name, layout in manifest.experiments.items():
-        for series in layout.series(name):
-            # An older mark is of a block that is due again, whose files may be newer than the mark.
-            due = {mark_name(series, block) for block in range(series.blocks)}
-            marks = sorted(due.intersection(ledger.marks(series)))
-            damaged += _check_merged(root, series, complete=len(marks) == series.blocks)
-            found = [_check_block(root, series, mark) for mark in marks]
-            damaged += [path for paths in found for path in paths]
-            sound, total = sound + found.count([]), total + series.blocks
+    """Read the whole store. A damaged block loses its done mark, so that the next `run` redoes it.
+
+    While another run holds the store, nothing is changed.
+    """
+    backend = backend_at(store)
+    manifest, is_held = read_manifest(backend), bool(holder(backend))
+    ledger, damaged, sound, total, unsound = (
+        ledger_of(backend, manifest),
+        [*outdated_files(backend, manifest)],
+        0,
+        0,
+        [],
+    )
+    for series in (each for name, layout in manifest.experiments.items() for each in series_of(name, layout)):
+        # An older mark is of a block that is due again, whose files may be newer than the mark.
+        marks = [mark for mark in ledger.marks(series).values() if mark.is_due(series)]
+        is_merged = len(marks) == series.blocks > 1 and not is_held
+        if not ledger.tally(series, None) and (
+            is_merged or backend.get(ledger.path(series, None)) is not None
+        ):
+            damaged.append(ledger.path(series, None))
+        found = {mark: paths for mark in marks if (paths := _wrong_files(ledger, series, mark))}
+        damaged += [path for paths in found.values() for path in paths]
+        unsound += [(series, list(found))] if found else []
+        sound, total = (
+            sound + len(marks) - len(found),
+            total + series.blocks + (series.is_running and len(marks) == series.blocks),
+        )
+    if unsound and not is_held:
+        _unmark(backend, manifest, unsound)
     return Verification(damaged, sound, total)
 
 
-def _check_block(root: Path, series: Series, mark: str) -> list[str]:
-    path = mark_path(series, mark)
-    if (tally := read_tally(root, path)) is None:
-        damaged = [path]
-    else:
-        damaged = [
-            file for file, due in tally.checksums.items() if checksum(read_bytes(root / file) or b"") != due
-        ]
-    if damaged:
-        with contextlib.suppress(OSError):  # a read-only store can still be checked
-            unmark(root, series, mark)
-    return damaged
+def _wrong_files(ledger: Ledger, series: Series, mark: Mark) -> list[str]:
+    if (tally := ledger.tally(series, mark)) is None:
+        return [ledger.path(series, mark)]
+    if tally.digests or not series.shard:
+        return [path for path, due in tally.digests.items() if digest(ledger.backend.get(path) or b"") != due]
+    return read_kept(ledger.backend, series, mark, tally).wrong_files(series, mark.block)
 
 
-def _check_merged(root: Path, series: Series, complete: bool) -> Iterator[str]:
-    path = merged_path(series)
-    is_due = (root / path).exists() or (complete and series.blocks > 1 and not holder(root))
-    if is_due and read_tally(root, path) is None:
-        yield path
+def _unmark(backend: Backend, manifest: Manifest, unsound: list[tuple[Series, list[Mark]]]) -> None:
+    """A store that is read-only, or that a run has taken meanwhile, is left as it is."""
+    with contextlib.suppress(InputError, RunError, OSError), lease(backend) as writer:
+        if read_manifest(backend) == manifest:
+            for series, marks in unsound:
+                ledger_of(backend, manifest).unmark(writer, series, marks)

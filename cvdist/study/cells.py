@@ -1,45 +1,92 @@
 """The cells that an experiment asks for."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from cvdist.schemes.ratios import ratios_at
-from cvdist.schemes.registry import SCHEMES, NoSuchSplit, Splitting
+from cvdist.schemes.ratios import parse_ratio, ratios_at
+from cvdist.schemes.registry import Inner, Method
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
+from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.study.schema import Experiment
 
 
+class Outline(NamedTuple):
+    """A splitting as plain data, for those who read results: they need no scheme's code."""
+
+    key: str
+    kind: str
+    n: int
+    size: int
+    splits: int
+    gap: int
+    gamma_effective: float  # NaN for a scheme without a ratio
+    fits: int
+
+    @classmethod
+    def of(cls, splitting: Splitting) -> "Outline":
+        return cls(*(getattr(splitting, name) for name in cls._fields))
+
+
 class Cell(NamedTuple):
-    """A scheme and a ratio, at the splitting's n."""
+    """A scheme and a ratio, at the splitting's n. A study's has a Splitting, and a store's an Outline."""
 
-    scheme: str
+    scheme: str  # its label
     gamma: Fraction
-    splitting: Splitting
+    splitting: Any
 
 
-class Cells(NamedTuple):
+class Asked(NamedTuple):
     existing: list[Cell]
     left_out: list[str]  # each with its reason
 
 
-def cells_at(experiment: Experiment, n: int) -> Cells:
-    cells = Cells([], [])
-    for scheme, gamma in itertools.product(experiment.schemes, ratios_at(experiment.gamma, n)):
-        try:
-            splitting = SCHEMES[scheme](gamma, n, experiment.permutations, experiment.gap)
-        except NoSuchSplit as reason:
-            cells.left_out.append(f"{scheme}, n = {n}, gamma = {gamma}: {reason}")
-        else:
-            cells.existing.append(Cell(scheme, gamma, splitting))
-    return cells
+def cells_at(experiment: Experiment, n: int, inner: Inner | None = None) -> Asked:
+    asked, seen = Asked([], []), set()
+    for entry in experiment.entries:
+        method = Method(entry.options, experiment.permutations, experiment.gap, experiment.level)
+        for gamma in ratios_at(entry.gamma, n):
+            if (place := (entry.label, gamma.numerator, gamma.denominator)) in seen:
+                continue
+            seen.add(place)
+            try:
+                splitting = method.at(gamma, n)
+                _check_inner(splitting, inner)
+            except NoSuchSplit as reason:
+                asked.left_out.append(f"{entry.label}, n = {n}, gamma = {gamma}: {reason}")
+            else:
+                asked.existing.append(Cell(entry.label, gamma, splitting))
+    return asked
 
 
-def splittings_of(cells: list[Cell] | tuple[Cell, ...]) -> tuple[Splitting, ...]:
-    return tuple(dict.fromkeys(cell.splitting for cell in cells))
+def _check_inner(splitting: Splitting, inner: Inner | None) -> None:
+    if inner:
+        for rows in (splitting.fewest_design_rows, splitting.n):
+            try:
+                inner.at(max(rows, 1))
+            except NoSuchSplit as reason:
+                raise NoSuchSplit(f"in the inner scheme on {rows} rows, {reason}") from None
+
+
+def inner_at(method: Method | None, point: dict[str, Any]) -> Inner | None:
+    if method is None:
+        return None
+    gamma = point[INNER_GAMMA]
+    return Inner(method, None if gamma == "loo" else parse_ratio(gamma) if gamma else Fraction(0))
+
+
+def fits_of(splitting: Splitting, inner: Inner | None) -> int:
+    """Of one candidate. Within each outer fit, all candidates take the inner fits and one the refit."""
+    return splitting.fits * (inner.at(splitting.n).fits + 1 if inner else 1)
+
+
+def splittings_of(cells: Sequence[Cell]) -> tuple[Any, ...]:
+    return tuple({cell.splitting.key: cell.splitting for cell in cells}.values())
 
 
 def points_of(experiment: Experiment) -> Iterator[dict[str, Any]]:
     """Every combination of the swept values; one empty point where nothing is swept."""
-    for values in itertools.product(*experiment.sweep.values()):
-        yield dict(zip(experiment.sweep, values, strict=True))
+    swept = experiment.swept
+    for values in itertools.product(*swept.values()):
+        yield dict(zip(swept, values, strict=True))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,12 +13,14 @@ from typing import Any
 from cvdist.errors import InputError
 from cvdist.models.registry import built_in
 from cvdist.paths import resolved
-from cvdist.simulation.recipe import DataFile, Recipe
+from cvdist.simulation.recipe import COMPILED, DataFile, Recipe
 from cvdist.simulation.usercode import read_code
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
 
 StudyLike = str | os.PathLike[str] | Mapping[str, Any]
+
+_FILE, _FILE_OR_MODULE = r".+\.py:\s*\w+", r"(.+\.py|[\w.]+):\s*\w+"
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,25 @@ def _set_replications(table: dict[str, Any], replications: int) -> None:
 
 
 def _recipe(experiment: Experiment, folder: Path) -> Recipe:
-    model, params = experiment.model, experiment.params
-    if ":" in model:
-        return Recipe(model, params, experiment.candidates, code=read_code(model, folder))
-    files = {
-        path: DataFile.at(resolved(path, folder))
-        for name in getattr(built_in(model), "file_parameters", ())
-        for path in experiment.sweep.get(name, [params.get(name)])
-        if isinstance(path, str)
-    }
-    return Recipe(model, params, experiment.candidates, files=files)
+    def values(name: str) -> list[Any]:
+        found = experiment.sweep.get(name, [experiment.params.get(name)])
+        return [
+            each for each in (found.values() if isinstance(found, dict) else found) if isinstance(each, str)
+        ]
+
+    code = read_code(experiment.model, folder) if ":" in experiment.model else None
+    paths = () if code else getattr(built_in(experiment.model), "file_parameters", ())
+    entries = filter(None, [*experiment.entries, experiment.inner_entry])
+    references = [*values("loss"), *(entry.options.get("splitter", "") for entry in entries)]
+    is_reference = _FILE if code else _FILE_OR_MODULE  # a class of the user's may mean anything by its `loss`
+    return Recipe(
+        experiment.model,
+        experiment.params,
+        experiment.candidates,
+        code,
+        files={path: DataFile.at(resolved(path, folder)) for name in paths for path in values(name)},
+        parts={each: read_code(each, folder) for each in references if re.fullmatch(is_reference, each)},
+        named=experiment.named,
+        is_nested=experiment.inner is not None,
+        engine=experiment.engine or COMPILED,
+    )

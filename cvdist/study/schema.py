@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections.abc import Iterable
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
@@ -15,65 +14,29 @@ from pydantic import (
     Field,
     JsonValue,
     StrictBool,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from cvdist.errors import unknown
+from cvdist.fields import bare, one_of, whole_number
 from cvdist.models.registry import BUILT_IN
-from cvdist.schemes.ratios import parse_ratio
-from cvdist.schemes.registry import SCHEMES
+from cvdist.schemes.registry import SCHEMES, Method
+from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
+from cvdist.study.entries import Entry, checked, entry_of, misplaced, ratio
+from cvdist.study.values import canonical, distinct, exact, label, listed
 
 MAX_FILE_BYTES = 1_000_000
 MAX_N = MAX_CELLS = 1_000_000
 MAX_REPLICATIONS = 10**10
 
 # Dimensions, variables and columns of the store and the summary, which a swept key must not hide.
-_TAKEN = re.compile(
+TAKEN = re.compile(
     r"experiment|scheme|n|gamma(_effective|_numerator|_denominator)?|replications?(_needed)?|failed|flags"
     r"|selected|best|tied|near|candidates|n_test|folds|best_risk"
     r"|(estimate|risk|risk_refit|mse(_variance|_bias|_cross|_refit)?|p_correct|p_not_over|p_selected_\d+)(_se)?"
 )
-
-
-def canonical(value: Any) -> str:
-    """Text that is equal for equal values, such as 1 and 1.0."""
-
-    def number(text: str) -> float:
-        return int(float(text)) if float(text).is_integer() else float(text)
-
-    return json.dumps(json.loads(json.dumps(value), parse_float=number), sort_keys=True, ensure_ascii=False)
-
-
-def label(value: Any) -> str:
-    return value if isinstance(value, str) else canonical(value)
-
-
-def distinct(values: Iterable[Any]) -> list[Any]:
-    """The values in their order, each once."""
-    first: dict[str, Any] = {}
-    for value in values:
-        first.setdefault(canonical(value), value)
-    return list(first.values())
-
-
-def whole_number(low: int, high: int) -> BeforeValidator:
-    def check(value: Any) -> int:
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if isinstance(value, str) and re.fullmatch(r"\s*\d{1,20}\s*", value):
-            value = int(value)
-        if type(value) is not int or not low <= value <= high:
-            raise ValueError(f"{value!r} is not a whole number from {low:,} to {high:,}.")
-        return value
-
-    return BeforeValidator(check)
-
-
-def _listed(value: Any) -> list[Any]:
-    values = value if isinstance(value, list) else [value]
-    if not values:
-        raise ValueError("the list is empty. Give at least one value.")
-    return values
 
 
 def _finite(value: Any) -> Any:
@@ -86,21 +49,6 @@ def _finite(value: Any) -> Any:
     return value
 
 
-def one_of(kind: str, words: Iterable[str]) -> BeforeValidator:
-    def check(value: Any) -> str:
-        word = re.sub(r"[\s_-]", "", str(value)).lower()
-        if word not in words:
-            raise ValueError(unknown(kind, value, words))
-        return word
-
-    return BeforeValidator(check)
-
-
-def _ratio(value: Any) -> str:
-    word = re.sub(r"[\s_-]", "", str(value)).lower().replace("leaveoneout", "loo")
-    return word if word in ("all", "loo") else str(parse_ratio(value))
-
-
 def _model(value: str) -> str:
     if ":" in value:
         return value.strip()
@@ -110,18 +58,42 @@ def _model(value: str) -> str:
 
 
 def _swept_key(key: str) -> str:
-    if _TAKEN.fullmatch(key.lower()):
+    if key != "candidates" and TAKEN.fullmatch(key.lower()):
         raise ValueError(f"{key!r} is already a dimension or column, so it cannot be swept. Rename it.")
     if not key.isidentifier() or key.startswith("__"):
         raise ValueError(f"{key!r} cannot be the name of a parameter. Use letters, digits and _.")
     return key
 
 
-def _swept_values(values: list[Any]) -> list[Any]:
-    values = distinct(values)
-    if len({label(value) for value in values}) < len(values):
+def _swept_values(values: Any) -> list[Any] | dict[str, Any]:
+    """A table's keys are the labels of its values."""
+    if values == {}:
+        raise ValueError("the table is empty. Give at least one value.")
+    values = _finite(values if isinstance(values, dict) else distinct(listed(values)))
+    if len({label(value) for value in values}) < len({canonical(value) for value in values}):
         raise ValueError("one value is given both with and without quotes. Keep one.")
     return values
+
+
+def _positive(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value < math.inf:
+        raise ValueError(f"{value!r} is not a number greater than 0.")
+    return value
+
+
+def _level(value: Any) -> float:
+    if type(value) is not float or not 0 < value < 1:
+        raise ValueError(
+            f"{value!r} is not between 0 and 1. It is the share of intervals that should cover, such as 0.95."
+        )
+    return value
+
+
+def _engine(value: Any) -> str:
+    engines = {"compiled": COMPILED, "scikitlearn": SCIKIT_LEARN, "sklearn": SCIKIT_LEARN}
+    if bare(value) not in engines:
+        raise ValueError(unknown("engine", value, [COMPILED, SCIKIT_LEARN]))
+    return engines[bare(value)]
 
 
 def _name(name: str) -> str:
@@ -133,13 +105,15 @@ def _name(name: str) -> str:
     return name
 
 
-_List = BeforeValidator(_listed)
+_List = BeforeValidator(listed)
 _Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
 Value = Annotated[JsonValue, BeforeValidator(_finite)]
 Name = Annotated[str, AfterValidator(_name)]
 SweptKey = Annotated[str, AfterValidator(_swept_key)]
 Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
 BlockSize = Annotated[int, whole_number(1, 1 << 24)]
+Positive = Annotated[float, BeforeValidator(_positive)]
+SchemeEntry = Annotated[Any, BeforeValidator(checked)]
 Keep = Annotated[Literal["replications", "summary"], one_of("value", ("replications", "summary"))]
 
 
@@ -155,8 +129,35 @@ class Table(BaseModel):
             raise ValueError(f"{table!r} is not a table of keys. {cls.__doc__}")
         for key in table:
             if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
+                raise ValueError(cls._unknown(key))
         return table
+
+    @classmethod
+    def _unknown(cls, key: str) -> str:
+        return unknown("key", key, cls.model_fields)
+
+
+class Until(Table):
+    """Write until = { statistic = "mse", se = 0.001 }, or with relative_se, or { optimum = "mse" }."""
+
+    statistic: str | None = None
+    se: Positive | None = None
+    relative_se: Positive | None = None
+    optimum: str | None = None
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if set(self.model_dump(exclude_none=True)) not in (
+            {"statistic", "se"},
+            {"statistic", "relative_se"},
+            {"optimum"},
+        ):
+            raise ValueError(f"these keys do not make one rule. {Until.__doc__}")
+        return self
+
+    @property
+    def judged(self) -> str:
+        return self.optimum or self.statistic or ""
 
 
 class Experiment(Table):
@@ -165,21 +166,37 @@ class Experiment(Table):
     model: Annotated[str, AfterValidator(_model)]
     n: Annotated[list[Annotated[int, whole_number(2, MAX_N)]], _List, _Distinct]
     replications: Replications
-    gamma: Annotated[list[Annotated[str, BeforeValidator(_ratio)]], _List, _Distinct] = [
+    gamma: Annotated[list[Annotated[str, BeforeValidator(ratio)]], _List, _Distinct] = [
         str(Fraction(i, 10)) for i in range(1, 10)
     ]
-    schemes: Annotated[list[Annotated[str, one_of("scheme", SCHEMES)]], _List, _Distinct] = [
-        "holdout",
-        "kfold",
-    ]
+    schemes: Annotated[list[SchemeEntry], _List, AfterValidator(distinct)] = ["holdout", "kfold"]
     permutations: Annotated[int, whole_number(1, 1_000_000)] = 100
     shuffle: StrictBool = False
     gap: Annotated[int, whole_number(0, MAX_N)] = 0
     candidates: Annotated[list[Value], _List] | None = None
     params: dict[str, Value] = {}
-    sweep: dict[SweptKey, Annotated[list[Value], _List, AfterValidator(_swept_values)]] = {}
+    sweep: dict[SweptKey, Annotated[Any, BeforeValidator(_swept_values)]] = {}
     keep: Keep = "replications"
     block_size: BlockSize | None = None
+    inner: SchemeEntry | None = None
+    level: Annotated[float, BeforeValidator(_level)] = 0.95
+    until: Until | None = None
+    timeout: Positive | None = None
+    engine: Annotated[str, BeforeValidator(_engine)] | None = None
+
+    @classmethod
+    def _unknown(cls, key: str) -> str:
+        return misplaced(key) or super()._unknown(key)
+
+    @field_validator("sweep")
+    @classmethod
+    def _without_twins(cls, sweep: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """A built-in model's parameters read 1 and 1.0 alike. An estimator, or a user's model, may not."""
+        is_built_in = ":" not in info.data.get("model", "")
+        for key, values in sweep.items():
+            if is_built_in and key != "candidates" and isinstance(values, list):
+                sweep[key] = distinct(values, canonical)
+        return sweep
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -187,16 +204,67 @@ class Experiment(Table):
             raise ValueError(f"{key!r} is in both params and sweep. Keep it in one.")
         if "candidates" in self.params:
             raise ValueError("candidates is a key of the experiment. Move it out of params.")
-        if self.gap and (self.shuffle or "permutation" in self.schemes):
-            raise ValueError("gap needs contiguous test sets, so it cannot go with shuffle or permutation.")
-        ratios = sum(n - 1 if "all" in self.gamma else len(self.gamma) for n in self.n)
-        if (cells := ratios * len(self.schemes) * self.points) > MAX_CELLS:
+        if "candidates" in self.sweep and self.candidates is not None:
+            raise ValueError("candidates are both given and swept. Keep one.")
+        self._check_entries()
+        ratios = sum(n - 1 if "all" in e.gamma else len(e.gamma) for n in self.n for e in self.entries)
+        if (cells := ratios * self.points) > MAX_CELLS:
             raise ValueError(f"{cells:,} cells are past the limit of {MAX_CELLS:,}. Ask for fewer values.")
         return self
 
+    def _check_entries(self) -> None:
+        first: dict[str, Entry] = {}
+        for entry in self.entries:
+            if exact(first.setdefault(entry.label, entry).options) != exact(entry.options):
+                raise ValueError(f"two schemes have the label {entry.label!r}. Give each its own.")
+        for entry in filter(None, [*self.entries, self.inner_entry]):
+            name = entry.options["scheme"]
+            scatters = not SCHEMES[name].takes_gap or entry.options.keys() & {"repeats", "stratify", "group"}
+            if self.gap and (self.shuffle or scatters):
+                raise ValueError(
+                    "gap needs contiguous test sets, so it cannot go with "
+                    f"{'shuffle' if self.shuffle else entry.label}. "
+                    "Use an experiment for each."
+                )
+            if self.shuffle and name == "rolling":
+                raise ValueError("rolling follows the order of the rows, so it cannot go with shuffle.")
+        if inner := self.inner_entry:
+            if "interval" in inner.options or "all" in inner.gamma:
+                raise ValueError(
+                    "inner only selects, on design sets of several sizes: it takes no interval, and no "
+                    'gamma "all".'
+                )
+            if INNER_GAMMA in self.sweep:
+                raise ValueError(f"{INNER_GAMMA} is the dimension of inner's ratios. List them as its gamma.")
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry_of(each, self.gamma) for each in self.schemes]
+
+    @property
+    def inner_entry(self) -> Entry | None:
+        return None if self.inner is None else entry_of(self.inner, self.gamma)
+
+    @property
+    def inner_method(self) -> Method | None:
+        entry = self.inner_entry
+        return Method(entry.options, self.permutations, self.gap) if entry else None
+
+    @property
+    def swept(self) -> dict[str, list[Any]]:
+        """The dimensions beside scheme, n and gamma, with their values or their labels."""
+        swept = {key: list(values) for key, values in self.sweep.items()}
+        if inner := self.inner_entry:
+            swept[INNER_GAMMA] = [each if each == "loo" else float(Fraction(each)) for each in inner.gamma]
+        return swept
+
+    @property
+    def named(self) -> dict[str, dict[str, Any]]:
+        return {key: values for key, values in self.sweep.items() if isinstance(values, dict)}
+
     @property
     def points(self) -> int:
-        return math.prod(len(values) for values in self.sweep.values())
+        return math.prod(len(values) for values in self.swept.values())
 
 
 class StudyFile(Table):
@@ -206,6 +274,7 @@ class StudyFile(Table):
     replications: Replications | None = None
     keep: Keep = "replications"
     block_size: BlockSize | None = None
+    until: Until | None = None
     experiments: dict[Name, Experiment] = Field(min_length=1)
 
     @model_validator(mode="before")
@@ -215,8 +284,10 @@ class StudyFile(Table):
             raise ValueError(
                 f"{key!r} is an experiment's key. Put it under a header such as [experiments.first]."
             )
+        for hint in filter(None, map(misplaced, study)):
+            raise ValueError(hint)
         if not isinstance(experiments := study.get("experiments"), dict):
             return study
-        shared = {key: study[key] for key in ("replications", "keep", "block_size") if key in study}
+        shared = {key: study[key] for key in ("replications", "keep", "block_size", "until") if key in study}
         filled = {name: shared | own if isinstance(own, dict) else own for name, own in experiments.items()}
         return study | {"experiments": filled}

@@ -14,44 +14,7 @@ class Wording(NamedTuple):
     meaning: str
 
 
-STATISTICS = {
-    "mse": Wording(
-        "MSE of the estimate",
-        "The mean squared distance of the cross-validation estimate from G*, the lowest error that any "
-        "candidate can reach. Lower is better.",
-    ),
-    "risk_refit": Wording(
-        "True error after refitting",
-        "The generalization error of the selected model once it is fitted again on all N rows, as one "
-        "would ship it. Lower is better.",
-    ),
-    "risk": Wording(
-        "True error of the fits",
-        "The generalization error of the selected model as fitted on the design sets. Lower is better.",
-    ),
-    "p_correct": Wording(
-        "Chance of selecting the true model", "How often the true candidate is selected. Higher is better."
-    ),
-    "p_not_over": Wording(
-        "Chance of not over-selecting",
-        "How often the selected candidate is the true one or a simpler one. Higher is better.",
-    ),
-    "mse_refit": Wording(
-        "MSE against the refitted model",
-        "The mean squared distance of the estimate from the true error of the model fitted on all N rows. "
-        "Lower is better.",
-    ),
-    "estimate": Wording(
-        "Cross-validation estimate",
-        "The mean error that cross-validation reports for the selected model. Selection flatters it, so "
-        "its lowest value need not mark the best split.",
-    ),
-    "mse_variance": Wording("Variance term of the MSE", "The part of the MSE that is noise in the estimate."),
-    "mse_bias": Wording(
-        "Bias term of the MSE", "The part of the MSE that comes from fitting on too few rows to reach G*."
-    ),
-    "mse_cross": Wording("Cross term of the MSE", "The MSE less its variance and bias terms."),
-}
+_FIRST = ("mse", "risk_refit", "risk", "p_correct", "p_not_over", "mse_refit", "estimate")  # in a menu
 SCHEMES = {"holdout": "Hold-out", "kfold": "K-fold", "permutation": "Permutation"}
 BEST = "best"  # in place of a ratio: each curve's optimum
 GAMMA = "γ is the share of the N rows that is tested on. The model is fitted to the rest, the design set."
@@ -67,7 +30,7 @@ _SYMBOLS = {"gamma": "γ", "n": "N", "scheme": "Scheme", "experiment": "Experime
 
 def wording(statistic: str, abouts: Iterable[About] = ()) -> Wording:
     if not statistic.startswith("p_selected_"):
-        return STATISTICS.get(statistic, Wording(statistic, ""))
+        return Wording(*definitions.statistic(statistic)[1:3])
     index = int(statistic.removeprefix("p_selected_"))
     names = {about.candidates[index] for about in abouts if index < len(about.candidates)}
     name = f"“{names.pop()}”" if len(names) == 1 else f"candidate {index}"
@@ -75,7 +38,7 @@ def wording(statistic: str, abouts: Iterable[About] = ()) -> Wording:
 
 
 def statistics(candidates: int) -> list[str]:
-    return list(dict.fromkeys([*STATISTICS, *definitions.statistic_names(candidates)]))
+    return list(dict.fromkeys([*_FIRST, *definitions.statistic_names(candidates)]))
 
 
 def spans_decades(statistic: str) -> bool:

@@ -14,6 +14,7 @@ import pytest
 
 import cvdist
 from cvdist.store.manifest import read_manifest
+from cvdist.store.series import series_of
 from cvdist.store.shards import empty_outcomes, shard_files
 from tests.support import CVDIST, assert_same_store, command, snapshot, study
 
@@ -109,7 +110,7 @@ def test_replay_shows_a_replication_and_agrees_with_the_store(folder, cli):
 
 def test_replay_notices_another_value(run, store, cli):
     run(study(gamma=0.5, schemes="kfold"), store)
-    series = read_manifest(store).experiments["e"].series("e")[0]
+    series = series_of("e", read_manifest(store).experiments["e"])[0]
     for path, content in shard_files(series, 0, empty_outcomes(series, 0)).items():
         (store / path).write_bytes(content)
     status, output, _ = cli("replay", store, "--replication", 3)

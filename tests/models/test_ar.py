@@ -12,7 +12,7 @@ from cvdist.errors import InputError
 from cvdist.models.ar import Autoregressive
 from cvdist.schemes.table import split_rows
 from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.benchmarks import ar_baselines
 from tests.support import batches, make_batch
 

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cvdist.errors import InputError
 from cvdist.models.estimators import EstimatorModel, as_text
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import make_batch
 
 

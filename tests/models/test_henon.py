@@ -12,7 +12,7 @@ from cvdist.models.henon import model as henon
 from cvdist.models.henon import network
 from cvdist.models.henon.model import Henon
 from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.benchmarks.henon_baselines import cvdist_risks, data_sets, sklearn_risks
 from tests.support import batches, make_batch
 

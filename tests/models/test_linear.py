@@ -7,7 +7,7 @@ from cvdist.errors import InputError
 from cvdist.models import linear
 from cvdist.models.linear import Linear
 from cvdist.simulation.outcomes import has_fast_path, simulate
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import batches, make_batch
 
 

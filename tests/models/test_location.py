@@ -8,7 +8,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold, cross_val_score
 
 from cvdist.models.location import Location
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import batches, make_batch
 
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 from cvdist.models.population.model import Population
 from cvdist.models.population.response import Response
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import batches, make_batch
 
 KINDS = [("y", "squared"), ("y", "absolute"), ("two", "zero_one"), ("three", "zero_one")]

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from cvdist.kernels.ridge import scores as kernels
 from cvdist.models import ridge
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import batches, make_batch
 
 EVERY_SUBSET = [s for size in range(5) for s in itertools.combinations(range(4), size)]

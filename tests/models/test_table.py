@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 from cvdist.errors import InputError
 from cvdist.models.table import Table
-from cvdist.simulation.plain import score_plainly
+from cvdist.simulation.scores import score_plainly
 from tests.support import make_batch
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 from cvdist.kernels import moments as m
 from cvdist.paper.reproduce import study_file
 from cvdist.statistics import exact
-from cvdist.statistics.summary import About, Part, Summary
+from cvdist.statistics.part import Part
+from cvdist.statistics.summary import About, Summary
 from cvdist.statistics.sums import empty_sums
 from cvdist.study.cells import cells_at, points_of
 from cvdist.study.load import load_study

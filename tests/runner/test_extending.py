@@ -10,7 +10,6 @@ import pytest
 import cvdist
 from cvdist import InputError, RunError, streams
 from cvdist.runner.block import run_block
-from cvdist.runner.commit import commit
 from cvdist.runner.work import find_work
 from cvdist.store import lease
 from cvdist.study.load import load_study
@@ -72,7 +71,7 @@ def test_old_results_stay_readable_while_a_new_ratio_is_computed(run, store):
     old = cvdist.summarize(store).table
     work = find_work(load_study(study(**BASE | {"gamma": ["loo", 0.25, 0.5]})), store)
     with lease.lease(store) as writer:
-        commit(work, writer)
+        work.commit(writer)
         run_block(work.blocks[1], writer)
         table = cvdist.summarize(store).table
     assert table["replications"].tolist() == [80, 32, 80]
@@ -115,7 +114,7 @@ def test_other_random_draws_are_refused_but_the_store_still_reads(run, store, mo
 def test_a_worker_from_before_an_extension_cannot_write(run, store, tmp_path):
     work = find_work(load_study(study(**BASE)), store)
     stale = lease.acquire(store)
-    commit(work, stale)
+    work.commit(stale)
     long_ago = time.time() - 2 * lease.LIFETIME_SECONDS
     os.utime(stale.staging / "owner.json", (long_ago, long_ago))
     run(study(**BASE | {"replications": 200}), store)
@@ -151,7 +150,7 @@ def test_a_plan_made_before_another_run_changed_the_store_is_refused(run, store)
     work = find_work(load_study(study(seed=1)), store)
     run(study(seed=2), store)
     with lease.lease(store) as writer, pytest.raises(InputError, match="another run changed"):
-        commit(work, writer)
+        work.commit(writer)
 
 
 def test_a_new_ratio_with_fewer_replications_still_completes_the_store(run, store):
@@ -161,7 +160,7 @@ def test_a_new_ratio_with_fewer_replications_still_completes_the_store(run, stor
 
 def test_a_smaller_request_computes_only_its_own_blocks(run, store):
     with lease.lease(store) as writer:
-        commit(find_work(load_study(study(replications=640, block_size=64)), store), writer)
+        find_work(load_study(study(replications=640, block_size=64)), store).commit(writer)
     assert run(study(replications=100), store).blocks_done == 2
 
 

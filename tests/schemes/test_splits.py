@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from cvdist.schemes.ratios import parse_ratio, ratios_at
-from cvdist.schemes.registry import SCHEMES, NoSuchSplit
+from cvdist.schemes.registry import SCHEMES
+from cvdist.schemes.splitting import NoSuchSplit
 from cvdist.schemes.table import split_rows
 
 

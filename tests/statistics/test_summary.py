@@ -8,7 +8,8 @@ import pytest
 from cvdist import InputError
 from cvdist.kernels.moments import accumulate
 from cvdist.schemes.registry import SCHEMES
-from cvdist.statistics.summary import About, Part, Summary
+from cvdist.statistics.part import Part
+from cvdist.statistics.summary import About, Summary
 from cvdist.statistics.sums import empty_sums, merge
 from cvdist.study.cells import Cell
 

@@ -10,7 +10,6 @@ import xarray
 import cvdist
 from cvdist.models.location import Location
 from cvdist.runner.block import run_block
-from cvdist.runner.commit import commit
 from cvdist.runner.work import find_work
 from cvdist.simulation.outcomes import simulate
 from cvdist.store.lease import lease
@@ -35,7 +34,7 @@ def test_plain_xarray_opens_the_store_without_a_warning(run, store):
     expected, _ = simulate(Location(0.5), make_batch(10, 0.5, "kfold", range(100)))
     for gamma in (0.4, 0.5):  # two cells that share their bytes
         cell = cube.sel(scheme="kfold", n=10, gamma=gamma, w0=0.5)
-        assert all(np.array_equal(cell[name], values[0]) for name, values in expected._asdict().items())
+        assert all(np.array_equal(cell[name], values[0]) for name, values in expected.items())
     assert cube.equals(cvdist.open(store)["e"].to_dataset().compute(scheduler="sync"))
 
 
@@ -73,7 +72,7 @@ def test_results_are_synced_before_their_block_is_marked(store, monkeypatch):
     work, events = find_work(load_study(study()), store), []
     real_sync, real_replace = os.fsync, os.replace
     with lease(store) as writer:
-        commit(work, writer)
+        work.commit(writer)
         monkeypatch.setattr(
             os,
             "fsync",

@@ -1,13 +1,13 @@
 """The population's own learner: ridge regression with a free intercept, for classes on their ±1 codes."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cvdist.losses import Loss, prediction_losses
 from cvdist.models.population.pool import Pool
-from cvdist.schemes.registry import Splitting, bounds
+from cvdist.schemes.splitting import Splitting
 
 PROBES = 1000
 
@@ -87,8 +87,8 @@ class Stack:
         losses = self._losses(_scores(weights, tested), np.take_along_axis(self.y, test[:, None], axis=2))
         return losses.mean(axis=-1), self._probed_risk(weights, self.y.shape[-1] - design.shape[1])
 
-    def _range_split(self, splitting: Splitting, j: int) -> tuple[np.ndarray, np.ndarray]:
-        a, b, _, _ = bounds(splitting, j)
+    def _range_split(self, splitting: Any, j: int) -> tuple[np.ndarray, np.ndarray]:
+        a, b, _, _ = splitting.bounds(j)
         gram, cross = self._sums(slice(a, b))
         if splitting.kind == "inverted":
             weights = self._solve(gram, cross)

@@ -20,7 +20,7 @@ def cancel(store: StoreLike) -> list[str]:
     These are the jobs of `submit`, and any that a killed `run` has left in the queue.
     """
     backend = backend_at(store)
-    read_manifest(backend.local)  # type: ignore[arg-type]
+    read_manifest(backend)  # type: ignore[arg-type]
     other = holder(backend, holding.are_alive)
     if isinstance(other, Holder):
         raise InputError(

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from cvdist.errors import InputError, printable
 from cvdist.store.backends import Backend, StoreLike, backend_at
-from cvdist.store.manifest import LEDGER
+from cvdist.store.records import LEDGER
 
 CLEAN_END = "cvdist: this job ended cleanly"
 SLURM_CANCELLED = "CANCELLED AT"

@@ -1,6 +1,7 @@
 """A submission as its jobs see it: all that they need, fixed when it was made."""
 
 import contextlib
+import functools
 import json
 import pickle
 import shutil
@@ -18,9 +19,8 @@ from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
 from cvdist.runner.work import Work
 from cvdist.simulation.recipe import DataFile, Recipe
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Writer
 from cvdist.store.lease import record_jobs
-from cvdist.store.ledger import Ledger, mark_name, unmark
 
 _RELEASE_SECONDS = 120
 
@@ -33,29 +33,22 @@ class Frozen:
     writer: Writer
     work: Work
 
-    @property
+    @functools.cached_property
     def blocks(self) -> list[Block]:
         return self.work.blocks
 
     def save(self) -> None:
-        recipes = {block.series.experiment: block.recipe for block in self.blocks}
-        recipes = {name: _with_copies(recipe, self.folder.private) for name, recipe in recipes.items()}
-        blocks = [replace(block, recipe=recipes[block.series.experiment]) for block in self.blocks]
-        frozen = replace(self, work=replace(self.work, blocks=blocks))
+        recipes = {
+            name: _with_copies(job.recipe, self.folder.private) for name, job in self.work.jobs.items()
+        }
+        frozen = replace(self, work=self.work.with_recipes(recipes))
         (self.folder.private / "work.pickle").write_bytes(pickle.dumps(frozen))
-        (self.folder.private / "blocks.json").write_text(json.dumps([_key(block) for block in blocks]))
+        (self.folder.private / "blocks.json").write_text(json.dumps([block.key for block in self.blocks]))
 
     def missing(self) -> list[int]:
         """The positions of the blocks that have no done mark."""
-        ledger, series = Ledger(self.writer.root), {id(block.series): block.series for block in self.blocks}
-        done = {f"{each.experiment}/{mark}" for each in series.values() for mark in ledger.marks(each)}
-        return [position for position, block in enumerate(self.blocks) if _key(block) not in done]
-
-    def unmark_damaged(self) -> None:
-        """Jobs go by the marks' names alone, and a block that lost a shard or its sums may still have one."""
-        missing = set(self.missing())
-        for block in (block for position, block in enumerate(self.blocks) if position not in missing):
-            unmark(self.writer.root, block.series, mark_name(block.series, block.index))
+        missing = {block.key for block in self.work.missing(self.writer.backend)}
+        return [position for position, block in enumerate(self.blocks) if block.key in missing]
 
     def send(self, number: int, positions: list[int]) -> tuple[str, list[str]]:
         """Queue a round: an array, and the job that follows it. Returns the array's script, and both ids."""
@@ -112,13 +105,11 @@ def thaw(folder: JobFolder) -> Frozen:
 
 def includes(folder: JobFolder, blocks: list[Block]) -> bool:
     try:
-        return set(json.loads((folder.private / "blocks.json").read_bytes())) >= set(map(_key, blocks))
+        return set(json.loads((folder.private / "blocks.json").read_bytes())) >= {
+            block.key for block in blocks
+        }
     except (OSError, ValueError):
         return False
-
-
-def _key(block: Block) -> str:
-    return f"{block.series.experiment}/{mark_name(block.series, block.index)}"
 
 
 def _with_copies(recipe: Recipe, folder: Path) -> Recipe:

@@ -8,11 +8,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from cvdist.errors import InputError
+from cvdist.fields import one_of, whole_number
 from cvdist.paths import resolved
 from cvdist.runner.batch.schedulers import SCHEDULERS
 from cvdist.runner.batch.schedulers.base import Arrays, Request, Scheduler
 from cvdist.study.files import read_toml, validate
-from cvdist.study.schema import Table, one_of, whole_number
+from cvdist.study.schema import Table
 
 ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -38,7 +38,7 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
     """It warns where the profile cannot finish the work."""
     if not blocks:
         return ClusterCost(0, 0.0, 0.0, 0)
-    costs = list(map(_seconds, blocks))
+    costs = list(map(sizes.block_seconds, blocks))
     shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(blocks)))]
     spans = [max(sum(share) / profile.cores, *share) for share in shares]
     usable = profile.working_seconds - _START_SECONDS
@@ -56,13 +56,9 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
 def check_walltime(blocks: list[Block], profile: Profile) -> bool:
     """Whether every block fits. If not, it only warns: the compute nodes may be faster than this one."""
     longest = max(blocks, key=lambda block: block.seconds)
-    if (needed := _seconds(longest) + _START_SECONDS) > profile.working_seconds:
+    if (needed := sizes.block_seconds(longest) + _START_SECONDS) > profile.working_seconds:
         log.warning(
             f"the walltime of {profile.walltime:,} s is too short for one block, which takes about "
             f"{needed:,.0f} s ({longest}). Raise walltime, or lower block_size in a new store."
         )
     return needed <= profile.working_seconds
-
-
-def _seconds(block: Block) -> float:
-    return sizes.series_seconds(block.series, 1, len(block.replications))

@@ -11,7 +11,6 @@ from cvdist.runner.batch.holding import are_alive, folders_of
 from cvdist.runner.batch.profile import Profile, ProfileLike, load_profile
 from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
-from cvdist.runner.commit import commit, repair
 from cvdist.runner.executors.handshake import expectations
 from cvdist.runner.work import Work, find_work
 from cvdist.store.backends import Backend, StoreLike, backend_at
@@ -46,12 +45,12 @@ def submit(
     if profile.arrays and not dry_run:
         profile.kind.require()
     loaded = load_study(study, replications)
-    work = find_work(loaded, backend.local)
+    work = find_work(loaded, backend)
     if _is_queued(work, backend):
         return Submission(len(work.blocks))
     refuse_if_held(backend, are_alive)
-    if not work.blocks and not dry_run and repair(work, backend, are_alive):
-        work = find_work(loaded, backend.local)
+    if not work.blocks and not dry_run and work.repair(backend, are_alive):
+        work = find_work(loaded, backend)
     if not work.blocks:
         return Submission(0)
     elements = cluster_cost(work.blocks, profile).jobs
@@ -82,8 +81,7 @@ def _send(work: Work, backend: Backend, profile: Profile) -> tuple[str, list[str
             folder.create(backend)
             frozen.save()
             sent = frozen.send(1, list(range(len(work.blocks))))
-            commit(work, writer)
-            frozen.unmark_damaged()
+            work.commit(writer)
             release(folder, expectations())
         except BaseException:
             with contextlib.suppress(OSError):

@@ -14,8 +14,8 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from cvdist.errors import RunError
+from cvdist.runner.child import kill_with_children
 from cvdist.runner.executors import ALLOCATOR
-from cvdist.runner.executors.processes import kill_with_children
 
 _LOOPBACK = "127.0.0.1"
 _REVIVE_SECONDS, _DESERTED_SECONDS = 5, 300

@@ -1,16 +1,14 @@
 """Plain processes on this machine, with no network between them."""
 
-import contextlib
 import functools
 import multiprocessing
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-import psutil
-
 from cvdist.runner.block import Block, run_block
+from cvdist.runner.child import kill_with_children
 from cvdist.runner.executors import WorkerDied
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Writer
 
 
 class Processes:
@@ -51,13 +49,3 @@ class Processes:
             outcome.set_exception(WorkerDied() if isinstance(error, BrokenProcessPool) else error)
         else:
             outcome.set_result(task.result())
-
-
-def kill_with_children(pid: int | None) -> None:
-    """A model may have started processes of its own. Without a pid, the worker has not started."""
-    if pid:
-        with contextlib.suppress(psutil.Error):
-            worker = psutil.Process(pid)
-            for process in (*worker.children(recursive=True), worker):
-                with contextlib.suppress(psutil.Error):
-                    process.kill()

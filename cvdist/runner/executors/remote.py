@@ -19,7 +19,7 @@ from cvdist.errors import InputError, RunError, printable
 from cvdist.runner.block import Block, run_block
 from cvdist.runner.executors import handshake
 from cvdist.runner.executors.tasks import Tasks, Watch
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Writer
 from cvdist.version import __version__
 
 log = logging.getLogger(__name__)

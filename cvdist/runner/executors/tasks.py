@@ -12,7 +12,7 @@ import distributed
 
 from cvdist.runner.block import Block, run_block
 from cvdist.runner.executors import WorkerDied
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Writer
 
 Watch = Callable[[int], None]  # is told the number of threads about once a second; it may report, or raise
 

@@ -9,7 +9,7 @@ from cvdist.errors import InputError, RunError
 from cvdist.runner.status import Status, status
 from cvdist.statistics.summary import Summary
 from cvdist.store.lease import holder
-from cvdist.store.manifest import COPIES, LEDGER
+from cvdist.store.records import COPIES, LEDGER
 from cvdist.store.summary import summarize
 
 

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvdist.store.cube import Address, find_cell, read_cell
-from cvdist.store.ledger import Ledger
-from cvdist.store.manifest import read_manifest
-from cvdist.study.schema import label
+from cvdist.store.manifest import ledger_of, read_manifest
+from cvdist.study.values import label
 from cvdist.viz import words
 from cvdist.viz.plots.scenes.distribution import Distribution, against_truth
 from cvdist.viz.plots.scenes.scene import Scene
@@ -70,9 +69,10 @@ def _measure(statistic: str, is_holdout: bool) -> Measure:
 
 
 def detail(root: Path, coordinates: Mapping[str, Any], statistic: str) -> Detail:
-    address = find_cell(read_manifest(root), coordinates)
+    manifest = read_manifest(root)
+    address = find_cell(manifest, coordinates)
     series = address.series
-    reading, key = Ledger(root).read(series), series.cells[address.cell].splitting.key
+    reading, key = ledger_of(root, manifest).read(series), series.cells[address.cell].splitting.key
     failure = next((each for each in reading.tally.failures if each.splitting == key), None)
     found = Detail()
     if failure:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from cvdist.errors import InputError
 from cvdist.paths import resolved
-from cvdist.store.manifest import StoreLike
+from cvdist.store.backends import StoreLike
 from cvdist.viz.explorer.follower import Follower
 
 HOST = "127.0.0.1"

@@ -15,9 +15,11 @@ from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.runner.status import status
 from cvdist.statistics.summary import Summary
-from cvdist.store.manifest import Manifest, StoreLike, read_manifest
+from cvdist.store.backends import StoreLike
+from cvdist.store.manifest import read_manifest
+from cvdist.store.records import Manifest
 from cvdist.store.summary import summarize
-from cvdist.study.schema import label
+from cvdist.study.values import label
 from cvdist.viz import words
 from cvdist.viz.view import findings, markup
 from cvdist.viz.view.canvas import Canvas
@@ -61,9 +63,7 @@ def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) ->
     wanted = _SELECTION if len(first.about.candidates) > 1 else _ASSESSMENT
     main = [each for each in wanted if each in first.statistics]
     choices = [first.changed(statistic=each) for each in main or first.statistics[:1]]
-    requests = [
-        request.model_dump(mode="json", exclude_none=True) for request in manifest.experiments[name].requests
-    ]
+    requests = manifest.experiments[name].requests
     return {
         "name": name,
         "about": first.about,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cvdist.models.protocol import Batch
+from cvdist.simulation.members import Members
 from cvdist.simulation.plain import Replication
 
 
@@ -39,12 +40,12 @@ def plain_scores(model, batch, owners, design, test, targets=None):
     rows = np.full((len(model.candidates), *test.shape), np.nan)
     risk = np.empty(rows.shape[:3])
     for d, owner in enumerate(owners):
-        one = Replication(model, batch, batch.replications[owner])
+        one = Replication(Members.of(model), batch, batch.replications[owner])
         for c, s in np.ndindex(len(model.candidates), design.shape[1]):
-            fitted, used = one._fit(model.candidates[c], design[d, s][design[d, s] >= 0]), test[d, s] >= 0
-            y = one.y[(test if targets is None else targets)[d, s, used]]
+            fitted, used = one.fit(c, design[d, s][design[d, s] >= 0]), test[d, s] >= 0
+            y = one.y[0][(test if targets is None else targets)[d, s, used]]
             rows[c, d, s, used] = model.loss(fitted, one.X[test[d, s, used]], y)
-            risk[c, d, s] = one._risk(fitted)
+            risk[c, d, s] = one.risk(fitted)
     return rows, risk
 
 

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster, Security
 
 import cvdist
 from cvdist.runner.executors import handshake, remote
-from cvdist.store.backends.local import Writer
+from cvdist.store.backends import Writer
 from tests import support
 from tests.runner.batch.rig import until
 

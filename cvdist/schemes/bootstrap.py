@@ -1,0 +1,132 @@
+"""The apparent error, and the four bootstrap estimates that correct it. They share resamples and fits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Annotated, Self
+
+import numpy as np
+
+from cvdist.fields import whole_number
+from cvdist.kernels.splits import resamples as draw
+from cvdist.schemes.splitting import Assessment, DataSets, Splits, Splitting, Total
+from cvdist.schemes.units import chosen_rows
+
+MAX_RESAMPLES = 100_000
+Resamples = Annotated[int, whole_number(1, MAX_RESAMPLES)]
+
+
+def apparent(gamma: Fraction, n: int, permutations: int, gap: int) -> Splitting:
+    return Apparent(n, 0, 1)
+
+
+def bootstrap(rule: str) -> Callable[..., Splitting]:
+    def scheme(
+        gamma: Fraction, n: int, permutations: int, gap: int, *, resamples: Resamples = 200
+    ) -> Splitting:
+        return Bootstrap(n, 0, resamples, rule=rule)
+
+    return scheme
+
+
+@dataclass(frozen=True)
+class Apparent(Splitting):
+    kind = "apparent"
+    uses = ("apparent",)
+
+    def rows(self, data: DataSets) -> Iterator[Splits]:
+        yield Splits(*np.tile(np.arange(self.n), (2, 1, 1, 1)))
+
+    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
+        return [data.apparent()] * len(variants)
+
+
+@dataclass(frozen=True)
+class Bootstrap(Splitting):
+    rule: str = "bootstrap"
+
+    @property
+    def kind(self) -> str:
+        return self.rule
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        return {"bootstrap": (), "632+": ("apparent", "no_information")}.get(self.rule, ("apparent",))
+
+    @property
+    def _details(self) -> str:
+        return f"x{self.splits}"
+
+    @property
+    def fits(self) -> int:
+        return self.splits + bool(self.uses)
+
+    @property
+    def shared(self) -> Splitting:
+        return replace(self, rule="bootstrap")
+
+    def rows(self, data: DataSets) -> Iterator[Splits]:
+        for chunk in data.chunks(self.splits):
+            drawn, lacked = draw(data.keys, chunk.start, len(chunk), self.n)
+            yield Splits(drawn, chosen_rows(lacked))
+
+    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
+        left_out, optimism, risk, rows = _LeftOut(data), Total(), Total(), np.arange(self.n)[None, None]
+        rules = {each.rule for each in variants}
+        for chunk in data.chunks(self.splits):
+            drawn, lacked = draw(data.keys, chunk.start, len(chunk), self.n)
+            fits = data.fit(Splits(drawn, rows))
+            risk.add(fits.risk + 0 * fits.rows.reshape(*fits.risk.shape, -1)[..., 0])
+            if rules - {"optimism"}:
+                left_out.add(fits.rows, lacked)
+            if "optimism" in rules:
+                optimism.add(fits.score - data.measure(_at(fits.rows, drawn), drawn))
+        estimates: dict[str, Callable[[], np.ndarray]] = {
+            "bootstrap": left_out.mean,
+            "632": lambda: _632(data.apparent().estimate, left_out.mean()),
+            "632+": lambda: _632_plus(data.apparent().estimate, left_out.mean(), data.no_information()),
+            "optimism": lambda: data.apparent().estimate + optimism.mean,
+        }
+        # A fit that failed shows in the risk. It must fail the estimate too, which skips undefined sets.
+        return [Assessment(estimates[each.rule]() + 0 * risk.mean, risk.mean) for each in variants]
+
+
+class _LeftOut:
+    """B: each row's mean loss under the fits that lack it, averaged; or a metric's mean over those sets."""
+
+    def __init__(self, data: DataSets) -> None:
+        self.data, self.total, self.defined = data, Total(data.n if data.has_row_losses else 1), Total()
+
+    def add(self, rows: np.ndarray, lacked: np.ndarray) -> None:
+        if self.data.has_row_losses:
+            self.total.add(rows, np.where(lacked, np.arange(self.data.n), -1))
+            return
+        test = chosen_rows(lacked)
+        scores = self.data.measure(_at(rows, test), test)
+        self.total.add(np.where(np.isnan(scores), 0, scores))
+        self.defined.add(~np.isnan(scores))
+
+    def mean(self) -> np.ndarray:
+        if not self.data.has_row_losses:
+            return self.total.sums[..., 0] / self.defined.sums[..., 0]
+        has_one = self.total.counts > 0
+        return np.where(has_one, self.total.means, 0).sum(axis=2) / has_one.sum(axis=2)
+
+
+def _at(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Of the values for all n rows, those of each split's chosen rows."""
+    sets, splits, _ = chosen.shape
+    flat = chosen + rows.shape[3] * np.arange(sets * splits).reshape(sets, splits, 1)
+    return np.take(rows.reshape(len(rows), -1, *rows.shape[4:]), flat, axis=1)
+
+
+def _632(apparent: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+    return 0.368 * apparent + 0.632 * left_out
+
+
+def _632_plus(apparent: np.ndarray, left_out: np.ndarray, no_information: np.ndarray) -> np.ndarray:
+    """Efron and Tibshirani (1997): the more a fit overfits, the more weight goes to the left-out rows."""
+    gain = np.minimum(left_out, no_information) - apparent
+    overfits = (left_out > apparent) & (no_information > apparent)
+    rate = np.where(overfits, gain / (no_information - apparent), 0)
+    return _632(apparent, left_out) + gain * 0.368 * 0.632 * rate / (1 - 0.368 * rate)

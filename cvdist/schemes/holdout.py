@@ -1,0 +1,78 @@
+"""Hold-out: one split, which tests on the last ⌊γn + ½⌋ rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from pydantic import StrictBool
+
+from cvdist.schemes.ratios import nearest_count
+from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
+from cvdist.schemes.units import OverUnits, Units, stratified_tail
+
+
+def holdout(
+    gamma: Fraction,
+    n: int,
+    permutations: int,
+    gap: int,
+    *,
+    stratify: StrictBool = False,
+    group: StrictBool = False,
+) -> Splitting:
+    n_test = rows_to_test(gamma, n)
+    if stratify or group:
+        return UnitHoldout(n, n_test, 1, stratify=stratify, group=group, gamma=gamma if group else None)
+    if n_test + gap >= n:
+        raise NoSuchSplit("the gap leaves no design row")
+    return Holdout(n, n_test, 1, gap)
+
+
+def rows_to_test(gamma: Fraction, n: int) -> int:
+    n_test = nearest_count(gamma, n)
+    if not 0 < n_test < n:
+        raise NoSuchSplit(f"there would be no {'design' if n_test else 'test'} row")
+    return n_test
+
+
+@dataclass(frozen=True)
+class Holdout(Splitting):
+    kind = "holdout"
+
+    def bounds(self, j: int) -> tuple[int, int, int, int]:
+        """As for `Folds`."""
+        return self.n - self.size, self.n, self.n - self.size - self.gap, self.n
+
+    def rows(self, data: DataSets) -> Iterator[Splits]:
+        rows, start = np.arange(self.n)[None, None], self.n - self.size
+        yield Splits(rows[..., : start - self.gap], rows[..., start:])
+
+
+@dataclass(frozen=True)
+class UnitHoldout(OverUnits):
+    gamma: Fraction | None = None  # with groups, whose number is known only from the data
+
+    @property
+    def kind(self) -> str:
+        return f"{self.manner}holdout"
+
+    @property
+    def _details(self) -> str:
+        return f",{self.gamma}" if self.gamma else ""
+
+    @property
+    def gamma_effective(self) -> float:
+        return float(self.gamma or self.size / self.n)
+
+    def rows(self, data: DataSets) -> Iterator[Splits]:
+        yield self._tail(Units.of(data, self.group))
+
+    def _tested(self, units: int) -> int:
+        return min(max(nearest_count(self.gamma, units), 1), units - 1) if self.gamma else self.size
+
+    def _tail(self, units: Units) -> Splits:
+        size = self._tested(units.size)
+        if self.stratify:
+            return units.splits(stratified_tail(units.strata(), size)[:, None])
+        return units.splits((np.arange(units.size) >= units.size - size)[None, None])

@@ -1,0 +1,227 @@
+"""What a scheme makes of a ratio and an n, and what it may ask of the data."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from cvdist.kernels.splits import add_at
+
+PAPER_KINDS = frozenset(["holdout", "folds", "inverted", "subsets", "random"])
+
+
+class NoSuchSplit(ValueError):
+    """The ratio gives no usable split at this n. The message says why."""
+
+
+class Splits(NamedTuple):
+    """Row numbers of shape (data set, split, rows). Shorter sets end in −1. One line may serve all sets."""
+
+    design: np.ndarray
+    test: np.ndarray
+
+
+class Fits(NamedTuple):
+    """What the fits to some splits gave, by (candidate, data set, split). NaN marks a failure."""
+
+    splits: Splits
+    rows: np.ndarray  # for each test row too: its loss or, under a metric of whole sets, its prediction
+    score: np.ndarray  # on the test set
+    risk: np.ndarray
+
+
+class Assessment(NamedTuple):
+    """Each candidate's results under one splitting, by (candidate, data set)."""
+
+    estimate: np.ndarray
+    risk: np.ndarray
+    lower: np.ndarray | None = None
+    upper: np.ndarray | None = None
+
+
+class DataSets(Protocol):
+    """Some data sets of n rows each, with a model that can be fitted to their rows."""
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def keys(self) -> np.ndarray:
+        """Each one's stream of splits."""
+
+    @property
+    def has_row_losses(self) -> bool:
+        """Or else the model has a metric of whole sets."""
+
+    def __len__(self) -> int: ...
+
+    def chunks(self, splits: int) -> Iterator[range]:
+        """The numbers of that many splits, as few at a time as memory allows."""
+
+    def strata(self) -> np.ndarray:
+        """Each row's class, or its target's quartile, as whole numbers of shape (data set, n)."""
+
+    def groups(self) -> np.ndarray:
+        """Each row's group, numbered as they first appear."""
+
+    def arrays(self, position: int) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        """X, y and the groups of one data set."""
+
+    def build(self, text: str) -> Any:
+        """The object that a study names."""
+
+    def fit(self, splits: Splits, risks: bool = True) -> Fits: ...
+
+    def measure(self, rows: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """The scores of sets `test`, whose rows' losses or predictions are `rows`."""
+
+    def apparent(self) -> Assessment:
+        """The fit to all rows, scored on them. It is made once."""
+
+    def no_information(self) -> np.ndarray:
+        """That fit's score where targets and predictions are paired at random."""
+
+
+class Collector(Protocol):
+    """Takes a splitting's fits as they come, and then refines the assessment."""
+
+    def add(self, fits: Fits) -> None: ...
+
+    def finish(self, assessment: Assessment) -> Assessment: ...
+
+
+class IntervalRule(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def collector(self, data: DataSets) -> Collector: ...
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """One way to split n rows, and to estimate from the fits. Cells with equal ones are computed once.
+
+    A subclass gives its `kind` and `rows`. The estimate is the splits' mean score, unless it has its own
+    `assess`.
+    """
+
+    n: int
+    size: int  # the number of test rows or of folds
+    splits: int  # how many; a guess, where that depends on the data
+    gap: int = 0
+    interval: IntervalRule | None = None
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """Which of `DataSets.apparent` and `no_information` it calls."""
+        return ()
+
+    @property
+    def kind(self) -> str:
+        """Fast paths list the kinds that they can do, so a new way to split or estimate needs a new one."""
+        raise NotImplementedError
+
+    def rows(self, data: DataSets) -> Iterator[Splits]:
+        raise NotImplementedError
+
+    @property
+    def key(self) -> str:
+        """Names this splitting among those of one experiment and n. Stores record it."""
+        return f"{self.kind}:{self.size}{self._details}" + (f",{self.interval.name}" if self.interval else "")
+
+    @property
+    def _details(self) -> str:
+        return ""
+
+    @property
+    def gamma_effective(self) -> float:
+        return self.size / self.n if self.size else math.nan
+
+    @property
+    def fits(self) -> int:
+        """Of one candidate, for the estimate and its interval."""
+        return self.splits
+
+    @property
+    def is_of_paper(self) -> bool:
+        return self.kind in PAPER_KINDS and not self.interval
+
+    @property
+    def follows_data(self) -> bool:
+        """Whether only the data tell its number of splits. Then it has `shapes`."""
+        return False
+
+    @property
+    def fewest_design_rows(self) -> int:
+        """A guess, where that depends on the data."""
+        return self.n - math.ceil(self.gamma_effective * self.n - 1e-9) - self.gap if self.size else self.n
+
+    @property
+    def shared(self) -> "Splitting":
+        """Splittings for which this is equal have the same fits, and are assessed together."""
+        return replace(self, interval=None) if self.interval else self
+
+    def trimmed(self, splits: int) -> Self:
+        """About that many of its first splits, for a trial."""
+        return replace(self, splits=min(self.splits, max(splits, 1 + bool(self.interval))))
+
+    def shapes(self, data: DataSets) -> np.ndarray:
+        """A label for each data set. Those with one label have as many splits, and are assessed together."""
+        return np.arange(len(data))
+
+    def collectors(self, data: DataSets) -> list[Collector]:
+        return [self.interval.collector(data)] if self.interval else []
+
+    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
+        """An assessment for each of the splittings that share this one's fits."""
+        score, risk, collectors = Total(), Total(), [each.collectors(data) for each in variants]
+        for splits in self.rows(data):
+            fits = data.fit(splits)
+            score.add(fits.score)
+            risk.add(fits.risk)
+            for collector in (each for own in collectors for each in own):
+                collector.add(fits)
+        found = [Assessment(score.mean, risk.mean)] * len(variants)
+        for position, own in enumerate(collectors):
+            for collector in own:
+                found[position] = collector.finish(found[position])
+        return found
+
+
+def shared_fits(splittings: Iterable[Splitting]) -> int:
+    """Of one candidate, under all the splittings together."""
+    most: dict[Splitting, int] = {}
+    for each in splittings:
+        most[each.shared] = max(most.get(each.shared, 0), each.fits)
+    return sum(most.values())
+
+
+class Total:
+    """Sums by (candidate, data set, slot), taken strictly in order, so that chunks do not change them."""
+
+    def __init__(self, slots: int = 1) -> None:
+        self.slots, self.sums, self.counts = slots, np.empty(0), np.empty(0)
+
+    def add(self, values: np.ndarray, slots: np.ndarray | None = None) -> None:
+        """`slots` has the shape of one candidate's values, and is −1 where they do not count."""
+        candidates, sets = values.shape[:2]
+        if not self.sums.size:
+            self.sums, self.counts = np.zeros((candidates, sets, self.slots)), np.zeros((1, sets, self.slots))
+        flat = np.require(values.reshape(candidates, sets, -1), np.float64, ["C", "W"])
+        if slots is None:
+            add_at(self.sums, np.zeros(flat.shape[1:], np.int64), flat)
+            self.counts += flat.shape[2]
+            return
+        slots = np.require(np.broadcast_to(slots, values.shape[1:]).reshape(sets, -1), np.int64, ["C", "W"])
+        add_at(self.sums, slots, flat)
+        add_at(self.counts, slots, np.ones((1, *slots.shape)))
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.sums / self.counts
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.means[..., 0]

@@ -1,0 +1,64 @@
+"""A finished block's kept values, read back and held to its sums."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cvdist.kernels import moments as m
+from cvdist.simulation.outputs import Outcomes
+from cvdist.statistics.definitions import statistic
+from cvdist.statistics.sums import by_name, empty_sums, row_names
+from cvdist.store.backends import Backend
+from cvdist.store.ledger import Mark
+from cvdist.store.series import Series
+from cvdist.store.shards import read_shard, shard_path, shards_of
+from cvdist.store.tally import Tally, accumulate
+
+
+class Kept(NamedTuple):
+    values: Outcomes  # by (cell, replication)
+    is_sound: dict[str, np.ndarray]  # by output and cell: whether the values give the block's sums
+
+    def wrong_files(self, series: Series, block: int) -> list[str]:
+        """A wrong `selected` makes the other outputs seem wrong, so it is named alone."""
+        return [
+            shard_path(series, name, key, block)
+            for key, cells in shards_of(series).items()
+            for at in [list(cells.values())]
+            for name, is_sound in self.is_sound.items()
+            if not is_sound[at].all() and (name == "selected" or self.is_sound["selected"][at].all())
+        ]
+
+
+@np.errstate(all="ignore")
+def read_kept(backend: Backend, series: Series, mark: Mark, tally: Tally) -> Kept:
+    """The values of the mark's replications. What cannot be read is left as if it had failed."""
+    values = Outcomes.empty(series.variables, (len(series.cells), mark.replications))
+    for key, cells in shards_of(series).items():
+        for name, own in values.items():
+            content = backend.get(shard_path(series, name, key, mark.block))
+            for slot, chunk in read_shard(series, content, own.dtype, cells):
+                own[cells[slot]] = chunk[: mark.replications]
+    values.selected[values.selected >= series.candidates] = -1  # the compiled sums check no bounds
+    found, names = (
+        empty_sums(len(series.cells), series.candidates, len(series.terms)),
+        row_names(series.candidates, series.terms),
+    )
+    accumulate(found, series, values, mark.block * series.block_size)
+    rows = {key: row for row, key in enumerate(tally.splittings)}
+    at = np.array([rows.get(cell.splitting.key, -1) for cell in series.cells])
+    due = by_name(tally.sums, tally.rows, names)[at]
+
+    def agree(name: str) -> np.ndarray:
+        """A sum that the mark lacks, or that overflowed, says nothing."""
+        mean, largest = (names.index(f"{name}.{part}") for part in ("mean", "largest"))
+        close = np.abs(found[:, [mean, largest]] - due[:, [mean, largest]]) <= 1e-9 * due[:, [largest]]
+        return (close | ~np.isfinite(due[:, [mean]])).all(axis=(1, 2))
+
+    counts = [m.COUNT, m.FAILED, *range(m.SELECTED, m.SELECTED + series.candidates)]
+    is_sound = {name: (at >= 0) & (agree(name) if f"{name}.mean" in names else True) for name in values}
+    is_sound["selected"] &= (found[:, counts] == due[:, counts]).all(axis=(1, 2))
+    for term in series.terms:
+        for name in set(statistic(term).needs) & is_sound.keys():
+            is_sound[name] &= agree(f"term {term}")
+    return Kept(values, is_sound)

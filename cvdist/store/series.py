@@ -1,0 +1,121 @@
+"""A series: the cells of one experiment at one n and swept point. Its replications are cut into blocks."""
+
+import functools
+import hashlib
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from cvdist.statistics.definitions import terms_of
+from cvdist.store.records import CellSet, Layout, Stop, Truth, point_key
+from cvdist.study.cells import Cell, Outline, splittings_of
+from cvdist.study.values import label
+
+
+@dataclass(frozen=True)
+class Series:
+    experiment: str
+    position: tuple[int, ...]  # along n, then along each swept dimension
+    n: int
+    point: dict[str, Any]  # the swept values, as the model gets them
+    coordinates: dict[str, Any]  # the same, as the cube has them
+    cells: tuple[Cell, ...]
+    slots: tuple[tuple[int, int], ...]  # each cell's position along scheme and gamma
+    cover: str  # a short name for that set of cells
+    variables: dict[str, str]  # each output's name in the cube
+    terms: tuple[str, ...]  # that it sums, beside those that every series does
+    replications: int
+    stop: Stop | None
+    block_size: int
+    shard: tuple[int, int] | None  # the schemes and ratios that a file spans; None if only sums are kept
+    candidates: int
+    truth: Truth
+    seconds: float  # the cost of a replication
+
+    @functools.cached_property
+    def key(self) -> str:
+        return ".".join(map(str, self.position))
+
+    @functools.cached_property
+    def splittings(self) -> tuple[Outline, ...]:
+        return splittings_of(self.cells)
+
+    @functools.cached_property
+    def rows(self) -> list[int]:
+        """Each cell's position among the splittings."""
+        positions = {splitting.key: row for row, splitting in enumerate(self.splittings)}
+        return [positions[cell.splitting.key] for cell in self.cells]
+
+    @property
+    def best_risk(self) -> float:
+        return math.nan if self.truth.best_risk is None else self.truth.best_risk
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.replications // self.block_size)
+
+    @property
+    def is_running(self) -> bool:
+        """Whether `until` has still to judge it."""
+        return self.stop is not None and self.stop.state == "running"
+
+    def block(self, index: int) -> range:
+        return range(index * self.block_size, min((index + 1) * self.block_size, self.replications))
+
+    def __str__(self) -> str:
+        swept = (f"{key} = {label(value)}" for key, value in self.coordinates.items())
+        return ", ".join([self.experiment, f"n = {self.n}", *swept])
+
+
+def series_of(name: str, layout: Layout) -> list[Series]:
+    """Every series of an experiment, in the order of its sorted coordinates."""
+    axes, facts = layout.axes, layout.facts
+    coordinates, gammas = {key: axes.coordinates(key) for key in axes.sweep}, [*map(Fraction, axes.gamma)]
+
+    @functools.cache
+    def shared(cells: int, n: int) -> dict[str, Any]:
+        return _cell_fields(layout, layout.cell_sets[cells], n, gammas)
+
+    def at(values: dict[str, list[Any]], position: tuple[int, ...]) -> dict[str, Any]:
+        return {key: each[i] for (key, each), i in zip(values.items(), position[1:], strict=True)}
+
+    found = [
+        Series(
+            experiment=name,
+            position=record.position,
+            n=(n := axes.n[record.position[0]]),
+            point=at(axes.sweep, record.position),
+            coordinates=at(coordinates, record.position),
+            replications=record.replications,
+            stop=record.stop,
+            block_size=layout.block_size,
+            shard=layout.shard if layout.settings.keep == "replications" else None,
+            truth=(truth := facts.truths[point_key(record.position)]),
+            candidates=len(truth.candidates or facts.candidates),
+            seconds=facts.seconds[n],
+            **shared(record.cells, n),
+        )
+        for record in layout.series
+    ]
+    return sorted(found, key=lambda each: [each.n, *each.coordinates.values()])
+
+
+def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fraction]) -> dict[str, Any]:
+    schemes, gap, facts = layout.axes.schemes, layout.settings.gap, layout.facts
+    cells = tuple(
+        Cell(
+            schemes[scheme],
+            gammas[gamma],
+            Outline(key, kind, n, size, splits, gap, effective or math.nan, fits),
+        )
+        for scheme, gamma, key, kind, size, splits, effective, fits in cell_set.cells
+    )
+    slots, outputs = tuple(cell[:2] for cell in cell_set.cells), [*cell_set.outputs, *facts.records]
+    return {
+        "cells": cells,
+        "slots": slots,
+        "cover": hashlib.sha256(repr((sorted(slots), sorted(outputs))).encode()).hexdigest()[:8],
+        "variables": {output: layout.variable(output) for output in outputs},
+        "terms": terms_of(outputs, facts.records, facts.measures_risk),
+    }
