@@ -21,7 +21,19 @@ _HIGHEST_VARIANCE = 10**15  # in units of σ². Beyond it, rounding the series w
 
 
 class Autoregressive:
-    """y(k) = −Σ aᵢ y(k−i) + ε with ε ~ N(0, σ²). A candidate is an order, fitted by ridge regression."""
+    """y(k) = −Σ aᵢ y(k−i) + ε with ε ~ N(0, σ²). A candidate is an order, fitted by ridge regression.
+
+    Parameters
+    ----------
+    coefficients
+        a₁ … a_p, at most 100. The default is the filter of Larsen and Goutte (1999).
+    sigma
+        The noise's standard deviation.
+    kappa
+        The ridge penalty. By default, 10⁻⁶ times the largest eigenvalue of the lags' covariance.
+    candidates
+        Orders from 0 to 100. By default, the true one.
+    """
 
     def __init__(
         self,

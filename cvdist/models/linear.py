@@ -41,6 +41,41 @@ class Linear:
 
     x is normal, with corr(xᵢ, xⱼ) = correlation^|i−j|; or the rows of the table `path`, in every replication.
     In groups of `group_size` rows, each draw is √share·(the group's) + √(1 − share)·(the row's).
+
+    Parameters
+    ----------
+    weights
+        The true weights. By default three ones, or a one for each column of the design.
+    intercept
+        The true intercept. If it is given, even as 0, every size and subset fits one.
+    sigma
+        The noise's standard deviation.
+    correlation
+        Of neighbouring inputs.
+    kappa
+        The ridge penalty of sizes and subsets. 0 is least squares.
+    group_size
+        Consecutive rows form groups of this size.
+    group_share
+        The share of variance that a group's rows have in common.
+    loss
+        "squared", "absolute", "zero_one", "log", "brier", "1-auc", "1-balanced_accuracy" or
+        "file.py:function". By default "squared", or "zero_one" for classifiers.
+    risk_rows
+        Fresh rows for a risk that has no closed form.
+    path
+        A fixed design: a table of numbers under a header.
+    inputs
+        The design's columns to use. By default, all.
+    encoding
+        The file's, such as "cp1252". By default, UTF-8.
+    decimal
+        "." or ",". By default, it is found from the file.
+    sheet
+        A workbook's sheet, by name. By default, the first.
+    candidates
+        Sizes such as 2, subsets such as ["x1", "x3"], "nested", "subsets", or scikit-learn estimators.
+        By default, least squares on all inputs.
     """
 
     file_parameters = ("path",)

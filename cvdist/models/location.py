@@ -16,7 +16,17 @@ _CANDIDATES = ("pruned", "full")
 
 
 class Location:
-    """y ~ N(w0, σ²). Candidate "pruned" predicts 0, and "full" predicts the design set's mean."""
+    """y ~ N(w0, σ²). Candidate "pruned" predicts 0, and "full" predicts the design set's mean.
+
+    Parameters
+    ----------
+    w0
+        The true mean.
+    sigma
+        The standard deviation.
+    candidates
+        "pruned", "full" or both.
+    """
 
     def __init__(self, w0: float = 0.0, sigma: float = 1.0, candidates: Sequence[str] = ("full",)) -> None:
         self.w0 = number("w0", w0)

@@ -20,7 +20,42 @@ _CLASSIFIER = "make_pipeline(StandardScaler(), LogisticRegression())"
 
 
 class Table(EstimatorModel):
-    """Each replication draws n of the table's rows without replacement, and the rest give the risk."""
+    """Each replication draws n of the table's rows without replacement, and the rest give the risk.
+
+    Parameters
+    ----------
+    path
+        The table's file, relative to the study's.
+    target
+        The column to predict. Required.
+    data
+        In Python, a DataFrame in place of `path`.
+    loss
+        "squared", "absolute", "zero_one", "log", "brier", "1-auc", "1-balanced_accuracy" or
+        "file.py:function". By default "squared", or "zero_one" for classifiers.
+    inputs
+        The columns to use. By default, all that look like inputs.
+    ignore
+        Columns to leave out.
+    categorical
+        Columns to read as categories, such as postcodes.
+    missing
+        For a missing input: fill in the "median", "drop" the row, or "keep" NaN for a pipeline to impute.
+    encoding
+        The file's, such as "cp1252". By default, UTF-8.
+    decimal
+        "." or ",". By default, it is found from the file.
+    sheet
+        A workbook's sheet, by name. By default, the first.
+    missing_values
+        What stands for a missing cell, such as [-999]. By default NA, n/a, NaN, null and ?.
+    risk_rows
+        At most this many of the other rows give the risk. By default, all.
+    groups
+        The column that names each row's group. Whole groups are then drawn.
+    candidates
+        scikit-learn estimators. By default, linear or logistic regression.
+    """
 
     file_parameters = ("path",)
     estimated = ("risk",)

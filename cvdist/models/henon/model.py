@@ -33,6 +33,19 @@ class Henon:
     """y = x + ε, where x(k) = 1 − 1.4 x(k−1)² + 0.3 x(k−2) and Var ε = noise · Var x.
 
     A candidate is the number of past values from which a network of `hidden` tanh units predicts y.
+
+    Parameters
+    ----------
+    hidden
+        Hidden units, from 1 to 50.
+    decay
+        The penalty on the squared weights, biases included.
+    noise
+        Var ε as a share of Var x.
+    risk_rows
+        Fresh rows on which each fit's risk is estimated.
+    candidates
+        Numbers of lags, from 1 to 20.
     """
 
     estimated = ("risk", "best_risk")

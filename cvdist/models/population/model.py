@@ -56,6 +56,36 @@ class Population:
     """The table's inputs, blurred; a response fitted to it; and fresh noise like its residuals.
 
     Candidates are numbers, the penalties of the built-in ridge learner, or else scikit-learn estimators.
+
+    Parameters
+    ----------
+    path
+        The table's file, relative to the study's.
+    target
+        The column to predict. Required.
+    data
+        In Python, a DataFrame in place of `path`.
+    task
+        "regression" or "classification". By default, it follows from the target and the loss.
+    loss
+        "squared", "absolute", "zero_one", "log", "brier", "1-auc", "1-balanced_accuracy" or
+        "file.py:function". By default "squared", or "zero_one" for classifiers.
+    inputs
+        The columns to use. By default, all that look like inputs.
+    ignore
+        Columns to leave out.
+    categorical
+        Columns to read as categories, such as postcodes.
+    encoding
+        The file's, such as "cp1252". By default, UTF-8.
+    decimal
+        "." or ",". By default, it is found from the file.
+    sheet
+        A workbook's sheet, by name. By default, the first.
+    missing_values
+        What stands for a missing cell, such as [-999]. By default NA, n/a, NaN, null and ?.
+    candidates
+        Ridge penalties, or scikit-learn estimators.
     """
 
     file_parameters = ("path",)
