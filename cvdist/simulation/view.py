@@ -69,7 +69,8 @@ class View:
         return build(text)
 
     def fit(self, splits: Splits, risks: bool = True) -> Fits:
-        splits = Splits(*(np.broadcast_to(rows, (len(self), *rows.shape[1:])) for rows in splits))
+        shape = len(self), splits.design.shape[1]
+        splits = Splits(*(np.broadcast_to(rows, (*shape, rows.shape[2])) for rows in splits))
         rows, risk = self.fitter.score(self.owners, *map(self._own, splits), risks=risks and self.risks)
         risk = risk if self.risks else np.zeros(rows.shape[:3])
         return Fits(splits, rows, self.measure(rows, splits.test), risk)
