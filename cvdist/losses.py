@@ -67,7 +67,7 @@ class ClassMetric(Metric):
 
     def scores(self, y: np.ndarray, predicted: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         used = np.arange(y.shape[1]) < sizes[:, None]
-        chances = (_positions(self.classes, y, used) == np.arange(len(self.classes))[:, None, None]) & used
+        chances = (positions(self.classes, y, used) == np.arange(len(self.classes))[:, None, None]) & used
         found = self.weighted(chances[:, None].astype(float), predicted)
         return np.where((np.isnan(predicted) & used).any(axis=-1), np.nan, found)
 
@@ -113,7 +113,7 @@ class BalancedAccuracy(ClassMetric):
 
     def predict(self, fitted: Any, X: Any) -> np.ndarray:
         """The predicted class's position in `classes`."""
-        return _positions(self.classes, predictions(fitted, X)).astype(float)
+        return positions(self.classes, predictions(fitted, X)).astype(float)
 
     def weighted(self, chances: np.ndarray, predicted: np.ndarray, drawn: bool = False) -> np.ndarray:
         totals = chances.sum(axis=-1)
@@ -136,7 +136,7 @@ class OwnMetric(Metric):
         if self.classes is None:
             return predictions(fitted, X).astype(float)
         if not self.takes_probabilities:
-            return _positions(self.classes, predictions(fitted, X)).astype(float)
+            return positions(self.classes, predictions(fitted, X)).astype(float)
         found = probabilities(fitted, X, self.classes)
         return found[:, 1] if len(self.classes) == 2 else found
 
@@ -144,7 +144,7 @@ class OwnMetric(Metric):
         if np.isnan(predicted).any():
             return np.nan
         if self.classes is not None and self.labels is not None:
-            y = self.labels[_positions(self.classes, y)]
+            y = self.labels[positions(self.classes, y)]
             predicted = predicted if self.takes_probabilities else self.labels[predicted.astype(int)]
         found = np.asarray(self.function(y.copy(), predicted.copy()))
         if found.size != 1 or found.dtype.kind not in "biuf":
@@ -225,7 +225,7 @@ def losses(loss: Loss, fitted: Any, X: Any, y: np.ndarray, classes: np.ndarray |
         tiny = np.finfo(given.dtype if given.dtype.kind == "f" else float).eps  # as sklearn's log_loss clips
         return -np.log(np.clip(given, tiny, 1 - tiny), dtype=float)
     if loss == "brier" and classes is not None:
-        truth = _positions(classes, y)[..., None] == np.arange(len(classes))
+        truth = positions(classes, y)[..., None] == np.arange(len(classes))
         squares = (probabilities(fitted, X, classes) - truth) ** 2
         return squares[..., 1] if len(classes) == 2 else squares.sum(axis=-1)
     return prediction_losses(loss, predictions(fitted, X), y)
@@ -246,11 +246,11 @@ def predictions(fitted: Any, X: Any) -> np.ndarray:
 def probabilities(fitted: Any, X: Any, classes: np.ndarray) -> np.ndarray:
     """By (row, class), with a column for each of `classes`."""
     found = np.zeros((len(X), len(classes)))
-    found[:, _positions(classes, np.asarray(fitted.classes_))] = fitted.predict_proba(X)
+    found[:, positions(classes, np.asarray(fitted.classes_))] = fitted.predict_proba(X)
     return found
 
 
-def _positions(classes: np.ndarray, y: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
+def positions(classes: np.ndarray, y: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
     found = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
     for label in y[(classes[found] != y) & used][:1].tolist():
         raise InputError(

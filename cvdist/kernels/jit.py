@@ -13,6 +13,7 @@ from typing import Any
 import llvmlite.binding
 import numba
 import platformdirs
+from numba.core.codegen import get_host_cpu_features
 
 _IMPORTED_KERNELS = re.compile(r"^from cvdist\.kernels\.([\w.]+) import", re.MULTILINE)
 
@@ -39,7 +40,7 @@ def _cache_folder(file: Path) -> Path | None:
     numba notices no change to a kernel that another file inlines, and nodes of different CPU types
     that share a home folder can race for one cache entry. A folder for each rules out both.
     """
-    cpu = llvmlite.binding.get_host_cpu_name() + llvmlite.binding.get_host_cpu_features().flatten()
+    cpu = llvmlite.binding.get_host_cpu_name() + get_host_cpu_features()
     target = f"{numba.config.CPU_NAME} {numba.config.CPU_FEATURES}"
     identity = "\n".join([_sources(file), cpu, target, numba.__version__, sys.version])
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("cvdist")

@@ -91,6 +91,16 @@ matrix = matrix_for(_LANES)
 
 
 @intrinsic
+def below(typing: Any, whole: Any, row: Any) -> Any:
+    """whole[row:], of a matrix."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_value(arguments[0], _row(context, builder, signature, arguments), 0)
+
+    return whole(whole, types.int64), emit
+
+
+@intrinsic
 def pointer(typing: Any, array: Any) -> Any:
     """A contiguous array's first element. It is one word to pass, where the array is seven or more."""
 

@@ -4,11 +4,11 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from cvdist import streams
 from cvdist.errors import InputError, unknown
 from cvdist.losses import (
     Loss,
@@ -19,25 +19,19 @@ from cvdist.losses import (
     metric_of,
     name_of,
     needs_probabilities,
+    positions,
 )
-from cvdist.models.expressions import build, describe, require_sklearn, shortened
-from cvdist.models.protocol import RISK_ROWS, Sample
+from cvdist.models.expressions import Named, build, describe, estimator_of, require_sklearn, shortened
+from cvdist.models.learners.engine import Compilable, Task, as_sample
+from cvdist.models.learners.fitter import Drawn
+from cvdist.models.learners.probes import Probe, rows_of
+from cvdist.models.learners.sets import packed_values
+from cvdist.models.protocol import RISK_ROWS, Batch, Sample
 
 MAX_CANDIDATES = 1024
 
 
-@dataclass(frozen=True)
-class Named:
-    """An estimator under the label that the study file gave it."""
-
-    label: str
-    estimator: Any = field(compare=False)
-
-    def __str__(self) -> str:
-        return self.label
-
-
-class EstimatorModel:
+class EstimatorModel(Compilable):
     """A model whose candidates are scikit-learn estimators. A subclass supplies `sample` and `candidates`.
 
     `loss_name` is "squared" by default, or "zero_one" for classifiers. A study's `candidates`, and `loss` in
@@ -83,6 +77,39 @@ class EstimatorModel:
             ) from error
         return np.unique(drawn.y if isinstance(drawn, Sample) else drawn[1])
 
+    @functools.cached_property
+    def _task(self) -> Task:
+        has_classes = classifies(self.candidates)
+        loss = loss_named(self.loss_name, has_classes)
+        needs_all = has_classes and loss not in ("zero_one", "log")
+        return Task(loss, self.metric, has_classes, self._sorted_classes if needs_all else None)
+
+    def _draw_batch(self, batch: Batch) -> Drawn:
+        drawn = super()._draw_batch(batch)
+        if hasattr(self, "risk"):
+            return drawn
+        model: Any = self
+        rows = getattr(self, "risk_rows", RISK_ROWS)
+        samples = (as_sample(model.sample(streams.generator(key), rows)) for key in batch.keys("risk"))
+        return drawn._replace(contexts=[(np.asarray(each.X), np.asarray(each.y)) for each in samples])
+
+    def _probe(self, context: Any, kind: int, classes: np.ndarray | None) -> Probe:
+        X, y = context
+        if classes is not None:  # unless all were to be known, a class that the batch lacks has no code
+            seen = np.isin(y, classes) | (self._task.classes is not None)
+            y = np.where(seen, positions(classes, y, seen), -1)
+        return Probe(rows_of(X), y[None])
+
+    def _probe_values(self, p: int) -> int:
+        return 2 * packed_values(getattr(self, "risk_rows", RISK_ROWS), p)
+
+    def _plain_risk(self, fitted: Any, context: Any) -> float:
+        if hasattr(self, "risk"):
+            return super()._plain_risk(fitted, context)
+        X, y = (each.copy() for each in context)
+        metric = self.metric
+        return metric.score(y, metric.predict(fitted, X)) if metric else float(self.loss(fitted, X, y).mean())
+
 
 def expand(candidates: Sequence[Any]) -> list[Any]:
     """A candidate for each estimator, whether object or text, and for each point of a grid."""
@@ -107,7 +134,7 @@ def as_text(candidate: Any) -> Any:
 def classifies(candidates: Sequence[Any]) -> bool:
     from sklearn.base import is_classifier
 
-    kinds = {is_classifier(_estimator(each)): each for each in candidates}
+    kinds = {is_classifier(estimator_of(each)): each for each in candidates}
     if len(kinds) > 1:
         raise InputError(
             f"{kinds[True]} is a classifier and {kinds[False]} is not. Compare one kind at a time."
@@ -118,7 +145,7 @@ def classifies(candidates: Sequence[Any]) -> bool:
 def checked_loss(candidates: Sequence[Any], name: object) -> Loss:
     loss = loss_named(name, classifies(candidates))
     for each in candidates:
-        gives = functools.partial(hasattr, _estimator(each))
+        gives = functools.partial(hasattr, estimator_of(each))
         needed = needs_probabilities(loss) or (loss == "1-auc" and not gives("decision_function"))
         if needed and not gives("predict_proba"):
             raise InputError(
@@ -133,7 +160,7 @@ def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.G
     from sklearn.base import clone, is_classifier
     from sklearn.dummy import DummyClassifier
 
-    estimator = clone(_estimator(candidate))
+    estimator = clone(estimator_of(candidate))
     if np.all(y == y[0]) and is_classifier(estimator):
         return DummyClassifier().fit(X, y)
     _seed(estimator, rng)
@@ -143,7 +170,7 @@ def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.G
 
 def settings(value: Any) -> Iterator[Any]:
     """A candidate's estimator and all that is set in it, at any depth."""
-    yield (value := _estimator(value))
+    yield (value := estimator_of(value))
     if hasattr(value, "get_params") and not isinstance(value, type):
         value = list(value.get_params(deep=False).values())
     if isinstance(value, Mapping):
@@ -165,10 +192,6 @@ def _seed(estimator: Any, rng: np.random.Generator) -> None:
     ):
         if not isinstance(each, type) and getattr(each, "random_state", 0) is None:
             each.random_state = int(rng.integers(2**31))
-
-
-def _estimator(candidate: Any) -> Any:
-    return candidate.estimator if isinstance(candidate, Named) else candidate
 
 
 def _single(candidate: Any) -> Any:
@@ -195,14 +218,14 @@ def _grid(entry: Mapping[str, Any]) -> list[Named]:
     return [
         Named(
             f"{base} with {', '.join(f'{name}={value!r}' for name, value in point.items())}",
-            clone(_estimator(base)).set_params(**clone(point, safe=False)),
+            clone(estimator_of(base)).set_params(**clone(point, safe=False)),
         )
         for point in points
     ]
 
 
 def _axis(base: Any, name: str, values: Any) -> Sequence[Any]:
-    if name not in (known := _estimator(base).get_params()):
+    if name not in (known := estimator_of(base).get_params()):
         raise InputError(f"the grid of {base}: {unknown('parameter', name, known)}")
     values = build(values) if isinstance(values, str) else values  # TOML has no None
     if not isinstance(values, list | tuple) or not values:
@@ -212,7 +235,7 @@ def _axis(base: Any, name: str, values: Any) -> Sequence[Any]:
 
 def _check(candidate: Any) -> None:
     """Refuse now what would fail in every fit."""
-    estimator = _estimator(candidate)
+    estimator = estimator_of(candidate)
     try:
         usable = all(hasattr(estimator, method) for method in ("get_params", "fit", "predict"))
         if not usable or isinstance(estimator, type):

@@ -6,6 +6,7 @@ import importlib
 import inspect
 import operator
 import pkgutil
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -190,3 +191,18 @@ def _named(name: str) -> Any:
 
 def _is_own(module: Any, name: str) -> bool:
     return not name.startswith("_") and getattr(vars(module)[name], "__module__", "") == module.__name__
+
+
+@dataclass(frozen=True)
+class Named:
+    """An estimator under the label that the study file gave it."""
+
+    label: str
+    estimator: Any = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.label
+
+
+def estimator_of(candidate: Any) -> Any:
+    return candidate.estimator if isinstance(candidate, Named) else candidate

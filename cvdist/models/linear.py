@@ -7,15 +7,23 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy.special import erf, ndtr
+from scipy.special import ndtr
 
 from cvdist.errors import InputError, unknown
 from cvdist.losses import ClassMetric, Loss, loss_named, losses, metric_of, prediction_losses, predictions
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
+from cvdist.models.expressions import estimator_of
 from cvdist.models.labels import Labeller
+from cvdist.models.learners.engine import COMPILED, SCIKIT_LEARN, Compilable
+from cvdist.models.learners.fitter import Drawn, Fitted
+from cvdist.models.learners.gaussian import Gaussian, sure_weights, weights_of
+from cvdist.models.learners.learner import Learner
+from cvdist.models.learners.outputs import mean_absolute
+from cvdist.models.learners.probes import Probe, rows_of
+from cvdist.models.learners.recognition import is_linear
 from cvdist.models.learners.sets import packed_values
-from cvdist.models.learners.subsets import SubsetFitter
+from cvdist.models.learners.subsets import SubsetFitter, Subsets
 from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.tables.columns import Column
@@ -36,7 +44,25 @@ class Subset:
         return self.label
 
 
-class Linear:
+class _Unset(int):
+    """A default, as opposed to the same number from a study."""
+
+
+_RISK_ROWS = _Unset(RISK_ROWS)
+
+
+@dataclass(frozen=True)
+class _Exact:
+    """A fitted estimator whose risk is exact, with its weights and intercept."""
+
+    weights: np.ndarray
+    fitted: Any
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "fitted"), name)
+
+
+class Linear(Compilable):
     """y = intercept + x′weights + σε. For classifiers, y is 1 where that is positive and 0 elsewhere.
 
     x is normal, with corr(xᵢ, xⱼ) = correlation^|i−j|; or the rows of the table `path`, in every replication.
@@ -91,7 +117,7 @@ class Linear:
         group_size: int | None = None,
         group_share: float = 0.0,
         loss: Loss | None = None,
-        risk_rows: int = RISK_ROWS,
+        risk_rows: int = _RISK_ROWS,
         path: str | None = None,
         inputs: Sequence[str] = (),
         encoding: str | None = None,
@@ -126,20 +152,32 @@ class Linear:
         self.labeller = Labeller(others, columns, np.arange(2) if self.classifies else None)
         self.metric = metric_of(self.loss_name, self.labeller.classes)
         self.quadratic = self._quadratic()
+        self._gaussian = Gaussian(self.weights, self.intercept or 0.0, self.sigma, self.correlation)
+        self._rows_are_set = not isinstance(risk_rows, _Unset)
         self._declare_optional_members()
+        self.use_engine(SCIKIT_LEARN)
 
     def _declare_optional_members(self) -> None:
         true = self._subset(np.flatnonzero(self.weights).tolist())
         if true in self.candidates:
             self.true_candidate = true
         only_subsets = all(isinstance(each, Subset) for each in self.candidates)
-        self.draws_risk_rows = callable(self.loss_name) or not (only_subsets or self.design)
-        self.estimated = ("risk",) if self.draws_risk_rows else ()
         closed = only_subsets and self.loss_name == "squared"
         self.score_batch = self._score_batch if closed else None
-        self.compiled_fitter = self._subset_fitter if closed else None
         if closed:
             self.best_risk = self._best_risk
+
+    def use_engine(self, name: str) -> None:
+        """With the compiled engine come exact risks for estimators that predict by a linear function."""
+        super().use_engine(name)
+        self._is_gaussian = not (self.design or callable(self.loss_name))
+        self._exact_estimators = self._is_gaussian and name == COMPILED and not self._rows_are_set
+        exact = self._is_gaussian and all(map(self._has_exact_risk, self.candidates))
+        self.draws_risk_rows = callable(self.loss_name) or not (exact or self.design)
+        self.estimated = ("risk",) if self.draws_risk_rows else ()
+        if self.score_batch:
+            self.compiled_fitter, self.engines = self._subset_fitter, [COMPILED] * len(self.candidates)
+            self._learners = {}
 
     def check_n(self, n: int) -> None:
         if self.design and n != (rows := len(self.design.X)):
@@ -149,14 +187,17 @@ class Linear:
 
     def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[Any, ...]:
         X, y = (each[0] for each in self._data(rng.standard_normal((1, self._draws(n))), n))
-        fresh = self._fresh(rng) if self.draws_risk_rows else None
+        X, fresh = X.copy(), self._fresh(rng) if self.draws_risk_rows else None
         if self.group_size:
             return Sample(X, y, groups=np.arange(n) // self.group_size, context=fresh)
         return (X, y) if fresh is None else (X, y, fresh)
 
     def fit(self, X: np.ndarray, y: np.ndarray, candidate: Any, rng: np.random.Generator) -> Any:
         if not isinstance(candidate, Subset):
-            return self.labeller.fit(candidate, X, y, rng)
+            fitted = self.labeller.fit(candidate, X, y, rng)
+            return (
+                _Exact(weights_of(fitted, X.shape[1]), fitted) if self._has_exact_risk(candidate) else fitted
+            )
         weights = fit_ridge(self._with_ones(X), y, self._columns(candidate), self.kappa)
         return SimpleNamespace(predict=lambda X: self._predict(weights, X)) if self.metric else weights
 
@@ -167,12 +208,14 @@ class Linear:
 
     def risk(self, fitted: Any, fresh: Any = None) -> float:
         """Exact over whatever `fresh` does not hold: the noise, and for most subsets the inputs too."""
+        if isinstance(fitted, _Exact):
+            return float(self._gaussian.risks(str(self.loss_name), fitted.weights[None])[0])
         is_subset = isinstance(fitted, np.ndarray)
         if is_subset and self.loss_name == "squared":
             return self.quadratic.risk(fitted)
         if is_subset and not self.design:
             bias = fitted[0] - self.intercept if self.intercept is not None else 0.0
-            return float(_mean_absolute(bias, np.sqrt(self.quadratic.risk(fitted) - bias**2)))
+            return float(mean_absolute(bias, np.sqrt(self.quadratic.risk(fitted) - bias**2)))
         if self.metric and callable(self.loss_name):
             return self.metric.score(fresh[1], self.metric.predict(fitted, fresh[0].copy()))
         X = np.array(self.design.X if self.design else fresh)  # a copy, since a pipeline may work in place
@@ -184,7 +227,7 @@ class Linear:
 
     def risk_variance(self, fitted: Any, fresh: Any = None) -> float:
         """The sampling variance of `risk`. A metric's comes from its spread over ten parts of the rows."""
-        if fresh is None or isinstance(fitted, np.ndarray):
+        if fresh is None or isinstance(fitted, np.ndarray | _Exact):
             return 0.0
         if not self.metric:
             return float(np.var(self._expected_losses(fitted, fresh.copy())) / len(fresh))
@@ -211,7 +254,7 @@ class Linear:
             return np.sum(self._chances(X) * self.loss(fitted, X, np.array([[0], [1]])), axis=0)
         mean = self._mean(X)
         bias = self._predict(fitted, X) - mean
-        return self.sigma**2 + bias**2 if self.loss_name == "squared" else _mean_absolute(bias, self.sigma)
+        return self.sigma**2 + bias**2 if self.loss_name == "squared" else mean_absolute(bias, self.sigma)
 
     def _best_risk(self, candidate: Subset) -> float:
         return self.quadratic.best(self._columns(candidate))
@@ -226,16 +269,56 @@ class Linear:
         return score_ridge(batch, self._with_ones(X), y, subsets, self.kappa, self.quadratic)
 
     def _subset_fitter(self, batch: Batch) -> SubsetFitter:
-        X, y = map(batch.shuffled, self._data(batch.normals("data", self._draws(batch.n)), batch.n))
-        subsets, groups = [self._columns(each) for each in self.candidates], None
-        if self.group_size:
-            groups = batch.shuffled(np.tile(np.arange(batch.n) // self.group_size, (len(batch), 1)))
+        (X, y, groups, _), subsets = (
+            self._draw_batch(batch),
+            [self._columns(each) for each in self.candidates],
+        )
         return SubsetFitter(
             self._with_ones(X), y, subsets, self.kappa, self.quadratic, inputs=X, groups=groups
         )
 
     def values_a_replication(self, n: int) -> int:
-        return packed_values(n, len(self.quadratic.centre))
+        return packed_values(n + 2 * self.risk_rows * self.draws_risk_rows, len(self.quadratic.centre))
+
+    def _draw_batch(self, batch: Batch) -> Drawn:
+        if callable(self.loss_name) or type(self).sample is not Linear.sample:
+            return super()._draw_batch(batch)
+        n, p, count = batch.n, len(self.weights), self._draws(batch.n)
+        normals = batch.normals("data", count + self.risk_rows * p * self.draws_risk_rows)
+        X, y = map(batch.shuffled, self._data(normals[:, :count], n))
+        groups = (
+            batch.shuffled(np.tile(np.arange(n) // self.group_size, (len(batch), 1)))
+            if self.group_size
+            else None
+        )
+        fresh = normals[:, count:].reshape(len(batch), -1, p)
+        return Drawn(X, y, groups, self._correlated(fresh) if self.draws_risk_rows else [None] * len(batch))
+
+    def _has_exact_risk(self, candidate: Any) -> bool:
+        return isinstance(candidate, Subset) or (
+            self._exact_estimators and is_linear(estimator_of(candidate))
+        )
+
+    def _recognized(self, candidate: Any) -> tuple[Learner, Any] | None:
+        if isinstance(candidate, Subset):
+            return Subsets(self.kappa, self.intercept is not None), self._columns(candidate)
+        return super()._recognized(candidate)
+
+    def _exact_risks(self, fitted: Fitted) -> np.ndarray | None:
+        if not (self._is_gaussian and self._has_exact_risk(self.candidates[fitted.candidates[0]])):
+            return None
+        weights = fitted.predictor.weights[:, :, 0]
+        if len(fitted.classes) == 1:
+            weights = np.broadcast_to(sure_weights(fitted.classes[0], len(self.weights)), weights.shape)
+        return self._gaussian.risks(str(self.loss_name), weights)
+
+    def _probe(self, context: Any, kind: int, classes: np.ndarray | None) -> Probe:
+        if callable(self.loss_name):
+            return Probe(rows_of(context[0]), context[1][None])
+        X = self.design.X if self.design else context
+        if self.classifies:
+            return Probe(rows_of(X), np.array([[0], [1]]), self._chances(X), drawn=not self.design)
+        return Probe(rows_of(X), self._mean(X)[None], noise=self.sigma)
 
     def _draws(self, n: int) -> int:
         self.check_n(n)
@@ -267,7 +350,8 @@ class Linear:
         return (y > 0).astype(np.int64) if self.classifies else y
 
     def _correlated(self, normals: np.ndarray) -> np.ndarray:
-        X, rho = normals.copy(), self.correlation
+        rho = self.correlation
+        X = normals.copy(order="K") if rho else normals
         for j in range(1, X.shape[-1]) if rho else ():
             X[..., j] = rho * X[..., j - 1] + np.sqrt(1 - rho * rho) * X[..., j]
         return X
@@ -350,9 +434,3 @@ def _grouping(size: int | None, share: float) -> tuple[int | None, float]:
     if size is None and share:
         raise InputError("group_share needs group_size, the number of rows in a group.")
     return None if size is None else whole("group_size", size, 1, 10**9), share
-
-
-def _mean_absolute(mean: Any, deviation: Any) -> Any:
-    """E|Z| for Z ~ N(mean, deviation²)."""
-    z = mean / (deviation * np.sqrt(2))
-    return deviation * np.sqrt(2 / np.pi) * np.exp(-z * z) + mean * erf(z)

@@ -1,5 +1,6 @@
 """A user's table as the population."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,9 @@ from cvdist.losses import Loss, asks_for_classes, losses, metric_of
 from cvdist.models.checks import whole
 from cvdist.models.estimators import EstimatorModel, classifies
 from cvdist.models.labels import Labeller, unseen_gaps
+from cvdist.models.learners.engine import Task, labelled_task
+from cvdist.models.learners.probes import Probe, rows_of
+from cvdist.models.learners.sets import Sets
 from cvdist.models.protocol import Sample
 from cvdist.tables.dataset import Reading, read_table, source_of
 
@@ -133,6 +137,20 @@ class Table(EstimatorModel):
         if np.isfinite(variance := self._jackknife(fitted, rest)):
             return variance
         return self._jackknife(fitted, np.arange(rows := len(self.data.y))) * rows / len(rest)
+
+    @functools.cached_property
+    def _task(self) -> Task:
+        return labelled_task(self)
+
+    @functools.cached_property
+    def _every_row(self) -> Sets:
+        return rows_of(self.data.X)
+
+    def _probe(self, context: np.ndarray, kind: int, classes: np.ndarray | None) -> Probe:
+        return Probe(self._every_row._replace(rows=context[None]), self.data.y[context][None])
+
+    def _probe_values(self, p: int) -> int:
+        return 2 * len(self.data.y)
 
     def _jackknife(self, fitted: Any, rows: np.ndarray) -> float:
         """From the risks without each row or group; for a metric, without each of a few parts of them."""

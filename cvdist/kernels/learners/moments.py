@@ -4,18 +4,16 @@ Their columns are the p inputs and then the targets, z in all. In a set's matrix
 the sum of products about the means, M[z][j] is a mean, and M[z][z] is the number of rows.
 """
 
-from typing import Any
-
 import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Matrix, Row, inner, pointer
 from cvdist.kernels.learners.algebra import RUN, add_products
+from cvdist.kernels.learners.rows import count_rows, list_rows
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, load_rows, matrix, numbers, splat
 from cvdist.kernels.simd import fma, magnitude
 
 _LEFT = 1e-2  # where subtraction leaves less of a column's scatter than this, the set is summed afresh
-_EPSILON = float(np.finfo(float).eps)
 
 
 @kernel
@@ -53,8 +51,8 @@ def fill_moments(
             for lane in range(WIDTH):
                 s = min(group * WIDTH + lane, len(design) - 1)
                 own, listed = after(pointer(design), s * design.shape[1]), after(pointer(lists), lane * step)
-                base = np.int64(_count_rows(own, design.shape[1], n, counts) and not numbers(afresh)[lane])
-                lengths[lane] = _list_rows(counts, n, base, listed, after(listed, WIDTH * step))
+                base = np.int64(count_rows(own, design.shape[1], n, counts) and not numbers(afresh)[lane])
+                lengths[lane] = list_rows(counts, n, base, listed, after(listed, WIDTH * step))
                 longest = max(longest, lengths[lane])
                 if base:
                     _copy_lane(matrix(wholes, places[s] // WIDTH), places[s] % WIDTH, M, lane, z, shift)
@@ -90,31 +88,6 @@ def fill_moments(
 
 
 @inner
-def _count_rows(rows: Any, length: int, n: int, counts: Any) -> bool:
-    """Whether the set differs from all rows in fewer rows than half of its own."""
-    for i in range(n):
-        counts[i] = 0
-    for i in range(length):
-        if rows[i] < 0:
-            break
-        counts[rows[i]] += 1
-    balance = 0
-    for i in range(n):
-        balance += (counts[i] != 0) - 2 * (counts[i] != 1)
-    return balance > 0
-
-
-@inner
-def _list_rows(counts: Any, n: int, base: int, rows: Any, weights: Any) -> int:
-    """The rows whose count is not `base`, and by how much."""
-    length = 0
-    for i in range(n):
-        rows[length], weights[length] = i, counts[i] - base
-        length += counts[i] != base
-    return length
-
-
-@inner
 def _copy_lane(whole: Matrix, place: int, M: Matrix, lane: int, z: int, shift: Row) -> None:
     for i in range(z):
         source, target = after(numbers(whole[i]), place), after(numbers(M[i]), lane)
@@ -135,10 +108,3 @@ def _centre(M: Matrix, z: int, shift: Row, source: Row) -> Lanes:
         sums[i] = shift[i] + mean
         lost = if_below(_LEFT * source[i] - 1e-300, row[i], lost, 1.0)
     return lost
-
-
-@inner
-def scaler_variance(scatter: Lanes, mean: Lanes, count: Lanes) -> Lanes:
-    """The square of what StandardScaler divides by: 1 for a column that is constant within rounding."""
-    variance, rounding = scatter / count, count * mean * _EPSILON
-    return if_below(rounding * rounding, variance, variance, 1.0)

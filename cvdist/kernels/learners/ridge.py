@@ -5,7 +5,7 @@ import numpy as np
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import pointer
 from cvdist.kernels.learners.algebra import factor, solve
-from cvdist.kernels.learners.moments import scaler_variance
+from cvdist.kernels.learners.rows import scaler_variance
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, splat, store_rows
 from cvdist.kernels.simd import fma
 

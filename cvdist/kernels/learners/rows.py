@@ -4,12 +4,16 @@
 a list of row numbers, which ends at its first −1.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import pointer
-from cvdist.kernels.learners.vectors import WIDTH, after, load_rows, matrix, numbers, splat
+from cvdist.kernels.lanes import Lanes, inner, pointer
+from cvdist.kernels.learners.vectors import WIDTH, after, if_below, load_rows, matrix, numbers, splat
 from cvdist.kernels.simd import fma
+
+_EPSILON = float(np.finfo(float).eps)
 
 
 @kernel
@@ -59,3 +63,35 @@ def fill_linear(
                     for lane in range(WIDTH):
                         if lane < count:
                             place[lane] = numbers(sums)[k * WIDTH + lane]
+
+
+@inner
+def count_rows(rows: Any, length: int, n: int, counts: Any) -> bool:
+    """Whether the set differs from all rows in fewer rows than half of its own."""
+    for i in range(n):
+        counts[i] = 0
+    for i in range(length):
+        if rows[i] < 0:
+            break
+        counts[rows[i]] += 1
+    balance = 0
+    for i in range(n):
+        balance += (counts[i] != 0) - 2 * (counts[i] != 1)
+    return balance > 0
+
+
+@inner
+def list_rows(counts: Any, n: int, base: int, rows: Any, weights: Any) -> int:
+    """The rows whose count is not `base`, and by how much."""
+    length = 0
+    for i in range(n):
+        rows[length], weights[length] = i, counts[i] - base
+        length += counts[i] != base
+    return length
+
+
+@inner
+def scaler_variance(scatter: Lanes, mean: Lanes, count: Lanes) -> Lanes:
+    """The square of what StandardScaler divides by: 1 for a column that is constant within rounding."""
+    variance, rounding = scatter / count, count * mean * _EPSILON
+    return if_below(rounding * rounding, variance, variance, 1.0)

@@ -15,12 +15,14 @@ from cvdist.kernels.simd import Vector, clip, fma, low_bits_as_exponent, splat_f
 WIDTH = 8
 
 _VECTOR, _DOUBLES, _WORD = Vector(WIDTH), ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(64)
+_WORDS, _TAG = ir.VectorType(_WORD, WIDTH), 0xFFFF
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole k, and leaves k + 1023 in the lowest bits
 _LN2 = math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 _ATANH = tuple(2 / k for k in range(19, 0, -2))
 
 splat, matrix = splat_for(_VECTOR), matrix_for(_VECTOR)
+inlined = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
 def zeros(*shape: int) -> np.ndarray:
@@ -103,19 +105,44 @@ def store_rows(row: Row, count: int, out: Any, step: int) -> None:
 
 
 @intrinsic
+def tagged(typing: Any, vector: Any, tag: Any) -> Any:
+    """Each lane with `tag` in its lowest 16 bits. It moves by a part in 10¹¹, and keeps it in a sort."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kept = builder.and_(builder.bitcast(values[0], _WORDS), _WORDS([~_TAG] * WIDTH))
+        tags = builder.bitcast(_spread(builder, builder.bitcast(values[1], ir.DoubleType())), _WORDS)
+        return builder.bitcast(builder.or_(kept, tags), _DOUBLES)
+
+    return _VECTOR(_VECTOR, types.int64), emit
+
+
+@intrinsic
+def by_tag(typing: Any, table: Any, row: Any) -> Any:
+    """table[tag], for the tag in each lane of row[0]."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words, found = builder.bitcast(values[1], _WORD.as_pointer()), _DOUBLES(ir.Undefined)
+        for lane in map(_WORD, range(WIDTH)):
+            tag = builder.and_(builder.load(builder.gep(words, [lane])), _WORD(_TAG))
+            found = builder.insert_element(found, builder.load(builder.gep(values[0], [tag])), lane)
+        return found
+
+    return _VECTOR(table, row), emit
+
+
+@intrinsic
 def _exponent(typing: Any, vector: Any) -> Any:
     """⌊log₂ x⌋ of a positive x."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words = ir.VectorType(_WORD, WIDTH)
-        biased = builder.lshr(builder.bitcast(values[0], words), words([52] * WIDTH))
-        large = builder.bitcast(builder.or_(biased, words([0x433 << 52] * WIDTH)), _DOUBLES)
+        biased = builder.lshr(builder.bitcast(values[0], _WORDS), _WORDS([52] * WIDTH))
+        large = builder.bitcast(builder.or_(biased, _WORDS([0x433 << 52] * WIDTH)), _DOUBLES)
         return builder.fsub(large, _DOUBLES([2.0**52 + 1023] * WIDTH))
 
     return _VECTOR(_VECTOR), emit
 
 
-@kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+@inlined
 def exp(x: Lanes) -> Lanes:
     """For x ≤ 0: 2ᵏeʳ, with Taylor's series for |r| ≤ ½ ln 2. It stops at e⁻²⁰⁰, short of slow subnormals."""
     x = clip(x, -200.0, 0.0)
@@ -126,7 +153,7 @@ def exp(x: Lanes) -> Lanes:
     return series * low_bits_as_exponent(rounded)
 
 
-@kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+@inlined
 def log(x: Lanes) -> Lanes:
     """With x = 2ᵏm and m within √2 of 1, it is k ln 2 + 2 atanh((m − 1)/(m + 1))."""
     k = _exponent(x * math.sqrt(2))

@@ -70,6 +70,10 @@ class Sets(NamedTuple):
         rows = self.data[self.owners[s], self.rows[s][self.rows[s] >= 0]]
         return rows[:, : self.p], rows[:, self.p]
 
+    def lists(self) -> np.ndarray:
+        """Room for a kernel to list each lane's rows and their weights."""
+        return np.zeros((2 * WIDTH + 2, self.data.shape[1] + 2 * WIDTH), np.int64)
+
     def linear(self, weights: np.ndarray) -> np.ndarray:
         """Each set's own functions (set, …, input and intercept) at its rows: (set, …, row)."""
         flat = np.require(weights, float, ["C", "W"]).reshape(self.size, -1, self.p + 1)
@@ -87,14 +91,14 @@ class Sets(NamedTuple):
         n, targets = self.data.shape[1], max(len(classes), 1)
         weights = np.empty((blocks(self.size) * WIDTH, candidates, targets, self.p + 1))
         size = self.p + targets + 1 + SPARE
-        scratch = zeros(3, RUN, size + WIDTH), np.zeros((2 * WIDTH + 2, n + 2 * WIDTH), np.int64)
+        scratch = zeros(3, RUN, size + WIDTH), self.lists()
         wholes, places = zeros(0, size, size), self.owners[:0]
         if 3 * self.rows.shape[1] > 2 * n:  # shorter sets are never found by subtraction
             owners, places = np.unique(self.owners, return_inverse=True)
             every, wholes = np.tile(np.arange(n), (len(owners), 1)), zeros(blocks(len(owners)), size, size)
             fill_moments(self.data, self.p, classes, owners, every, wholes, places[:0], *scratch, wholes)
         step = blocks(min(_CACHED_VALUES // size**2 + 1, self.size)) * WIDTH
-        moments, work = zeros(step // WIDTH, size, size), zeros(2, size + SPARE, size)
+        moments, work = zeros(step // WIDTH, size, size), zeros(4, size + SPARE, size)
         for first in range(0, self.size, step):
             part = slice(first, first + step)
             sets = self.owners[part], self.rows[part]

@@ -1,5 +1,6 @@
 """A simulated population that resembles a user's table, and from which any number of rows can be drawn."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,6 +22,10 @@ from cvdist.losses import (
 from cvdist.models import estimators
 from cvdist.models.checks import positive
 from cvdist.models.labels import Labeller, unseen_gaps
+from cvdist.models.learners.engine import COMPILED, Compilable
+from cvdist.models.learners.probes import Probe, rows_of
+from cvdist.models.learners.ridge import Ridge
+from cvdist.models.learners.sets import Sets
 from cvdist.models.population import learner
 from cvdist.models.population.pool import pool_of
 from cvdist.models.protocol import RISK_ROWS, Batch, Scores, joined, parts
@@ -52,7 +57,7 @@ class Fit:
         return getattr(object.__getattribute__(self, "fitted"), name)
 
 
-class Population:
+class Population(Compilable):
     """The table's inputs, blurred; a response fitted to it; and fresh noise like its residuals.
 
     Candidates are numbers, the penalties of the built-in ridge learner, or else scikit-learn estimators.
@@ -137,6 +142,12 @@ class Population:
         self.notes = [*data.notes, *why, *unseen_gaps(self.candidates, data, remedy)]
         self.score_batch = self._score_batch if self.is_built_in and not self.metric else None
 
+    def use_engine(self, name: str) -> None:
+        super().use_engine(COMPILED if self.is_built_in else name)
+
+    def engine_doubt(self, batch: Batch) -> str:
+        return "" if self.is_built_in else super().engine_doubt(batch)
+
     def sample(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray, tuple[int, Any]]:
         rows, y, fresh = self._draw(rng, n)
         return (
@@ -163,12 +174,46 @@ class Population:
         n, fresh = drawn
         if self.metric and callable(self.loss_name):
             return self.metric.score(fresh[1], self.metric.predict(fit, self._inputs(fresh[0])))
-        probes = learner.PROBES if self.metric else learner.probes(n - fit.rows)
-        rows = np.arange(len(self.pool.X)) if fit.rows == n else fresh[:probes]
+        probes = self._probe_kind(fit.rows, n)
+        rows = fresh[:probes] if probes else np.arange(len(self.pool.X))
         X, chances = self._inputs(rows), self.pool.chances[:, rows]
         if isinstance(self.metric, ClassMetric):
-            return float(self.metric.weighted(chances, self.metric.predict(fit, X), fit.rows != n))
+            return float(self.metric.weighted(chances, self.metric.predict(fit, X), probes > 0))
         return float(np.sum(chances * self.loss(fit, X, self.pool.outcomes[:, rows])) / len(rows))
+
+    def _probe_kind(self, design_rows: int, n: int) -> int:
+        """On how many fresh inputs a fit's risk is taken. 0 stands for the whole pool."""
+        if design_rows == n:
+            return 0
+        return learner.PROBES if self.metric else learner.probes(n - design_rows)
+
+    def _probe_kinds(self, design: np.ndarray, n: int) -> np.ndarray:
+        return np.array([self._probe_kind(rows, n) for rows in (design >= 0).sum(axis=1).tolist()])
+
+    def _probe(self, context: tuple[int, Any], kind: int, classes: np.ndarray | None) -> Probe:
+        fresh, every = context[1], self._every_row
+        if callable(self.loss_name):
+            return Probe(every._replace(rows=fresh[0][None]), fresh[1][None])
+        if not kind:
+            return Probe(every, self.pool.outcomes, self.pool.chances)
+        outcomes, chances = (each[:, fresh[:kind]] for each in (self.pool.outcomes, self.pool.chances))
+        return Probe(every._replace(rows=fresh[None, :kind]), outcomes, chances, drawn=True)
+
+    def _probe_values(self, p: int) -> int:
+        return (
+            2 * RISK_ROWS if callable(self.loss_name) else learner.PROBES * (1 + 2 * len(self.pool.chances))
+        )
+
+    @functools.cached_property
+    def _every_row(self) -> Sets:
+        return rows_of(self.pool.Z if self.is_built_in else self.pool.X)
+
+    def _recognized(self, candidate: Any) -> Any:
+        return (
+            (Ridge(scaled=False, intercept=True), candidate.alpha)
+            if self.is_built_in
+            else super()._recognized(candidate)
+        )
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
         return (self.pool.Z if self.is_built_in else self.pool.X)[rows]

@@ -37,23 +37,21 @@ def some_sets(batch, seed=0, fewest=1):
 
 
 def plain_scores(model, batch, owners, design, test, targets=None):
-    rows = np.full((len(model.candidates), *test.shape), np.nan)
-    risk = np.empty(rows.shape[:3])
+    rows, risk = {}, np.empty((len(model.candidates), *test.shape[:2]))
     for d, owner in enumerate(owners):
         one = Replication(Members.of(model), batch, batch.replications[owner])
         for c, s in np.ndindex(len(model.candidates), design.shape[1]):
             fitted, used = one.fit(c, design[d, s][design[d, s] >= 0]), test[d, s] >= 0
             y = one.y[0][(test if targets is None else targets)[d, s, used]]
-            rows[c, d, s, used] = model.loss(fitted, one.X[test[d, s, used]], y)
-            risk[c, d, s] = one.risk(fitted)
-    return rows, risk
+            rows[c, d, s], risk[c, d, s] = one.losses(fitted, one.X[test[d, s, used]], y), one.risk(fitted)
+    return np.concatenate([rows[key] for key in sorted(rows)]), risk
 
 
 def assert_equals_plain_fits(model, batch, sets, tolerance, targets=None):
     fast = model.compiled_fitter(batch).score(*sets, targets=targets)
     rows, risk = plain_scores(model, batch, *sets, targets)
     used, close = sets[2] >= 0, {"rtol": tolerance, "atol": tolerance, "equal_nan": False}
-    np.testing.assert_allclose(fast.rows[:, used], rows[:, used], **close)
+    np.testing.assert_allclose(np.concatenate(fast.rows[:, used]), rows, **close)
     np.testing.assert_allclose(fast.risk, risk, **close)
 
 

@@ -1,0 +1,175 @@
+"""The lasso and the elastic net: eight narrow fits at once from moments, or a wide one from its rows."""
+
+from typing import Any
+
+import numpy as np
+
+from cvdist.kernels.jit import kernel
+from cvdist.kernels.lanes import Matrix, Row, inner, pointer
+from cvdist.kernels.learners.algebra import descend, dot
+from cvdist.kernels.learners.rows import scaler_variance
+from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, splat, store_rows
+from cvdist.kernels.simd import fma, root, total
+
+_TOLERANCE = 1e-20  # of a sweep's squared change in the fitted values, beside the targets' sum of squares
+_SWEEPS, _ROUNDS = 400, 300
+_DAMPING = 1e-11  # lets a Newton step on dependent columns run on until one of them drops out
+
+
+@kernel
+def fill_lasso(
+    moments: np.ndarray,
+    scaled: bool,
+    intercept: bool,
+    penalties: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[set, candidate, 0] is the weights and intercept, which is NaN unless the descent has converged.
+
+    A candidate's penalties (a, b) add a·Σ|w| + ½b·Σw² to half the mean squared error.
+    """
+    _, candidates, _, size = out.shape
+    p, A, terms, centred = size - 1, matrix(work, 0), matrix(work, 1), scaled or intercept
+    variances, squares, w = terms[4], terms[5], terms[6]
+    for group in range(len(out) // WIDTH):
+        M = matrix(moments, group)
+        means, count = M[size], M[size][size]
+        uncentred = splat(0.0) if centred else count
+        for i in range(size):
+            for j in range(i + 1):
+                A[i][j] = A[j][i] = fma(uncentred * means[i], means[j], M[i][j])
+            squares[i], A[i][i] = A[i][i], splat(0.0)
+            variances[i] = scaler_variance(M[i][i], means[i], count) if scaled else splat(1.0)
+        for c in range(candidates):
+            for j in range(p):
+                terms[0][j], terms[1][j] = A[p][j], penalties[c, 0] * count * root(variances[j])
+                terms[2][j] = fma(penalties[c, 1] * count, variances[j], squares[j])
+                terms[3][j], w[j] = if_below(0.0, squares[j], 1.0 / terms[2][j], 0.0), splat(0.0)
+            live = descend(A, p, terms, w, splat(1.0), _TOLERANCE * squares[p], np.int64(_SWEEPS))
+            constant = (means[p] if intercept else splat(0.0)) - (dot(w, means, p) if centred else splat(0.0))
+            w[p] = if_below(0.0, live, np.nan, constant)
+            store_rows(
+                w, size, after(pointer(out), (group * WIDTH * candidates + c) * size), candidates * size
+            )
+
+
+@kernel
+def solve_lasso(
+    columns: np.ndarray, a: float, b: float, work: np.ndarray, lists: np.ndarray, R: np.ndarray, w: np.ndarray
+) -> bool:
+    """Minimize ½|y − Xw|² + a·Σ|w| + ½b·Σw² from w = 0. `columns` holds X′ and then y, which is overwritten.
+
+    Sweeps find the columns that have weight, and Newton's method finds their weights. The penalty comes down
+    by halves, so that few columns are tried in vain. Returns whether it converged.
+    """
+    X, p, length = matrix(columns, 0), len(w), columns.shape[2]
+    every, active, squares, weights = pointer(lists), after(pointer(lists), p), pointer(work), pointer(w)
+    residual, level = X[p], 0.0
+    tolerance = _TOLERANCE * total(dot(residual, residual, length))
+    for j in range(p):
+        every[j], squares[j] = j, total(dot(X[j], X[j], length))
+        level = max(level, abs(total(dot(X[j], residual, length))))
+    for turn in range(_ROUNDS):
+        level, count = max(0.5 * level, a) if turn < 20 else a, np.int64(0)
+        if _sweep(X, p, length, every, p, squares, level, b, weights) <= tolerance and level == a:
+            return True
+        for _ in range(6):
+            count = np.int64(0)
+            for j in range(p):
+                active[count] = j
+                count += weights[j] != 0
+            _sweep(X, p, length, active, count, squares, level, b, weights)
+        if level == a and count <= len(R):
+            _newton(X, p, length, active, count, a, b, pointer(R), after(squares, p), weights)
+    return False
+
+
+@inner
+def _sweep(
+    X: Matrix, p: int, length: int, some: Any, count: int, squares: Any, a: float, b: float, w: Any
+) -> float:
+    change = 0.0
+    for i in range(count):
+        j = some[i]
+        pull = total(dot(X[j], X[p], length)) + squares[j] * w[j]
+        new = 0.0 if abs(pull) <= a else (pull - a if pull > 0 else pull + a) / (squares[j] + b)
+        if new != w[j]:
+            _add(X[p], w[j] - new, X[j], length)
+            change, w[j] = change + squares[j] * (new - w[j]) * (new - w[j]), new
+    return change
+
+
+@inner
+def _add(target: Row, times: float, source: Row, length: int) -> None:
+    for i in range(length):
+        target[i] = fma(source[i], times, target[i])
+
+
+@inner
+def _newton(
+    X: Matrix, p: int, length: int, some: Any, count: int, a: float, b: float, R: Any, work: Any, w: Any
+) -> None:
+    """Move the weights of `some` to the best that have their signs. One that reaches 0 stays there."""
+    slope, step, start = work, after(work, count), after(work, 2 * count)
+    for i in range(count):
+        column, row = X[some[i]], after(R, i * count)
+        for j in range(i, count):
+            row[j] = total(dot(column, X[some[j]], length))
+        row[i], start[i] = row[i] * (1 + _DAMPING) + b, w[some[i]]
+        slope[i] = total(dot(column, X[p], length)) - b * start[i] - (a if start[i] > 0 else -a)
+        for k in range(i):  # Cholesky's R′R, a row at a time
+            above = after(R, k * count)
+            times = above[i]
+            for j in range(i, count):
+                row[j] -= times * above[j]
+        scale = 1.0 / np.sqrt(row[i])
+        for j in range(i, count):
+            row[j] *= scale
+    for _ in range(count):
+        for i in range(count):
+            if w[some[i]] == 0 and R[i * count + i] != np.inf:
+                _drop(R, count, i, step)
+        _solve(R, count, slope, step)
+        share, first = 1.0, -1
+        for i in range(count):
+            if step[i] * w[some[i]] < 0 and -w[some[i]] / step[i] < share:
+                share, first = -w[some[i]] / step[i], i
+        for i in range(count):
+            w[some[i]] = 0.0 if i == first else w[some[i]] + share * step[i]
+            slope[i] *= 1 - share
+        if first < 0:
+            break
+    for i in range(count):
+        _add(X[p], start[i] - w[some[i]], X[some[i]], length)
+
+
+@inner
+def _drop(R: Any, count: int, gone: int, rest: Any) -> None:
+    """Rotate a row of R into those below it. An infinite diagonal then keeps its unknown at 0."""
+    for j in range(gone + 1, count):
+        rest[j] = R[gone * count + j]
+    R[gone * count + gone] = np.inf
+    for i in range(gone + 1, count):
+        row = after(R, i * count)
+        if row[i] != np.inf:
+            size = np.sqrt(row[i] * row[i] + rest[i] * rest[i])
+            cosine, sine = row[i] / size, rest[i] / size
+            for j in range(i, count):
+                row[j], rest[j] = cosine * row[j] + sine * rest[j], cosine * rest[j] - sine * row[j]
+
+
+@inner
+def _solve(R: Any, count: int, right: Any, x: Any) -> None:
+    for i in range(count):
+        x[i] = right[i]
+    for i in range(count):
+        row = after(R, i * count)
+        x[i] = known = x[i] / row[i]
+        for j in range(i + 1, count):
+            x[j] -= known * row[j]
+    for i in range(count - 1, -1, -1):
+        row, rest = after(R, i * count), x[i]
+        for j in range(i + 1, count):
+            rest -= row[j] * x[j]
+        x[i] = rest / row[i]

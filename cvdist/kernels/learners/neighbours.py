@@ -1,0 +1,214 @@
+"""Nearest neighbours by Euclidean distance, for eight query rows at once.
+
+Each squared distance is tagged with its point, so a sort needs only minima and maxima. It goes on only as far
+as the votes need, and design sets that have the same points and queries share it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvdist.kernels.jit import kernel
+from cvdist.kernels.lanes import Lanes, Row, inner, pointer
+from cvdist.kernels.learners.algebra import dot
+from cvdist.kernels.learners.rows import count_rows, scaler_variance
+from cvdist.kernels.learners.vectors import (
+    WIDTH,
+    after,
+    by_tag,
+    if_below,
+    inlined,
+    load_rows,
+    matrix,
+    numbers,
+    splat,
+    tagged,
+)
+from cvdist.kernels.simd import fma, magnitude, root, total
+
+PASS = 6  # how many more are sorted at a time
+_FAR = 2.0**1000  # beyond any distance. Its tag is 0.
+_TIED = 1e-10
+
+
+class Sort(NamedTuple):
+    length: Any
+    y: Any
+    rest: Row  # the distances that are not yet in `nearest`
+    nearest: Row
+    targets: Row  # of `nearest`
+
+
+@kernel
+def fill_votes(
+    data: np.ndarray,
+    classes: np.ndarray,
+    owners: np.ndarray,
+    design: np.ndarray,
+    asked: Any,
+    options: Any,
+    sizes: np.ndarray,
+    memory: Any,
+    out: np.ndarray,
+) -> None:
+    """out[set, c, output, query] is the mean target, or each class's share, among sizes[c] neighbours.
+
+    `asked` gives the data, owners and rows of the queries: a list for each set, or one for all. Sets go
+    `sharing` at a time, which must then have one owner and one list. A vote is NaN where there are too few
+    rows, or where rows that differ in their targets tie for the last place.
+    """
+    _, n, width = data.shape
+    queries, query_owners, query_rows = asked
+    p, scaled, by_distance, sharing = options
+    work, points, counts, lists = memory
+    _, candidates, outputs, length = out.shape
+    small = matrix(work, 0)
+    x, votes, gains, y = small[3], small[4], numbers(small[5]), numbers(small[6])
+    starts = after(pointer(lists), n)
+    for first in range(0, len(design), sharing):
+        sets, own = min(sharing, len(design) - first), min(first, len(query_rows) - 1)
+        rows, count = after(pointer(data), owners[first] * n * width), np.int64(0)
+        for s in range(sets):
+            count_rows(
+                after(pointer(design), (first + s) * design.shape[1]), design.shape[1], n, pointer(lists)
+            )
+            count = np.int64(0)
+            for i in range(n):
+                if lists[i] or sets > 1:
+                    counts[s, count], lists[count], y[count] = lists[i], i, rows[i * width + p]
+                    count += 1
+        _place_points(rows, width, pointer(lists), pointer(counts), count, p, scaled, gains, pointer(points))
+        sort = Sort(count, y, small[0], small[1], small[2])
+        for block in range(0, length, WIDTH):
+            used = min(WIDTH, length - block)
+            for lane in range(WIDTH):
+                row = max(query_rows[own, block + min(lane, used - 1)], 0)
+                starts[lane] = (query_owners[own] * queries.shape[1] + row) * width
+            load_rows(pointer(queries), starts, p, x)
+            for j in range(p):
+                x[j] = x[j] * gains[j]
+            _measure(x, p, pointer(points), count, sort.rest)
+            slack, done = (
+                1e-14 * dot(x, x, p),
+                np.int64(0),
+            )  # scikit-learn expands the square, and so rounds more
+            for s in range(sets):
+                for c in range(candidates):
+                    done = _vote(
+                        sort,
+                        done,
+                        after(pointer(counts), s * n),
+                        sizes[c],
+                        by_distance,
+                        slack,
+                        pointer(classes),
+                        len(classes),
+                        votes,
+                    )
+                    for o in range(outputs):
+                        place = after(
+                            pointer(out), (((first + s) * candidates + c) * outputs + o) * length + block
+                        )
+                        for lane in range(WIDTH):
+                            if lane < used:
+                                place[lane] = numbers(votes)[o * WIDTH + lane]
+
+
+@inner
+def _place_points(
+    rows: Any, width: int, listed: Any, counts: Any, count: int, p: int, scaled: bool, gains: Any, points: Any
+) -> None:
+    """The listed rows, side by side and times StandardScaler's gains."""
+    for j in range(p):
+        gains[j] = 1.0
+        if scaled:
+            origin, size, sum_so_far, squares = rows[listed[0] * width + j], 0.0, 0.0, 0.0
+            for i in range(count):
+                value = rows[listed[i] * width + j] - origin
+                size, sum_so_far, squares = (
+                    size + counts[i],
+                    sum_so_far + counts[i] * value,
+                    squares + counts[i] * value * value,
+                )
+            mean = sum_so_far / size
+            variance = scaler_variance(splat(squares - mean * sum_so_far), splat(origin + mean), splat(size))
+            gains[j] = 1.0 / np.sqrt(total(variance) / WIDTH)
+    for i in range(count):
+        for j in range(p):
+            points[i * p + j] = rows[listed[i] * width + j] * gains[j]
+
+
+@inner
+def _measure(x: Row, p: int, points: Any, count: int, out: Row) -> None:
+    for i in range(0, count, 4):
+        a, b = after(points, i * p), after(points, (i + 1) * p)
+        c, d = after(points, (i + 2) * p), after(points, (i + 3) * p)
+        s0 = s1 = s2 = s3 = splat(1e-280)  # a tagged 0 would be subnormal, and slow
+        for j in range(p):
+            d0, d1, d2, d3 = x[j] - a[j], x[j] - b[j], x[j] - c[j], x[j] - d[j]
+            s0, s1, s2, s3 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2), fma(d3, d3, s3)
+        out[i], out[i + 1] = tagged(s0, i), tagged(s1, i + 1)
+        out[i + 2], out[i + 3] = tagged(s2, i + 2), tagged(s3, i + 3)
+
+
+@inlined
+def _ordered(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    return if_below(a, b, a, b), if_below(b, a, a, b)
+
+
+@inner
+def _sort_more(sort: Sort, done: int) -> None:
+    rest, out = sort.rest, after(sort.nearest, done)
+    k0 = k1 = k2 = k3 = k4 = k5 = splat(_FAR)
+    for i in range(sort.length):
+        k0, key = _ordered(k0, rest[i])
+        k1, key = _ordered(k1, key)
+        k2, key = _ordered(k2, key)
+        k3, key = _ordered(k3, key)
+        k4, key = _ordered(k4, key)
+        k5, rest[i] = _ordered(k5, key)
+    out[0], out[1], out[2], out[3], out[4], out[5] = k0, k1, k2, k3, k4, k5
+    for i in range(done, done + PASS):
+        sort.targets[i] = by_tag(sort.y, after(sort.nearest, i))
+
+
+@inner
+def _vote(
+    sort: Sort,
+    done: int,
+    counts: Any,
+    size: int,
+    by_distance: bool,
+    slack: Lanes,
+    classes: Any,
+    kinds: int,
+    votes: Row,
+) -> int:
+    """Walk out until `size` rows are taken and none ties with the last. Returns how many are sorted."""
+    for o in range(max(kinds, 1)):
+        votes[o] = splat(0.0)
+    wanted, reach = splat(float(size)), splat(-1.0)
+    whole = last = mixed = spare = splat(0.0)
+    for i in range(sort.length):
+        if i == done:
+            _sort_more(sort, done)
+            done += PASS
+        key, y = sort.nearest[i], sort.targets[i]
+        tied = if_below(key, reach, 1.0, 0.0)
+        if i >= size and total(wanted + tied) == 0:
+            break
+        rows = if_below(0.0, wanted + tied, by_tag(counts, after(sort.nearest, i)), 0.0)
+        taken = if_below(rows, wanted, rows, wanted)
+        mixed = if_below(0.0, rows, tied * (mixed + magnitude(y - last)), mixed)
+        last, reach = if_below(0.0, rows, y, last), if_below(0.0, rows, fma(key, 1 + _TIED, slack), reach)
+        wanted, spare = wanted - taken, spare + (rows - taken)
+        if by_distance:
+            taken = taken / root(tagged(key, 0))
+        whole = whole + taken
+        if kinds == 0:
+            votes[0] = fma(taken, y, votes[0])
+        for o in range(kinds):
+            votes[o] = votes[o] + if_below(magnitude(y - classes[o]), 0.5, taken, 0.0)
+    for o in range(max(kinds, 1)):
+        votes[o] = if_below(0.0, fma(spare, mixed, wanted), np.nan, votes[o] / whole)
+    return done

@@ -1,0 +1,42 @@
+"""The rows on which a risk is taken, where it is not exact."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cvdist.losses import ClassMetric, Loss, Metric
+from cvdist.models.learners.outputs import Outputs
+from cvdist.models.learners.sets import Sets, packed
+
+
+class Probe(NamedTuple):
+    """Row i has the target outcomes[k, i] with probability chances[k, i]. A class is given by its code."""
+
+    rows: Sets
+    outcomes: np.ndarray
+    chances: np.ndarray | None = None  # None for one sure outcome
+    noise: float = 0.0  # the deviation of normal noise about a regression's outcome
+    drawn: bool = False  # as in `ClassMetric.weighted`
+
+    def risks(self, outputs: Outputs, loss: Loss, metric: Metric | None) -> np.ndarray:
+        """By (set, candidate)."""
+        if metric:
+            predicted = outputs.predicted(metric)
+            flat, y = predicted.reshape(-1, *predicted.shape[2:]), self.outcomes[0]
+            if self.chances is not None and isinstance(metric, ClassMetric):
+                return metric.weighted(self.chances[:, None], flat, self.drawn).reshape(predicted.shape[:2])
+            y = y if (classes := getattr(metric, "classes", None)) is None else classes[y]
+            return metric.scores(y[None], flat[:, None], np.array([len(y)])).reshape(predicted.shape[:2])
+        chances = np.ones((1, 1)) if self.chances is None else self.chances
+        if len(outputs.classes):
+            truth = [((self.outcomes == code) * chances).sum(axis=0) for code in outputs.classes]
+            return outputs.losses(str(loss), truth).mean(axis=-1)
+        pairs = zip(self.outcomes, chances, strict=True)
+        return np.asarray(
+            sum((outputs.errors(str(loss), y, self.noise) * each).mean(axis=-1) for y, each in pairs)
+        )
+
+
+def rows_of(X: np.ndarray) -> Sets:
+    """All the rows of X, as one set."""
+    return Sets(packed(X[None]), X.shape[1], np.zeros(1, np.int64), np.arange(len(X))[None])
