@@ -32,7 +32,7 @@ class Compilable:
     """The model supplies `_probe` and `_probe_values`."""
 
     candidates: Sequence[Any]
-    compiled_fitter: Callable[[Batch], Any] | None = None
+    compiled_fitter: Callable[[Batch], Any] | None
 
     def use_engine(self, name: str) -> None:
         """Until this is called, scikit-learn does the work."""
