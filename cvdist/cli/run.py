@@ -20,6 +20,7 @@ def run(
     tls_cert: Path | None = None,
     tls_key: Path | None = None,
     replications: int | None = None,
+    retry_failed: bool = False,
 ) -> None:
     """Run whatever the store lacks of a study: create, resume or extend it.
 
@@ -43,6 +44,8 @@ def run(
         For a tls:// scheduler: your private key, unless it is in the certificate's file.
     replications
         Use this count instead of the study's.
+    retry_failed
+        Compute every replication that has failed again.
     """
     if (tls_ca_file or tls_cert or tls_key) and not scheduler:
         raise cvdist.InputError(
@@ -52,7 +55,13 @@ def run(
         signal.signal(signal.SIGHUP, signal.default_int_handler)  # a lost connection cancels the jobs too
     with _certificates(tls_ca_file, tls_cert, tls_key):
         result = cvdist.run(
-            study, output, workers=workers, scheduler=scheduler, cluster=cluster, replications=replications
+            study,
+            output,
+            workers=workers,
+            scheduler=scheduler,
+            cluster=cluster,
+            replications=replications,
+            retry_failed=retry_failed,
         )
     print(f"{output} holds the study, in {counted(result.blocks_done, 'block')}.", file=sys.stderr)
 

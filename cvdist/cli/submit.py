@@ -8,7 +8,14 @@ from cvdist.errors import counted
 
 
 def submit(
-    study: Path, /, *, output: Output, cluster: Path, replications: int | None = None, dry_run: bool = False
+    study: Path,
+    /,
+    *,
+    output: Output,
+    cluster: Path,
+    replications: int | None = None,
+    retry_failed: bool = False,
+    dry_run: bool = False,
 ) -> None:
     """Queue whatever the store lacks of a study as an array job, and return at once.
 
@@ -22,10 +29,14 @@ def submit(
         The cluster profile.
     replications
         Use this count instead of the study's.
+    retry_failed
+        Compute every replication that has failed again.
     dry_run
         Print the job script. Nothing is written or submitted.
     """
-    result = cvdist.submit(study, output, cluster, replications=replications, dry_run=dry_run)
+    result = cvdist.submit(
+        study, output, cluster, replications=replications, retry_failed=retry_failed, dry_run=dry_run
+    )
     store = shlex.quote(str(output))
     work = f"{counted(result.blocks, 'block')} as an array of {result.elements:,}"
     if not result.blocks:

@@ -5,52 +5,32 @@ import contextlib
 import logging
 import math
 import queue
+import shlex
 import time
 import traceback
 from concurrent.futures import Future
 from dataclasses import dataclass
+from pathlib import Path
 
 from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.backlog import Backlog
 from cvdist.runner.block import Block
 from cvdist.runner.executors import Executor, WorkerDied
 from cvdist.runner.progress import Progress
-from cvdist.runner.work import Work
-from cvdist.store.backends import Writer
-from cvdist.store.series import Series
+from cvdist.runner.reviews import Reviews
+from cvdist.store.backends import Backend
+from cvdist.study.load import Study
 
 log = logging.getLogger(__name__)
 
-_REVIEW_SECONDS = 15
 _SLOW_FACTOR, _SLOW_SECONDS = 10, 30  # the seconds allow for imports and compiling
 _NAMED_AT_ONCE = 5
 
 
-class Reviews:
-    """When to have the work look at what has been finished, which may stop the run or add to it."""
-
-    def __init__(self, work: Work, writer: Writer) -> None:
-        self.work, self.writer = work, writer
-        self.unseen: dict[int, Series] = {}
-        self.has_failure, self.last = False, time.monotonic()
-
-    def note(self, block: Block, succeeded: bool) -> None:
-        self.unseen[id(block.series)] = block.series
-        self.has_failure |= not succeeded
-
-    def if_due(self, is_running_low: bool) -> list[Block]:
-        waited = time.monotonic() - self.last
-        if not self.unseen or waited < (1 if self.has_failure else _REVIEW_SECONDS):
-            return []
-        return self._review(list(self.unseen.values()))
-
-    def of_all(self) -> list[Block]:
-        return self._review(None)
-
-    def _review(self, series: list[Series] | None) -> list[Block]:
-        more = self.work.review(self.writer, series)
-        self.unseen, self.has_failure, self.last = {}, False, time.monotonic()
-        return more
+def replay_command(backend: Backend, study: Study) -> str:
+    """The start of the command that replays a replication of this run."""
+    is_file = Path(study.source).is_file()
+    return shlex.join(["cvdist", "replay", str(backend), *(["--study", study.source] if is_file else [])])
 
 
 @dataclass
@@ -69,11 +49,12 @@ class Loop:
         executor: Executor,
         blocks: list[Block],
         progress: Progress,
+        replay: str,
         reviews: Reviews | None = None,
         deadline: float = math.inf,
     ) -> None:
         self.executor, self.progress, self.reviews, self.deadline = executor, progress, reviews, deadline
-        self.backlog = Backlog(blocks)
+        self.backlog, self.replay = Backlog(blocks), replay
         self.flights: dict[Future[bool], _Flight] = {}
         self.landed: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
         self.capacity, self.watched = 0, -math.inf
@@ -180,4 +161,4 @@ class Loop:
             self.progress.say(self._replaying(begun[0][1]))
 
     def _replaying(self, block: Block) -> str:
-        return "`cvdist replay` runs one of its replications in view."
+        return printable(f"To run its first replication in view: {self.replay} {block.replay_arguments}")

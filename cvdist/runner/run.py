@@ -9,8 +9,9 @@ from cvdist.runner.batch.folders import unmade_on_error
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
-from cvdist.runner.loop import Loop, Reviews
+from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
+from cvdist.runner.reviews import Reviews
 from cvdist.runner.status import Status, status
 from cvdist.runner.work import Work, find_work
 from cvdist.runner.workers import Workers
@@ -33,6 +34,7 @@ def run(
     scheduler: str | None = None,
     cluster: ProfileLike | None = None,
     replications: int | None = None,
+    retry_failed: bool = False,
     progress: bool = True,
 ) -> Status:
     """Create, resume or extend a store, so that it holds the study.
@@ -40,6 +42,7 @@ def run(
     `study` is a file, or a mapping with a file's keys; `replications` replaces its counts. The blocks run on
     a Dask `client`, on the cluster at the address `scheduler`, in batch jobs as the profile `cluster` (a file
     or a mapping) describes them, or else on `workers` local processes (by default one for each core).
+    With `retry_failed`, every replication that has failed is computed again.
 
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
     """
@@ -47,26 +50,29 @@ def run(
     source, backend = Workers(client, workers, scheduler, profile), backend_at(store)
     refuse_if_held(backend, are_alive)
     loaded = load_study(study, replications)
-    work = find_work(loaded, backend)
+    work, replay = find_work(loaded, backend, retry_failed=retry_failed), replay_command(backend, loaded)
     if not work.blocks and work.repair(backend, are_alive):
         work = find_work(loaded, backend)
     if work.blocks and profile:
         check_walltime(work.blocks, profile)
     if work.blocks:
-        _compute(work, backend, source, progress)
+        _compute(work, backend, source, replay, progress)
     result = status(store)
     # An extension reads each block's own sums again, and may find damage that their merged copy hid.
     if work.blocks and not result.complete and (work := find_work(loaded, backend)).blocks:
-        _compute(work, backend, source, progress)
+        _compute(work, backend, source, replay, progress)
         result = status(store)
     if result.failed:
         cause = result.failures[0]["traceback"].strip().rpartition("\n")[2] if result.failures else ""
-        text = "%d replications of cells failed, and are left out. `cvdist status` says why. The first: %s"
+        text = (
+            "%d replications of cells failed, and are left out. `cvdist status` says why, and --retry-failed "
+            "computes them again. The first: %s"
+        )
         log.warning(text, result.failed, printable(cause))
     return result
 
 
-def _compute(work: Work, backend: Backend, source: Workers, shown: bool) -> None:
+def _compute(work: Work, backend: Backend, source: Workers, replay: str, shown: bool) -> None:
     # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
     with (
         unmade_on_error(backend),
@@ -76,4 +82,4 @@ def _compute(work: Work, backend: Backend, source: Workers, shown: bool) -> None
         executor = executor_for(writer)
         work.commit(writer)
         with Progress(work.blocks, shown) as progress:
-            Loop(executor, work.blocks, progress, Reviews(work, writer)).run()
+            Loop(executor, work.blocks, progress, replay, Reviews(work, writer)).run()

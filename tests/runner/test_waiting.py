@@ -62,7 +62,7 @@ def test_a_hanging_block_is_named_and_ctrl_c_says_where_the_work_was(
     with pytest.raises(KeyboardInterrupt):
         cvdist.run(gated[0], store, client)
     for said in (caplog.text, capsys.readouterr().err):
-        assert "hangs" in said and "replications 0 to 9" in said and "cvdist replay" in said
+        assert "hangs" in said and "replications 0 to 9" in said and f"cvdist replay {store} --exp" in said
         assert "\x1b" not in said
 
 

@@ -27,43 +27,55 @@ _RELEASE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Frozen:
+    """One round of it: an array, and the job that follows it."""
+
     folder: JobFolder
     home: Path  # the working folder at submission
     profile: Profile
     writer: Writer
-    work: Work
+    work: Work  # its blocks are this round's
+    replay: str
+    number: int = 1
+    continued: int = 0  # how many rounds so far have left blocks missing
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
         return self.work.blocks
 
-    def save(self) -> None:
+    def with_copies(self) -> "Frozen":
+        """With its own copies of the data files."""
         recipes = {
             name: _with_copies(job.recipe, self.folder.private) for name, job in self.work.jobs.items()
         }
-        frozen = replace(self, work=self.work.with_recipes(recipes))
-        (self.folder.private / "work.pickle").write_bytes(pickle.dumps(frozen))
-        (self.folder.private / "blocks.json").write_text(json.dumps([block.key for block in self.blocks]))
+        return replace(self, work=self.work.with_recipes(recipes))
 
-    def missing(self) -> list[int]:
-        """The positions of the blocks that have no done mark."""
-        missing = {block.key for block in self.work.missing(self.writer.backend)}
-        return [position for position, block in enumerate(self.blocks) if block.key in missing]
+    def followed_by(self, missing: list[Block], further: list[Block]) -> "Frozen":
+        """The next round. The `further` blocks are those that `until` asks for."""
+        jobs = {
+            name: replace(job, blocks=[each for each in missing + further if each.series.experiment == name])
+            for name, job in self.work.jobs.items()
+        }
+        work, continued = replace(self.work, jobs=jobs), self.continued + bool(missing)
+        return replace(self, work=work, number=self.number + 1, continued=continued)
 
-    def send(self, number: int, positions: list[int]) -> tuple[str, list[str]]:
-        """Queue a round: an array, and the job that follows it. Returns the array's script, and both ids."""
-        packed = pack([self.blocks[i].seconds for i in positions], self.profile.jobs_for(len(positions)))
-        self._round(number).write_text(json.dumps([[positions[i] for i in share] for share in packed]))
-        script = array_script(self.profile, self.folder, self.home, number, len(packed))
+    def missing(self, blocks: list[Block] | None = None) -> list[Block]:
+        return self.work.missing(self.writer.backend, blocks)
+
+    def send(self) -> tuple[str, list[str]]:
+        """Queue it. Returns the array's script, and both ids."""
+        number, private, elements = self.number, self.folder.private, self.profile.jobs_for(len(self.blocks))
+        (private / f"round-{number}.pickle").write_bytes(pickle.dumps(self))
+        (private / "blocks.json").write_text(json.dumps([block.key for block in self.blocks]))
+        script = array_script(self.profile, self.folder, self.home, number, elements)
         array = self._submit(script, f"round-{number}.sh", "%A_%a.log")
         follow_up = follow_up_script(self.profile, self.folder, self.home, number)
         after = self._submit(follow_up, f"round-{number}-follow-up.sh", "%j.log", array)
         record_jobs(self.writer, record_of(self.folder, [array, after]))
         return script, [array, after]
 
-    def shares(self, number: int) -> list[list[int]]:
-        """The positions of each element's blocks in a round."""
-        return json.loads(self._round(number).read_bytes())
+    def share(self, element: int) -> list[Block]:
+        shares = pack([block.seconds for block in self.blocks], self.profile.jobs_for(len(self.blocks)))
+        return [self.blocks[position] for position in shares[element]]
 
     def elect(self) -> bool:
         """True for only one of the elements that end together."""
@@ -71,9 +83,6 @@ class Frozen:
             (self.folder.private / "elected").mkdir()
             return True
         return False
-
-    def _round(self, number: int) -> Path:
-        return self.folder.private / f"round-{number}.json"
 
     def _submit(self, script: str, file: str, log: str, after: str | None = None) -> str:
         (self.folder.path / file).write_text(script, errors="surrogateescape")
@@ -98,9 +107,9 @@ def await_release(folder: JobFolder) -> dict[str, Any] | None:
     raise RunError("`cvdist submit` was cut off before it had finished. Submit again.")
 
 
-def thaw(folder: JobFolder) -> Frozen:
+def thaw(folder: JobFolder, number: int) -> Frozen:
     """Only a job may call this: it unpickles."""
-    return pickle.loads((folder.private / "work.pickle").read_bytes())
+    return pickle.loads((folder.private / f"round-{number}.pickle").read_bytes())
 
 
 def includes(folder: JobFolder, blocks: list[Block]) -> bool:

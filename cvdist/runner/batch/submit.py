@@ -12,6 +12,7 @@ from cvdist.runner.batch.profile import Profile, ProfileLike, load_profile
 from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
 from cvdist.runner.executors.handshake import expectations
+from cvdist.runner.loop import replay_command
 from cvdist.runner.work import Work, find_work
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import Jobs, holder, lease_for_jobs, refuse_if_held
@@ -32,12 +33,14 @@ def submit(
     cluster: ProfileLike,
     *,
     replications: int | None = None,
+    retry_failed: bool = False,
     dry_run: bool = False,
 ) -> Submission:
     """Queue whatever a store lacks of a study as an array job, and return at once.
 
     `cluster` is a profile's file, or a mapping with its keys. The jobs continue themselves while they make
-    progress. With `dry_run`, nothing is written or submitted.
+    progress. With `retry_failed`, every replication that has failed is computed again. With `dry_run`,
+    nothing is written or submitted.
 
     Raises InputError for bad input or a rejected job, and then leaves no job behind.
     """
@@ -45,7 +48,7 @@ def submit(
     if profile.arrays and not dry_run:
         profile.kind.require()
     loaded = load_study(study, replications)
-    work = find_work(loaded, backend)
+    work = find_work(loaded, backend, retry_failed=retry_failed)
     if _is_queued(work, backend):
         return Submission(len(work.blocks))
     refuse_if_held(backend, are_alive)
@@ -59,7 +62,7 @@ def submit(
         return Submission(
             len(work.blocks), elements, [], array_script(profile, folder, Path.cwd(), 1, elements)
         )
-    script, jobs = _send(work, backend, profile)
+    script, jobs = _send(work, backend, profile, replay_command(backend, loaded))
     return Submission(len(work.blocks), elements, jobs, script)
 
 
@@ -71,16 +74,15 @@ def _is_queued(work: Work, backend: Backend) -> bool:
     return not work.blocks or any(includes(folder, work.blocks) for folder in folders)
 
 
-def _send(work: Work, backend: Backend, profile: Profile) -> tuple[str, list[str]]:
+def _send(work: Work, backend: Backend, profile: Profile, replay: str) -> tuple[str, list[str]]:
     record = {"scheduler": profile.scheduler}
     with unmade_on_error(backend), lease_for_jobs(backend, record, are_alive) as writer:
         folder = JobFolder.new(backend, profile.scheduler, writer.name)
-        frozen = Frozen(folder, Path.cwd(), profile, writer, work)
+        frozen = Frozen(folder, Path.cwd(), profile, writer, work, replay)
         _clear_up(backend)
         try:
             folder.create(backend)
-            frozen.save()
-            sent = frozen.send(1, list(range(len(work.blocks))))
+            sent = frozen.with_copies().send()
             work.commit(writer)
             release(folder, expectations())
         except BaseException:

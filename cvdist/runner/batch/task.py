@@ -16,6 +16,7 @@ from cvdist.runner.executors.handshake import reaches, unfitness
 from cvdist.runner.executors.processes import Processes
 from cvdist.runner.loop import Loop
 from cvdist.runner.progress import Progress
+from cvdist.runner.reviews import delays_look
 from cvdist.store.lease import heartbeat
 
 
@@ -25,7 +26,7 @@ def main(folder: JobFolder, number: int, element: int | None = None, used: int =
         return
     if problem := unfitness(expected):
         raise RunError(f"this job {problem}")
-    frozen = thaw(folder)
+    frozen = thaw(folder, number)
     if not reaches(frozen.writer):
         raise RunError(
             f"this job cannot see the store {frozen.writer.backend} or write to it, or no longer holds it. "
@@ -33,52 +34,54 @@ def main(folder: JobFolder, number: int, element: int | None = None, used: int =
         )
     with heartbeat(frozen.writer):
         if element is None:
-            _follow_up(frozen, number)
+            _follow_up(frozen)
         else:
             used_seconds = used + time.time() - psutil.Process().create_time()
-            _compute(frozen, frozen.shares(number)[element], used_seconds)
+            _compute(frozen, element, used_seconds)
 
 
-def _compute(frozen: Frozen, share: list[int], used: float) -> None:
-    missing = set(frozen.missing())  # the scheduler may have requeued this job
-    blocks = [frozen.blocks[position] for position in share if position in missing]
+def _compute(frozen: Frozen, element: int, used: float) -> None:
+    blocks = frozen.missing(frozen.share(element))  # the scheduler may have requeued this job
     cores, deadline = frozen.profile.cores, time.monotonic() + frozen.profile.working_seconds - used
     print(f"on {counted(cores, 'core')} of {socket.gethostname()}")
     try:
         with Progress(blocks, shown=True) as progress:
-            Loop(Processes(cores, frozen.writer), blocks, progress, deadline=deadline).run()
+            Loop(Processes(cores, frozen.writer), blocks, progress, frozen.replay, deadline=deadline).run()
     finally:
         _delete(frozen, STUCK)  # or the follow-up would wait for ever
     # So that nobody need wait for the follow-up to get through the queue.
-    if not frozen.missing() and frozen.elect():
+    if not frozen.work.may_grow and not frozen.missing() and frozen.elect():
         with _finishing(frozen):
             frozen.work.review(frozen.writer)
         _delete(frozen, PENDING)
 
 
-def _follow_up(frozen: Frozen, number: int) -> None:
-    missing, before = frozen.missing(), sum(map(len, frozen.shares(number)))
+def _follow_up(frozen: Frozen) -> None:
+    missing, number = frozen.missing(), frozen.number
     with _finishing(frozen) as finishing:
-        frozen.work.review(frozen.writer)
-        if len(missing) == before:
+        further = [] if any(map(delays_look, missing)) else frozen.work.review(frozen.writer)
+        if len(missing) == len(frozen.blocks):
             raise RunError(
-                f"round {number} finished none of its {counted(before, 'block')}, so it is not continued. "
-                "See its logs for the cause (a block may need more than the walltime), and submit again."
+                f"round {number} finished none of its {counted(len(missing), 'block')}, so it is not "
+                "continued. See its logs for the cause (a block may need more than the walltime), and submit "
+                "again."
             )
-        if missing and number > frozen.profile.continuations:
+        if missing and frozen.continued >= frozen.profile.continuations:
             raise RunError(
                 f"round {number} leaves {counted(len(missing), 'block')} missing, and the profile allows no "
                 "more continuations. Submit again to go on."
             )
-        if missing:
-            array = _send(frozen, number + 1, missing, finishing)
-            print(f"submitted {counted(len(missing), 'missing block')} as job {array}")
+        if missing or further:
+            array = _send(frozen.followed_by(missing, further), finishing)
+            kinds = {"missing block": missing, "further block": further}
+            sent = " and ".join(counted(len(blocks), kind) for kind, blocks in kinds.items() if blocks)
+            print(f"submitted {sent} as job {array}")
 
 
-def _send(frozen: Frozen, number: int, positions: list[int], finishing: contextlib.ExitStack) -> str:
+def _send(frozen: Frozen, finishing: contextlib.ExitStack) -> str:
     earlier = frozen.folder.jobs()
     try:
-        return frozen.send(number, positions)[1][0]
+        return frozen.send()[1][0]
     finally:
         if frozen.folder.jobs() != earlier:  # an array is worth running even if its follow-up was refused
             finishing.pop_all()

@@ -98,6 +98,17 @@ def test_a_data_file_is_frozen_too(busy_site, folder, store, run):
     assert_same_store(store, folder / "local.zarr")
 
 
+def test_each_look_is_a_round_that_uses_no_continuation(slurm, folder, store, run):
+    keys = {"gamma": 0.5, "schemes": "holdout", "replications": 64_000, "block_size": 1500}
+    study = support.study(n=[10, 40], until={"statistic": "mse", "se": 0.027}, **keys)
+    run(study, folder / "local.zarr")
+    cvdist.submit(study, store, profile(jobs=1, continuations=0))
+    until(lambda: not slurm.queued())
+    assert cvdist.status(store).complete and "further block" in "".join(logs(store))
+    assert list(cvdist.summarize(store).table["replications"]) == [4000, 1000]
+    assert_same_store(store, folder / "local.zarr")
+
+
 def test_a_crashing_block_stops_no_other(site, folder, store, monkeypatch):
     monkeypatch.setenv("CRASH_AT", "12")
     cvdist.submit(write_study(folder, 10), store, site.profile(jobs=1, cores=2, continuations=0))
