@@ -116,7 +116,7 @@ def test_a_worker_from_before_an_extension_cannot_write(run, store, tmp_path):
     stale = lease.acquire(store)
     work.commit(stale)
     long_ago = time.time() - 2 * lease.LIFETIME_SECONDS
-    os.utime(stale.staging / "owner.json", (long_ago, long_ago))
+    os.utime(store / "_ledger/lease" / stale.token / "owner.json", (long_ago, long_ago))
     run(study(**BASE | {"replications": 200}), store)
     before = snapshot(store)
     with pytest.raises(RunError, match="no longer holds"):
@@ -138,7 +138,7 @@ def test_a_dead_run_leaves_no_lock(run, store):
 
 
 def test_a_lease_on_another_host_holds_until_it_lapses(run, store):
-    owner = lease.acquire(store).staging / "owner.json"
+    owner = store / "_ledger/lease" / lease.acquire(store).token / "owner.json"
     owner.write_text(json.dumps(json.loads(owner.read_text()) | {"host": "elsewhere"}))
     with pytest.raises(InputError, match="on elsewhere"):
         run(study(), store)

@@ -76,7 +76,7 @@ StoreLike = str | os.PathLike[str]
 
 
 def backend_at(store: StoreLike | Backend) -> Backend:
-    if isinstance(store, Folder) or not isinstance(store, str | os.PathLike):
+    if not isinstance(store, str | os.PathLike):
         return store
     text = os.fspath(store)
     # One slash is enough, since Path makes one of two.

@@ -10,6 +10,7 @@ Drafts are not kept in the lease's folder, because a rename across folders can l
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import re
@@ -20,7 +21,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import quote, unquote
 
 from cvdist.errors import InputError
 from cvdist.paths import nearest_existing
@@ -38,46 +38,40 @@ _MISSING = (FileNotFoundError, NotADirectoryError)
 
 @dataclass(frozen=True)
 class Folder:
-    root: Path
+    local: Path
 
-    def __fspath__(self) -> str:
-        return str(self.root)
-
-    __str__ = __fspath__
-
-    @property
-    def local(self) -> Path:
-        return self.root
+    def __str__(self) -> str:
+        return str(self.local)
 
     def get(self, path: str) -> bytes | None:
         try:
-            return patiently((self.root / path).read_bytes)
+            return patiently((self.local / path).read_bytes)
         except _MISSING:
             return None
 
     def list(self, folder: str) -> list[str]:
-        if self.root.is_file():
-            raise InputError(f"{self.root} is a file, and a store is a folder. Choose another path.")
-        return [name for name in _names(self.root / folder) if not name.startswith((_DRAFT, _APPLE))]
+        if self.local.is_file():
+            raise InputError(f"{self.local} is a file, and a store is a folder. Choose another path.")
+        return [name for name in _names(self.local / folder) if not name.startswith((_DRAFT, _APPLE))]
 
     def zarr_store(self) -> Any:
         from zarr.storage import LocalStore
 
-        return LocalStore(self.root, read_only=True)
+        return LocalStore(self.local, read_only=True)
 
     def free_bytes(self) -> float:
-        return shutil.disk_usage(nearest_existing(self.root)).free
+        return shutil.disk_usage(nearest_existing(self.local)).free
 
     def claims(self) -> Sequence[Claim]:
         try:
-            return [_read_claim(self.root / _SLOT / token) for token in _names(self.root / _SLOT)]
+            return [_read_claim(self.local / _SLOT / token) for token in _names(self.local / _SLOT)]
         except OSError as error:
             if error.errno != errno.ESTALE:
                 raise
             return [Claim("")]  # what cannot be read may well be alive
 
     def claim(self, token: str, owner: dict[str, Any]) -> bool:
-        slot = self.root / _SLOT
+        slot = self.local / _SLOT
         claim = slot.with_name(f"claim-{token}")
         try:
             (claim / token).mkdir(parents=True)
@@ -92,7 +86,7 @@ class Folder:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT) or _names(slot):
                 return False
             raise InputError(
-                f"cannot write to {self.root}: {error.strerror}. Choose another place."
+                f"cannot write to {self.local}: {error.strerror}. Choose another place."
             ) from None
         finally:
             shutil.rmtree(claim, ignore_errors=True)
@@ -105,87 +99,79 @@ class Folder:
         return True
 
     def writer(self, token: str) -> "FolderWriter":
-        return FolderWriter(self.root, self.root / _SLOT / token)
+        return FolderWriter(self, token)
 
 
 @dataclass(frozen=True)
 class FolderWriter:
-    root: Path
-    staging: Path  # the lease's folder
-
-    @property
-    def backend(self) -> Folder:
-        return Folder(self.root)
-
-    @property
-    def token(self) -> str:
-        return self.staging.name
+    backend: Folder
+    token: str
 
     @property
     def name(self) -> str:
         return job_name(self.token)
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        folders = {str(PurePosixPath(path).parent) for path in files}
-        drafts = {path: (self.root / path).with_name(self._prefix + uuid.uuid4().hex[:12]) for path in files}
+        root, folders = self.backend.local, {str(PurePosixPath(path).parent) for path in files}
+        drafts = {path: (root / path).with_name(self._prefix + uuid.uuid4().hex[:12]) for path in files}
         with self._explained():
             try:
                 for folder in folders:  # the note first: a revoked writer must not bring back a deleted store
-                    patiently((self.staging / (quote(folder, safe="") + _USED)).touch)
-                    make_folder(self.root / folder)
+                    patiently(self._note, folder)
+                    make_folder(root / folder)
                 for path, content in files.items():
                     patiently(write_synced, drafts[path], content)
-                patiently(os.utime, self.staging / _OWNER)  # the check: no cache can answer for a write
+                patiently(os.utime, self._home / _OWNER)  # the check: no cache can answer for a write
                 for path in files:
-                    patiently(drafts[path].replace, self.root / path)
+                    patiently(drafts[path].replace, root / path)
                     del drafts[path]
             finally:
                 for draft in drafts.values():
                     with contextlib.suppress(OSError):
                         draft.unlink()
             for folder in folders:
-                sync_folder(self.root / folder)
+                sync_folder(root / folder)
 
     def delete(self, paths: Iterable[str]) -> None:
         """By way of the lease's folder, so that a stale writer has nowhere to move a file to."""
         with self._explained():
             for path in paths:
-                discarded = self.staging / uuid.uuid4().hex
+                discarded = self._home / uuid.uuid4().hex
                 try:
-                    patiently((self.root / path).rename, discarded)
+                    patiently((self.backend.local / path).rename, discarded)
                 except _MISSING:
-                    patiently(os.utime, self.staging / _OWNER)
+                    patiently(os.utime, self._home / _OWNER)
                     continue
                 with contextlib.suppress(OSError):
                     discarded.unlink()
-                sync_folder((self.root / path).parent)
+                sync_folder((self.backend.local / path).parent)
 
     def holds(self) -> bool:
         try:
-            patiently(os.utime, self.staging / _OWNER)
+            patiently(os.utime, self._home / _OWNER)
         except OSError:
             return False
         return True
 
     def amend(self, changes: dict[str, Any]) -> None:
         with self._explained():
-            owner = json.loads(patiently((self.staging / _OWNER).read_bytes))
-            draft = self.staging / uuid.uuid4().hex
+            owner = json.loads(patiently((self._home / _OWNER).read_bytes))
+            draft = self._home / uuid.uuid4().hex
             write_synced(draft, json.dumps(amended(owner, changes)).encode())
-            patiently(draft.replace, self.staging / _OWNER)
+            patiently(draft.replace, self._home / _OWNER)
 
     def rest(self) -> None:
         with self._explained():
-            (self.staging / _resting(read_dated(self.staging / _OWNER)[1])).touch()
+            (self._home / _resting(read_dated(self._home / _OWNER)[1])).touch()
 
     def revoke(self) -> None:
-        gone = self.staging.parent.with_name(f"claim-{self.token}")
+        gone = self._home.parent.with_name(f"claim-{self.token}")
         with contextlib.suppress(OSError):
-            self.staging.rename(gone)
+            self._home.rename(gone)
         with contextlib.suppress(OSError):
             self.clear(gone)
-            self.clear(self.staging)  # a full disk can refuse a rename, and so can Windows
-            self.staging.parent.rmdir()
+            self.clear(self._home)  # a full disk can refuse a rename, and so can Windows
+            self._home.parent.rmdir()
 
     def clear(self, folder: Path) -> None:
         """Remove the lease's folder, wherever that is by now, and its drafts."""
@@ -193,10 +179,22 @@ class FolderWriter:
             folder.unlink()
         _remove(folder / _OWNER)
         for note in (name for name in _names(folder) if name.endswith(_USED)):
-            used = self.root / unquote(note.removesuffix(_USED))
+            used = self.backend.local / _noted(folder / note)
             for draft in (name for name in _names(used) if name.startswith(self._prefix)):
                 _remove(used / draft)
         shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def _home(self) -> Path:
+        """The lease's folder."""
+        return self.backend.local / _SLOT / self.token
+
+    def _note(self, folder: str) -> None:
+        """Under a hash, since a folder's path can be too long for a name. Others may be adding it too."""
+        line = f"{folder}\n".encode()
+        with (self._home / (hashlib.sha256(line).hexdigest()[:16] + _USED)).open("ab") as note:
+            if not note.tell():
+                note.write(line)
 
     @property
     def _prefix(self) -> str:
@@ -208,8 +206,8 @@ class FolderWriter:
             yield
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE) and not self.holds():
-                raise lost(self.root) from None
-            raise unwritable(self.root, error.strerror) from None
+                raise lost(self.backend) from None
+            raise unwritable(self.backend, error.strerror) from None
 
 
 def _read_claim(folder: Path) -> Claim:
@@ -223,6 +221,14 @@ def _read_claim(folder: Path) -> Claim:
         owner = {}
     silence = silence_since(stamp, lambda: _clock(folder))
     return Claim(folder.name, owner, stamp, silence, _is_copy(folder), (folder / _resting(stamp)).exists())
+
+
+def _noted(note: Path) -> str:
+    """The folder in a note. Another process may have cleared that away, or a crash have spoilt it."""
+    try:
+        return patiently(note.read_bytes).partition(b"\n")[0].strip(b"\0").decode(errors="replace")
+    except _MISSING:
+        return ""
 
 
 def _resting(stamp: float) -> str:
@@ -267,11 +273,3 @@ def _names(folder: Path) -> list[str]:
 def _remove(path: Path) -> None:
     with contextlib.suppress(*_MISSING):
         patiently(path.unlink)
-
-
-Writer = FolderWriter
-
-
-def read_bytes(path: Path) -> bytes | None:
-    """A file's content, or None where it is missing."""
-    return Folder(path.parent).get(path.name)

@@ -173,7 +173,7 @@ def test_the_lease_of_jobs_follows_the_queue_or_else_their_heartbeat(
         programs("squeue", squeue)
     with lease_for_jobs(store) as writer:
         JobFolder.new(store, "slurm", writer.name).create(writer.backend)
-        owner = writer.staging / "owner.json"
+        owner = store / "_ledger/lease" / writer.token / "owner.json"
     assert json.loads(owner.read_text()) == {"jobs": True}
     os.utime(owner, (time.time() - silence,) * 2)
     assert bool(holder(store, are_alive)) == is_held

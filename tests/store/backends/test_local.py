@@ -128,6 +128,13 @@ def test_a_stale_writer_does_not_bring_back_a_deleted_store(store):
     assert not writer.holds() and not store.exists()
 
 
+def test_a_folder_may_have_the_longest_name(store):
+    path = f"_ledger/blocks/{'я' * 127}/a"
+    with lease(store) as writer:
+        writer.write({path: b"1"})
+    assert backend_at(store).get(path) == b"1"
+
+
 def test_the_companion_files_of_macos_are_not_listed(store):
     with lease(store):
         (store / ".__ledger").touch()
