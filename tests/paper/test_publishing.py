@@ -1,5 +1,9 @@
+import errno
+import os
+
 import pytest
 
+from cvdist import RunError
 from cvdist.paper.page import publish
 
 
@@ -35,3 +39,21 @@ def test_a_folder_in_the_way_is_kept(write, tmp_path):
     (tmp_path / "report.html" / "inner").mkdir(parents=True)
     assert write("first") == {"report.html": "first"}
     assert (tmp_path / "report.old-1.html" / "inner").is_dir()
+
+
+def test_a_file_that_is_held_open_is_named_and_the_others_are_written(
+    tmp_path_factory, tmp_path, monkeypatch
+):
+    staging, real = tmp_path_factory.mktemp("staging"), os.replace
+    for name in ("figure-1.pdf", "report.html"):
+        (staging / name).write_text("new")
+
+    def as_on_windows(source, target):
+        if str(target).endswith(".pdf"):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        real(source, target)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    with pytest.raises(RunError, match=r"figure-1\.pdf \(Access is denied\)\. Close"):
+        publish(staging, tmp_path)
+    assert (tmp_path / "report.html").read_text() == "new"
