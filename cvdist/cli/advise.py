@@ -26,7 +26,7 @@ def advise(
     seconds: float = 20,
     replications: int | None = None,
     workers: int | None = None,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
 ) -> None:
     """Recommend how to split your own table, by simulating tables like it.
 

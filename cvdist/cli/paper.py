@@ -11,7 +11,7 @@ _VERDICT_WIDTH = 15
 
 
 def paper(
-    *, output: Output = Path("paper-output"), replications: int | None = None, workers: int | None = None
+    *, output: Output = "paper-output", replications: int | None = None, workers: int | None = None
 ) -> None:
     """Reproduce Larsen and Goutte (1999): its figures, and a verdict on each of its claims.
 
@@ -34,4 +34,4 @@ def paper(
         )
         print(textwrap.fill(evidence, width, initial_indent=indent, subsequent_indent=indent), end="\n\n")
     print(", ".join(f"{verdict}: {count}" for verdict, count in Counter(table["verdict"]).items()))
-    print(f"The figures are in {output}. Open {output / 'report.html'} for the report.", file=sys.stderr)
+    print(f"The figures are in {output}. Open {Path(output, 'report.html')} for the report.", file=sys.stderr)

@@ -1,14 +1,13 @@
 """What several commands share."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from cvdist.errors import InputError, printable
 
-Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+Output = Annotated[str, Parameter(name=["--output", "-o"])]  # a Path would turn s3:// into s3:/
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,6 +1,7 @@
 """A bucket as zarr reads it. Apart from the rest, because zarr is slow to import."""
 
 import asyncio
+import dataclasses
 from typing import Any
 
 from zarr.storage import ObjectStore
@@ -26,4 +27,4 @@ class BucketStore(ObjectStore[Any]):
 
 def _range(wanted: Any) -> Any:
     """zarr's offset and suffix requests have the keys that obstore asks for."""
-    return (wanted.start, wanted.end) if hasattr(wanted, "end") else vars(wanted)
+    return (wanted.start, wanted.end) if hasattr(wanted, "end") else dataclasses.asdict(wanted)

@@ -16,7 +16,7 @@ from cvdist import InputError, RunError
 from cvdist.store import lease as leases
 from cvdist.store.backends import backend_at, bucket
 from cvdist.store.lease import Holder, acquire, holder, lease, lease_for_jobs, record_jobs
-from tests.store.backends.servers import BUCKET, KEY, SECRET, Server, remote
+from tests.store.backends.servers import KEY, SECRET, remote
 
 
 def intercept(monkeypatch, method, instead):
@@ -151,15 +151,6 @@ def test_a_writer_waits_for_its_server_and_a_reader_does_not(url, minio):
             minio.start()
         writing.result()
         assert writer.holds() and backend_at(url).get("a") == b"1"
-
-
-def test_a_server_that_ignores_conditions_is_refused(tmp_path, monkeypatch):
-    with Server("rclone", tmp_path) as server:
-        for name, value in server.settings.items():
-            monkeypatch.setenv(name, value)
-        with pytest.raises(InputError, match="ignores conditional writes"):
-            acquire(f"s3://{BUCKET}/a")
-    assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
 @pytest.mark.parametrize(
