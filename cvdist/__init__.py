@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cvdist.statistics import exact
     from cvdist.statistics.summary import Summary
     from cvdist.store.cube import open
+    from cvdist.store.export import export
     from cvdist.store.summary import summarize
     from cvdist.store.verify import verify
     from cvdist.viz import plots
@@ -40,6 +41,7 @@ _HOMES = {
     "check": "runner.check",
     "replay": "runner.replay",
     "explore": "viz.explorer.server",
+    "export": "store.export",
     "report": "viz.report.page",
     "open": "store.cube",
     "plan": "runner.plan",
@@ -63,6 +65,7 @@ __all__ = [
     "check",
     "exact",
     "explore",
+    "export",
     "open",
     "plan",
     "plots",

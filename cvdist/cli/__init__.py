@@ -22,6 +22,7 @@ COMMANDS = [
     "status",
     "cancel",
     "summary",
+    "export",
     "explore",
     "report",
     "verify",

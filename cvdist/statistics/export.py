@@ -2,6 +2,7 @@
 
 import csv
 import math
+from decimal import Decimal
 
 import pandas as pd
 
@@ -10,18 +11,27 @@ def with_error(number: float, se: float, missing: str = "no value") -> str:
     """The number to the second digit of its error."""
     if not 0 < se < math.inf or not math.isfinite(number):
         return missing if math.isnan(number) else f"{number:.6g}"
-    places = 1 - math.floor(math.log10(se))
-    if not -7 <= places <= 9 or abs(number) >= 1e15:
-        return f"{number:.6g} ± {se:.2g}"
-    return " ± ".join(f"{round(each, places):.{max(places, 0)}f}" for each in (number, se))
+    places, power = 1 - _power(se, 1), _power(max(abs(number), se), 15)
+    if power + places > 15:  # the error is that of rounding
+        return f"{number:.6g}"
+    rounded = [round(Decimal(float(each)), places) + 0 for each in (number, se)]
+    if -7 <= places <= 9:
+        return " ± ".join(f"{each:f}" for each in rounded)
+    return f"({' ± '.join(f'{each.scaleb(-power):f}' for each in rounded)})e{power}"
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def _power(number: float, places: int) -> int:
+    """Of ten, once the number is rounded to that many places after its first digit."""
+    return int(f"{number:.{places}e}".partition("e")[2])
+
+
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     """Numbers keep full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
-    text = [key for key in table if not pd.api.types.is_numeric_dtype(table[key])]
-    has_return = any("\r" in str(value) for key in text for value in table[key].unique())
-    return table.assign(**{key: table[key].map(_inert) for key in text}).to_csv(
-        index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+    text = {key: table[key].unique() for key in table if not pd.api.types.is_numeric_dtype(table[key])}
+    has_return = any("\r" in str(value) for values in text.values() for value in values)
+    risky = [key for key, values in text.items() if any(_inert(value) is not value for value in values)]
+    return table.assign(**{key: table[key].map(_inert) for key in risky}).to_csv(
+        index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
     )  # before Python 3.13, csv quotes only the characters of the line's own ending
 
 

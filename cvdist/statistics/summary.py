@@ -1,6 +1,6 @@
 """The summary: every statistic of every cell, and what follows from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from cvdist.errors import InputError, unknown
 from cvdist.kernels.moments import GROUPS
-from cvdist.statistics import definitions
+from cvdist.statistics import definitions, text
 from cvdist.statistics.exact import splitting_mse
 from cvdist.statistics.optimum import costs, ideal_cost, is_trusted, optimum_sets, paired_error
 from cvdist.statistics.part import Part
@@ -61,8 +61,26 @@ class Summary:
     def __repr__(self) -> str:
         return repr(self.table)
 
-    def _repr_html_(self) -> str | None:
-        return self.table._repr_html_()
+    def _repr_html_(self) -> str:
+        return "".join(grid.html() for grid in text.grids(self, self.table, compact=True))
+
+    def text(
+        self,
+        format: str = "table",
+        *,
+        experiment: str | Sequence[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        statistic: str | Sequence[str] | None = None,
+        optimum: str | None = None,
+        versus: tuple[str, Any] | None = None,
+        target_se: float | None = None,
+    ) -> str:
+        """What `cvdist summary` prints: a "table", "markdown" or "latex", all rounded, or "csv" or "json".
+
+        `where` maps dimensions to a value or a list of values, and `versus` is a dimension and a value.
+        """
+        names = [statistic] if isinstance(statistic, str) else list(statistic or ())
+        return text.text(self, format, names, where, experiment, optimum, versus, target_se)
 
     def column(self, statistic: str) -> str:
         """The statistic's column in `table`: its name, with "_statistic" where a swept parameter has that."""

@@ -1,7 +1,8 @@
 """Finding a coordinate as people type it, and each cell's counterpart at it."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,45 @@ from cvdist.errors import InputError, unknown
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.study.values import label
 
+_DIGITS = 4  # the fewest to which a coordinate is printed
+
+
+def printed(values: Sequence[Any]) -> list[str]:
+    """Coordinates as a table shows them: a long number is rounded as far as leaves the values apart."""
+    texts = {repr(value): value for value in values}
+    for digits in range(_DIGITS, 18):
+        short = {text: _rounded(value, digits) if type(value) is float else label(value) for text, value in texts.items()}
+        if len(set(short.values())) == len(short):
+            break
+    return [short[repr(value)] for value in values]
+
+
+def _rounded(number: float, digits: int) -> str:
+    if math.isnan(number) or (number.is_integer() and abs(number) < 1e15):
+        return "" if math.isnan(number) else str(int(number))
+    is_short = float(f"{number:.6g}") == number
+    return f"{number:.{max(digits, 6) if is_short or abs(number) >= 1000 else digits}g}"
+
 
 def position_of(key: str, wanted: Any, values: Sequence[Any]) -> int:
-    """Of a value, or of its text in any letter case. A number may be a fraction, or rounded off."""
+    """Of a value, or of its text in any letter case. A number may be a fraction, or rounded as in a table."""
     labels = [label(value) for value in values]
     text = label(wanted.item() if isinstance(wanted, np.generic) else wanted).strip()
     for spelling in (str, lambda each: each.strip().lower()):
         if spelling(text) in (known := [*map(spelling, labels)]):
             return known.index(spelling(text))
-    gaps = [abs(_number(each) - _number(text)) for each in labels]
-    close = [(gap, at) for at, gap in enumerate(gaps) if gap <= 1e-12 * max(abs(_number(text)), 1e-3)]
-    if not close:
+    numbers, number = [*map(_number, labels)], _number(text)
+    noise = 1e-12 * (abs(number) or max((abs(each) for each in numbers if math.isfinite(each)), default=0))
+    if close := [(gap, at) for at, each in enumerate(numbers) if (gap := abs(each - number)) <= noise < math.inf]:
+        return min(close)[1]
+    rounded = [
+        at
+        for at, each in enumerate(numbers)
+        if any(_number(_rounded(each, digits)) == number for digits in range(_DIGITS, 13))
+    ]
+    if len(rounded) != 1:
         raise InputError(unknown(key, wanted, labels))
-    return min(close)[1]
+    return rounded[0]
 
 
 def _number(text: str) -> float:
@@ -36,13 +63,39 @@ def _number(text: str) -> float:
 
 
 def at_value(cells: pd.DataFrame, dimension: str, value: Any) -> pd.Series:
-    """Which cells have that coordinate."""
+    """Which cells have that coordinate. One experiment's 0.3 may be another's 0.30000000000000004."""
     if dimension not in cells:
         raise InputError(unknown("dimension", dimension, map(str, cells)))
     if dimension == "gamma" and str(value).strip().lower() == "loo":
         return (cells["gamma"] * cells["n"] - 1).abs() < 1e-9
-    known = cells[dimension].dropna().drop_duplicates().tolist()
-    return cells[dimension] == known[position_of(dimension, value, known)]
+    column, found = cells[dimension].dropna(), pd.Series(False, cells.index)
+    parts = [column] if dimension == "experiment" else [own for _, own in column.groupby(cells["experiment"])]
+    for own in parts:
+        known = own.drop_duplicates().tolist()
+        with contextlib.suppress(InputError):
+            found[own.index] = own == known[position_of(dimension, value, known)]
+    if not found.any():
+        raise InputError(unknown(dimension, value, printed(column.drop_duplicates().tolist())))
+    return found
+
+
+def conditions(experiment: str | Sequence[str] | None, where: Mapping[str, Any] | None) -> dict[str, list[Any]]:
+    """The values that are wanted of each dimension. `experiment` is one dimension more."""
+    found: dict[str, list[Any]] = {}
+    for key, wanted in [*[("experiment", experiment)] * bool(experiment), *(where or {}).items()]:
+        found.setdefault(key, []).extend(wanted if pd.api.types.is_list_like(wanted) else [wanted])
+    return found
+
+
+def chosen(cells: pd.DataFrame, where: Mapping[str, Sequence[Any]]) -> pd.Series:
+    """Which cells have one of the given values in each given dimension."""
+    keep = pd.Series(True, cells.index)
+    for key, values in where.items():
+        keep &= np.any([at_value(cells, key, value) for value in values], axis=0)
+    if not keep.any():
+        wanted = "; ".join(f"{key} = {' or '.join(map(str, values))}" for key, values in where.items())
+        raise InputError(f"no cell has {wanted}. `cvdist summary STORE` lists the cells.")
+    return keep
 
 
 def counterparts(cells: pd.DataFrame, dimension: str, value: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,131 @@
+"""A table of text, set for a terminal, Markdown, LaTeX or a notebook. Its cells are never read as markup."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cvdist.errors import printable
+
+_LATEX_ROWS = 40  # on a page
+_HTML_ROWS = 60
+
+_LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # these two would be arguments of the \\ before them
+    "*": "{*}",
+    "–": "--",
+    "—": "---",
+    "…": r"\dots{}",
+    "ß": r"\ss{}",
+}
+_LATEX |= {c: f"\\{name}{{}}" for c, name in zip("øØæÆœŒłŁ", ["o", "O", "ae", "AE", "oe", "OE", "l", "L"], strict=True)}
+_MATH = {"±": r"\pm", "×": r"\times", "−": "-", "≤": r"\le", "≥": r"\ge", "∞": r"\infty", "²": "^2"}
+_MATH |= {
+    c: "\\" + unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda") for c in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_MATH |= {c: _MATH[c.lower()].title() for c in "ΓΔΘΛΞΠΣΦΨΩ"}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_READING = re.compile(r"\(?(-?[\d.]+) ± ([\d.]+)(?:\)e(-?\d+))?")
+_NUMBER = re.compile(r"(-?\d[\d.]*)(?:e\+?(-?\d+))?")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The first column is set on the left, and the others on the right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    title: str = ""
+
+    def text(self) -> str:
+        """Never wrapped or cut."""
+        lines = ["  ".join(line).rstrip() for line in _aligned(self._cells())]
+        return "\n".join([printable(self.title)] * bool(self.title) + lines)
+
+    def markdown(self) -> str:
+        cells = [[_markdown(cell) for cell in line] for line in self._cells()]
+        header, _, *rows = _aligned([cells[0], ["---"] * len(self.header), *cells[1:]])
+        rule = [":".ljust(len(header[0]), "-"), *(":".rjust(len(each), "-") for each in header[1:])]
+        table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
+        return f"**{_markdown(printable(self.title).strip())}**\n\n" * bool(self.title) + table
+
+    def latex(self) -> str:
+        """It needs no package. A float cannot break, so a long table becomes one for each page."""
+        header, *rows = (" & ".join(map(_latex_cell, line)) + r" \\" for line in self._cells())
+        pages = [
+            [
+                r"\begin{table}[htbp]",
+                r"\centering\footnotesize",
+                rf"\caption{{{_latex(printable(self.title))}{' (continued)' * (start > 0)}}}",
+                r"\smallskip",
+                rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
+                *(r"\hline", header, r"\hline", *rows[start : start + _LATEX_ROWS], r"\hline"),
+                r"\end{tabular}}",
+                r"\end{table}",
+            ]
+            for start in range(0, len(rows), _LATEX_ROWS)
+        ]
+        return "\n\\clearpage\n".join(map("\n".join, pages))
+
+    def html(self) -> str:
+        header, *rows = (list(map(html.escape, line)) for line in self._cells(_HTML_ROWS))
+        cell = '<td style="white-space: nowrap">{}</td>'.format
+        body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
+        if (more := len(self.rows) - len(rows)) > 0:
+            body += f'<tr><td colspan="{len(header)}" style="text-align: left">and {more:,} more</td></tr>'
+        title = f"<caption>{html.escape(printable(self.title))}</caption>" * bool(self.title)
+        return (  # without those classes, a notebook sets what lies between two $ as a formula
+            f'<table class="tex2jax_ignore mathjax_ignore">{title}'
+            f"<thead><tr>{''.join(f'<th>{each}</th>' for each in header)}</tr></thead>"
+            f"<tbody>{body}</tbody></table>"
+        )
+
+    def _cells(self, most: int | None = None) -> list[list[str]]:
+        return [[printable(cell) for cell in line] for line in (self.header, *self.rows[:most])]
+
+
+def _aligned(lines: list[list[str]]) -> list[list[str]]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [[first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for first, *rest in lines]
+
+
+def _markdown(text: str) -> str:
+    """An underscore within a word is no markup."""
+    return re.sub(r"[\\`*\[\]<>|&~$^@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _latex_cell(text: str) -> str:
+    if found := _READING.fullmatch(text):
+        reading = rf"{found[1]} \pm {found[2]}"
+        return rf"$({reading}) \times 10^{{{found[3]}}}$" if found[3] else f"${reading}$"
+    if found := _NUMBER.fullmatch(text):
+        return rf"${found[1]} \times 10^{{{int(found[2])}}}$" if found[2] else f"${text}$"
+    return _latex(text)
+
+
+def _latex(text: str) -> str:
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", re.sub(r"-(?=-)", "-\0", text))))
+
+
+def _latex_character(character: str) -> str:
+    """One that LaTeX's own fonts lack would stop the compilation, so its number stands for it."""
+    if character == "\0":  # between two hyphens, which would make a dash
+        return "{}"
+    if character in _MATH:
+        return f"${_MATH[character]}$"
+    if character in _LATEX or character.isascii():
+        return _LATEX.get(character, character)
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"{{[}}U+{ord(character):04X}]"
