@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: paper test lint bench faults
+.PHONY: paper schema test lint bench faults
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
@@ -23,6 +23,9 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 
 faults: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.faults
+
+schema: $(VENV)/.has-core
+	$(BIN)/python -m cvdist.study.editors
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cvdist needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

@@ -28,10 +28,14 @@ _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "…": r"\dots{}",
     "ß": r"\ss{}",
 }
-_LATEX |= {c: f"\\{name}{{}}" for c, name in zip("øØæÆœŒłŁ", ["o", "O", "ae", "AE", "oe", "OE", "l", "L"], strict=True)}
+_LATEX |= {
+    c: f"\\{name}{{}}"
+    for c, name in zip("øØæÆœŒłŁ", ["o", "O", "ae", "AE", "oe", "OE", "l", "L"], strict=True)
+}
 _MATH = {"±": r"\pm", "×": r"\times", "−": "-", "≤": r"\le", "≥": r"\ge", "∞": r"\infty", "²": "^2"}
 _MATH |= {
-    c: "\\" + unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda") for c in "αβγδεζηθικλμνξπρστυφχψω"
+    c: "\\" + unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda")
+    for c in "αβγδεζηθικλμνξπρστυφχψω"
 }
 _MATH |= {c: _MATH[c.lower()].title() for c in "ΓΔΘΛΞΠΣΦΨΩ"}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
@@ -46,11 +50,13 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     title: str = ""
+    notes: Sequence[str] = ()  # for the reader at a terminal or in a notebook
 
     def text(self) -> str:
         """Never wrapped or cut."""
         lines = ["  ".join(line).rstrip() for line in _aligned(self._cells())]
-        return "\n".join([printable(self.title)] * bool(self.title) + lines)
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join(map(printable, [self.title] * bool(self.title) + lines + notes))
 
     def markdown(self) -> str:
         cells = [[_markdown(cell) for cell in line] for line in self._cells()]
@@ -65,7 +71,7 @@ class Grid:
         pages = [
             [
                 r"\begin{table}[htbp]",
-                r"\centering\footnotesize",
+                r"\centering\footnotesize\renewcommand{\arraystretch}{1.15}",
                 rf"\caption{{{_latex(printable(self.title))}{' (continued)' * (start > 0)}}}",
                 r"\smallskip",
                 rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
@@ -81,8 +87,9 @@ class Grid:
         header, *rows = (list(map(html.escape, line)) for line in self._cells(_HTML_ROWS))
         cell = '<td style="white-space: nowrap">{}</td>'.format
         body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-        if (more := len(self.rows) - len(rows)) > 0:
-            body += f'<tr><td colspan="{len(header)}" style="text-align: left">and {more:,} more</td></tr>'
+        more, wide = len(self.rows) - len(rows), f'<td colspan="{len(header)}" style="text-align: left">'
+        for note in [f"and {more:,} more"] * bool(more) + list(self.notes):
+            body += f"<tr>{wide}{html.escape(printable(note))}</td></tr>"
         title = f"<caption>{html.escape(printable(self.title))}</caption>" * bool(self.title)
         return (  # without those classes, a notebook sets what lies between two $ as a formula
             f'<table class="tex2jax_ignore mathjax_ignore">{title}'
@@ -125,7 +132,7 @@ def _latex_character(character: str) -> str:
         return f"${_MATH[character]}$"
     if character in _LATEX or character.isascii():
         return _LATEX.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    found = re.fullmatch("([A-Za-z])(.)", unicodedata.normalize("NFD", character))
+    if found and found[2] in _ACCENTS:
+        return f"\\{_ACCENTS[found[2]]}{{{found[1]}}}"
     return f"{{[}}U+{ord(character):04X}]"

@@ -1,10 +1,18 @@
-"""Paths as people type them."""
+"""Paths as people type them, and those of the files that are shipped."""
 
 import os
 import re
 from pathlib import Path
 
 from cvdist.errors import InputError
+
+_PACKAGE = Path(__file__).parent
+SCHEMA = _PACKAGE / "study" / "study.schema.json"
+
+
+def jobs() -> Path:
+    """The studies that are shipped: inside the package in a wheel, and beside it in a checkout."""
+    return _PACKAGE / "jobs" if (_PACKAGE / "jobs").exists() else _PACKAGE.parent / "jobs"
 
 
 def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:

@@ -16,6 +16,8 @@ from cvdist.version import __version__
 
 COMMANDS = [
     "paper",
+    "init",
+    "models",
     "plan",
     "run",
     "submit",
@@ -29,6 +31,7 @@ COMMANDS = [
     "replay",
     "check",
     "advise",
+    "completion",
 ]
 
 

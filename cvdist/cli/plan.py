@@ -2,11 +2,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
-from rich.filesize import decimal
 
 import cvdist
-from cvdist.cli.printing import duration, print_table
-from cvdist.errors import counted, printable
+from cvdist.errors import counted, duration, printable
 
 if TYPE_CHECKING:
     from cvdist.runner.plan import Cost
@@ -35,14 +33,10 @@ def plan(
     replications
         Use this count instead of the study's.
     """
+    from cvdist.runner.plan import cost_grid
+
     result = cvdist.plan(study, output, replications=replications, cluster=cluster)
-    print_table(
-        ["experiment", "cells", "blocks", "CPU time", "size", "files"],
-        [
-            [name, f"{c.cells:,}", f"{c.blocks:,}", duration(c.cpu_seconds), decimal(c.bytes), f"{c.files:,}"]
-            for name, c in [*result.experiments.items(), ("total", result)]
-        ],
-    )
+    print(cost_grid(result).text())
     for name, each in result.experiments.items():
         _print_ways(name, each)
     if result.cap_cpu_seconds > result.cpu_seconds:

@@ -12,7 +12,7 @@ from cvdist.errors import InputError
 from cvdist.paper.claims import verdicts
 from cvdist.paper.figures import FIGURES
 from cvdist.paper.page import publish
-from cvdist.paths import nearest_existing, resolved
+from cvdist.paths import jobs, nearest_existing, resolved
 from cvdist.runner.run import run
 from cvdist.statistics.export import to_csv
 from cvdist.store.summary import summarize
@@ -55,10 +55,7 @@ def reproduce(
 
 
 def study_file() -> Path:
-    """jobs/ is inside the package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).parent.parent
-    shipped = package / "jobs" / "paper.toml"
-    return shipped if shipped.exists() else package.parent / "jobs" / "paper.toml"
+    return jobs() / "paper.toml"
 
 
 def _folder(output: str | os.PathLike[str]) -> Path:

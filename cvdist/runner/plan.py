@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from rich.filesize import decimal
 
+from cvdist.errors import duration
+from cvdist.grid import Grid
 from cvdist.runner import sizes
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import ClusterCost, cluster_cost
@@ -44,6 +47,36 @@ class Plan(Cost):
 
     experiments: dict[str, Cost]
     cluster: ClusterCost | None = None
+
+    def _repr_html_(self) -> str:
+        ways = [
+            [name, key, way]
+            for name, cost in self.experiments.items()
+            for key, way in (*cost.paths.items(), *cost.engines.items())
+        ]
+        grids = [cost_grid(self), Grid(["experiment", "scheme or candidate", "path or engine"], ways)]
+        if self.cap_cpu_seconds > self.cpu_seconds:
+            caps = (
+                f"Estimated for `until`. At the caps, the CPU time would be {duration(self.cap_cpu_seconds)}."
+            )
+            grids[0] = replace(grids[0], title=caps)
+        if cost := self.cluster:
+            row = [
+                f"{cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f}",
+                cost.jobs,
+                cost.rounds,
+                duration(cost.seconds),
+            ]
+            grids.append(Grid(["core-hours", "jobs", "rounds", "time"], [row], "On the cluster"))
+        return "".join(grid.html() for grid in grids)
+
+
+def cost_grid(plan: Plan) -> Grid:
+    rows = [
+        [name, f"{c.cells:,}", f"{c.blocks:,}", duration(c.cpu_seconds), decimal(c.bytes), f"{c.files:,}"]
+        for name, c in [*plan.experiments.items(), ("total", plan)]
+    ]
+    return Grid(["experiment", "cells", "blocks", "CPU time", "size", "files"], rows)
 
 
 def plan(

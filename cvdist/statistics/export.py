@@ -14,10 +14,10 @@ def with_error(number: float, se: float, missing: str = "no value") -> str:
     places, power = 1 - _power(se, 1), _power(max(abs(number), se), 15)
     if power + places > 15:  # the error is that of rounding
         return f"{number:.6g}"
-    rounded = [round(Decimal(float(each)), places) + 0 for each in (number, se)]
+    rounded = [round(Decimal(float(each)), places) for each in (number, se)]
     if -7 <= places <= 9:
-        return " ± ".join(f"{each:f}" for each in rounded)
-    return f"({' ± '.join(f'{each.scaleb(-power):f}' for each in rounded)})e{power}"
+        return " ± ".join(f"{each:zf}" for each in rounded)
+    return f"({' ± '.join(f'{each.scaleb(-power):zf}' for each in rounded)})e{power}"
 
 
 def _power(number: float, places: int) -> int:
@@ -31,7 +31,10 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     has_return = any("\r" in str(value) for values in text.values() for value in values)
     risky = [key for key, values in text.items() if any(_inert(value) is not value for value in values)]
     return table.assign(**{key: table[key].map(_inert) for key in risky}).to_csv(
-        index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+        index=False,
+        header=header,
+        lineterminator="\n",
+        quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL,
     )  # before Python 3.13, csv quotes only the characters of the line's own ending
 
 

@@ -45,7 +45,9 @@ def text(
         raise InputError("--optimum and --statistic name different statistics. Give one of them.")
     if versus and (optimum or target_se is not None):
         raise InputError("--versus gives differences, so it cannot go with --optimum or --target-se.")
-    names = list(dict.fromkeys(statistics or ([optimum or "mse"] if optimum or target_se is not None else [])))
+    names = list(
+        dict.fromkeys(statistics or ([optimum or "mse"] if optimum or target_se is not None else []))
+    )
     table = _table(summary, names, optimum, versus, target_se)
     cells = summary.table.loc[:, "experiment":"gamma_effective"].iloc[:, :-1]  # type: ignore[misc]
     table = table[chosen(cells, conditions(experiment, where))[table.index]]
@@ -104,7 +106,8 @@ def grids(
             shared = [key for key, values in places.items() if key != "scheme" and len(set(values)) == 1]
             title += "".join(f", {key} = {places.pop(key)[0]}" for key in shared)
         columns = [*places.items(), *_readings(rows, shown), *_remarks(rows, shown)]
-        yield Grid([key for key, _ in columns], list(zip(*(each for _, each in columns), strict=True)), title)
+        header, cells = zip(*columns, strict=True)
+        yield Grid(header, list(zip(*cells, strict=True)), title, about.notes)
 
 
 def _has_intervals(about: "About") -> bool:

@@ -19,7 +19,10 @@ def printed(values: Sequence[Any]) -> list[str]:
     """Coordinates as a table shows them: a long number is rounded as far as leaves the values apart."""
     texts = {repr(value): value for value in values}
     for digits in range(_DIGITS, 18):
-        short = {text: _rounded(value, digits) if type(value) is float else label(value) for text, value in texts.items()}
+        short = {
+            text: _rounded(value, digits) if type(value) is float else label(value)
+            for text, value in texts.items()
+        }
         if len(set(short.values())) == len(short):
             break
     return [short[repr(value)] for value in values]
@@ -41,7 +44,9 @@ def position_of(key: str, wanted: Any, values: Sequence[Any]) -> int:
             return known.index(spelling(text))
     numbers, number = [*map(_number, labels)], _number(text)
     noise = 1e-12 * (abs(number) or max((abs(each) for each in numbers if math.isfinite(each)), default=0))
-    if close := [(gap, at) for at, each in enumerate(numbers) if (gap := abs(each - number)) <= noise < math.inf]:
+    if close := [
+        (gap, at) for at, each in enumerate(numbers) if (gap := abs(each - number)) <= noise < math.inf
+    ]:
         return min(close)[1]
     rounded = [
         at
@@ -75,14 +80,18 @@ def at_value(cells: pd.DataFrame, dimension: str, value: Any) -> pd.Series:
         with contextlib.suppress(InputError):
             found[own.index] = own == known[position_of(dimension, value, known)]
     if not found.any():
-        raise InputError(unknown(dimension, value, printed(column.drop_duplicates().tolist())))
+        choices = dict.fromkeys(printed([each])[0] for each in column.drop_duplicates().tolist())
+        raise InputError(unknown(dimension, value, choices))
     return found
 
 
-def conditions(experiment: str | Sequence[str] | None, where: Mapping[str, Any] | None) -> dict[str, list[Any]]:
+def conditions(
+    experiment: str | Sequence[str] | None, where: Mapping[str, Any] | None
+) -> dict[str, list[Any]]:
     """The values that are wanted of each dimension. `experiment` is one dimension more."""
-    found: dict[str, list[Any]] = {}
-    for key, wanted in [*[("experiment", experiment)] * bool(experiment), *(where or {}).items()]:
+    found, given = dict[str, list[Any]](), list[Any]((where or {}).items())
+    given += [("experiment", experiment)] * bool(experiment)
+    for key, wanted in given:
         found.setdefault(key, []).extend(wanted if pd.api.types.is_list_like(wanted) else [wanted])
     return found
 

@@ -149,7 +149,7 @@ def _taken(values: list[Any], kind: str, positions: np.ndarray) -> Any:
 def _block(
     ledger: Ledger, series: Series, mark: Mark, cells: np.ndarray, columns: _Columns
 ) -> Iterator[pd.DataFrame]:
-    """Only values that give the block's sums are written. Cells that share their splits share their values."""
+    """Only values that give the block's sums are written. Cells with equal splits have equal values."""
     damage = f"{series}: block {mark.block} is damaged, or a run is rewriting it. Try `cvdist verify`."
     if not (tally := ledger.tally(series, mark)):
         raise RunError(damage)

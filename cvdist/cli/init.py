@@ -1,0 +1,54 @@
+import os
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cvdist.errors import InputError, printable, unknown
+from cvdist.paths import SCHEMA, jobs, nearest_existing, resolved
+
+
+def init(
+    folder: Path = Path(),
+    /,
+    *,
+    model: bool = False,
+    gallery: Annotated[str | None, Parameter(name="--from")] = None,
+) -> None:
+    """Write a commented study.toml that runs as it is, and its schema for editors. Replaces no file.
+
+    Parameters
+    ----------
+    folder
+        Where to write. It is made if need be.
+    model
+        Also write model.py, a model of your own for the study to use.
+    gallery
+        Copy this study of the gallery instead: screening, tuning, small-samples, autoregression, intervals,
+        stratifying or auc.
+    """
+    if model and gallery:
+        raise InputError("--model cannot go with --from: a study of the gallery brings its own model.")
+    source = _of_gallery(gallery) if gallery else jobs() / "templates" / ("model" if model else "plain")
+    files, target = [*source.glob("*.toml"), *source.glob("*.py")], resolved(folder)
+    if not (existing := nearest_existing(target)).is_dir() or target.suffix == ".toml":
+        wrong = folder if existing.is_dir() else existing
+        raise InputError(f"{wrong} names a file. Name the folder to write study.toml in.")
+    for file in files:
+        if os.path.lexists(target / file.name):
+            raise InputError(f"{folder / file.name} exists. Name another folder, as in `cvdist init new`.")
+    target.mkdir(parents=True, exist_ok=True)
+    for file in files + [SCHEMA] * (not os.path.lexists(target / SCHEMA.name)):
+        shutil.copyfile(file, target / file.name)
+        print(printable(folder / file.name))
+    study, store = (shlex.quote(str(folder / name)) for name in ("study.toml", "results.zarr"))
+    print(printable(f"\nNext: cvdist run {study} -o {store}", lines=True))
+
+
+def _of_gallery(name: str) -> Path:
+    studies = {study.parent.name: study.parent for study in sorted(jobs().glob("gallery/*/study.toml"))}
+    if name.strip().lower() not in studies:
+        raise InputError(unknown("study of the gallery", name, studies))
+    return studies[name.strip().lower()]

@@ -1,0 +1,39 @@
+import json
+import shutil
+import textwrap
+
+from cvdist.errors import InputError, unknown
+from cvdist.models.registry import BUILT_IN
+
+
+def models(name: str | None = None, /) -> None:
+    """List the built-in models, or one model's parameters with their defaults and meanings.
+
+    Parameters
+    ----------
+    name
+        The model, such as linear.
+    """
+    from cvdist.models.manual import manual
+
+    if name is None:
+        for key in BUILT_IN:
+            print(_wrapped(key.ljust(12) + manual(key).summary, " " * 12))
+        print(
+            "\n`cvdist models NAME` gives the parameters. `cvdist init --model` starts a model of your own."
+        )
+        return
+    if (key := name.strip().lower()) not in BUILT_IN:
+        raise InputError(unknown("model", name, BUILT_IN))
+    found = manual(key)
+    for paragraph in filter(None, [f"{key}: {found.summary}", *found.details]):
+        print(_wrapped(paragraph), end="\n\n")
+    print("Give candidates as a key of the experiment, and the others in its params or sweep.\n")
+    for each in found.parameters:
+        print(_wrapped(each.name + f" = {json.dumps(each.default)}" * (each.default is not None), " " * 8))
+        print(_wrapped(f"    {each.meaning}", " " * 4))
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    width = max(min(shutil.get_terminal_size().columns, 110), 60)
+    return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
