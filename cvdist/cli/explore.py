@@ -1,11 +1,10 @@
 import contextlib
 import sys
-from pathlib import Path
 
 import cvdist
 
 
-def explore(store: Path, /, *, port: int | None = None) -> None:
+def explore(store: str, /, *, port: int | None = None) -> None:
     """Look at a store in the browser. It may still be running.
 
     Parameters

@@ -1,10 +1,8 @@
-from pathlib import Path
-
 import cvdist
 from cvdist.cli.printing import Output
 
 
-def report(store: Path, /, *, output: Output) -> None:
+def report(store: str, /, *, output: Output) -> None:
     """Write one HTML file that works offline: plots, tables of optima, the study and its versions.
 
     Parameters

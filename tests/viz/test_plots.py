@@ -97,7 +97,7 @@ def test_a_value_that_one_replication_dominates_does_not_wreck_the_axis(summary,
 
 def test_nor_does_an_outlier_in_a_cell_too_small_to_be_flagged():
     rows = pd.DataFrame(
-        {"value": [3, 2, 1, 2, 1e6, np.inf, np.nan], "se": 0.1, "dominated": False, "best": False}
+        {"value": [3, 2, 1, 2, 1e6, np.inf, np.nan], "se": 0.1, "doubtful": False, "best": False}
     )
     for log in (False, True):
         axis = value_axis("", rows, log)

@@ -10,7 +10,7 @@ from cvdist.viz.view.tabs import TABS
 from cvdist.viz.view.view import NONE, SWITCHES
 
 _ROLES = {"x": "Across", "y": "Up", "by": "Colour", "facet": "Panels"}
-_RATIOS = {words.BEST: "the best of each curve", "loo": "leave-one-out"}
+_RATIOS = {words.BEST: "the best of each curve", words.EVERY: "each one", "loo": "leave-one-out"}
 
 
 class Menu(NamedTuple):
@@ -40,7 +40,7 @@ def controls(choices: Choices) -> dict[str, Any]:
                 "statistic", "Judge by", labels, choices.statistic, note=wordings[choices.statistic].meaning
             ),
         ],
-        "slices": [_slice(choices, key) for key in choices.slices],
+        "slices": [_slice(choices, key) for key in choices.slices] + _versus(choices),
         "roles": [_role(choices, role) for role, options in choices.roles.items() if len(options) > 1],
         "switches": [(key, SWITCHES[key], on) for key, on in view.switches.items()],
         "others": {name: name in view.others for name in names if name != view.experiment},
@@ -51,10 +51,17 @@ def tabs(choices: Choices) -> Menu:
     return Menu("plot", "Plot", {name: TABS[name].title for name in choices.plots}, choices.plot)
 
 
+def _versus(choices: Choices) -> list[Menu]:
+    if choices.plot != "methods" or not choices.lineup or len(choices.lineup.keys) < 2:
+        return []
+    options = {"": "the best", **dict(zip(choices.lineup.keys, choices.lineup.labels, strict=True))}
+    return [Menu("versus", "Differences from", options, choices.versus)]
+
+
 def _role(choices: Choices, role: str) -> Menu:
     keys = [key for key in (NONE, *choices.levels) if key in choices.roles[role]]
     options = {key: "–" if key == NONE else words.symbol(key) for key in keys}
-    return Menu(role, _ROLES[role], options, choices.laid_out[role])
+    return Menu(role, "Rows" if choices.tab.comparison else _ROLES[role], options, choices.laid_out[role])
 
 
 def _slice(choices: Choices, key: str) -> Menu:

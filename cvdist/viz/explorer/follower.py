@@ -2,15 +2,17 @@
 
 import threading
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from cvdist.errors import InputError, RunError
 from cvdist.runner.status import Status, status
 from cvdist.statistics.summary import Summary
+from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import holder
 from cvdist.store.records import COPIES, LEDGER
 from cvdist.store.summary import summarize
+
+_BUCKET_SECONDS = 5  # between looks at a bucket, where each request is paid for
 
 
 class Snapshot(NamedTuple):
@@ -20,11 +22,11 @@ class Snapshot(NamedTuple):
 
 
 class Follower:
-    def __init__(self, root: Path) -> None:
-        self.root = self.store = root
-        self.name = root.name
+    def __init__(self, store: StoreLike) -> None:
+        self.store = backend_at(store)
+        self.name = self.store.local.name if self.store.local else str(self.store)
         self._seen, self._next, self._busy = self._signs(), 0.0, threading.Lock()
-        self.snapshot = Snapshot(status(root), summarize(root))
+        self.snapshot = Snapshot(status(self.store), summarize(self.store))
 
     def poll(self) -> None:
         """Return at once. If the store has changed, `snapshot` is replaced soon after."""
@@ -35,16 +37,17 @@ class Follower:
         started = time.monotonic()
         try:
             if (signs := self._signs()) != self._seen or self.snapshot.problem:
-                self.snapshot, self._seen = Snapshot(status(self.root), summarize(self.root)), signs
+                self.snapshot, self._seen = Snapshot(status(self.store), summarize(self.store)), signs
         except (InputError, RunError, OSError) as error:
             if self.snapshot.problem != str(error):
                 self.snapshot = self.snapshot._replace(problem=str(error))
         finally:
-            self._next = started + 5 * (time.monotonic() - started)  # a login node is shared
+            rest = 5 * (time.monotonic() - started)  # a login node is shared
+            self._next = started + (rest if self.store.local else max(rest, _BUCKET_SECONDS))
             self._busy.release()
 
     def _signs(self) -> list[Any]:
-        """A finished block changes the time of its experiment's folder of marks."""
-        paths = [self.root / COPIES[0], *sorted((self.root / LEDGER).glob("blocks/*"))]
-        times = [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
-        return [*times, bool(times and holder(self.root))]
+        """A finished block adds a name to its experiment's folder of marks."""
+        marks = f"{LEDGER}/blocks"
+        names = {name: set(self.store.list(f"{marks}/{name}")) for name in self.store.list(marks)}
+        return [manifest := self.store.get(COPIES[0]), names, bool(manifest and holder(self.store))]

@@ -136,7 +136,8 @@ class Page:
         choices, (status, _, problem) = display.choices, self._snapshot
         offered, caption = controls.controls(choices), display.caption()
         unmet = f"This is not the view in the address: there is no {', no '.join(self._unmet)}."
-        caption += f" {words.GAMMA} Click a cell to see its replications." * bool(display.scenes)
+        caption += f" {words.GAMMA}" * bool(display.scenes and choices.levels["gamma"])
+        caption += " Click a cell to see its replications." * bool(display.scenes)
         self._card.show(choices)
         parts = {
             "header": markup.part("header", self._follower.name, status, problem),

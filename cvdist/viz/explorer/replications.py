@@ -3,14 +3,16 @@
 Nothing else in `viz` reads per-replication values. They pass through in slabs, so memory is bounded.
 """
 
+import functools
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.cube import Address, find_cell, read_cell
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.study.values import label
@@ -68,34 +70,37 @@ def _measure(statistic: str, is_holdout: bool) -> Measure:
     return known.get(statistic) or _stored(statistic, "the mean")
 
 
-def detail(root: Path, coordinates: Mapping[str, Any], statistic: str) -> Detail:
-    manifest = read_manifest(root)
+def detail(store: StoreLike | Backend, coordinates: Mapping[str, Any], statistic: str) -> Detail:
+    backend = backend_at(store)
+    manifest = read_manifest(backend)
     address = find_cell(manifest, coordinates)
     series = address.series
-    reading, key = ledger_of(root, manifest).read(series), series.cells[address.cell].splitting.key
+    reading, key = ledger_of(backend, manifest).read(series), series.cells[address.cell].splitting.key
     failure = next((each for each in reading.tally.failures if each.splitting == key), None)
     found = Detail()
     if failure:
         cause = failure.traceback.strip().rpartition("\n")[2]
         found.commands[f"Replication {failure.replication:,} failed: {cause}"] = replay_command(
-            root, address, failure.replication
+            backend, address, failure.replication
         )
     if series.shard is None:
         found.remarks.append(
             'This experiment keeps only sums. With keep = "replications", their distribution shows here.'
         )
         return found
-    _describe(found, root, address, set(reading.missing), statistic)
+    _describe(found, backend, address, set(reading.missing), statistic)
     return found
 
 
-def _describe(found: Detail, root: Path, address: Address, missing: set[int], statistic: str) -> None:
+def _describe(found: Detail, backend: Backend, address: Address, missing: set[int], statistic: str) -> None:
     series, spread, paired = address.series, Distribution(), list[Scene]()
-    measure = _measure(statistic, series.cells[address.cell].scheme == "holdout")
+    measure = _measure(statistic, series.cells[address.cell].splitting.kind.endswith("holdout"))
     for slab in _slabs(address, missing):
-        values = read_cell(root, address, slab)
+        values = read_cell(backend, address, slab)
         with np.errstate(invalid="ignore"):
-            spread.add(measure.of(values), slab.start)
+            spread.add(
+                measure.of(defaultdict(functools.partial(np.full, len(slab), np.nan), values)), slab.start
+            )  # it may lack an output
         paired = paired or against_truth(values, "risk" if statistic == "coverage_risk" else "risk_refit")
         if spread.count >= MOST_READ:
             found.remarks.append(f"Only the first {spread.count:,} replications are read.")
@@ -115,13 +120,13 @@ def _describe(found: Detail, root: Path, address: Address, missing: set[int], st
     why = "the largest" if np.isnan(ideal) else f"the farthest from {measure.ideal}"
     worst = f"The worst replication is number {replication:,}. {measure.label}: {value:.4g}, {why}."
     worst += " Put your study file in place of STUDY.toml:" * address.layout.needs_study
-    found.commands[worst] = replay_command(root, address, replication)
+    found.commands[worst] = replay_command(backend, address, replication)
 
 
-def replay_command(root: Path, address: Address, replication: int) -> str:
+def replay_command(backend: Backend, address: Address, replication: int) -> str:
     series, cell = address.series, address.series.cells[address.cell]
-    parts = ["cvdist", "replay", root, "--experiment", series.experiment, "--scheme", cell.scheme]
-    parts += ["--n", series.n, "--gamma", cell.gamma]
+    parts = ["cvdist", "replay", backend, "--experiment", series.experiment, "--scheme", cell.scheme]
+    parts += ["--n", series.n, *(["--gamma", cell.gamma] if cell.gamma else [])]
     for key, position in zip(series.point, series.position[1:], strict=True):
         parts += ["--at", f"{key}={label(address.layout.axes.coordinates(key)[position])}"]
     parts += ["--replication", replication]

@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from typing import Any, Self
 
 from cvdist.errors import InputError
-from cvdist.paths import resolved
 from cvdist.store.backends import StoreLike
 from cvdist.viz.explorer.follower import Follower
 
@@ -74,7 +73,7 @@ def explore(store: StoreLike, *, port: int | None = None) -> Explorer:
     """
     if port is not None and not 0 <= port <= 65535:
         raise InputError(f"a port is a number from 1 to 65535, or 0 for any free one, not {port}.")
-    follower = Follower(resolved(store))
+    follower = Follower(store)
     return Explorer(follower, _free(port))
 
 

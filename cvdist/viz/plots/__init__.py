@@ -14,7 +14,7 @@ backend
     "bokeh" for the screen, or "matplotlib" for `figure` and `save_figure`.
 
 Axes span the values that can be trusted. A value that one replication dominates is a cross, and one beyond
-the axis is an arrow at its edge.
+the axis is an arrow at its edge. A scheme that takes no ratio is a level line along γ.
 """
 
 from typing import Any, Literal
@@ -31,11 +31,14 @@ from cvdist.viz.plots.scenes.curves import (
     tradeoff_scenes,
 )
 from cvdist.viz.plots.scenes.maps import map_scenes
+from cvdist.viz.plots.scenes.methods import coverage_scenes, method_scenes
 from cvdist.viz.plots.slices import Names, Request, Where
 
 __all__ = [
+    "coverage",
     "curves",
     "figure",
+    "methods",
     "mse_terms",
     "optima",
     "optimum_map",
@@ -110,6 +113,39 @@ def optimum_map(
         summary, statistic, experiment, where, x, y, excess=excess, relative=relative, logy=logz
     )
     return draw(map_scenes(request), backend)
+
+
+def methods(
+    summary: Summary,
+    statistic: str = "mse_refit",
+    *,
+    experiment: Names = None,
+    y: str = "scheme",
+    where: Where = None,
+    versus: Any = None,
+    backend: Backend = "bokeh",
+) -> Any:
+    """A row for each scheme and ratio, or with `y="candidates"` each learner: bias, spread, miss and cost.
+
+    One panel has the statistic's paired differences from `versus`, which is a value of `y`, a row's label, or
+    by default the best. Other dimensions that `where` leaves open get rows too. Of over 16 rows, only each
+    curve's best ratio is shown, unless `where` has `"gamma": "all"`.
+    """
+    return draw(method_scenes(Request(summary, statistic, experiment, where, y=y, versus=versus)), backend)
+
+
+def coverage(
+    summary: Summary,
+    statistic: Literal["coverage", "coverage_risk"] = "coverage",
+    *,
+    experiment: Names = None,
+    where: Where = None,
+    backend: Backend = "bokeh",
+) -> Any:
+    """A row for each interval: its coverage against its level, its misses on each side, and its width."""
+    if statistic not in ("coverage", "coverage_risk"):
+        raise InputError(unknown("kind of coverage", statistic, ["coverage", "coverage_risk"]))
+    return draw(coverage_scenes(Request(summary, statistic, experiment, where, y="scheme")), backend)
 
 
 def mse_terms(

@@ -10,7 +10,8 @@ import pandas as pd
 
 from cvdist.errors import InputError, unknown
 from cvdist.schemes.ratios import parse_ratio
-from cvdist.statistics.summary import Summary
+from cvdist.statistics.optimum import costs, is_trusted
+from cvdist.statistics.summary import About, Summary
 from cvdist.viz import words
 
 Names = str | Sequence[str] | None
@@ -31,8 +32,25 @@ def coordinates(summary: Summary) -> pd.DataFrame:
     known = _annotated.setdefault(summary, {})
     if "" not in known:
         at = summary.table[dimensions_of(summary, list(summary.experiments))]
-        known[""] = at.assign(gamma=at["gamma"].where(summary.table["gamma_effective"].notna()))
+        at = at.assign(gamma=at["gamma"].where(summary.table["gamma_effective"].notna()))
+        known[""] = pd.concat(
+            _in_study_order(at[at["experiment"] == name], about)
+            for name, about in summary.experiments.items()
+        )
     return known[""]
+
+
+def _in_study_order(at: pd.DataFrame, about: About) -> pd.DataFrame:
+    labels = {
+        key: found
+        for key, found in ({"scheme": list(about.schemes)} | about.values).items()
+        if is_labels(found)
+    }
+    return at.sort_values(
+        list(labels),
+        key=lambda column: column.map({each: i for i, each in enumerate(labels[column.name])}),
+        kind="stable",
+    )
 
 
 def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
@@ -41,16 +59,33 @@ def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
     if statistic not in known:
         rows, optimum = summary.statistic(statistic), summary.optimum(statistic)
         sets = optimum[["best", "tied", "near"]].fillna(False).astype(bool).assign(distinct=True)
+        column, dominated = summary.column(statistic), summary.dominated(statistic)
+        value, count, failed = (rows[key].to_numpy() for key in (column, "replications", "failed"))
+        abouts = [summary.experiments[name] for name in rows["experiment"]]
+        level = np.array([about.level for about in abouts])
         known[statistic] = pd.concat(
             [rows[["n", "gamma_effective", "replications", "failed"]], summary.details()], axis=1
         ).assign(
-            value=rows[statistic],
-            se=rows[f"{statistic}_se"],
+            value=value,
+            se=rows[f"{column}_se"],
+            cost=costs(words.kind(statistic), value, value[:, None], level)[0],  # lower is better
             exact=summary.exact(statistic),
-            dominated=summary.dominated(statistic),
+            dominated=dominated,
+            doubtful=dominated | (~is_trusted(count, failed) & (count > 0)),
+            cautions=[words.flags(text, statistic) if text else [] for text in rows["flags"]],
+            interval=[
+                a.schemes.get(s, {}).get("interval") or ""
+                for a, s in zip(abouts, rows["scheme"], strict=True)
+            ],
+            level=level,
             **sets.reindex(rows.index, fill_value=False),
         )
     return known[statistic]
+
+
+def ranked(rows: pd.DataFrame) -> list[int]:
+    """The cells that can be trusted, from the best to the worst."""
+    return list(rows["cost"][np.isfinite(rows["value"]) & ~rows["doubtful"]].sort_values(kind="stable").index)
 
 
 def experiments_of(summary: Summary, experiment: Names) -> list[str]:
@@ -167,6 +202,7 @@ class Request:
     relative: bool = False
     logx: bool = False
     logy: bool = False  # for a map, of the colours
+    versus: Any = None
 
     def cells(self, *axes: str, statistic: str | None = None) -> Slice:
         shown = [*axes, *listed(self.by), *listed(self.facet)]
@@ -224,6 +260,8 @@ def take(
             raise InputError(unknown("dimension", key, dimensions))
     if len(set(shown)) < len(shown):
         raise InputError(f"a dimension can have only one role in a plot, and these are {', '.join(shown)}.")
+    if "gamma" in shown and isinstance(where.get("gamma"), str) and where["gamma"] == words.EVERY:
+        del where["gamma"]
     at = coordinates(summary)
     at = at.loc[at["experiment"].isin(names), dimensions]
     ratio = where.get("gamma", None if "gamma" in shown or at["gamma"].nunique() <= 1 else words.BEST)

@@ -15,7 +15,7 @@ from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.runner.status import status
 from cvdist.statistics.summary import Summary
-from cvdist.store.backends import StoreLike
+from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import Manifest
 from cvdist.store.summary import summarize
@@ -28,6 +28,8 @@ from cvdist.viz.view.display import Display
 from cvdist.viz.view.view import NONE, View
 
 _ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
+_MOST_RECORDS = 3
+_MOST_SIZES = 6
 
 
 def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
@@ -35,19 +37,20 @@ def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
     target = resolved(output)
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
-    page = report_page(resolved(store))
+    page = report_page(store)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(page, "utf-8")
     return target
 
 
-def report_page(root: Path, verdicts: pd.DataFrame | None = None) -> str:
+def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None) -> str:
     """`verdicts`, a table with the text columns claim, evidence and verdict, is shown first."""
-    manifest, progress, summary = read_manifest(root), status(root), summarize(root)
+    backend = backend_at(store)
+    manifest, progress, summary = read_manifest(backend), status(backend), summarize(backend)
     canvas = Canvas("plot")
     return markup.page(
         "report/page.html",
-        name=root.name,
+        name=backend.local.name if backend.local else str(backend),
         status=progress,
         verdicts=[] if verdicts is None else verdicts.to_dict("records"),
         sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
@@ -60,9 +63,9 @@ def report_page(root: Path, verdicts: pd.DataFrame | None = None) -> str:
 
 def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) -> dict[str, Any]:
     first = Choices(summary, View(name))
-    wanted = _SELECTION if len(first.about.candidates) > 1 else _ASSESSMENT
-    main = [each for each in wanted if each in first.statistics]
-    choices = [first.changed(statistic=each) for each in main or first.statistics[:1]]
+    wanted = _SELECTION if first.statistic == "risk_refit" else _ASSESSMENT
+    main = dict.fromkeys([first.statistic, *wanted, *first.about.records[:_MOST_RECORDS]])
+    choices = [first.changed(statistic=each) for each in main if each in first.statistics]
     requests = manifest.experiments[name].requests
     return {
         "name": name,
@@ -79,21 +82,36 @@ def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, An
     return {
         "wording": words.wording(choices.statistic, [choices.about]),
         "optima": findings.optimum_table(choices.summary, choices.statistic, choices.experiments, {}),
-        "plots": [_plot(choices.changed(plot=plot), canvas) for plot in plots],
+        "plots": [
+            _plot(each, canvas) for plot in plots for each in _without_sliders(choices.changed(plot=plot))
+        ],
     }
 
 
+def _without_sliders(choices: Choices) -> list[Choices]:
+    """Curves show N or a swept value as colours or panels, and methods are compared at each N."""
+    if choices.tab.comparison and 1 < len(sizes := choices.levels["n"]) <= _MOST_SIZES:
+        return [choices.changed(at={**choices.view.at, "n": str(n)}) for n in sizes]
+    if choices.plot != "curves" or choices.laid_out["x"] != "gamma" or not choices.point:
+        return [choices]
+    key = max(choices.point, key=lambda key: len(choices.levels[key]))
+    if choices.own["gamma"].isna().any():  # level lines belong across the other schemes' curves
+        return [
+            choices.changed(
+                roles={"by": "scheme", "facet": key if len(choices.levels[key]) <= _MOST_SIZES else NONE}
+            )
+        ]
+    return [
+        choices.changed(roles={"by": key, "facet": "scheme" if "scheme" in choices.roles["by"] else NONE})
+    ]
+
+
 def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
-    """A report has no sliders, so curves get a panel for each scheme, and colours for N or a swept value."""
-    if choices.plot == "curves" and choices.point:
-        by = max(choices.point, key=lambda key: len(choices.levels[key]))
-        choices = choices.changed(
-            roles={"by": by, "facet": "scheme" if "scheme" in choices.roles["by"] else NONE}
-        )
+    has_n = choices.tab.comparison and "n" in choices.where
     display = Display(choices)
     canvas.show(display.scenes)
     return {
-        "title": choices.tab.title,
+        "title": choices.tab.title + (f", N = {choices.where['n']}" if has_n else ""),
         "verdicts": display.verdicts(),
         "notices": display.gaps(),
         "item": _packed(json_item(canvas.root)) if display.scenes else None,

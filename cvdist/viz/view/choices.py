@@ -1,5 +1,6 @@
 """A view made valid for one summary, and what else could be chosen."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from cvdist.statistics.summary import Summary
+from cvdist.errors import InputError
+from cvdist.statistics.summary import About, Summary
 from cvdist.viz import words
+from cvdist.viz.plots.scenes.methods import FEW_METHODS, Lineup
 from cvdist.viz.plots.scenes.scene import Scene
 from cvdist.viz.plots.slices import (
     Request,
@@ -62,41 +65,65 @@ class Choices:
         )
 
     def _values(self, statistic: str) -> pd.Series:
-        return self.summary.table[statistic][self.own.index]
+        return self.summary.table[self.summary.column(statistic)][self.own.index]
+
+    @functools.cached_property
+    def has_curves(self) -> bool:
+        """Whether some scheme was tried at several ratios."""
+        return bool(self.table.drop(columns="gamma").duplicated().any())
 
     @functools.cached_property
     def statistics(self) -> list[str]:
         """Those that have values, or may yet get some. The first answers the experiment's own question."""
-        count = len(self.about.candidates)
-        names = [name for name in words.statistics(count) if count > 1 or not words.is_of_selection(name)]
-        names.sort(key=lambda name: name not in (["risk_refit"] if count > 1 else ["mse", "mse_refit"]))
+        selects = len(self.about.candidates) > 1
+        names = [name for name in words.statistics(self.about) if selects or not words.is_of_selection(name)]
+        own = ["mse", "mse_refit"] if self.has_curves else ["mse_refit"]
+        names.sort(key=lambda name: name not in (["risk_refit"] if _chooses(self.about) else own))
         return [name for name in names if self._values(name).notna().any()] or names
 
     @property
     def judges(self) -> list[str]:
         """The statistics that this tab can judge by."""
-        return {"terms": ["mse"], "tradeoff": ["risk", "risk_refit"]}.get(self.plot, self.statistics)
+        own = {
+            "terms": ["mse"],
+            "tradeoff": ["risk", "risk_refit"],
+            "coverage": ["coverage", "coverage_risk"],
+        }
+        return own.get(self.plot, self.statistics)
 
     @functools.cached_property
     def plots(self) -> list[str]:
+        """Where γ does not vary, Methods is first, and a plot along γ opens only by its address."""
         sweeps = bool(set(self._varying) - {"gamma", "scheme", "experiment"})
-        selects = len(self.about.candidates) > 1
-        possible = {"optima": sweeps, "map": sweeps, "terms": "mse" in self.statistics, "selection": selects}
-        possible["tradeoff"] = selects and bool((self._values("p_not_over") < 1).any())
-        return [name for name in TABS if possible.get(name, True)]
+        selects, has_ratio = len(self.about.candidates) > 1, "gamma" in self._varying
+        along = {"optima": sweeps, "map": sweeps, "terms": "mse" in self.statistics, "selection": selects}
+        along["tradeoff"] = selects and bool((self._values("p_not_over") < 1).any())
+        possible = {
+            name: ok and has_ratio and (self.has_curves or name == self.wanted.plot)
+            for name, ok in along.items()
+        }
+        entries = [
+            each for name in self.experiments for each in self.summary.experiments[name].schemes.values()
+        ]
+        possible |= {"curves": bool(self._varying), "coverage": any(each.get("interval") for each in entries)}
+        names = [name for name in TABS if possible.get(name, True)]
+        return names if self.has_curves else sorted(names, key=lambda name: not TABS[name].comparison)
 
     @functools.cached_property
     def _varying(self) -> list[str]:
-        return [key for key, found in self.levels.items() if len(found) > 1 or key == "gamma"]
+        return [key for key, found in self.levels.items() if len(found) > (key != "gamma")]
 
     def _options(self, role: str) -> list[str]:
         """The dimensions that a role can take, with its default first."""
         taken = {*self.laid_out.values(), *(() if self.plot in ("curves", "map") else ["gamma"])}
         free = [key for key in self._varying if key not in taken]
         swept = [key for key in free if key not in ("experiment", "scheme", "n", "gamma")]
+        if self.tab.comparison:
+            liked = [key for key in ("candidates", "scheme", "inner_gamma") if key in free]
+            return list(dict.fromkeys([*liked, "scheme", *swept] if not liked else [*liked, *swept]))
         shares_n = len(self.experiments) == 1 or self._reach("n").max() == len(self.experiments)
         liked = {
-            "x": ["gamma"] if self.plot == "curves" else [*swept, "n"],
+            "x": ["gamma"] if self.plot == "curves" and self.has_curves else [*swept, "n", "scheme"],
             "y": ["gamma"],
             "by": ["scheme", *swept, "n", NONE] if shares_n else ["n", "scheme", NONE],
             "facet": ["experiment", *(() if "by" in self.tab.roles else ["scheme"]), NONE],
@@ -110,7 +137,9 @@ class Choices:
         return self.table[[key, "experiment"]].drop_duplicates()[key].value_counts()
 
     def _offered(self, key: str) -> list[Any]:
-        special = [words.BEST, *["loo"] * bool(is_loo(self.table).any())] if key == "gamma" else []
+        special = (
+            [words.BEST, words.EVERY, *["loo"] * bool(is_loo(self.table).any())] if key == "gamma" else []
+        )
         return [*special, *self.levels.get(key, [])]
 
     def _known(self, key: str, text: str) -> Any:
@@ -124,15 +153,22 @@ class Choices:
         if self.plot == "tradeoff":  # where the true candidate is the last, nothing can be over-selected
             possible = self.own[self._values("p_not_over") < 1]
             found |= {key: levels(possible[key]) for key in self.about.swept if key in found}
-        if self.plot not in ("curves", "map") or len(self.levels["gamma"]) < 2:
-            del found["gamma"]
-        whole = {"scheme", "gamma"} & set(self.laid_out.values())
+        ratios, whole = found.pop("gamma", []), set(self.laid_out.values())
+        if self.tab.comparison and self.has_curves:
+            found["gamma"] = ratios
+        elif self.plot in ("curves", "map") and len(self.levels["gamma"]) > 1:
+            found["gamma"] = [each for each in ratios if each != words.EVERY]
+        whole &= whole if self.tab.comparison else {"scheme", "gamma"}
         return {key: each for key, each in found.items() if key not in whole}
 
     def _level(self, key: str, wanted: Any) -> Any:
         """By default, the middle one of the values that most experiments have."""
         if wanted is not None and wanted in self.slices[key]:
             return wanted
+        if key == "gamma" and self.tab.comparison:
+            others = [each for each in self.table if each not in ("gamma", "experiment", self.laid_out["y"])]
+            is_few = self.table.groupby(others, dropna=False).size().max() <= FEW_METHODS
+            return words.EVERY if is_few else words.BEST
         if key in ("gamma", "scheme"):
             return self.slices[key][0]
         own = [each for each in levels(self.own[key]) if each in self.slices[key]] or self.slices[key]
@@ -176,13 +212,26 @@ class Choices:
             own = own[own[key] == point[key]]
         return {key: point[key] for key in keys}
 
-    def request(self) -> Request:
+    def _request(self, versus: str | None = None) -> Request:
         roles = {role: key for role, key in self.laid_out.items() if key != NONE}
         layout: dict[str, Any] = {**roles, **self.view.switches}
-        return Request(self.summary, self.statistic, self.experiments, self.where, **layout)
+        where = ({"gamma": words.EVERY} if self.tab.comparison else {}) | self.where
+        return Request(self.summary, self.statistic, self.experiments, where, versus=versus, **layout)
+
+    @functools.cached_property
+    def lineup(self) -> Lineup | None:
+        """The methods that are compared, if this tab does that and can."""
+        with contextlib.suppress(InputError):
+            return self.tab.comparison.lineup(self._request()) if self.tab.comparison else None
+        return None
+
+    @property
+    def versus(self) -> str:
+        """The chosen method if it is in this slice, and otherwise none, which stands for the best."""
+        return self.view.versus if self.lineup and self.view.versus in set(self.lineup.keys) else ""
 
     def scenes(self) -> list[Scene]:
-        return self.tab.scenes(self.request())
+        return self.tab.scenes(self._request(self.versus))
 
     def unmet(self) -> list[str]:
         """What was asked for and is not there, in words."""
@@ -215,9 +264,11 @@ class Choices:
                 view, roles={}, switches={k: on for k, on in view.switches.items() if k == "excess"}
             )
         if view.experiment != old.experiment and view.experiment in self.summary.experiments:
-            selects = len(self.summary.experiments[view.experiment].candidates) > 1
-            same_task = selects == (len(self.about.candidates) > 1)
+            first = Choices(self.summary, View(view.experiment))
+            same_task = _chooses(first.about) == _chooses(self.about)
             view = replace(view, cell={}, versus="", statistic=view.statistic if same_task else "")
+            if first.has_curves != self.has_curves and min(len(first.own), len(self.own)) > 1:
+                view = replace(view, plot="", statistic="")
         choices = Choices(self.summary, view)
         if len(view.others) > len(old.others):  # a comparison opens where the experiments meet
             reach = {key: choices._reach(key) for key in choices.where if key != "gamma"}
@@ -226,6 +277,11 @@ class Choices:
                 self.summary, replace(view, at={k: t for k, t in view.at.items() if k not in apart})
             )
         return choices
+
+
+def _chooses(about: About) -> bool:
+    """Whether the question is which model to ship, and not how well one is assessed."""
+    return (len(about.candidates) > 1 and "inner_gamma" not in about.swept) or "candidates" in about.swept
 
 
 def _one_of(wanted: str | None, options: list[str]) -> str:

@@ -41,7 +41,11 @@ class Display:
     @property
     def _slice(self) -> dict[str, Any]:
         """As plotted, but with the whole of each curve whose optimum is."""
-        return {key: each for key, each in self.choices.where.items() if (key, each) != ("gamma", words.BEST)}
+        return {
+            key: each
+            for key, each in self.choices.where.items()
+            if key != "gamma" or each not in (words.BEST, words.EVERY)
+        }
 
     def _slice_of(self, experiment: str) -> dict[str, Any]:
         pinned = {key: each for key, each in self._slice.items() if key in ("scheme", "gamma")}
@@ -56,7 +60,9 @@ class Display:
         choices, where = self.choices, words.place(self._slice) or "this slice"
         absent = [name for name in choices.experiments if name not in self._experiments]
         found = [f"{name} is not in the plot: it has no cell at {where}." for name in absent if self.whole]
-        for key, each in choices.at.items():
+        if choices.plot == "methods" and choices.lineup and choices.versus != choices.view.versus:
+            found.append(f"“{choices.view.versus}” is not in this slice, so differences are from the best.")
+        for key, each in choices.at.items() if choices.plot == "tradeoff" else ():
             if not same(each, choices.view.at[key]):
                 asked, shown = f"{words.symbol(key)} = {choices.view.at[key]}", words.place({key: each})
                 found.append(f"At {asked} nothing is over-selected, so this tab shows {shown}.")
@@ -69,6 +75,8 @@ class Display:
     def verdicts(self) -> dict[str, findings.Verdict]:
         """By experiment. The name is empty unless several are compared."""
         choices, found = self.choices, {}
+        if choices.tab.comparison:
+            return {"": choices.tab.comparison.verdict(choices.lineup)} if choices.lineup else {}
         for name in self._experiments:
             try:
                 verdict = findings.answer(
@@ -81,9 +89,11 @@ class Display:
 
     def trends(self) -> list[str]:
         choices = self.choices
+        if choices.tab.comparison or "gamma" in self._slice or not self.whole:
+            return []
         return [
             f"{name}: {text}" if len(choices.experiments) > 1 else text
-            for name in (self._experiments if self.whole and "gamma" not in self._slice else ())
+            for name in self._experiments
             for text in trends.trends(choices.summary, choices.statistic, name, self._slice_of(name))
         ]
 
@@ -91,6 +101,8 @@ class Display:
         choices = self.choices
         if not self.whole:
             return pd.DataFrame()
+        if choices.tab.comparison and choices.lineup:
+            return choices.tab.comparison.table(choices.lineup, choices.versus)
         subject = (choices.summary, choices.statistic, choices.experiments)
         return findings.optimum_table(*subject, self._slice, self._excess)
 
@@ -104,5 +116,6 @@ class Display:
     def file_name(self, kind: str) -> str:
         choices = self.choices
         parts = [*choices.experiments, choices.plot, choices.statistic, *["excess"] * self._excess]
+        parts += [f"versus={choices.versus}"] * bool(choices.versus and choices.plot == "methods")
         parts += [f"{key}={words.value('', each)}" for key, each in choices.where.items()]
         return re.sub(r"[^\w.=-]+", "_", "-".join(parts))[:120] + f".{kind}"

@@ -1,5 +1,6 @@
 """What a slice says, in words: which split is best, and how sure that is. All is plain text."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.slices import Slice, runs, take
+from cvdist.viz.plots.slices import Slice, ranked, runs, take
 
 MOST_ROWS = 300
+_MOST_RIVALS = 3
 NEAR = f"within {NEAR_SHARE:.0%}"
 
 
@@ -29,26 +31,27 @@ def answer(
 ) -> Verdict:
     """The best scheme and ratio at one N and swept point, which `at` gives. It may also fix either."""
     cells = take(summary, statistic, experiment, at, ["gamma"], excess=excess)
-    point, ranked = words.place(cells.fixed("scheme", "gamma")), _ranked(cells, "gamma" in at)
-    if not ranked:
-        return Verdict("undecided", f"No best split{point and ' at '}{point}", [_why_none(cells.rows)])
-    best, scheme = _record(cells, ranked[0]), cells.at["scheme"][ranked[0]]
+    point, order = words.place(cells.fixed("scheme", "gamma")), _leaders(cells, "gamma" in at)
+    if not order:
+        return Verdict("undecided", f"No best split{point and ' at '}{point}", [why_none(cells.rows)])
+    best, scheme = _record(cells, order[0]), cells.at["scheme"][order[0]]
     split, is_part = words.value("scheme", scheme), "scheme" in at or "gamma" in at
     split += "" if np.isnan(best["gamma_effective"]) else f" with γ = {_gamma(best)} ({words.split(best)})"
     reading = with_error(best["value"], best["se"])
     evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
         headline = f"At {point}, the only split {'shown' if is_part else 'tried'} is {split}"
-        return Verdict("undecided", headline, evidence, _cautions(cells))
+        return Verdict("undecided", headline, evidence, cautions(cells))
     if not np.isfinite(best["se"]):
         evidence.append("That is too few to say how sure it is.")
-        return Verdict("undecided", f"At {point}, {split} leads so far", evidence, _cautions(cells))
+        return Verdict("undecided", f"At {point}, {split} leads so far", evidence, cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
-    rivals = [_rival(cells, ranked[0], row) for row in ranked[1:]]
-    evidence += _along_curve(curve) + _among_schemes(rivals)
-    is_clear = curve["tied"].sum() <= 1 and all(rival.standing != "tied" for rival in rivals)
-    headline = f"At {point}, the best split {'shown ' * is_part}is {split}"
-    return Verdict("clear" if is_clear else "tied", headline, evidence, _edge(curve) + _cautions(cells))
+    rivals = [rival(cells, order[0], row, _scheme_at(cells, row)) for row in order[1:]]
+    evidence += _along_curve(curve, words.behind(statistic)) + [each.text for each in rivals[:_MOST_RIVALS]]
+    evidence += [f"The table has {len(rivals) - _MOST_RIVALS} more."] * (len(rivals) > _MOST_RIVALS)
+    is_clear = curve["tied"].sum() <= 1 and all(each.standing != "tied" for each in rivals)
+    headline = f"At {point}, {words.superlative(statistic, 'split' + ' shown' * is_part)} is {split}"
+    return Verdict("clear" if is_clear else "tied", headline, evidence, _edge(curve) + cautions(cells))
 
 
 def _record(cells: Slice, row: int) -> dict[Any, Any]:
@@ -59,20 +62,12 @@ def _gamma(row: Mapping[Any, Any]) -> str:
     return words.value("gamma", row["gamma_effective"])
 
 
-def _leading(rows: pd.DataFrame, pinned: bool) -> pd.Series:
-    """Each curve's optimum or, where γ is pinned, its one cell."""
-    return np.isfinite(rows["value"]) & ~rows["dominated"] if pinned else rows["best"]
+def _leaders(cells: Slice, pinned: bool) -> list[int]:
+    """Each curve's optimum or, where γ is pinned, its one cell: from the best to the worst."""
+    return ranked(cells.rows if pinned else cells.rows[cells.rows["best"]])
 
 
-def _ranked(cells: Slice, pinned: bool) -> list[int]:
-    """The curves' leading cells, from the best to the worst."""
-    optima = cells.rows["value"][_leading(cells.rows, pinned)]
-    return list(
-        optima.sort_values(ascending=not words.higher_is_better(cells.statistic), kind="stable").index
-    )
-
-
-def _why_none(rows: pd.DataFrame) -> str:
+def why_none(rows: pd.DataFrame) -> str:
     if rows.empty:
         return "The experiment has no cell here."
     if not rows["replications"].any():
@@ -81,38 +76,39 @@ def _why_none(rows: pd.DataFrame) -> str:
         )
     if rows["dominated"].any():
         return "One replication dominates each value, so none can be trusted. Try another statistic."
+    if rows["doubtful"].any():
+        return "Most replications failed, and the others say little."
     return "This statistic has no finite value here."
 
 
-class _Rival(NamedTuple):
-    scheme: str
-    lead: str  # how far it is behind
+class Rival(NamedTuple):
+    name: str
     standing: str  # "same", "tied" or "beaten"
+    text: str
 
 
-def _rival(cells: Slice, best: int, other: int) -> _Rival:
+def rival(cells: Slice, best: int, other: int, name: str) -> Rival:
     """Two schemes can make the very same splits, and then differ only by rounding."""
     difference, se = cells.summary.difference(cells.statistic, other, best)
-    standing = "beaten" if abs(difference) > TIED_ERRORS * se else "tied"
-    is_same = max(abs(difference), se) <= 1e-10 * abs(cells.rows["value"][best])
-    scheme = words.value("scheme", cells.at["scheme"][other])
-    scheme += " at its best" * int((cells.at["scheme"] == cells.at["scheme"][other]).sum() > 1)
-    return _Rival(scheme, with_error(abs(difference), se), "same" if is_same else standing)
+    lead, size = cells.rows["cost"][other] - cells.rows["cost"][best], abs(cells.rows["value"][best])
+    if max(abs(difference), se) <= 1e-10 * size:
+        return Rival(name, "same", f"{name} gives the same result.")
+    if not np.isclose(lead, abs(difference), 1e-6, 1e-12 * size):  # they lie on both sides of the ideal
+        se = cells.rows["se"][best] + cells.rows["se"][other]
+    if lead > TIED_ERRORS * se:
+        return Rival(name, "beaten", f"{name} is {words.behind(cells.statistic)} by {with_error(lead, se)}.")
+    return Rival(name, "tied", f"{name} cannot be told apart from it.")
 
 
-def _among_schemes(rivals: list[_Rival]) -> list[str]:
-    texts = {
-        "same": "{0.scheme} gives the same result.",
-        "tied": "{0.scheme} cannot be told apart from it.",
-        "beaten": "{0.scheme} is worse by {0.lead}.",
-    }
-    return [texts[rival.standing].format(rival) for rival in rivals]
+def _scheme_at(cells: Slice, row: int) -> str:
+    scheme = cells.at["scheme"][row]
+    return words.value("scheme", scheme) + " at its best" * int((cells.at["scheme"] == scheme).sum() > 1)
 
 
-def _along_curve(curve: pd.DataFrame) -> list[str]:
+def _along_curve(curve: pd.DataFrame, behind: str) -> list[str]:
     if len(curve) == 1:
         return []
-    text = "Every other γ is measurably worse"
+    text = f"Every other γ is measurably {behind}"
     if curve["tied"].sum() > 1:
         text = f"The simulation cannot tell apart γ = {ranges(curve, 'tied')}"
     if (curve["near"] & ~curve["tied"]).any():
@@ -137,11 +133,13 @@ def _edge(curve: pd.DataFrame) -> list[str]:
     return []
 
 
-def _cautions(cells: Slice) -> list[str]:
+def cautions(cells: Slice) -> list[str]:
     rows = cells.rows
     counts = {
         "Dominated by one replication, and out of the running": rows["dominated"].sum(),
+        "Mostly failed, and out of the running": (rows["doubtful"] & ~rows["dominated"]).sum(),
         "Averaged without their failed replications": (rows["failed"] > 0).sum(),
+        **Counter(words.sentence(text) for texts in rows["cautions"] for text in texts),
         "Without a finite value": (~np.isfinite(rows["value"]) & (rows["replications"] > 0)).sum(),
         "Not started": (rows["replications"] + rows["failed"] == 0).sum(),
     }
@@ -155,7 +153,7 @@ def optimum_table(
     cells, found = take(summary, statistic, experiments, at, ["gamma"], excess=excess), list[dict[str, str]]()
     keys = [*["experiment"] * (len(experiments) > 1), *cells.free("experiment", "gamma", "scheme"), "scheme"]
     pinned, label = "gamma" in at, cells.label
-    leaders = cells.rows[_leading(cells.rows, pinned)].to_dict("index")
+    leaders = cells.rows.loc[_leaders(cells, pinned)].to_dict("index")
     sets = {key: cells.rows[key].to_numpy() for key in ("gamma_effective", "tied", "near")}
     for place, index in cells.groups(keys):
         if len(found) == MOST_ROWS:
@@ -172,6 +170,8 @@ def optimum_table(
             row[label] = with_error(best["value"], best["se"])
             if has_ratio and not pinned:
                 row["Tied with it"] = ranges(curve, "tied")
-                row[NEAR.capitalize()] = ranges(curve, "near") or "no G*"
+                row[NEAR.capitalize()] = ranges(curve, "near") or (
+                    "no G*" if words.has_excess(statistic) else "–"
+                )
         found.append(row)
     return pd.DataFrame(found).fillna("")

@@ -1,11 +1,23 @@
 """The plots that a view can show, with the roles and switches that each takes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cvdist.viz.plots.scenes import curves, maps
+import pandas as pd
+
+from cvdist.viz.plots.scenes import curves, maps, methods
 from cvdist.viz.plots.scenes.scene import Scene
 from cvdist.viz.plots.slices import Request
+from cvdist.viz.view import comparisons
+from cvdist.viz.view.findings import Verdict
+
+
+class Comparison(NamedTuple):
+    """How a plot with a row for each method is told in words."""
+
+    lineup: Callable[[Request], methods.Lineup]
+    verdict: Callable[[methods.Lineup], Verdict]
+    table: Callable[[methods.Lineup, Any], pd.DataFrame]
 
 
 class Tab(NamedTuple):
@@ -14,6 +26,7 @@ class Tab(NamedTuple):
     roles: tuple[str, ...]
     switches: tuple[str, ...]
     caption: str
+    comparison: Comparison | None = None
 
 
 TABS = {
@@ -37,6 +50,24 @@ TABS = {
         ("x", "y", "facet"),
         ("relative", "logy", "excess"),
         "Orange traces the best γ: a jump in it is a phase transition. Grey means no trusted value.",
+    ),
+    "methods": Tab(
+        "Methods",
+        methods.method_scenes,
+        ("y",),
+        (),
+        "Bars are two standard errors, which for a difference are paired. The true error is that of the model "
+        "fitted on all N rows, and the typical miss is the root of the MSE against it.",
+        Comparison(methods.lineup, comparisons.best_method, comparisons.method_table),
+    ),
+    "coverage": Tab(
+        "Coverage",
+        methods.coverage_scenes,
+        ("y",),
+        (),
+        "Bars are two standard errors. An interval flatters the model where the truth is above it. Misses are "
+        "of the true error of the model fitted on all N rows.",
+        Comparison(methods.interval_lineup, comparisons.coverage_verdict, comparisons.coverage_table),
     ),
     "terms": Tab(
         "Terms of the MSE",

@@ -75,7 +75,7 @@ def _level(scene: Scene, rows: pd.DataFrame, colour: str, label: str, key: str) 
     """A cell that lacks the dimension holds all along it."""
     ends = pd.Series([scene.x.low, scene.x.high])
     for row in rows.index:
-        value, half = rows["value"].mask(rows["dominated"])[[row, row]].to_numpy(), ERRORS * rows["se"][row]
+        value, half = rows["value"].mask(rows["doubtful"])[[row, row]].to_numpy(), ERRORS * rows["se"][row]
         scene.band(ends.to_numpy(), value - half, value + half, colour, 0.12)
         scene.line(ends, value, colour, label, width=1.5)
     scene.notes.append(_LEVEL if key == "gamma" else f"A level line is an experiment without {key}.")
@@ -89,7 +89,7 @@ def _curve(
     scene: Scene, spots: pd.Series, rows: pd.DataFrame, colour: str, label: str, errors: str, optimum: bool
 ) -> None:
     x, value = spots.to_numpy(), rows["value"].to_numpy()
-    y = np.where(np.isfinite(value) & ~rows["dominated"].to_numpy(), value, np.nan)
+    y = np.where(np.isfinite(value) & ~rows["doubtful"].to_numpy(), value, np.nan)
     half = ERRORS * rows["se"].to_numpy()
     (scene.band if errors == "band" and not scene.x.labelled else scene.bars)(x, y - half, y + half, colour)
     if optimum and (best := np.flatnonzero(rows["best"])).size:
@@ -225,7 +225,7 @@ def tradeoff_scenes(request: Request) -> list[Scene]:
         scene = Scene(title, x_axis, y_axis, columns=risk.columns())
         for label, colour, index in series(risk, by, panel, gamma):
             rows, sizes = risk.rows.loc[index], (3 + 7 * gamma[index].fillna(0.5)).round()
-            scene.line(chance[index], rows["value"].mask(rows["dominated"]), colour, label, width=1.5)
+            scene.line(chance[index], rows["value"].mask(rows["doubtful"]), colour, label, width=1.5)
             scene.mark(texts.loc[index], chance[index], rows["value"], colour, sizes)
             for best in index[rows["best"]]:
                 scene.ring(chance[best], rows["value"][best], colour)

@@ -25,7 +25,7 @@ def map_scenes(request: Request) -> list[Scene]:
             scales.value_axis(cells.label, cells.rows, request.logy, margin=0),
             cells.rows["value"],
         )
-    shade = pd.Series(shades.clip(shade.mask(cells.rows["dominated"])), shade.index)
+    shade = pd.Series(shades.clip(shade.mask(cells.rows["doubtful"])), shade.index)
     texts, facet, scenes = described(cells.at, cells.rows), listed(request.facet), []
     if "distance_from_best" in columns:
         texts["reading"] += [
@@ -55,7 +55,7 @@ def _distances(cells: Slice) -> tuple[Axis, pd.Series]:
     """How far each value is from its curve's best. A trend across the curves cannot hide that."""
     value, curve = cells.rows["value"], [cells.at[key] for key in cells.at if key != "gamma"]
     distance = (value - value.where(cells.rows["best"]).groupby(curve, dropna=False).transform("max")).abs()
-    bulk = distance[(distance > 0) & np.isfinite(distance) & ~cells.rows["dominated"]]
+    bulk = distance[(distance > 0) & np.isfinite(distance) & ~cells.rows["doubtful"]]
     ends = bulk.quantile([0.05, 0.95]) if len(bulk) else [1]
     return scales.spanning(f"{cells.label}: distance from the best γ", ends, True, 0), distance
 

@@ -83,7 +83,7 @@ def tame(values: np.ndarray, log: bool) -> np.ndarray:
 
 def value_axis(label: str, rows: pd.DataFrame, log: bool = False, margin: float = 0.06) -> Axis:
     """For `value` and two standard errors about it. An optimum is always within it."""
-    value, trusted = rows["value"].to_numpy(float), ~rows["dominated"].to_numpy(bool)
+    value, trusted = rows["value"].to_numpy(float), ~rows["doubtful"].to_numpy(bool)
     if (trusted & np.isfinite(value)).any():
         value = np.where(trusted, value, np.nan)
     shown = tame(value, log) | (rows["best"].to_numpy(bool) & np.isfinite(value))

@@ -82,17 +82,17 @@ class Scene:
         self.line(np.repeat(x, 3), ends.ravel(), colour, width=width, alpha=alpha)
 
     def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
-        """A dot for each cell: a cross if dominated, and an arrow at the edge if beyond the axis."""
+        """A dot for each cell: a cross if doubtful, and an arrow at the edge if beyond the axis."""
         x, y = np.asarray(x, float), np.asarray(y, float)
         above, below = y > self.y.high, y < self.y.low
-        special = above | below | cells["dominated"].to_numpy()
+        special = above | below | cells["doubtful"].to_numpy()
         styled = cells.assign(
             x=x,
             y=np.select([above, below], [self.y.at(0.98), self.y.at(0.02)], y),
             colour=colour,
-            fill=np.where(cells["dominated"], "#ffffff", colour),
+            fill=np.where(cells["doubtful"], "#ffffff", colour),
             marker=np.select(
-                [above, below, cells["dominated"]], ["triangle", "inverted_triangle", "x"], "circle"
+                [above, below, cells["doubtful"]], ["triangle", "inverted_triangle", "x"], "circle"
             ),
             size=np.where(special, 8, size),
         )
@@ -165,8 +165,9 @@ class Scene:
         """What the unusual marks mean, if there are any."""
         markers = {marker for marks in self.marks for marker in marks["marker"].unique()}
         seen = {
-            "A cross is a value that one replication dominates.": "x" in markers,
-            "An arrow is a value beyond the axis, hollow if dominated.": markers - {"circle", "x"},
+            "A cross is a value that one replication dominates, or of a cell that mostly failed.": "x"
+            in markers,
+            "An arrow is a value beyond the axis, hollow if it cannot be trusted.": markers - {"circle", "x"},
         }
         return [*self.notes, *(text for text, is_seen in seen.items() if is_seen)]
 
@@ -182,7 +183,7 @@ def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.Data
     several = at["experiment"].nunique() > 1
     places = at.iloc[:, 0 if several else 1 :].assign(gamma=rows["gamma_effective"]).to_dict("records")
     records = rows.to_dict("records")
-    return rows[["value", "se", "dominated"]].assign(
+    return rows[["value", "se", "doubtful"]].assign(
         row=rows.index,
         cell=[words.place(place) for place in places],  # type: ignore[arg-type]
         split=[words.split(row) for row in records],

@@ -1,0 +1,212 @@
+"""Scenes with a row for each method, which is a scheme at a ratio or a learner: its errors and intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvdist.errors import InputError, unknown
+from cvdist.viz import words
+from cvdist.viz.plots.scenes import scales
+from cvdist.viz.plots.scenes.curves import ERRORS, series
+from cvdist.viz.plots.scenes.scales import COLOURS, INK, Axis
+from cvdist.viz.plots.scenes.scene import Scene, described
+from cvdist.viz.plots.slices import Request, Slice, annotated, listed, ranked
+
+MOST_METHODS = 40
+FEW_METHODS = 16  # up to here, each ratio has a row by default
+MISS = "Typical miss"
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The cells that are compared, from the top down. `keys` name them in an address, and `labels` in words."""
+
+    cells: Slice
+    dimension: str
+    keys: pd.Series
+    labels: pd.Series
+    place: str  # what they share
+
+    def rows(self, statistic: str) -> pd.DataFrame:
+        return annotated(self.cells.summary, statistic).loc[self.labels.index]
+
+    def misses(self) -> pd.DataFrame:
+        """The root of `mse_refit`, which has the loss' own unit."""
+        rows = self.rows("mse_refit")
+        root = np.sqrt(rows["value"])
+        return rows.assign(value=root, se=rows["se"] / (2 * root), exact=np.nan)
+
+    def reference(self, versus: Any) -> int | None:
+        """The row that `versus` names, or else the best."""
+        if versus in (None, ""):
+            return next(iter(ranked(self.cells.rows)), None)
+        for names in (self.keys, self.labels, self.cells.at[self.dimension][self.keys.index].astype(str)):
+            if (hits := names.index[names == str(versus)]).size:
+                return int(hits[0])
+        raise InputError(unknown("method", versus, list(self.keys)))
+
+    def differences(self, reference: int) -> pd.DataFrame:
+        cells, rows = self.cells, self.rows(self.cells.statistic)
+        value, se = np.array(
+            [cells.summary.difference(cells.statistic, row, reference) for row in rows.index]
+        ).T
+        return rows.assign(
+            value=value, se=se, exact=np.nan, doubtful=rows["doubtful"] | rows["doubtful"][reference]
+        )
+
+
+def lineup(request: Request, intervals: bool = False) -> Lineup:
+    """Without a given ratio: every one if that makes few rows, and otherwise each curve's best."""
+    where, y = dict(request.where or {}), request.y
+    cells = replace(request, where={"gamma": words.EVERY} | where).cells(y, "gamma")
+    if intervals and (cells := cells.only(cells.rows["interval"] != "")).at.empty:
+        raise InputError(f"there is nothing to plot: {words.why_empty('coverage')}")
+    if "gamma" not in where and len(cells.at) > FEW_METHODS:
+        return lineup(replace(request, where=where | {"gamma": words.BEST}), intervals)
+    if len(cells.at) > MOST_METHODS:
+        raise InputError(
+            f"that is {len(cells.at)} methods, and a plot holds {MOST_METHODS}. Choose a smaller slice."
+        )
+    varying = [key for key in cells.at if key == y or key in cells.free("gamma")]
+    order = cells.at.index[:0].append([index for _, index in cells.groups([*varying, "gamma"])])
+    at, counts = cells.at.loc[order], cells.at.groupby(varying, dropna=False)["n"].transform("size")
+    keys, labels = [], []
+    for row, place in at.to_dict("index").items():
+        ratio = [words.value("gamma", place["gamma"])] * int(counts[row] > 1)  # type: ignore[call-overload]
+        keys.append(", ".join([*(str(place[key]) for key in varying if not pd.isna(place[key])), *ratio]))
+        labels.append(_label(cells, place, varying, bool(ratio or cells.ratio == words.BEST)))
+    shared = {
+        key: each for key, each in cells.fixed(*varying).items() if key != "gamma" or "scheme" not in varying
+    }
+    return Lineup(cells, y, pd.Series(keys, order), pd.Series(labels, order), words.place(shared))
+
+
+def interval_lineup(request: Request) -> Lineup:
+    return lineup(request, intervals=True)
+
+
+def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], has_choice: bool) -> str:
+    """A label of the study's own stands alone, unless it has several ratios."""
+    options = cells.summary.experiments[place["experiment"]].schemes.get(place["scheme"], {})
+    is_own = place["scheme"].partition("(")[0] != options.get("scheme", place["scheme"])
+    keys = [*varying, *["gamma"] * (has_choice or ("scheme" in varying and not is_own))]
+    texts = [words.place({key: place[key]}).removeprefix("learner " * (key == "candidates")) for key in keys]
+    return ", ".join(filter(None, texts))
+
+
+def method_scenes(request: Request) -> list[Scene]:
+    line = lineup(request)
+    cells, reference = line.cells, line.reference(request.versus)
+    colours = pd.Series(INK, line.labels.index)
+    groups = list(series(cells, listed(line.dimension), colours.index, cells.rows["fits"]))
+    for _, colour, index in groups:
+        colours[index] = colour
+    panels = [
+        ("Bias", "Estimate − true error", line.rows("bias"), 0.0),
+        ("Spread", "SD of the estimate", line.rows("sd"), np.nan),
+        (MISS, "RMS of estimate − true error", line.misses(), np.nan),
+    ]
+    if cells.statistic not in ("bias", "sd", "mse_refit"):
+        panels.insert(0, (cells.label, "", line.rows(cells.statistic), np.nan))
+    columns = {"method": line.labels, "fits": cells.rows["fits"]}
+    columns |= {"typical_miss": line.misses()["value"], "typical_miss_se": line.misses()["se"]}
+    if reference is not None and len(line.labels) > 1:
+        less = line.differences(reference)
+        panels.append((f"Difference from {line.labels[reference]}", cells.label, less, 0.0))
+        columns |= {
+            "versus": line.labels[reference],
+            "difference": less["value"],
+            "difference_se": less["se"],
+        }
+    scenes = []
+    for title, label, rows, ideal in panels:
+        scenes.append(_panel(line, title, label, [rows], ideal))
+        _dots(scenes[-1], line, rows, colours, f"{title}: ")
+    if cells.rows["fits"].nunique() > 1:
+        scenes.append(_cost(line, groups))
+    return _finished(scenes, line, columns)
+
+
+def coverage_scenes(request: Request) -> list[Scene]:
+    line = interval_lineup(request)
+    rows, width = line.rows(line.cells.statistic), line.rows("width")
+    level = rows["level"].iloc[0] if rows["level"].nunique() == 1 else np.nan
+    coverage = _panel(
+        line, line.cells.label, "Share that holds the truth", [rows], level, "The level's promise"
+    )
+    _dots(coverage, line, rows, COLOURS[0], "Coverage: ")
+    sides = {"miss_above": (COLOURS[1], 0.14), "miss_below": (COLOURS[2], -0.14)}
+    misses = _panel(
+        line, "Misses on each side", "Share of intervals", list(map(line.rows, sides)), (1 - level) / 2
+    )
+    for name, (colour, shift) in sides.items():
+        label = words.wording(name).label
+        _dots(misses, line, line.rows(name), colour, f"{label}: ", shift)
+        misses.line([np.nan], [np.nan], colour, label)
+    widths = _panel(line, "Width", "Upper − lower bound, on average", [width], np.nan)
+    _dots(widths, line, width, COLOURS[0], "Width: ")
+    for y, own in enumerate(rows["level"] if np.isnan(level) else ()):  # experiments of different levels
+        for scene, x in ((coverage, own), (misses, (1 - own) / 2)):
+            scene.line([x, x], [-y - 0.4, -y + 0.4], INK, width=1, dash="dashed")
+    columns = {"method": line.labels, "interval": rows["interval"], "level": rows["level"]}
+    return _finished([coverage, misses, widths], line, columns)
+
+
+def _finished(scenes: list[Scene], line: Lineup, columns: dict[str, Any]) -> list[Scene]:
+    scenes[0].columns = columns
+    scenes[0].title += f" at {line.place}" * bool(line.place)
+    return scenes
+
+
+def _axis(label: str, tables: Sequence[pd.DataFrame], *also: float) -> Axis:
+    """No method is an outlier, so it spans all that can be trusted."""
+    rows = pd.concat(tables)
+    rows = rows if rows["doubtful"].all() else rows[~rows["doubtful"]]
+    half = ERRORS * rows["se"]
+    return scales.spanning(
+        label, np.r_[rows["value"], rows["value"] - half, rows["value"] + half, also], margin=0.08
+    )
+
+
+def _panel(
+    line: Lineup, title: str, label: str, tables: Sequence[pd.DataFrame], ideal: float, named: str = ""
+) -> Scene:
+    ticks = [(-float(i), scales.folded(text)) for i, text in enumerate(line.labels)]
+    scene = Scene(title, _axis(label, tables, ideal), Axis("", 0.4 - len(ticks), 0.6, False, ticks, True))
+    if np.isfinite(ideal):
+        scene.line([ideal, ideal], [scene.y.low, scene.y.high], INK, named, width=1, dash="dashed")
+    return scene
+
+
+def _dots(
+    scene: Scene, line: Lineup, rows: pd.DataFrame, colours: Any, prefix: str, shift: float = 0
+) -> None:
+    y, colours = pd.Series(shift - np.arange(len(rows)), rows.index), pd.Series(colours, rows.index)
+    value, half = rows["value"].mask(rows["doubtful"]), ERRORS * rows["se"]
+    for colour, index in rows.groupby(colours).groups.items():
+        ends = scene.x.clip(np.c_[value[index] - half[index], value[index] + half[index], np.nan * y[index]])
+        scene.line(ends.ravel(), np.repeat(y[index], 3), str(colour))
+    x = np.clip(rows["value"], scene.x.at(0.02), scene.x.at(0.98))
+    scene.mark(_texts(line, rows, prefix), x, y, colours, 7)
+
+
+def _texts(line: Lineup, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    return described(line.cells.at.loc[rows.index], rows.assign(best=False, tied=False, near=False), prefix)
+
+
+def _cost(line: Lineup, groups: Sequence[tuple[str, str, Any]]) -> Scene:
+    rows, fits = line.misses(), line.cells.rows["fits"]
+    scene = Scene(
+        f"{MISS} against cost", scales.spanning("Fits of each candidate", fits, True), _axis(MISS, [rows])
+    )
+    texts = _texts(line, rows, f"{MISS}: ")
+    texts["reading"] += [f"; {count:,} fits" for count in fits[rows.index]]
+    for label, colour, index in groups:
+        value, half = rows["value"].mask(rows["doubtful"])[index], ERRORS * rows["se"][index]
+        scene.bars(fits[index].to_numpy(), value - half, value + half, colour)
+        scene.line(fits[index], value * np.nan, colour, label)
+        scene.mark(texts.loc[index], fits[index], rows["value"][index], colour, 7)
+    return scene

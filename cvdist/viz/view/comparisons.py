@@ -1,0 +1,104 @@
+"""What the Methods and Coverage plots say, in words and as a table. All is plain text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvdist.statistics.export import with_error
+from cvdist.statistics.optimum import TIED_ERRORS
+from cvdist.viz import words
+from cvdist.viz.plots.scenes.methods import MISS, Lineup
+from cvdist.viz.plots.slices import ranked
+from cvdist.viz.view.findings import Verdict, cautions, rival, why_none
+
+_MOST_NAMED = 4
+
+
+def _named(labels: Sequence[str]) -> str:
+    rest = len(labels) - _MOST_NAMED
+    return "; ".join(labels[:_MOST_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
+
+
+def _at(line: Lineup, text: str) -> str:
+    return f"At {line.place}, {text}" if line.place else words.sentence(text)
+
+
+def _readings(rows: pd.DataFrame) -> list[str]:
+    return [with_error(*pair, missing="–") for pair in zip(rows["value"], rows["se"], strict=True)]
+
+
+def best_method(line: Lineup) -> Verdict:
+    cells, order = line.cells, ranked(line.cells.rows)
+    if not order:
+        return Verdict("undecided", _at(line, "no method is best"), [why_none(cells.rows)])
+    best, name = cells.rows.loc[order[:1]].to_dict("records")[0], line.labels[order[0]]
+    reading, notes = with_error(best["value"], best["se"]), cautions(cells)
+    reading += f" (a typical miss of {np.sqrt(best['value']):.3g})" if cells.statistic == "mse_refit" else ""
+    evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
+    if len(cells.rows) == 1:
+        return Verdict("undecided", _at(line, f"the only method shown is {name}"), evidence, notes)
+    if not np.isfinite(best["se"]):
+        return Verdict("undecided", _at(line, f"{name} leads so far"), evidence, notes)
+    rivals = [rival(cells, order[0], row, line.labels[row]) for row in order[1:]]
+    for standing, text in (("same", "The same result: {}."), ("tied", "Cannot be told apart from it: {}.")):
+        if names := [each.name for each in rivals if each.standing == standing]:
+            evidence.append(text.format(_named(names)))
+    evidence += [each.text for each in rivals if each.standing == "beaten"][:2]
+    if rivals and all(each.standing == "same" for each in rivals):
+        return Verdict(
+            "undecided", _at(line, "this statistic does not depend on the method"), evidence[:1], notes
+        )
+    grade = "tied" if any(each.standing == "tied" for each in rivals) else "clear"
+    return Verdict(
+        grade, _at(line, f"{words.superlative(cells.statistic, 'method')} is {name}"), evidence, notes
+    )
+
+
+def method_table(line: Lineup, versus: Any) -> pd.DataFrame:
+    cells, reference = line.cells, line.reference(versus)
+    table = {"Method": list(line.labels), "Fits": [f"{each:,}" for each in line.rows("bias")["fits"]]}
+    table |= {"Bias": _readings(line.rows("bias")), "Spread": _readings(line.rows("sd"))}
+    table[MISS] = _readings(line.misses())
+    if cells.statistic not in ("bias", "sd"):
+        table[cells.label] = _readings(line.rows(cells.statistic))
+    if reference is not None and len(line.labels) > 1:
+        table[f"Difference from {line.labels[reference]}"] = _readings(line.differences(reference))
+    return pd.DataFrame(table)
+
+
+def coverage_verdict(line: Lineup) -> Verdict:
+    rows = line.rows(line.cells.statistic)
+    if (judged := rows[~rows["doubtful"] & np.isfinite(rows["value"] + rows["se"])]).empty:
+        return Verdict("undecided", _at(line, "no coverage is known"), [why_none(rows)])
+    errors = (judged["value"] - judged["level"]) / judged["se"]
+    short, long = errors < -TIED_ERRORS, errors > TIED_ERRORS
+    groups = {
+        "Too seldom": short,
+        "Within two standard errors of the level": ~short & ~long,
+        "More often than needed": long,
+    }
+    evidence = [
+        f"{text}: {_named([f'{line.labels[row]} ({judged.value[row]:.1%})' for row in judged.index[kept]])}."
+        for text, kept in groups.items()
+        if kept.any()
+    ]
+    level = f"{judged['level'].iloc[0]:.4g}" if judged["level"].nunique() == 1 else "each"
+    count = f"{short.sum()} of {len(judged)} intervals" if len(judged) > 1 else "the interval"
+    verb = "holds" if short.sum() == 1 else "hold"
+    headline = (
+        f"{count} {verb} the truth less often than" if short.any() else "no interval is seen to fall short of"
+    )
+    grade, badge = ("tied", "Falls short") if short.any() else ("clear", "Level kept")
+    where = f"the level {level}" if level != "each" else "its level"
+    return Verdict(grade, _at(line, f"{headline} {where}"), evidence, cautions(line.cells), badge)
+
+
+def coverage_table(line: Lineup, _versus: Any) -> pd.DataFrame:
+    rows = line.rows(line.cells.statistic)
+    table = {"Method": list(line.labels), "Interval": list(rows["interval"])}
+    table["Level"] = [f"{each:.4g}" for each in rows["level"]]
+    for name in (line.cells.statistic, "miss_above", "miss_below", "width"):
+        table[words.wording(name).label] = _readings(line.rows(name))
+    return pd.DataFrame(table)
