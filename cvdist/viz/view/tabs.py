@@ -56,8 +56,8 @@ TABS = {
         methods.method_scenes,
         ("y",),
         (),
-        "Bars are two standard errors, which for a difference are paired. The true error is that of the model "
-        "fitted on all N rows, and the typical miss is the root of the MSE against it.",
+        "Bars are two standard errors, which for a difference are paired. The true error is that of the "
+        "model fitted on all N rows, and the typical miss is the root of the MSE against it.",
         Comparison(methods.lineup, comparisons.best_method, comparisons.method_table),
     ),
     "coverage": Tab(
@@ -65,8 +65,8 @@ TABS = {
         methods.coverage_scenes,
         ("y",),
         (),
-        "Bars are two standard errors. An interval flatters the model where the truth is above it. Misses are "
-        "of the true error of the model fitted on all N rows.",
+        "Bars are two standard errors. An interval flatters the model where the truth is above it. Misses "
+        "are of the true error of the model fitted on all N rows.",
         Comparison(methods.interval_lineup, comparisons.coverage_verdict, comparisons.coverage_table),
     ),
     "terms": Tab(

@@ -22,7 +22,7 @@ MISS = "Typical miss"
 
 @dataclass(frozen=True)
 class Lineup:
-    """The cells that are compared, from the top down. `keys` name them in an address, and `labels` in words."""
+    """The cells that are compared, from the top down. `keys` name them in an address."""
 
     cells: Slice
     dimension: str
@@ -61,11 +61,13 @@ class Lineup:
 def lineup(request: Request, intervals: bool = False) -> Lineup:
     """Without a given ratio: every one if that makes few rows, and otherwise each curve's best."""
     where, y = dict(request.where or {}), request.y
-    cells = replace(request, where={"gamma": words.EVERY} | where).cells(y, "gamma")
+    wanted = where.get("gamma", words.EVERY)
+    is_best = isinstance(wanted, str) and wanted == words.BEST
+    cells = replace(request, where=where | {"gamma": words.EVERY if is_best else wanted}).cells(y, "gamma")
     if intervals and (cells := cells.only(cells.rows["interval"] != "")).at.empty:
         raise InputError(f"there is nothing to plot: {words.why_empty('coverage')}")
-    if "gamma" not in where and len(cells.at) > FEW_METHODS:
-        return lineup(replace(request, where=where | {"gamma": words.BEST}), intervals)
+    if is_best or ("gamma" not in where and len(cells.at) > FEW_METHODS):
+        cells = _best_of_each(cells)
     if len(cells.at) > MOST_METHODS:
         raise InputError(
             f"that is {len(cells.at)} methods, and a plot holds {MOST_METHODS}. Choose a smaller slice."
@@ -82,6 +84,13 @@ def lineup(request: Request, intervals: bool = False) -> Lineup:
         key: each for key, each in cells.fixed(*varying).items() if key != "gamma" or "scheme" not in varying
     }
     return Lineup(cells, y, pd.Series(keys, order), pd.Series(labels, order), words.place(shared))
+
+
+def _best_of_each(cells: Slice) -> Slice:
+    """A curve without an optimum keeps its first cell, so that no method goes missing."""
+    order = cells.rows["best"].sort_values(ascending=False, kind="stable").index
+    later = cells.at.loc[order].drop(columns="gamma").duplicated()
+    return replace(cells.only(~later[cells.at.index]), ratio=words.BEST)
 
 
 def interval_lineup(request: Request) -> Lineup:
