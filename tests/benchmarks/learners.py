@@ -1,0 +1,159 @@
+"""Users' estimators in `cvdist.run`, beside the loop that they would write with scikit-learn.
+
+python -m tests.benchmarks.learners [SECTION…]
+"""
+
+import sys
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from threadpoolctl import threadpool_limits
+
+import cvdist
+from cvdist.models.expressions import build
+from cvdist.models.linear import Linear
+from cvdist.runner.executors.local import local_client
+from tests.benchmarks.harness import cpu_seconds, print_machine, report, scratch_store
+from tests.support import make_batch, study
+
+SECONDS = 2.0  # of cvdist's work in the longer of two runs
+TURNS = 3
+NO_PENALTY = "LogisticRegression(C=np.inf)"
+L1 = 'LogisticRegression(l1_ratio=1, solver="liblinear")'
+
+
+class Work(NamedTuple):
+    """10-fold on `linear`, where the first five of p inputs have the weight ½."""
+
+    estimator: str
+    target: float | None
+    grid: dict | None = None
+    n: int = 100
+    p: int = 20
+    risk_rows: int | None = None
+    scheme: dict | None = None
+    loss: str | None = None
+
+    @property
+    def params(self):
+        given = {"risk_rows": self.risk_rows, "loss": self.loss}
+        return {"weights": [0.5] * 5 + [0] * (self.p - 5)} | {k: v for k, v in given.items() if v}
+
+    @property
+    def experiment(self):
+        candidate = {"estimator": self.estimator, "grid": self.grid} if self.grid else self.estimator
+        schemes = [self.scheme or {"scheme": "kfold", "gamma": [0.1]}]
+        return {
+            "model": "linear",
+            "n": self.n,
+            "params": self.params,
+            "candidates": [candidate],
+            "schemes": schemes,
+        }
+
+    def __str__(self):
+        name = self.estimator.replace("make_pipeline(StandardScaler(), ", "scaled ").replace("))", ")")
+        size = f"n = {self.n:,}, p = {self.p:,}" * ((self.n, self.p) != (100, 20))
+        details = ["20 penalties" * bool(self.grid), size, self.scheme and self.scheme["label"], self.loss]
+        return ", ".join(filter(None, [name.removesuffix("()"), *details]))
+
+
+def both(estimator, target, **options):
+    return [
+        Work(each, target, **options) for each in (estimator, f"make_pipeline(StandardScaler(), {estimator})")
+    ]
+
+
+def penalties(name, low, high):
+    return {name: np.logspace(low, high, 20).tolist()}
+
+
+BOOTSTRAP = {"scheme": "bootstrap", "resamples": 200, "label": "200 resamples"}
+REPEATED = {"scheme": "kfold", "repeats": 10, "gamma": [0.1], "label": "10×10-fold"}
+SECTIONS = {
+    "ridge": [w for each in ("LinearRegression()", "Ridge()", "RidgeClassifier()") for w in both(each, 200)],
+    "lasso": [*both("Lasso(0.1)", 150), *both("ElasticNet(0.1)", 150)],
+    "lda": both("LinearDiscriminantAnalysis()", 100),
+    "logistic": [
+        *both("LogisticRegression()", 50),
+        Work(L1, None),
+        Work(NO_PENALTY, None, n=300),
+        *(Work("LogisticRegression()", None, loss=each) for each in ("log", "1-auc")),
+    ],
+    "neighbours": [
+        w
+        for each in ("KNeighborsRegressor()", "KNeighborsClassifier()")
+        for w in both(each, 20, risk_rows=1000)
+    ],
+    "grids": [
+        Work("Ridge()", 500, penalties("alpha", -2, 3)),
+        Work("Lasso()", 300, penalties("alpha", -3, 0)),
+        Work("LogisticRegression()", 100, penalties("C", -3, 2)),
+    ],
+    "other": [Work("DecisionTreeRegressor(max_depth=2)", 1.7, risk_rows=100)],
+    "large": [Work("LogisticRegression()", 1, n=1000, p=50), Work("Lasso(0.1)", 1, n=90, p=1000)],
+    "schemes": [Work("LinearRegression()", 100, scheme=each) for each in (BOOTSTRAP, REPEATED)],
+}
+SCORING = {"log": "neg_log_loss", "1-auc": "roc_auc"}
+
+
+def their_estimate(work, X, y):
+    estimator, rng = build(work.estimator), np.random.default_rng(0)
+    scoring = SCORING.get(work.loss, "accuracy" if is_classifier(estimator) else "neg_mean_squared_error")
+    if work.scheme == BOOTSTRAP:
+        resamples = rng.integers(work.n, size=(200, work.n))
+        cv = [(rows, np.setdiff1d(np.arange(work.n), rows)) for rows in resamples]
+    elif work.scheme == REPEATED:
+        cv = [split for seed in range(10) for split in KFold(10, shuffle=True, random_state=seed).split(X)]
+    else:
+        cv = KFold(10)
+    if work.grid:
+        score = GridSearchCV(estimator, work.grid, scoring=scoring, cv=cv, refit=False).fit(X, y).best_score_
+    else:
+        score = cross_val_score(estimator, X, y, scoring=scoring, cv=cv).mean()
+    return (not scoring.startswith("neg_")) - score
+
+
+def run(work, count, client):
+    """The CPU time of a run, and its first estimates."""
+    with scratch_store() as store:
+        asked = study(**work.experiment, replications=count)
+        taken = cpu_seconds(cvdist.run, asked, store, client, progress=False, client_too=client)
+        return taken, cvdist.open(store)["e"].estimate.values.ravel()
+
+
+def measure(work, client):
+    """Each tool's least time in a few turns. cvdist's is the slope between two runs."""
+    model = Linear(**work.params, candidates=[work.estimator])
+    data = [*zip(*make_batch(work.n, 0.5, replications=range(16)).sample(model), strict=True)]
+    each = cpu_seconds(their_estimate, work, *data[0])
+    data = data[: int(np.clip(0.5 / each, 1, 16))]
+    estimates = run(work, len(data), client)[1]  # which also compiles
+    if not work.scheme:  # whose splits are random
+        theirs = [their_estimate(work, X, y) for X, y in data]
+        assert np.nanmedian(np.abs(estimates / theirs - 1)) < 0.02, (estimates, theirs)
+    asked = study(**work.experiment, replications=10**5)
+    many = 5 * max(int(SECONDS / 5 * 10**5 / cvdist.plan(asked).cpu_seconds), 2)
+    turns = [
+        (
+            run(work, many // 5, client)[0],
+            run(work, many, client)[0],
+            sum(cpu_seconds(their_estimate, work, X, y) for X, y in data) / len(data),
+        )
+        for _ in range(TURNS)
+    ]
+    short, long, theirs = np.min(turns, axis=0)
+    return (long - short) / (many - many // 5), theirs
+
+
+if __name__ == "__main__":
+    print_machine()
+    warnings.simplefilter("ignore")
+    with local_client(1, 1) as client, threadpool_limits(1):
+        for work in (each for name in sys.argv[1:] or SECTIONS for each in SECTIONS[name]):
+            ours, theirs = measure(work, client)
+            goal = (f"at least {work.target}", theirs / ours >= work.target) if work.target else ()
+            report(f"{work}: {ours * 1e6:,.0f} µs, {theirs * 1e3:,.1f} ms", f"{theirs / ours:,.1f}×", *goal)
