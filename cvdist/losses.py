@@ -240,7 +240,18 @@ def prediction_losses(loss: Loss, predicted: np.ndarray, y: np.ndarray) -> np.nd
 
 
 def predictions(fitted: Any, X: Any) -> np.ndarray:
-    return np.reshape(np.asarray(fitted.predict(X)), len(X))
+    inputs = tree_inputs(fitted, X)
+    return np.reshape(
+        np.asarray(fitted.predict(X) if inputs is None else fitted.predict(inputs, check_input=False)), len(X)
+    )
+
+
+def tree_inputs(estimator: Any, X: Any) -> np.ndarray | None:
+    """X as a tree takes it with check_input=False, if that is safe. Its checks take longer than its work."""
+    is_tree = type(estimator).__module__ == "sklearn.tree._classes" and estimator.criterion != "poisson"
+    if not (is_tree and type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size):
+        return None
+    return X.astype(np.float32) if np.abs(X).max() < 1e38 else None
 
 
 def probabilities(fitted: Any, X: Any, classes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from cvdist.losses import (
     positions,
 )
 from cvdist.models.expressions import Named, build, describe, estimator_of, require_sklearn, shortened
+from cvdist.models.fitting import fit_estimator
 from cvdist.models.learners.engine import Compilable, Task, as_sample
 from cvdist.models.learners.fitter import Drawn
 from cvdist.models.learners.probes import Probe, rows_of
@@ -153,45 +154,6 @@ def checked_loss(candidates: Sequence[Any], name: object) -> Loss:
                 "wrap it in CalibratedClassifierCV."
             )
     return loss
-
-
-def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Any:
-    """Fit a seeded clone. A design set of one class, which many classifiers refuse, predicts that class."""
-    from sklearn.base import clone, is_classifier
-    from sklearn.dummy import DummyClassifier
-
-    estimator = clone(estimator_of(candidate))
-    if np.all(y == y[0]) and is_classifier(estimator):
-        return DummyClassifier().fit(X, y)
-    _seed(estimator, rng)
-    estimator.fit(X, y)
-    return estimator
-
-
-def settings(value: Any) -> Iterator[Any]:
-    """A candidate's estimator and all that is set in it, at any depth."""
-    yield (value := estimator_of(value))
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        value = list(value.get_params(deep=False).values())
-    if isinstance(value, Mapping):
-        value = [*value, *value.values()]
-    for each in value if isinstance(value, list | tuple) else ():
-        yield from settings(each)
-
-
-def _seed(estimator: Any, rng: np.random.Generator) -> None:
-    parameters = estimator.get_params()
-    for name, value in parameters.items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            estimator.set_params(**{name: int(rng.integers(2**31))})
-        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
-            value.random_state = int(rng.integers(2**31))  # get_params does not look inside a splitter
-    # Nor does it look inside a search's grid. These come last, and so move no other seed.
-    for each in settings(
-        [value for value in parameters.values() if isinstance(value, Mapping | list | tuple)]
-    ):
-        if not isinstance(each, type) and getattr(each, "random_state", 0) is None:
-            each.random_state = int(rng.integers(2**31))
 
 
 def _single(candidate: Any) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 
 from cvdist.errors import InputError, unknown
 from cvdist.losses import predictions
-from cvdist.models.estimators import fit_estimator, settings
 from cvdist.models.expressions import shortened
+from cvdist.models.fitting import fit_estimator, settings
 from cvdist.tables.columns import Column
 from cvdist.tables.dataset import Dataset
 
