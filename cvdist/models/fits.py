@@ -5,6 +5,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 
+class Declined(str):
+    """A note that the kernels hand every fit on to scikit-learn. That costs time, and changes no value."""
+
+
 class Scored(NamedTuple):
     """What fits gave. The axes are (candidate, data set, split, …), and NaN marks a fit that failed."""
 

@@ -15,7 +15,7 @@ from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
 from cvdist.models.expressions import estimator_of
 from cvdist.models.labels import Labeller
-from cvdist.models.learners.engine import COMPILED, SCIKIT_LEARN, Compilable
+from cvdist.models.learners.engine import COMPILED, FORMAT_1, Compilable
 from cvdist.models.learners.fitter import Drawn, Fitted
 from cvdist.models.learners.gaussian import Gaussian, sure_weights, weights_of
 from cvdist.models.learners.learner import Learner
@@ -155,7 +155,7 @@ class Linear(Compilable):
         self._gaussian = Gaussian(self.weights, self.intercept or 0.0, self.sigma, self.correlation)
         self._rows_are_set = not isinstance(risk_rows, _Unset)
         self._declare_optional_members()
-        self.use_engine(SCIKIT_LEARN)
+        self.use_engine(FORMAT_1)
 
     def _declare_optional_members(self) -> None:
         true = self._subset(np.flatnonzero(self.weights).tolist())
@@ -168,10 +168,10 @@ class Linear(Compilable):
             self.best_risk = self._best_risk
 
     def use_engine(self, name: str) -> None:
-        """With the compiled engine come exact risks for estimators that predict by a linear function."""
+        """Estimators that predict by a linear function have exact risks, but not in a store of format 1."""
         super().use_engine(name)
         self._is_gaussian = not (self.design or callable(self.loss_name))
-        self._exact_estimators = self._is_gaussian and name == COMPILED and not self._rows_are_set
+        self._exact_estimators = self._is_gaussian and name != FORMAT_1 and not self._rows_are_set
         exact = self._is_gaussian and all(map(self._has_exact_risk, self.candidates))
         self.draws_risk_rows = callable(self.loss_name) or not (exact or self.design)
         self.estimated = ("risk",) if self.draws_risk_rows else ()
@@ -278,7 +278,8 @@ class Linear(Compilable):
         )
 
     def values_a_replication(self, n: int) -> int:
-        return packed_values(n + 2 * self.risk_rows * self.draws_risk_rows, len(self.quadratic.centre))
+        """More than it holds, since parts that stay in the cache are the quickest."""
+        return packed_values(6 * n + 2 * self.risk_rows * self.draws_risk_rows, len(self.quadratic.centre))
 
     def _draw_batch(self, batch: Batch) -> Drawn:
         if callable(self.loss_name) or type(self).sample is not Linear.sample:
@@ -315,10 +316,12 @@ class Linear(Compilable):
     def _probe(self, context: Any, kind: int, classes: np.ndarray | None) -> Probe:
         if callable(self.loss_name):
             return Probe(rows_of(context[0]), context[1][None])
-        X = self.design.X if self.design else context
+        rows = rows_of(self.design.X if self.design else context)
+        mean = rows.linear(np.append(self.weights, self.intercept or 0.0)[None])
         if self.classifies:
-            return Probe(rows_of(X), np.array([[0], [1]]), self._chances(X), drawn=not self.design)
-        return Probe(rows_of(X), self._mean(X)[None], noise=self.sigma)
+            chance = ndtr(mean[0] / self.sigma)
+            return Probe(rows, np.array([[0], [1]]), np.array([1 - chance, chance]), drawn=not self.design)
+        return Probe(rows, mean, noise=self.sigma)
 
     def _draws(self, n: int) -> int:
         self.check_n(n)
@@ -358,7 +361,10 @@ class Linear(Compilable):
 
     def _mean(self, X: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose rounding can depend on a replication's place in its batch.
-        return sum((w * X[..., j] for j, w in enumerate(self.weights)), np.array(self.intercept or 0.0))
+        mean = np.full(X.shape[:-1], self.intercept or 0.0)
+        for j in np.flatnonzero(self.weights):
+            mean += self.weights[j] * X[..., j]
+        return mean
 
     def _predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
         is_subset = isinstance(fitted, np.ndarray)

@@ -148,6 +148,10 @@ def fast_path(build: Build, batch: Batch) -> str:
     served = tuple(
         each for each in batch.splittings if members.path(each, bool(batch.inner)) == "score_batch"
     )
+    if not served and members.compiled_fitter and members.engine_doubt:
+        if doubt := members.engine_doubt(batch):
+            raise NotApplicable(doubt)
+        return "the compiled learners agree with scikit-learn's."
     if not served:
         raise NotApplicable("there is no score_batch method, so the plain loop runs.")
     batch = replace(batch, splittings=served)

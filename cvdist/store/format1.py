@@ -105,7 +105,8 @@ def _layout(old: dict[str, Any]) -> Layout:
     return Layout.model_validate(
         old
         | {
-            "settings": settings | {"permutations": permuting["permutations"], "engine": "scikit-learn"},
+            "settings": settings
+            | {"permutations": permuting["permutations"], "engine": "scikit-learn, sampled risks"},
             "schemes": {name: {"scheme": name} for name in axes["schemes"]},
             "requests": [{key: v for key, v in each.items() if v is not None} for each in requests],
             "facts": {key: value for key, value in facts.items() if key != "fast_path"} | {"truths": truths},

@@ -9,6 +9,7 @@ import numpy as np
 
 from cvdist.losses import predictions
 from cvdist.models.expressions import shortened
+from cvdist.models.fits import Declined
 from cvdist.models.learners.fitter import EstimatorFitter
 from cvdist.models.learners.outputs import Outputs
 
@@ -50,7 +51,7 @@ def doubt(fitter: EstimatorFitter, candidates: Sequence[Any], first: int) -> str
                     return f"scikit-learn does the work, since it refuses {shortened(candidates[c])}: {error}"
             stopped |= {c for each in caught if each.category.__name__ == "ConvergenceWarning"}
     if not compiled:
-        return _DECLINED.format(shortened(candidates[first]))
+        return Declined(_DECLINED.format(shortened(candidates[first])))
     gaps = {c: float(np.sqrt(gap / scale)) for c, (gap, scale) in sums.items() if gap > TOLERANCE**2 * scale}
     return _note(candidates[c := max(gaps, key=gaps.__getitem__)], gaps[c], n, c in stopped) if gaps else ""
 

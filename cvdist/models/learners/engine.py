@@ -18,6 +18,7 @@ from cvdist.models.learners.sets import packed_values
 from cvdist.models.protocol import Batch, Sample
 
 COMPILED, SCIKIT_LEARN = "compiled", "scikit-learn"
+FORMAT_1 = "scikit-learn, sampled risks"  # how the experiments of such a store began
 
 
 class Task(NamedTuple):

@@ -27,6 +27,8 @@ class Probe(NamedTuple):
                 return metric.weighted(self.chances[:, None], flat, self.drawn).reshape(predicted.shape[:2])
             y = y if (classes := getattr(metric, "classes", None)) is None else classes[y]
             return metric.scores(y[None], flat[:, None], np.array([len(y)])).reshape(predicted.shape[:2])
+        if self.chances is None and not len(outputs.classes):
+            return outputs.errors(str(loss), self.outcomes[0], self.noise).mean(axis=-1)
         chances = np.ones((1, 1)) if self.chances is None else self.chances
         if len(outputs.classes):
             truth = [((self.outcomes == code) * chances).sum(axis=0) for code in outputs.classes]

@@ -59,6 +59,8 @@ class Sets(NamedTuple):
         return len(self.owners)
 
     def only(self, which: slice | np.ndarray) -> "Sets":
+        if isinstance(which, np.ndarray) and np.array_equal(which, np.arange(self.size)):
+            return self
         return self._replace(owners=self.owners[which], rows=self.rows[which])
 
     def parts(self, values_a_set: int) -> Iterator[slice]:

@@ -48,11 +48,11 @@ class Trial:
         except Died as death:
             raise InputError(f"{self.model} ended its process while being built {death}") from None
 
-    def may(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def may(self, function: Callable[..., Any], *arguments: Any, grace: float = 10) -> Any:
         """None where the model crashes, or takes far longer than its timeout allows."""
         self.doing = "running its first few replications"
         with contextlib.suppress(TimedOut), self._crash_noted():
-            limit = self.timeout and 10 + 10 * self.timeout
+            limit = self.timeout and grace + 10 * self.timeout
             return None if self.has_crashed else self.child.call(function, *arguments, limit=limit)
         return None
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from cvdist import streams
 from cvdist.errors import InputError
+from cvdist.models.fits import Declined
 from cvdist.runner.batches import Case, simulate_counting
 from cvdist.schemes.intervals import OF_ROW_LOSSES
 from cvdist.simulation.contract import CHECKS, Broken, Repeats
@@ -168,10 +169,17 @@ def faults(case: Case) -> dict[str, str]:
 
 def engine_doubt(cases: Sequence[Case]) -> str:
     """Why the compiled learners cannot stand in for scikit-learn's, if they cannot."""
-    for case in cases:
-        doubt = Members.of(case.build()).engine_doubt
-        if doubt and (note := doubt(case.at(range(4)).batch)):
-            return note
+    notes = [*map(_doubt, cases)]
+    differences = (note for note in notes if note and not isinstance(note, Declined))
+    return next(differences, notes[0] if notes and all(notes) else "")
+
+
+def _doubt(case: Case) -> str:
+    """From the first four replications or, where the model fails in those, the first in which it does not."""
+    doubt = Members.of(case.build()).engine_doubt
+    for some in (range(4), *(range(index, index + 1) for index in range(20))):
+        with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
+            return doubt(case.at(some).batch) if doubt else ""
     return ""
 
 

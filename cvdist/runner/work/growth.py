@@ -7,6 +7,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter, ValidationError
 
 from cvdist.errors import InputError, printable
+from cvdist.models.fits import Declined
 from cvdist.runner import sizes
 from cvdist.runner.batches import Case
 from cvdist.runner.trial import Trial, facts
@@ -48,7 +49,9 @@ def choose_engine(request: Request, trial: Trial, found: dict[str, Described]) -
     """Leave the fits to scikit-learn where the compiled ones differ from its own. Returns a note on that."""
     if not any(COMPILED in each.engines for each in found.values()):
         return []
-    if not (doubt := trial.may(facts.engine_doubt, _ends(w for w in request.series.values() if not w.old))):
+    cases = _ends(w for w in request.series.values() if not w.old)
+    doubt = trial.may(facts.engine_doubt, cases, grace=300)  # it may have to compile
+    if not doubt or (request.old and isinstance(doubt, Declined)):
         return []
     if request.old:
         raise InputError(

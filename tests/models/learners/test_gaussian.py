@@ -6,6 +6,7 @@ from scipy.integrate import quad
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 
+from cvdist.models.learners.engine import FORMAT_1
 from cvdist.models.learners.gaussian import Gaussian
 from cvdist.models.linear import Linear
 from tests.models.learners.rig import assert_equals_plain_fits, batch_of, padded
@@ -66,8 +67,8 @@ def test_classifiers_risks_equal_adaptive_integration(sigma, slope, level):
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-8, err_msg=name)
 
 
-def test_the_risk_is_sampled_if_the_study_sets_risk_rows_or_the_engine():
-    assert linear("log").estimated == ()
-    for model in (linear("log", risk_rows=10_000), linear("log", "scikit-learn")):
+def test_the_risk_is_sampled_if_the_study_sets_risk_rows_or_began_in_format_1():
+    assert linear("log").estimated == linear("log", "scikit-learn").estimated == ()
+    for model in (linear("log", risk_rows=10_000), linear("log", FORMAT_1)):
         assert model.estimated == ("risk",)
         assert model.sample(np.random.default_rng(0), 5)[2].shape == (10_000, 4)
