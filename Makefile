@@ -1,6 +1,7 @@
 # Every target makes the virtual environment that it needs. Choose the interpreter with PYTHON=python3.13.
 PYTHON ?= python3
 VENV ?= .venv
+TRIALS ?= 200
 BIN := $(VENV)/bin
 
 .PHONY: paper schema test lint bench faults
@@ -22,7 +23,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 	$(BIN)/python -m tests.benchmarks.scaling
 
 faults: $(VENV)/.has-test
-	$(BIN)/python -m tests.benchmarks.faults
+	$(BIN)/python -m tests.benchmarks.faults $(TRIALS)
 
 schema: $(VENV)/.has-core
 	$(BIN)/python -m cvdist.study.editors

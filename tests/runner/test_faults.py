@@ -1,4 +1,4 @@
-"""A short, seeded version of tests/benchmarks/faults.py."""
+"""A short, seeded version of tests/benchmarks/faults."""
 
 import random
 import subprocess
@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import cvdist
-from tests.benchmarks.faults import NoSmallDisk, Trials
+from tests.benchmarks.faults.trials import NoSmallDisk, Trials
 from tests.support import CVDIST, assert_same_store, unavailable
 
 
@@ -21,7 +21,9 @@ def trials(client, tmp_path_factory):
         ("blocks", "creation", "worker"),
         ("blocks", "extension", "client"),
         ("metadata", "creation", "everything"),
-        ("metadata", "extension", "everything"),
+        ("metadata", "upgrade", "everything"),
+        ("blocks", "until", "everything"),
+        ("blocks", "own creation", "outage"),
         ("blocks", "creation", "full disk"),
     ],
     ids=" ".join,
@@ -35,10 +37,10 @@ def test_a_fault_loses_and_changes_nothing(trials, case):
 
 
 def test_two_runs_at_once_give_the_right_store(trials, store):
-    arguments = [*CVDIST, "run", trials.folder / "creation.toml", "-o", store, "--workers", "1"]
+    arguments = [*CVDIST, "run", trials.study("creation"), "-o", store, "--workers", "1"]
     runs = [subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) for _ in range(2)]
     for run in runs:
         errors = run.communicate()[1]
         assert run.returncode == 0 or (run.returncode == 2 and "another run" in errors), errors
     assert cvdist.verify(store).ok
-    assert_same_store(store, trials.folder / "creation")
+    assert_same_store(store, trials.reference("creation"))
