@@ -44,11 +44,13 @@ class Workers:
         with contextlib.ExitStack() as stack:
             if self.cluster is not None:
                 jobs = stack.enter_context(fleet(self.cluster, backend, blocks, say))
-                yield functools.partial(remote.CheckedTasks, jobs.client, watch=jobs.watch, may_adapt=False)
+                yield functools.partial(
+                    remote.CheckedTasks, jobs.client, watch=jobs.watch, say=say, may_adapt=False
+                )
             elif self.client is not None or self.scheduler:
                 client = self.client or stack.enter_context(remote.remote_client(str(self.scheduler)))
                 watch = remote.Attendance(client.scheduler.address)
-                yield functools.partial(remote.CheckedTasks, client, watch=watch, may_adapt=True)
+                yield functools.partial(remote.CheckedTasks, client, watch=watch, say=say, may_adapt=True)
             else:
                 client = stack.enter_context(local.local_client(self.workers, blocks))
                 yield functools.partial(tasks.Tasks, client, watch=local.Reviver(client.cluster))

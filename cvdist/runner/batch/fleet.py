@@ -1,9 +1,8 @@
-"""A Dask scheduler in this process, behind mutual TLS, and the batch jobs that hold its workers."""
+"""The batch jobs that hold the workers of `run --cluster`."""
 
 import collections
 import contextlib
 import logging
-import socket
 import textwrap
 import time
 import uuid
@@ -11,12 +10,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import dask
-from distributed import Client, LocalCluster, Security
-from distributed.utils import get_ip_interface
+from distributed import Client
 
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batch.folders import SLURM_CANCELLED, JobFolder, tail
+from cvdist.runner.batch.hub import hub
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.schedulers.base import HELD, STUCK, SUSPENDED, Queued
 from cvdist.runner.batch.scripts import worker_script
@@ -24,11 +22,6 @@ from cvdist.store.backends import Backend
 
 log = logging.getLogger(__name__)
 
-_CONFIG = {
-    # With the run loop's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
-    "distributed.scheduler.allowed-failures": 2,
-    "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long
-}
 _CONNECT_SECONDS = 30
 _SUSPENDED_SECONDS = 60  # longer than the turns of jobs that share a node
 _HELD_SECONDS = 600
@@ -43,61 +36,16 @@ _ADVICE = (
 def fleet(profile: Profile, backend: Backend, blocks: int, say: Callable[[str], None]) -> Iterator["Fleet"]:
     profile.kind.require()
     folder = JobFolder.new(backend, profile.scheduler, f"cvdist-{uuid.uuid4().hex[:8]}")
-    security = Security.temporary()
-    _allow_many_connections()
-    with _scheduler(_host(profile), security) as client:
-        folder.create(backend)
-        jobs = Fleet(profile, folder, client, profile.jobs_for(blocks), say)
+    with hub(profile) as client:
+        jobs = Fleet(profile, folder, backend, client, profile.jobs_for(blocks), say)
         try:
-            (folder.private / "certificate.pem").write_text(security.tls_worker_cert)
-            (folder.private / "key.pem").write_text(security.tls_worker_key)
+            jobs.work_from(folder)
             jobs.fill()
             yield jobs
         except BaseException as error:
             jobs.close(keep_logs=isinstance(error, RunError))
             raise
         jobs.close(keep_logs=False)
-
-
-def _allow_many_connections() -> None:
-    """As the `dask scheduler` command does: a few hundred workers pass the usual limit on open files."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, hard), hard))
-
-
-def _host(profile: Profile) -> str:
-    """Left to itself, Dask would pick the interface that leads to the internet."""
-    try:
-        return (
-            get_ip_interface(profile.interface)
-            if profile.interface
-            else socket.gethostbyname(socket.gethostname())
-        )
-    except (ValueError, OSError) as error:
-        raise InputError(
-            f"cannot find this node's address: {error}. Set `interface` in the profile."
-        ) from None
-
-
-@contextlib.contextmanager
-def _scheduler(host: str, security: Security) -> Iterator[Client]:
-    with (
-        dask.config.set(_CONFIG),
-        LocalCluster(
-            n_workers=0,
-            host=host,
-            protocol="tls://",
-            security=security,
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, security=security, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @dataclass
@@ -118,9 +66,20 @@ class Fleet:
     """Keeps `size` jobs in the queue, and says what they are doing."""
 
     def __init__(
-        self, profile: Profile, folder: JobFolder, client: Client, size: int, say: Callable[[str], None]
+        self,
+        profile: Profile,
+        folder: JobFolder,
+        backend: Backend,
+        client: Client,
+        size: int,
+        say: Callable[[str], None],
     ) -> None:
         self.profile, self.folder, self.client, self.size, self.say = profile, folder, client, size, say
+        self.backend, self.place, self.has_connected = (
+            backend,
+            folder,
+            False,
+        )  # the place is the new jobs' folder
         self.address: str = client.scheduler.address
         self.jobs: list[_Job] = []
         self.unsure: list[str] = []  # jobs that were never seen to work, and may not really have gone
@@ -130,14 +89,23 @@ class Fleet:
         self.said, self.has_advised = "", False
         self.pause, self.asked = 1.0, 0.0
 
+    def work_from(self, place: JobFolder) -> None:
+        if not place.private.exists():
+            place.create(self.backend)
+            (place.private / "certificate.pem").write_text(self.client.security.tls_worker_cert)
+            (place.private / "key.pem").write_text(self.client.security.tls_worker_key)
+        self.place = place
+
     def fill(self) -> None:
         while len(self.jobs) < self.size:
             self.submitted += 1
             worker = f"job{self.submitted}"
-            script = worker_script(self.profile, self.folder, worker, self.address)
-            (self.folder.path / "worker.sh").write_text(script, errors="surrogateescape")
-            job = self.profile.kind.submit(script, self.folder, f"{worker}.log")
-            self.jobs.append(_Job(job, worker, self.folder.path / f"{worker}.log"))
+            script = worker_script(self.profile, self.place, worker, self.address)
+            (self.place.path / "worker.sh").write_text(script, errors="surrogateescape")
+            job = self.profile.kind.submit(script, self.place, f"{worker}.log")
+            if self.place != self.folder:  # `cancel` looks there
+                self.folder.note_job(job)
+            self.jobs.append(_Job(job, worker, self.place.path / f"{worker}.log"))
 
     def watch(self, threads: int) -> None:
         connected = set(self._workers())
@@ -145,7 +113,7 @@ class Fleet:
             self.connected, self.pause = connected, 1.0
         for job in self.jobs:
             if job.worker in connected and not job.has_connected:
-                job.has_connected, self.setbacks = True, 0
+                job.has_connected, self.has_connected, self.setbacks = True, True, 0
         are_all_connected = len(connected) == len(self.jobs) == self.size
         # The queue is read even then, since a suspended job keeps its connection.
         longest = _WORKING_PAUSE_SECONDS if are_all_connected else _WAITING_PAUSE_SECONDS
@@ -217,6 +185,14 @@ class Fleet:
             has_failed = job.log.exists() and SLURM_CANCELLED not in tail(job.log, 100)
             self.setbacks += 5 if has_failed else 1
             self.last_setback = f"jobs keep ending without connecting. {self._diagnosis(job)}"
+            if not self.has_connected and job.log.parent == self.place.path and not job.log.exists():
+                self._try_elsewhere()
+
+    def _try_elsewhere(self) -> None:
+        """The key goes by a file, since other users can often read a job's script."""
+        with contextlib.suppress(InputError):
+            self.work_from(self.folder.spare if self.place == self.folder else self.folder)
+            self.say(f"it left no log, so the nodes may not see its folder. New jobs use {self.place.path}")
 
     def _replace(self) -> None:
         if self.jobs and all(job.has_been(HELD, _HELD_SECONDS) for job in self.jobs):

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
+
 from cvdist.errors import InputError, printable
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.records import LEDGER
@@ -45,6 +47,11 @@ class JobFolder:
         """What only the jobs read, and only while they last: keys, or frozen work."""
         return self.path / "private"
 
+    @property
+    def spare(self) -> "JobFolder":
+        """For a run whose nodes cannot see this folder. They can see the user's home at most sites."""
+        return JobFolder(platformdirs.user_state_path("cvdist") / "jobs" / self.path.name)
+
     def create(self, backend: Backend) -> None:
         try:
             self.path.mkdir(0o755, parents=True)
@@ -56,7 +63,8 @@ class JobFolder:
             ) from None
 
     def close(self) -> None:
-        shutil.rmtree(self.private, ignore_errors=True)
+        for folder in (self, self.spare):
+            shutil.rmtree(folder.private, ignore_errors=True)
 
     def belongs_to(self, backend: Backend) -> bool:
         """It does not where it was copied or moved along with its store: its jobs are the original's."""
@@ -84,7 +92,8 @@ class JobFolder:
         return _read(self.path / "cancelled").split()
 
     def remove(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
+        for folder in (self, self.spare):
+            shutil.rmtree(folder.path, ignore_errors=True)
         with contextlib.suppress(OSError):
             self.path.parent.rmdir()
 

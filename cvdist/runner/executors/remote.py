@@ -7,17 +7,17 @@ import operator
 import pickle
 import pkgutil
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 import distributed
 from dask.task_spec import Task
 from distributed import Client
 
 from cvdist.errors import InputError, RunError, printable
-from cvdist.runner.block import Block, run_block
-from cvdist.runner.executors import handshake
+from cvdist.runner.block import Block
+from cvdist.runner.executors import errand, handshake, relay
 from cvdist.runner.executors.tasks import Tasks, Watch
 from cvdist.store.backends import Writer
 from cvdist.version import __version__
@@ -69,37 +69,42 @@ class Attendance:
 class CheckedTasks(Tasks):
     """Workers are checked at the start. Each task checks again, for those that join later."""
 
-    def __init__(self, client: Client, writer: Writer, watch: Watch, may_adapt: bool) -> None:
+    def __init__(
+        self, client: Client, writer: Writer, watch: Watch, say: Callable[[str], None], may_adapt: bool
+    ) -> None:
         super().__init__(client, writer, watch)
         self.expected, self.may_adapt = handshake.expectations(), may_adapt
-        self.typical_seconds = _QUEUED_SECONDS / 2
+        self.typical_seconds, self.largest_bytes = _QUEUED_SECONDS / 2, 1
+        self.relay = relay.Relay(client, writer, say)
         if problem := self._unfitness():
             raise InputError(problem)
-        if False in (reached := client.run(handshake.reaches, writer, on_error="ignore")).values():
-            unable = f"{sum(not each for each in reached.values())} of {len(reached)} workers"
-            raise InputError(f"{unable} cannot see the store {writer.backend}, or write to it.")
 
     def submit(self, block: Block) -> Future[bool]:
         self.typical_seconds += (block.seconds - self.typical_seconds) / 4
+        self.largest_bytes = max(self.largest_bytes, relay.piece_bytes(block))
         return super().submit(block)
 
     def _depth(self) -> int:
         wanted = math.ceil(_QUEUED_SECONDS / max(self.typical_seconds, 1e-3)) if self.may_adapt else 0
-        return min(max(wanted, 2), _DEEPEST)
+        fitting = int(relay.HELD_BYTES / self.largest_bytes) if self.relay.may_be_needed else _DEEPEST
+        return max(min(wanted, fitting, _DEEPEST), 2)
 
-    def _task(self, block: Block) -> tuple[Any, ...]:
+    def _send(self, block: Block, outcome: Future[bool]) -> None:
         """The scheduler unpickles a task and may lack cvdist, so the function goes by its name."""
+        if is_narrowed := self.relay.is_needed:
+            block = self.relay.narrowed(block)
         function = Task(None, pkgutil.resolve_name, f"{handshake.__name__}:run_if_fit")
-        task = pickle.dumps(functools.partial(run_block, block, self.writer))
-        return operator.call, function, self.expected, task
+        task = pickle.dumps(functools.partial(errand.attend, block, self.writer, is_narrowed))
+        self._launch(block, outcome, operator.call, function, self.expected, task)
 
     def _receive(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
         try:
-            super()._receive(block, task, outcome)
+            succeeded = self.relay.received(block, task)
         except (ImportError, AttributeError, TypeError):  # perhaps of a worker that joined with no fit cvdist
             if problem := self._unfitness():
                 raise RunError(problem) from None
             raise
+        self._send(block, outcome) if succeeded is None else outcome.set_result(succeeded)
 
     def _unfitness(self) -> str:
         """The first question needs only the standard library, so that any Python can answer it."""

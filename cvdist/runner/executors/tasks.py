@@ -55,13 +55,13 @@ class Tasks:
         """Blocks in flight for each thread: with two, a worker never waits for its next."""
         return 2
 
-    def _task(self, block: Block) -> tuple[Any, ...]:
-        """A function and its arguments. As a partial, so that Dask does not search the block for futures."""
-        return (functools.partial(run_block, block, self.writer),)
-
     def _send(self, block: Block, outcome: Future[bool]) -> None:
+        """As a partial, so that Dask does not search the block for futures."""
+        self._launch(block, outcome, functools.partial(run_block, block, self.writer))
+
+    def _launch(self, block: Block, outcome: Future[bool], *call: Any) -> None:
         key, priority = f"block-{uuid.uuid4().hex}", next(self.priorities)
-        task = self.flying[outcome] = self.client.submit(*self._task(block), key=key, priority=priority)
+        task = self.flying[outcome] = self.client.submit(*call, key=key, priority=priority)
         # A result is fetched from its worker, which may by then hang in its next block. So each has a thread.
         task.add_done_callback(
             lambda _: threading.Thread(target=self._settle, args=(block, outcome), daemon=True).start()

@@ -12,7 +12,7 @@ from distributed import Client, Security
 import cvdist
 from cvdist.runner.batch import fleet
 from tests import support
-from tests.runner.batch.rig import blocks_done, started, until, write_profile
+from tests.runner.batch.rig import blocks_done, started, until, write_profile, write_study
 
 
 def listening(processes):
@@ -90,6 +90,23 @@ def test_jobs_that_do_not_connect_are_explained(site, store, monkeypatch, caplog
     assert "is running but has not connected" in caplog.text and "`interface`" in caplog.text
     assert not site.queued()
     assert "no route to host" in cvdist.status(store).failed_jobs[0]["tail"]
+
+
+def test_nodes_that_cannot_see_the_store_or_the_study_still_work(
+    site, folder, reference, tmp_path, monkeypatch
+):
+    """Only the run's own process has the folder mounted."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    (empty := tmp_path / "login node").mkdir()
+    write_study(folder)
+    write_profile(folder, **site.profile(jobs=1))
+    mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind . "$0" && cd "$0" && exec "$@"', empty]
+    arguments = "run", "study.toml", "-o", "store.zarr", "--cluster", "profile.toml"
+    with started(log := tmp_path / "log", *arguments, prefix=(*site.prefix, *mounted)) as process:
+        assert process.wait(180) == 0, log.read_text()
+    assert "hand their blocks back" in log.read_text() and "themselves" not in log.read_text()
+    assert not [*empty.iterdir(), *tmp_path.rglob("key.pem"), *site.queued()]
+    support.assert_same_store(folder / "store.zarr", reference)
 
 
 def test_a_suspended_job_loses_its_blocks(slurm, study, store, gate, reference, monkeypatch, capsys):

@@ -13,7 +13,6 @@ from distributed import Client, LocalCluster, Security
 
 import cvdist
 from cvdist.runner.executors import handshake, remote
-from cvdist.store.backends import Writer
 from tests import support
 from tests.runner.batch.rig import until
 
@@ -101,9 +100,7 @@ def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
     assert cvdist.status(store).blocks_done == 0
 
 
-def test_other_draws_and_an_unseen_store_are_reported(client, store, tmp_path, monkeypatch):
-    with pytest.raises(cvdist.InputError, match=r"2 of 2 workers.* cannot see the store"):
-        remote.CheckedTasks(client, Writer(store, store / "on one machine only"), print, False)
+def test_other_draws_are_reported(client, store, monkeypatch):
     expected = handshake.expectations()
     assert handshake.unfitness(expected) == ""
     assert "has scikit-learn" in handshake.unfitness(expected | {"versions": {"scikit-learn": "0.24.2"}})

@@ -1,0 +1,104 @@
+"""Workers with no shared disk. This one has an empty file system in place of the study's folder."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from distributed import Client
+
+import cvdist
+from cvdist.runner.executors import relay
+from tests import support
+from tests.runner.batch.rig import MODEL
+from tests.runner.batch.test_scheduler import cluster
+
+
+@contextlib.contextmanager
+def blind_worker(address, hidden):
+    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs "$0" && exec "$@"', hidden]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
+        support.unavailable("hiding a folder needs Linux and root")
+    worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads=1"]
+    worker += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    with subprocess.Popen(
+        [*mounted, *worker, f"--local-directory={hidden}"], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def hidden(tmp_path_factory):
+    return tmp_path_factory.mktemp("hidden")
+
+
+@pytest.fixture(scope="module")
+def blind(hidden):
+    with (
+        cluster(0) as running,
+        Client(running, set_as_default=False) as client,
+        blind_worker(running.scheduler_address, hidden),
+    ):
+        client.wait_for_workers(1, timeout=120)
+        yield client
+
+
+def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run, store, capsys):
+    (model := hidden / "model.py").write_text(MODEL)
+    rows = np.random.default_rng(0).random((40, 2))
+    np.savetxt(data := hidden / "data.csv.gz", rows, delimiter=",", header="x,y", comments="")
+    assert not any(blind.run(os.path.exists, data).values())
+    shared = {"n": 10, "gamma": 0.5, "replications": 20, "block_size": 8}
+    table = {"model": "table", "params": {"path": str(data), "target": "y"}}
+    study = {"experiments": {"own": shared | {"model": f"{model}:Paced"}, "table": shared | table}}
+    assert cvdist.run(study, hidden / "files.zarr", blind).complete
+    said = capsys.readouterr().err
+    assert "hand their blocks back" in said and "themselves" not in said and said.count("sent a copy") == 1
+    run(study, store, progress=True)
+    said = capsys.readouterr().err
+    assert "themselves" in said and "hand their blocks back" not in said and "sent a copy" not in said
+    support.assert_same_store(hidden / "files.zarr", store)
+
+
+def test_an_extension_computes_only_what_is_new(blind, hidden, run, store, monkeypatch):
+    small = support.study(gamma=[0.5], schemes="holdout", replications=40, block_size=16)
+    large = support.study(gamma=[0.25, 0.5], schemes="holdout", replications=50, block_size=16)
+    run(small, extended := hidden / "extended.zarr")
+    computed, write = [], relay.write_piece
+
+    def counting(block, piece, writer):
+        computed.append(piece.tally.succeeded.sum())
+        return write(block, piece, writer)
+
+    monkeypatch.setattr(relay, "write_piece", counting)
+    assert cvdist.run(large, extended, blind, progress=False).complete
+    assert sum(computed) == 2 * 50 - 40
+    run(large, store)
+    support.assert_same_store(extended, store)
+    assert cvdist.verify(extended).ok
+
+
+def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
+    threads, at_once, on_the_worker, write = set(), [], [], relay.write_piece
+
+    def slowly(block, piece, writer):
+        threads.add(threading.get_ident())
+        time.sleep(0.1)
+        at_once.append(len(threads))
+        on_the_worker.append(sum(map(len, blind.has_what().values())))
+        threads.remove(threading.get_ident())
+        return write(block, piece, writer)
+
+    monkeypatch.setattr(relay, "write_piece", slowly)
+    monkeypatch.setattr(relay, "HELD_BYTES", 1)
+    study = support.study(gamma=0.5, replications=120, block_size=10)
+    assert cvdist.run(study, hidden / "slow.zarr", blind, progress=False).complete
+    assert at_once == [1] * 12 and max(on_the_worker) <= 3
