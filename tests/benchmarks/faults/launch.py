@@ -1,4 +1,4 @@
-"""Starting `cvdist run` in a process group of its own. Imports are most of a small run, so most runs are forks."""
+"""Starting `cvdist run` in its own process group. Imports are most of a small run, so most runs are forks."""
 
 import multiprocessing
 import os
