@@ -34,6 +34,7 @@ class About:
     values: dict[str, list[Any]] = field(default_factory=dict)  # of each swept dimension, as first asked for
     records: list[str] = field(default_factory=list)  # the names that the model records
     level: float = 0.95
+    until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"
 
 
 class Summary:

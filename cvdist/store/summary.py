@@ -43,6 +43,7 @@ def part_of(series: Series, tally: Tally) -> Part:
 
 def _about(layout: Layout) -> About:
     settings, facts = layout.settings, layout.facts
+    stops = dict.fromkeys((each.stop.rule, each.stop.cap) for each in layout.series if each.stop)
     return About(
         model=settings.model,
         params=settings.params,
@@ -56,6 +57,7 @@ def _about(layout: Layout) -> About:
         values={key: layout.axes.coordinates(key) for key in layout.axes.sweep},
         records=facts.records,
         level=settings.level,
+        until=[rule.model_dump(exclude_none=True) | {"cap": cap} for rule, cap in stops],
     )
 
 

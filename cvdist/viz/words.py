@@ -1,5 +1,6 @@
 """The summary's names and numbers, as a reader who has not seen the paper needs them. All is plain text."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -99,6 +100,7 @@ def symbol(dimension: str) -> str:
 def value(dimension: str, coordinate: Any) -> str:
     if dimension == "scheme":
         name, bracket, options = coordinate.partition("(")
+        options = re.sub(r"\binterval=(\w+)", r"\1 CI", options)
         return SCHEMES[name] + (bracket and f" ({options}") if name in SCHEMES else coordinate
     if isinstance(coordinate, float):
         return f"{coordinate:.3g}" if dimension == "gamma" else f"{coordinate:.10g}"
@@ -164,4 +166,23 @@ def model(about: About) -> str:
         task = f"assesses a procedure that itself {task}"
     names = [{"best_risk": "G*"}.get(each, "the true error") for each in about.estimated]
     estimated = f" Estimated, not exact: {' and '.join(names)}." if names else ""
-    return f"In the {about.model} model, cross-validation {task}.{estimated}"
+    return f"In the {about.model} model, cross-validation {task}.{estimated}{stopping(about)}"
+
+
+def stopping(about: About) -> str:
+    """The sentence on `until` after a space, or nothing."""
+    rules = [f"{_goal(rule)}, or at {rule['cap']:,} replications" for rule in about.until]
+    return f" Each N and swept point stops once {'; or once '.join(rules)}." if rules else ""
+
+
+def _goal(rule: Mapping[str, Any]) -> str:
+    if "optimum" in rule:
+        return f"the best γ by {rule['optimum']} is settled"
+    size = f"{rule['se']:g}" if "se" in rule else f"{100 * rule['relative_se']:g}% of its value"
+    return f"the standard error of {rule['statistic']} is at most {size}"
+
+
+def listing(texts: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    found = list(texts)
+    return " and ".join(filter(None, [", ".join(found[:-1]), *found[-1:]]))

@@ -26,7 +26,7 @@ class Follower:
         self.store = backend_at(store)
         self.name = self.store.local.name if self.store.local else str(self.store)
         self._seen, self._next, self._busy = self._signs(), 0.0, threading.Lock()
-        self.snapshot = Snapshot(status(self.store), summarize(self.store))
+        self.snapshot = self._read()
 
     def poll(self) -> None:
         """Return at once. If the store has changed, `snapshot` is replaced soon after."""
@@ -37,7 +37,7 @@ class Follower:
         started = time.monotonic()
         try:
             if (signs := self._signs()) != self._seen or self.snapshot.problem:
-                self.snapshot, self._seen = Snapshot(status(self.store), summarize(self.store)), signs
+                self.snapshot, self._seen = self._read(), signs
         except (InputError, RunError, OSError) as error:
             if self.snapshot.problem != str(error):
                 self.snapshot = self.snapshot._replace(problem=str(error))
@@ -45,6 +45,9 @@ class Follower:
             rest = 5 * (time.monotonic() - started)  # a login node is shared
             self._next = started + (rest if self.store.local else max(rest, _BUCKET_SECONDS))
             self._busy.release()
+
+    def _read(self) -> Snapshot:
+        return Snapshot(status(str(self.store)), summarize(str(self.store)))
 
     def _signs(self) -> list[Any]:
         """A finished block adds a name to its experiment's folder of marks."""

@@ -15,14 +15,16 @@ Backend = Literal["bokeh", "matplotlib"]
 def draw(scenes: Sequence[Scene], backend: Backend) -> Any:
     """An Overlay for one scene, and a Layout of Overlays for several."""
     use(backend)
+    across = screen.columns(len(scenes))
     if backend == "bokeh":
         panels = [screen.overlay(scene, len(scenes)) for scene in scenes]
-        options = {"shared_axes": False, "sizing_mode": "stretch_width", "merge_tools": False}
+        options = screen.layout_options(scenes)
     else:
-        panels, options = [sheet.overlay(scene, scene is scenes[-1]) for scene in scenes], {}
+        panels = [sheet.overlay(each, each is scenes[-1], i % across == 0) for i, each in enumerate(scenes)]
+        options = sheet.layout_options(scenes, across)
     if len(panels) == 1:
         return panels[0]
-    return hv.Layout(panels).cols(screen.columns(len(panels))).opts(backend=backend, **options)
+    return hv.Layout(panels).cols(across).opts(backend=backend, **options)
 
 
 def use(backend: str) -> None:

@@ -49,7 +49,7 @@ def figure_bytes(plot: Any, *kinds: str) -> list[bytes]:
     drawn, files = figure(plot), [io.BytesIO() for _ in kinds]
     with matplotlib.rc_context(_EDITABLE_TEXT):  # type: ignore[arg-type]
         for file, kind in zip(files, kinds, strict=True):
-            drawn.savefig(file, format=kind, dpi=200, bbox_inches="tight", facecolor="white")
+            drawn.savefig(file, format=kind, dpi=200, facecolor="white")
     return [file.getvalue() for file in files]
 
 
@@ -74,4 +74,14 @@ def _rendered(plot: Any) -> "Figure":
     options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
     drawn = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
     pyplot.close(drawn)  # or pyplot would keep it for good
+    _fit(drawn)
     return drawn
+
+
+def _fit(drawn: Any) -> None:
+    """Resize the page to what is on it, so that a plain `savefig` cuts off no label or legend."""
+    page, inches = drawn.get_tightbbox().padded(0.1), drawn.get_size_inches()
+    places = [axes.get_position().get_points() * inches for axes in drawn.axes]
+    drawn.set_size_inches(page.size)
+    for axes, (low, high) in zip(drawn.axes, places, strict=True):
+        axes.set_position([*(low - page.p0) / page.size, *(high - low) / page.size])

@@ -4,6 +4,8 @@ A panel has five layers at most, however many curves it holds, because each laye
 """
 
 import functools
+import html
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import holoviews as hv
@@ -56,6 +58,17 @@ def columns(panels: int) -> int:
     return 2 if panels == 4 else min(panels, 3)
 
 
+def layout_options(scenes: Sequence[Scene]) -> dict[str, Any]:
+    title = html.escape(inert(scenes[0].heading)).replace("{", "{{").replace("}", "}}")
+    options = {"shared_axes": False, "sizing_mode": "stretch_width", "merge_tools": False}
+    return options | ({"title": title} if title else {})
+
+
+def height(scene: Scene, usual: int) -> int:
+    """In pixels."""
+    return round(14 * scene.depth + 70) if scene.depth else usual
+
+
 def tables(scene: Scene) -> dict[str, pd.DataFrame]:
     """Each layer that has anything in it, with a row for each shape."""
     found = {
@@ -75,7 +88,7 @@ def overlay(scene: Scene, panels: int) -> Any:
         layers[0].opts(
             **scene.shading(), colorbar_position="bottom", colorbar_opts={"height": 10, "padding": 2}
         )
-    frame = scene.frame(inert) | {"responsive": True, "height": 380, "shared_axes": False}
+    frame = scene.frame(inert) | {"responsive": True, "height": height(scene, 340) + 40, "shared_axes": False}
     frame |= {"default_tools": ["box_zoom", "reset"], "active_tools": ["box_zoom"]}
     layers[0].opts(**frame)  # an Overlay's own options are lost when it is multiplied by another element
     return hv.Overlay(layers).opts(**frame, hooks=[functools.partial(_finish, scene, list(filled), panels)])
@@ -144,4 +157,9 @@ def set_ticks(drawn: Any, grid: Any, axis: Axis) -> None:
     elif isinstance(drawn.ticker, models.FixedTicker):
         drawn.ticker = models.LogTicker() if axis.log else models.BasicTicker()
         drawn.formatter = models.LogTickFormatter() if axis.log else models.BasicTickFormatter()
+    if isinstance(drawn.formatter, models.BasicTickFormatter):
+        drawn.formatter.power_limit_low = -6  # or 0.0005 is 5.000e-4
+    policy = models.AllLabels if axis.labelled else models.NoOverlap
+    if not isinstance(drawn.major_label_policy, policy):
+        drawn.major_label_policy = policy()
     drawn.major_label_overrides, grid.ticker = {}, drawn.ticker

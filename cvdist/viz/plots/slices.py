@@ -19,6 +19,7 @@ Where = Mapping[str, Any] | None
 
 MOST_PANELS = 24
 MOST_CELLS = 50_000
+SAME = 1e-10  # as a share of a value. Two schemes can make the very same splits, and differ only by rounding.
 
 _annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weakref.WeakKeyDictionary()
 

@@ -1,6 +1,7 @@
 """The report's page: for each experiment, the views that a reader would open first."""
 
 import base64
+import itertools
 import json
 import os
 import zlib
@@ -21,6 +22,7 @@ from cvdist.store.records import Manifest
 from cvdist.store.summary import summarize
 from cvdist.study.values import label
 from cvdist.viz import words
+from cvdist.viz.report.account import account
 from cvdist.viz.view import findings, markup
 from cvdist.viz.view.canvas import Canvas
 from cvdist.viz.view.choices import Choices
@@ -30,6 +32,7 @@ from cvdist.viz.view.view import NONE, View
 _ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
 _MOST_RECORDS = 3
 _MOST_SIZES = 6
+_MOST_POINTS = 8
 
 
 def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
@@ -46,7 +49,7 @@ def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
 def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None) -> str:
     """`verdicts`, a table with the text columns claim, evidence and verdict, is shown first."""
     backend = backend_at(store)
-    manifest, progress, summary = read_manifest(backend), status(backend), summarize(backend)
+    manifest, progress, summary = read_manifest(backend), status(store), summarize(store)
     canvas = Canvas("plot")
     return markup.page(
         "report/page.html",
@@ -55,6 +58,7 @@ def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None) -> str:
         verdicts=[] if verdicts is None else verdicts.to_dict("records"),
         sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
         manifest=manifest,
+        account=account(summary, manifest, progress.complete),
         versions=pd.DataFrame(manifest.versions).fillna(""),
         style=markup.text("view/style.css"),
         scripts=Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn").js_raw,
@@ -88,10 +92,26 @@ def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, An
     }
 
 
+def _stepped(choices: Choices) -> list[str]:
+    """The dimensions at each of whose values methods are compared, where no curve tells the same."""
+    keys, count = [], 1
+    if choices.plot == "coverage" or (choices.plot == "methods" and not choices.has_curves):
+        for key in sorted(
+            choices.where.keys() - {"gamma"}, key=lambda key: (key == "scheme", key != "n", key)
+        ):
+            if count * len(choices.slices[key]) <= _MOST_POINTS:
+                keys.append(key)
+                count *= len(choices.slices[key])
+    return keys
+
+
 def _without_sliders(choices: Choices) -> list[Choices]:
-    """Curves show N or a swept value as colours or panels, and methods are compared at each N."""
-    if choices.tab.comparison and 1 < len(sizes := choices.levels["n"]) <= _MOST_SIZES:
-        return [choices.changed(at={**choices.view.at, "n": str(n)}) for n in sizes]
+    """Curves show N or a swept value as colours or panels, and methods get a tab for each."""
+    if keys := _stepped(choices):
+        points = itertools.product(*(map(str, choices.slices[key]) for key in keys))
+        return [
+            choices.changed(at={**choices.view.at, **dict(zip(keys, each, strict=True))}) for each in points
+        ]
     if choices.plot != "curves" or choices.laid_out["x"] != "gamma" or not choices.point:
         return [choices]
     key = max(choices.point, key=lambda key: len(choices.levels[key]))
@@ -107,11 +127,11 @@ def _without_sliders(choices: Choices) -> list[Choices]:
 
 
 def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
-    has_n = choices.tab.comparison and "n" in choices.where
+    point = words.place({key: choices.at[key] for key in _stepped(choices)})
     display = Display(choices)
     canvas.show(display.scenes)
     return {
-        "title": choices.tab.title + (f", N = {choices.where['n']}" if has_n else ""),
+        "title": choices.tab.title + (point and f", {point}"),
         "verdicts": display.verdicts(),
         "notices": display.gaps(),
         "item": _packed(json_item(canvas.root)) if display.scenes else None,

@@ -133,7 +133,8 @@ def _legend(scenes: Sequence[Scene]) -> str:
     lines = {label: scene.lines[i] for scene in scenes for label, i in scene.key().items()}
     shades = next((scene.shades for scene in scenes if scene.shades), None)
     ticks = [(shades.share(place), text) for place, text in round_ticks(shades)] if shades else []
-    return markup.part("legend", lines, shades, ticks[:: len(ticks) // 6 + 1], Viridis256[::17])
+    heading = markup.part("title", scenes[0].heading if scenes else "")
+    return heading + markup.part("legend", lines, shades, ticks[:: len(ticks) // 6 + 1], Viridis256[::17])
 
 
 class _Panel:
@@ -171,9 +172,8 @@ class _Panel:
             if any(len(each) for old in (data, renderer.data_source.data) for each in old.values()):
                 renderer.data_source.data = data
         self._title.text, figure.title.text = markup.part("title", scene.title), screen.inert(scene.title)
-        figure.height = max(height, 26 * len(scene.y.ticks) + 70) + 50 * (
-            scene.x.crowded and scene.x.labelled
-        )
+        height = screen.height(scene, max(height, 26 * len(scene.y.ticks) * scene.y.labelled + 70))
+        figure.height = height + 50 * (scene.x.crowded and scene.x.labelled)
         figure.grid.visible = scene.tiles is None
         figure.xaxis.major_label_orientation = math.radians(SLANT) if scene.x.crowded else "horizontal"
         self._scale("x", scene.x, whole.x)

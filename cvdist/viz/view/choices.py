@@ -146,6 +146,11 @@ class Choices:
         hits = [each for each in self._offered(key) if same(each, text)]
         return next((each for each in hits if str(each) == text), hits[0] if hits else None)
 
+    @property
+    def needs_ratio(self) -> bool:
+        """Whether the plot has no place for a scheme that takes none."""
+        return self.plot == "optima" or (self.plot == "map" and "gamma" in self.laid_out.values())
+
     @functools.cached_property
     def slices(self) -> dict[str, list[Any]]:
         """The values of each dimension that needs one chosen. The verdict needs N and the swept point."""
@@ -153,6 +158,8 @@ class Choices:
         if self.plot == "tradeoff":  # where the true candidate is the last, nothing can be over-selected
             possible = self.own[self._values("p_not_over") < 1]
             found |= {key: levels(possible[key]) for key in self.about.swept if key in found}
+        if self.needs_ratio and "scheme" in found:
+            found["scheme"] = levels(self.table["scheme"][self.table["gamma"].notna()])
         ratios, whole = found.pop("gamma", []), set(self.laid_out.values())
         if self.tab.comparison and self.has_curves:
             found["gamma"] = ratios

@@ -22,7 +22,8 @@ def _named(labels: Sequence[str]) -> str:
 
 
 def _at(line: Lineup, text: str) -> str:
-    return f"At {line.place}, {text}" if line.place else words.sentence(text)
+    start = "At" if line.place.startswith("N =") else "For"
+    return f"{start} {line.place}, {text}" if line.place else words.sentence(text)
 
 
 def _readings(rows: pd.DataFrame) -> list[str]:
@@ -31,14 +32,15 @@ def _readings(rows: pd.DataFrame) -> list[str]:
 
 def best_method(line: Lineup) -> Verdict:
     cells, order = line.cells, ranked(line.cells.rows)
+    noun = {"scheme": "method", "candidates": "learner"}.get(line.dimension, "choice")
     if not order:
-        return Verdict("undecided", _at(line, "no method is best"), [why_none(cells.rows)])
+        return Verdict("undecided", _at(line, f"no {noun} is best"), [why_none(cells.rows)])
     best, name = cells.rows.loc[order[:1]].to_dict("records")[0], line.labels[order[0]]
     reading, notes = with_error(best["value"], best["se"]), cautions(cells)
     reading += f" (a typical miss of {np.sqrt(best['value']):.3g})" if cells.statistic == "mse_refit" else ""
     evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
-        return Verdict("undecided", _at(line, f"the only method shown is {name}"), evidence, notes)
+        return Verdict("undecided", _at(line, f"the only {noun} shown is {name}"), evidence, notes)
     if not np.isfinite(best["se"]):
         return Verdict("undecided", _at(line, f"{name} leads so far"), evidence, notes)
     rivals = [rival(cells, order[0], row, line.labels[row]) for row in order[1:]]
@@ -48,12 +50,10 @@ def best_method(line: Lineup) -> Verdict:
     evidence += [each.text for each in rivals if each.standing == "beaten"][:2]
     if rivals and all(each.standing == "same" for each in rivals):
         return Verdict(
-            "undecided", _at(line, "this statistic does not depend on the method"), evidence[:1], notes
+            "undecided", _at(line, f"this statistic does not depend on the {noun}"), evidence[:1], notes
         )
     grade = "tied" if any(each.standing == "tied" for each in rivals) else "clear"
-    return Verdict(
-        grade, _at(line, f"{words.superlative(cells.statistic, 'method')} is {name}"), evidence, notes
-    )
+    return Verdict(grade, _at(line, f"{words.superlative(cells.statistic, noun)} is {name}"), evidence, notes)
 
 
 def method_table(line: Lineup, versus: Any) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from cvdist.errors import InputError
 from cvdist.statistics.export import to_csv
 from cvdist.viz import words
 from cvdist.viz.plots.scenes.scene import Scene
-from cvdist.viz.plots.slices import same
+from cvdist.viz.plots.slices import levels, same
 from cvdist.viz.view import findings, trends
 from cvdist.viz.view.choices import Choices
 
@@ -51,6 +51,13 @@ class Display:
         pinned = {key: each for key, each in self._slice.items() if key in ("scheme", "gamma")}
         return self.choices.point_of(experiment) | pinned
 
+    def _placed(self, experiments: list[str]) -> dict[str, list[str]]:
+        """The schemes that have a place in the plot, if some have none."""
+        at = self.choices.table[self.choices.table["experiment"].isin(experiments)]
+        if not self.choices.needs_ratio or "scheme" in self._slice or at["gamma"].notna().all():
+            return {}
+        return {"scheme": levels(at["scheme"][at["gamma"].notna()])}
+
     @property
     def _excess(self) -> bool:
         return self.choices.view.switches.get("excess", False)
@@ -60,6 +67,9 @@ class Display:
         choices, where = self.choices, words.place(self._slice) or "this slice"
         absent = [name for name in choices.experiments if name not in self._experiments]
         found = [f"{name} is not in the plot: it has no cell at {where}." for name in absent if self.whole]
+        if placed := self._placed(choices.experiments):
+            left = (words.value("scheme", s) for s in choices.levels["scheme"] if s not in placed["scheme"])
+            found.append(f"Left out for want of a ratio: {words.listing(left)}. See Curves or Methods.")
         if choices.plot == "methods" and choices.lineup and choices.versus != choices.view.versus:
             found.append(f"“{choices.view.versus}” is not in this slice, so differences are from the best.")
         for key, each in choices.at.items() if choices.plot == "tradeoff" else ():
@@ -80,7 +90,11 @@ class Display:
         for name in self._experiments:
             try:
                 verdict = findings.answer(
-                    choices.summary, choices.statistic, name, self._slice_of(name), self._excess
+                    choices.summary,
+                    choices.statistic,
+                    name,
+                    self._slice_of(name) | self._placed([name]),
+                    self._excess,
                 )
             except InputError as error:
                 verdict = findings.Verdict("undecided", "No best split", [words.sentence(str(error))])
@@ -104,7 +118,7 @@ class Display:
         if choices.tab.comparison and choices.lineup:
             return choices.tab.comparison.table(choices.lineup, choices.versus)
         subject = (choices.summary, choices.statistic, choices.experiments)
-        return findings.optimum_table(*subject, self._slice, self._excess)
+        return findings.optimum_table(*subject, self._slice | self._placed(choices.experiments), self._excess)
 
     def csv(self) -> str:
         """The summary's rows that are in sight, and after its columns whatever else the plot shows."""

@@ -11,7 +11,7 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.slices import Slice, ranked, runs, take
+from cvdist.viz.plots.slices import SAME, Slice, ranked, runs, take
 
 MOST_ROWS = 300
 _MOST_RIVALS = 3
@@ -88,10 +88,9 @@ class Rival(NamedTuple):
 
 
 def rival(cells: Slice, best: int, other: int, name: str) -> Rival:
-    """Two schemes can make the very same splits, and then differ only by rounding."""
     difference, se = cells.summary.difference(cells.statistic, other, best)
     lead, size = cells.rows["cost"][other] - cells.rows["cost"][best], abs(cells.rows["value"][best])
-    if max(abs(difference), se) <= 1e-10 * size:
+    if max(abs(difference), se) <= SAME * size:
         return Rival(name, "same", f"{name} gives the same result.")
     if not np.isclose(lead, abs(difference), 1e-6, 1e-12 * size):  # they lie on both sides of the ideal
         se = cells.rows["se"][best] + cells.rows["se"][other]
@@ -118,10 +117,9 @@ def _along_curve(curve: pd.DataFrame, behind: str) -> list[str]:
 
 def ranges(curve: Any, column: str) -> str:
     """The ratios in a set, with neighbours joined: "0.1 to 0.3 and 0.9"."""
-    texts = [
+    return words.listing(
         " to ".join(words.value("gamma", end) for end in sorted(set(run))) for run in runs(curve, column)
-    ]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+    )
 
 
 def _edge(curve: pd.DataFrame) -> list[str]:
@@ -134,13 +132,14 @@ def _edge(curve: pd.DataFrame) -> list[str]:
 
 
 def cautions(cells: Slice) -> list[str]:
-    rows = cells.rows
+    rows, has_any = cells.rows, cells.rows["replications"] > 0
     counts = {
         "Dominated by one replication, and out of the running": rows["dominated"].sum(),
         "Mostly failed, and out of the running": (rows["doubtful"] & ~rows["dominated"]).sum(),
-        "Averaged without their failed replications": (rows["failed"] > 0).sum(),
+        "Averaged without their failed replications": ((rows["failed"] > 0) & has_any).sum(),
+        "Failed in every replication": ((rows["failed"] > 0) & ~has_any).sum(),
         **Counter(words.sentence(text) for texts in rows["cautions"] for text in texts),
-        "Without a finite value": (~np.isfinite(rows["value"]) & (rows["replications"] > 0)).sum(),
+        "Without a finite value": (~np.isfinite(rows["value"]) & has_any).sum(),
         "Not started": (rows["replications"] + rows["failed"] == 0).sum(),
     }
     return [f"{text}: {count} of {len(rows)} cells." for text, count in counts.items() if count]
@@ -163,7 +162,9 @@ def optimum_table(
         row = {
             words.symbol(key): "" if pd.isna(each) else words.value(key, each) for key, each in place.items()
         }
-        row[ratio := "γ" if pinned else "Best γ"] = "undecided"
+        row[ratio := "γ" if pinned else "Best γ"] = (
+            "–" if np.isnan(curve["gamma_effective"]).all() else "undecided"
+        )
         for best in (leaders[each] for each in index if each in leaders):
             has_ratio = not np.isnan(best["gamma_effective"])
             row |= {ratio: _gamma(best) if has_ratio else "–", "Split": words.split(best)}

@@ -35,7 +35,7 @@ TABS = {
         curves.curve_scenes,
         ("x", "by", "facet"),
         ("logx", "logy", "excess"),
-        "Bands are two standard errors. A ring marks the best γ, and a halo the ratios within 5% of it.",
+        "Bands and bars are two standard errors.",
     ),
     "optima": Tab(
         "Best γ",
@@ -57,7 +57,8 @@ TABS = {
         ("y",),
         (),
         "Bars are two standard errors, which for a difference are paired. The true error is that of the "
-        "model fitted on all N rows, and the typical miss is the root of the MSE against it.",
+        "model fitted on all N rows, and the typical miss is the root of the MSE against it. A method has "
+        "one colour in all panels.",
         Comparison(methods.lineup, comparisons.best_method, comparisons.method_table),
     ),
     "coverage": Tab(

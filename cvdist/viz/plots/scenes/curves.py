@@ -16,6 +16,7 @@ from cvdist.viz.plots.slices import Request, Slice, experiments_of, listed, runs
 
 ERRORS = 2  # a band's half width, in standard errors
 _OVERHANG = 0.004  # of a bar of tied ratios, so that a lone one shows
+_RING = "A ring marks the best γ, and a halo the ratios within 5% of it."
 _LEVEL = "A level line is a scheme that takes no ratio."
 
 
@@ -50,6 +51,7 @@ def curve_scenes(request: Request) -> list[Scene]:
         size = 7 if x_axis.labelled else _size(curves)
         scene.mark(texts.loc[drawn], spots[drawn], cells.rows["value"][drawn], colours[drawn], size)
         scene.columns = cells.columns()
+        scene.notes += [_RING] * bool(scene.rings)
         scenes.append(scene)
     return scenes
 

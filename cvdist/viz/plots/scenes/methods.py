@@ -13,7 +13,7 @@ from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.curves import ERRORS, series
 from cvdist.viz.plots.scenes.scales import COLOURS, INK, Axis
 from cvdist.viz.plots.scenes.scene import Scene, described
-from cvdist.viz.plots.slices import Request, Slice, annotated, listed, ranked
+from cvdist.viz.plots.slices import SAME, Request, Slice, annotated, listed, ranked
 
 MOST_METHODS = 40
 FEW_METHODS = 16  # up to here, each ratio has a row by default
@@ -53,6 +53,8 @@ class Lineup:
         value, se = np.array(
             [cells.summary.difference(cells.statistic, row, reference) for row in rows.index]
         ).T
+        is_rounding = np.maximum(abs(value), se) <= SAME * abs(rows["value"][reference])
+        value[is_rounding] = se[is_rounding] = 0
         return rows.assign(
             value=value, se=se, exact=np.nan, doubtful=rows["doubtful"] | rows["doubtful"][reference]
         )
@@ -75,14 +77,11 @@ def lineup(request: Request, intervals: bool = False) -> Lineup:
     varying = [key for key in cells.at if key == y or key in cells.free("gamma")]
     order = cells.at.index[:0].append([index for _, index in cells.groups([*varying, "gamma"])])
     at, counts = cells.at.loc[order], cells.at.groupby(varying, dropna=False)["n"].transform("size")
-    keys, labels = [], []
+    keys, labels, shared = [], [], replace(cells, ratio=None).fixed(*varying)
     for row, place in at.to_dict("index").items():
         ratio = [words.value("gamma", place["gamma"])] * int(counts[row] > 1)  # type: ignore[call-overload]
         keys.append(", ".join([*(str(place[key]) for key in varying if not pd.isna(place[key])), *ratio]))
-        labels.append(_label(cells, place, varying, bool(ratio or cells.ratio == words.BEST)))
-    shared = {
-        key: each for key, each in cells.fixed(*varying).items() if key != "gamma" or "scheme" not in varying
-    }
+        labels.append(_label(cells, place, varying, "gamma" not in shared, bool(ratio or cells.ratio)))
     return Lineup(cells, y, pd.Series(keys, order), pd.Series(labels, order), words.place(shared))
 
 
@@ -97,11 +96,11 @@ def interval_lineup(request: Request) -> Lineup:
     return lineup(request, intervals=True)
 
 
-def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], has_choice: bool) -> str:
-    """A label of the study's own stands alone, unless it has several ratios."""
+def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], differ: bool, chosen: bool) -> str:
+    """It has its ratio where those `differ`. A label of the study's own has it only if it was `chosen`."""
     options = cells.summary.experiments[place["experiment"]].schemes.get(place["scheme"], {})
     is_own = place["scheme"].partition("(")[0] != options.get("scheme", place["scheme"])
-    keys = [*varying, *["gamma"] * (has_choice or ("scheme" in varying and not is_own))]
+    keys = [*varying, *["gamma"] * (differ and (chosen or not is_own or "scheme" not in varying))]
     texts = [words.place({key: place[key]}).removeprefix("learner " * (key == "candidates")) for key in keys]
     return ", ".join(filter(None, texts))
 
@@ -119,7 +118,15 @@ def method_scenes(request: Request) -> list[Scene]:
         (MISS, "RMS of estimate − true error", line.misses(), np.nan),
     ]
     if cells.statistic not in ("bias", "sd", "mse_refit"):
-        panels.insert(0, (cells.label, "", line.rows(cells.statistic), np.nan))
+        panels.insert(
+            0,
+            (
+                cells.label,
+                "Mean" if words.kind(cells.statistic) in ("risk", "value") else "Value",
+                line.rows(cells.statistic),
+                np.nan,
+            ),
+        )
     columns = {"method": line.labels, "fits": cells.rows["fits"]}
     columns |= {"typical_miss": line.misses()["value"], "typical_miss_se": line.misses()["se"]}
     if reference is not None and len(line.labels) > 1:
@@ -143,9 +150,7 @@ def coverage_scenes(request: Request) -> list[Scene]:
     line = interval_lineup(request)
     rows, width = line.rows(line.cells.statistic), line.rows("width")
     level = rows["level"].iloc[0] if rows["level"].nunique() == 1 else np.nan
-    coverage = _panel(
-        line, line.cells.label, "Share that holds the truth", [rows], level, "The level's promise"
-    )
+    coverage = _panel(line, line.cells.label, "Share that holds the truth", [rows], level, "Nominal level")
     _dots(coverage, line, rows, COLOURS[0], "Coverage: ")
     sides = {"miss_above": (COLOURS[1], 0.14), "miss_below": (COLOURS[2], -0.14)}
     misses = _panel(
@@ -161,12 +166,21 @@ def coverage_scenes(request: Request) -> list[Scene]:
         for scene, x in ((coverage, own), (misses, (1 - own) / 2)):
             scene.line([x, x], [-y - 0.4, -y + 0.4], INK, width=1, dash="dashed")
     columns = {"method": line.labels, "interval": rows["interval"], "level": rows["level"]}
+    for scene in (coverage, misses):  # a share has no values beyond these
+        scene.x = replace(
+            scene.x,
+            low=max(scene.x.low, -scene.x.high / 25),
+            high=min(scene.x.high, 1 + (1 - scene.x.low) / 25),
+        )
     return _finished([coverage, misses, widths], line, columns)
 
 
 def _finished(scenes: list[Scene], line: Lineup, columns: dict[str, Any]) -> list[Scene]:
     scenes[0].columns = columns
-    scenes[0].title += f" at {line.place}" * bool(line.place)
+    scenes[0].heading = line.place
+    lines = max(text.count("\n") for _, text in scenes[0].y.ticks) + 1
+    for scene in scenes:
+        scene.depth = max((0.7 + lines) * len(line.labels), 9)
     return scenes
 
 
@@ -183,7 +197,7 @@ def _axis(label: str, tables: Sequence[pd.DataFrame], *also: float) -> Axis:
 def _panel(
     line: Lineup, title: str, label: str, tables: Sequence[pd.DataFrame], ideal: float, named: str = ""
 ) -> Scene:
-    ticks = [(-float(i), scales.folded(text)) for i, text in enumerate(line.labels)]
+    ticks = [(-float(i), scales.folded(text, 3)) for i, text in enumerate(line.labels)]
     scene = Scene(title, _axis(label, tables, ideal), Axis("", 0.4 - len(ticks), 0.6, False, ticks, True))
     if np.isfinite(ideal):
         scene.line([ideal, ideal], [scene.y.low, scene.y.high], INK, named, width=1, dash="dashed")
@@ -208,14 +222,19 @@ def _texts(line: Lineup, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
 
 def _cost(line: Lineup, groups: Sequence[tuple[str, str, Any]]) -> Scene:
     rows, fits = line.misses(), line.cells.rows["fits"]
+    x = scales.spanning("Fits of each candidate", fits, True)
+    ticks = (
+        scales.round_ticks(x)
+        if fits.max() > 6 * fits.min()
+        else [(each, str(each)) for each in fits.agg(["min", "max"])]
+    )
     scene = Scene(
-        f"{MISS} against cost", scales.spanning("Fits of each candidate", fits, True), _axis(MISS, [rows])
+        f"{MISS} against cost", replace(x, ticks=ticks[:: len(ticks) // 7 + 1]), _axis(MISS, [rows])
     )
     texts = _texts(line, rows, f"{MISS}: ")
     texts["reading"] += [f"; {count:,} fits" for count in fits[rows.index]]
-    for label, colour, index in groups:
+    for _, colour, index in groups:
         value, half = rows["value"].mask(rows["doubtful"])[index], ERRORS * rows["se"][index]
         scene.bars(fits[index].to_numpy(), value - half, value + half, colour)
-        scene.line(fits[index], value * np.nan, colour, label)
         scene.mark(texts.loc[index], fits[index], rows["value"][index], colour, 7)
     return scene

@@ -114,10 +114,10 @@ def stepped_axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:
     return Axis(words.axis(key), -0.5, max(len(found), 1) - 0.5, False, ticks, labelled), places
 
 
-def folded(label: str) -> str:
-    """On two short lines at most. A longer one loses its middle, since labels often differ at the end."""
-    lines = textwrap.wrap(label, 22) or [label]
-    return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{label[-21:]}"])
+def folded(label: str, most: int = 2) -> str:
+    """On a few short lines. A longer one loses its middle, since labels often differ at the end."""
+    lines = [line.replace("\0", " ") for line in textwrap.wrap(label.replace(" = ", "\0=\0"), 22) or [label]]
+    return "\n".join(lines if len(lines) <= most else [*lines[: most - 1], f"…{label[-21:]}"])
 
 
 def label_colours(key: str, found: Sequence[Any]) -> dict[Any, str]:

@@ -50,6 +50,8 @@ class Scene:
     dots: pd.DataFrame | None = None  # x, y and colour of replications, which only the explorer draws
     columns: dict[str, Any] = field(default_factory=dict)  # what is shown but not in the summary, by its row
     notes: list[str] = field(default_factory=list)  # for the caption
+    heading: str = ""  # what it shares with the other panels, where their titles do not say
+    depth: float = 0  # its height in lines of text, in a plot with a row for each method
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", **style: Any) -> None:
         """A line breaks at NaN. Far beyond the axis it is cut short: a browser cannot draw to 1e30."""
