@@ -4,10 +4,13 @@ VENV ?= .venv
 TRIALS ?= 200
 BIN := $(VENV)/bin
 
-.PHONY: paper schema test lint bench faults
+.PHONY: paper gallery schema test lint bench faults
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
+
+gallery: $(VENV)/.has-sklearn
+	$(BIN)/python -m jobs.gallery.build
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n 2 --dist loadfile

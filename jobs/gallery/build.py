@@ -1,0 +1,46 @@
+"""Run the gallery's studies, and rewrite the figures and tables of docs/gallery.md. A second run resumes.
+
+python -m jobs.gallery.build [FOLDER FOR THE STORES [NAME…]]
+"""
+
+import re
+import sys
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import cvdist
+from jobs.gallery import published, questions
+
+HERE = Path(__file__).parent
+STUDIES = {
+    "screening": published.screening,
+    "tuning": published.tuning,
+    "small-samples": published.small_samples,
+    "autoregression": published.autoregression,
+    "intervals": published.intervals,
+    "stratifying": questions.stratifying,
+    "auc": questions.auc,
+}
+
+
+def publish(name: str, store: Path, docs: Path) -> None:
+    """The table goes between the page's two comments that name the study."""
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    table = STUDIES[name](store, figure)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(docs / f"images/gallery-{name}.png", dpi=110)
+    page = (docs / "gallery.md").read_text("utf-8")
+    before, start, _, end, after = re.split(f"(<!-- /?{name} -->)", page)
+    (docs / "gallery.md").write_text(f"{before}{start}\n\n{table.strip()}\n\n{end}{after}", "utf-8")
+
+
+def main(stores: str = "gallery-output", *names: str) -> None:
+    for name in names or STUDIES:
+        cvdist.run(HERE / name / "study.toml", store := Path(stores, f"{name}.zarr"))
+        publish(name, store, HERE.parent.parent / "docs")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
