@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from cvdist.store.shards import empty_outcomes, shard_files
 from cvdist.store.tally import FAILURES_KEPT, Failure, Tally, accumulate
 from cvdist.study.values import label
 
-_FINGERPRINTED, _DISTINCT = 32, 4  # fewer distinct outcomes can repeat by chance
+_FINGERPRINTED = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,12 +144,15 @@ def _compute(block: Block, rows: list[int], replications: range, piece: Piece) -
     if last and last.outcomes.selected[:, -1].max() < 0:
         stop_if_broken(block.canary, None if has_succeeded else case, tally.failures[-1].traceback)
     outcomes = np.hstack(first)[:, :_FINGERPRINTED]
-    if (
-        case.recipe.code
-        and not block.held
-        and np.unique(np.nan_to_num(outcomes), axis=1).shape[1] >= _DISTINCT
-    ):
+    if case.recipe.code and not block.held and _cannot_recur(outcomes):
         tally.fingerprints = [hashlib.sha256(outcomes.tobytes()).hexdigest()[:12]]
+
+
+def _cannot_recur(outcomes: np.ndarray) -> bool:
+    """By chance. A few error rates can, since they are fractions with small denominators."""
+    values = np.unique(outcomes[np.isfinite(outcomes)]).tolist()
+    real = sum(abs(Fraction(each).limit_denominator(10**4) - each) > 1e-12 * abs(each) for each in values)
+    return real >= 4 or np.unique(np.nan_to_num(outcomes), axis=1).shape[1] >= 16
 
 
 def _note_failures(tally: Tally, case: Case, found: Simulated) -> None:
