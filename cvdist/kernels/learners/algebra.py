@@ -2,7 +2,7 @@
 
 from cvdist.kernels.lanes import Lanes, Matrix, Row, inner
 from cvdist.kernels.learners.vectors import if_below, inlined, splat
-from cvdist.kernels.simd import clip, fma, total
+from cvdist.kernels.simd import fma
 
 RUN = 12  # rows whose products are added at once: they stay in the first-level cache
 SPARE = 4  # rows and columns past its size that a matrix needs, since they are taken a few at a time
@@ -72,23 +72,3 @@ def solve(A: Matrix, size: int, x: Row) -> None:
         row, known = A[i], -x[i]
         for j in range(i):
             x[j] = fma(row[j], known, x[j])
-
-
-@inner
-def descend(A: Matrix, size: int, terms: Matrix, w: Row, live: Lanes, tolerance: Lanes, sweeps: int) -> Lanes:
-    """Minimize ½w′(A + D)w − c′w + Σ tⱼ|wⱼ| by cyclic coordinate descent, in the lanes where `live` is 1.
-
-    A has both halves and a diagonal of 0. The rows of `terms` are c, t, D and 1/D. A lane stops once
-    Σ Dⱼ·(a sweep's change in wⱼ)² is within its tolerance. Returns 1 in those that have not.
-    """
-    linear, thresholds, diagonal, inverses = terms[0], terms[1], terms[2], terms[3]
-    for _ in range(sweeps):
-        change = splat(0.0)
-        for j in range(size):
-            pull = linear[j] - dot(A[j], w, size)
-            new = if_below(0.0, live, (pull - clip(pull, -thresholds[j], thresholds[j])) * inverses[j], w[j])
-            change, w[j] = fma((new - w[j]) * diagonal[j], new - w[j], change), new
-        live = if_below(tolerance, change, live, 0.0)
-        if total(live) == 0:
-            break
-    return live

@@ -6,13 +6,14 @@ import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Matrix, Row, inner, pointer
-from cvdist.kernels.learners.algebra import descend, dot
+from cvdist.kernels.learners.algebra import dot, factor
+from cvdist.kernels.learners.descent import MOST_INFLATION, descend
 from cvdist.kernels.learners.rows import scaler_variance
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, splat, store_rows
 from cvdist.kernels.simd import fma, root, total
 
 _TOLERANCE = 1e-20  # of a sweep's squared change in the fitted values, beside the targets' sum of squares
-_SWEEPS, _ROUNDS = 400, 300
+_ROUNDS = 300
 _DAMPING = 1e-11  # lets a Newton step on dependent columns run on until one of them drops out
 
 
@@ -31,7 +32,7 @@ def fill_lasso(
     """
     _, candidates, _, size = out.shape
     p, A, terms, centred = size - 1, matrix(work, 0), matrix(work, 1), scaled or intercept
-    variances, squares, w = terms[4], terms[5], terms[6]
+    variances, squares, w, spare = terms[4], terms[5], terms[6], matrix(work, 2)
     for group in range(len(out) // WIDTH):
         M = matrix(moments, group)
         means, count = M[size], M[size][size]
@@ -41,12 +42,18 @@ def fill_lasso(
                 A[i][j] = A[j][i] = fma(uncentred * means[i], means[j], M[i][j])
             squares[i], A[i][i] = A[i][i], splat(0.0)
             variances[i] = scaler_variance(M[i][i], means[i], count) if scaled else splat(1.0)
+        # Where several fits are equally good, only plain sweeps from 0 end at scikit-learn's.
+        for i in range(p):
+            for j in range(i):
+                spare[i][j] = A[i][j]
+            spare[i][i] = if_below(0.0, squares[i], squares[i], 1.0)
+        unique = if_below(factor(spare, p, squares), MOST_INFLATION, 1.0, 0.0)
         for c in range(candidates):
             for j in range(p):
                 terms[0][j], terms[1][j] = A[p][j], penalties[c, 0] * count * root(variances[j])
                 terms[2][j] = fma(penalties[c, 1] * count, variances[j], squares[j])
                 terms[3][j], w[j] = if_below(0.0, squares[j], 1.0 / terms[2][j], 0.0), splat(0.0)
-            live = descend(A, p, terms, w, splat(1.0), _TOLERANCE * squares[p], np.int64(_SWEEPS))
+            live = descend(A, p, terms, w, splat(1.0), _TOLERANCE * squares[p], unique, spare)
             constant = (means[p] if intercept else splat(0.0)) - (dot(w, means, p) if centred else splat(0.0))
             w[p] = if_below(0.0, live, np.nan, constant)
             store_rows(

@@ -10,7 +10,8 @@ import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Matrix, Row, below, inner, pointer
-from cvdist.kernels.learners.algebra import RUN, SPARE, add_products, descend, dot, factor, solve
+from cvdist.kernels.learners.algebra import RUN, SPARE, add_products, dot, factor, solve
+from cvdist.kernels.learners.descent import descend
 from cvdist.kernels.learners.rows import count_rows, list_rows, scaler_variance
 from cvdist.kernels.learners.vectors import (
     WIDTH,
@@ -47,7 +48,7 @@ class Fit(NamedTuple):
     chances: Matrix  # of a run of rows: the outputs' probabilities, then a residual
     weighted: Matrix
     blocks: Matrix  # the curvature: a matrix for each pair of outputs
-    system: Matrix
+    system: Matrix  # and below it, room for `descend`
 
 
 @kernel
@@ -335,7 +336,9 @@ def _sparse_step(fit: Fit, live: Lanes, stride: Lanes) -> Lanes:
         vectors[0][i] = fma(vectors[2][i], w[i], dot(fit.system[i], w, size)) - slope[i]
         vectors[1][i], new[i] = vectors[_LASSO][i], w[i]
     rough = if_below(1e-3, stride, 1e-7 * stride * stride, 1e-18)
-    unsolved = descend(fit.system, size, vectors, new, live, rough, np.int64(300))
+    unsolved = descend(
+        fit.system, size, vectors, new, live, rough, splat(1.0), below(fit.system, size + SPARE)
+    )
     for i in range(size):
         slope[i] = w[i] - new[i]
     return if_below(1e-3, stride, 1.0, unsolved)

@@ -35,7 +35,7 @@ class Logistic:
             zeros(1, min(n, sets.rows.shape[1]) + 1, blocks(q + SPARE) * WIDTH + 1),
             zeros(3, max(VECTORS, RUN), max(size + len(classes) + SPARE, RUN)),
             zeros(1, outputs * (outputs + 1) // 2 * (q + SPARE), q + SPARE),
-            zeros(1, size + SPARE, size + SPARE),
+            zeros(1, 2 * size + 3 * SPARE, size + SPARE),
         )
         options = self.scaled, self.balanced, self.constant, bool(self.constant) and not self.liblinear
         weights = np.empty((blocks(sets.size) * WIDTH, len(order), outputs, q))

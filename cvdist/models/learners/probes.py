@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.losses import ClassMetric, Loss, Metric
+from cvdist.kernels.learners.ranks import fill_wins
+from cvdist.losses import Auc, ClassMetric, Loss, Metric
 from cvdist.models.learners.outputs import Outputs
 from cvdist.models.learners.sets import Sets, packed
 
@@ -25,6 +26,8 @@ class Probe(NamedTuple):
             flat, y = predicted.reshape(-1, *predicted.shape[2:]), self.outcomes[0]
             if self.chances is not None and isinstance(metric, ClassMetric):
                 return metric.weighted(self.chances[:, None], flat, self.drawn).reshape(predicted.shape[:2])
+            if isinstance(metric, Auc):
+                return _auc_loss(flat, y).reshape(predicted.shape[:2])
             y = y if (classes := getattr(metric, "classes", None)) is None else classes[y]
             return metric.scores(y[None], flat[:, None], np.array([len(y)])).reshape(predicted.shape[:2])
         if self.chances is None and not len(outputs.classes):
@@ -37,6 +40,13 @@ class Probe(NamedTuple):
         return np.asarray(
             sum((outputs.errors(str(loss), y, self.noise) * each).mean(axis=-1) for y, each in pairs)
         )
+
+
+def _auc_loss(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """As `Auc.scores`, by (fit,). Sorting values is many times quicker than sorting their positions."""
+    low, high = (np.sort(np.compress(codes == code, scores, axis=1)) for code in (0, 1))
+    fill_wins(low, high, wins := np.empty(len(scores)))
+    return 1 - wins / (low.shape[1] * high.shape[1] or np.nan)
 
 
 def rows_of(X: np.ndarray) -> Sets:

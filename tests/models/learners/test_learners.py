@@ -16,7 +16,7 @@ from tests.models.learners.rig import (
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-TIGHT = "tol=1e-12, max_iter=100000"
+TIGHT = "tol=1e-12, max_iter=20000"
 NEWTON = 'solver="newton-cg", tol=1e-11, max_iter=1000'
 # Each with its loss, its number of classes, and how near it must be.
 LEARNERS = {
@@ -45,6 +45,7 @@ INPUTS = {
     "constant": lambda Z: np.column_stack((Z[:, :3], np.full(len(Z), 3.0), 0 * Z[:, 0], Z[:, 3] > 1.5)),
     "collinear": lambda Z: np.column_stack((Z[:, :4], Z[:, 0] - 2 * Z[:, 1])),
     "uneven": lambda Z: Z[:, :4] * [1, 30, 0.1, 1] + [0, 0, 0, 20],
+    "correlated": lambda Z: Z[:, :6] + 5 * Z[:, 6:7],
     "tied": lambda Z: np.round(Z[:, :3]),
     "separable": lambda Z: Z[:, :5],
     "wide": lambda Z: Z,
