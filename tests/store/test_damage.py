@@ -5,6 +5,7 @@ import pytest
 
 import cvdist
 from cvdist import RunError
+from cvdist.store.lease import lease
 from tests.support import assert_same_store, assert_same_summary, snapshot, study
 
 STUDY = study(gamma=[0.25, 0.5], replications=50, block_size=32, candidates=["pruned", "full"])
@@ -95,3 +96,15 @@ def test_losing_both_manifests_is_named(sound, store):
         (store / name).unlink()
     with pytest.raises(RunError, match=r"zarr\.json and its copy"):
         cvdist.run(STUDY | {"seed": 5}, store)
+
+
+def test_a_shard_in_the_place_of_another_is_found_and_left_to_a_run_that_holds_the_store(run, sound, store):
+    shutil.copytree(sound, store)
+    shutil.copy(store / "e/estimate/c.0.0.0.1", store / "e/estimate/c.0.0.0.0")
+    with lease(store):
+        before = snapshot(store / "_ledger/blocks"), snapshot(store / "_ledger/merged")
+        assert cvdist.verify(store).damaged == ["e/estimate/c.0.0.0.0"]
+        assert (snapshot(store / "_ledger/blocks"), snapshot(store / "_ledger/merged")) == before
+    assert not cvdist.verify(store).ok
+    run(STUDY, store)
+    assert_same_store(store, sound)

@@ -1,13 +1,20 @@
 """A store of each released format must keep opening. Its fixture is never made again."""
 
+import itertools
+import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 
 import cvdist
-from tests.support import ROOT, snapshot
+from cvdist.runner.work import find_work
+from cvdist.store.lease import lease
+from cvdist.study.load import load_study
+from tests.support import ROOT, assert_same_store, assert_same_summary, snapshot
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -45,3 +52,87 @@ def test_its_study_still_runs_and_extends_it(run, released):
     assert snapshot(released) == before
     assert run(FIXTURES / "format-1.toml", released, replications=20).complete
     assert cvdist.verify(released).ok
+
+
+def format_of(store):
+    return json.loads((store / "zarr.json").read_text())["attributes"]["format_version"]
+
+
+def test_reading_it_writes_nothing(released, cli):
+    before = snapshot(released), sorted(released.rglob("*"))
+    for command in ("summary", "status", "verify"):
+        assert cli(command, released)[0] == 0
+    assert cli("plan", FIXTURES / "format-1.toml", "-o", released, "--replications", 50)[0] == 0
+    assert (snapshot(released), sorted(released.rglob("*"))) == before
+    assert cvdist.summarize(released).table[["bias", "sd"]].notna().all(axis=None)
+
+
+def test_its_upgrade_has_the_values_of_a_fresh_run_and_plain_xarray_reads_both(run, released, tmp_path):
+    def estimates():
+        cube = xarray.open_zarr(released, group="extended", consolidated=False, chunks=None)
+        return cube.estimate.sel(scheme="kfold", n=6, gamma=0.5, w0=0.5).values.tolist()
+
+    asked, before = load_study(FIXTURES / "format-1.toml").experiments["extended"], estimates()
+    keys = asked.model_dump(exclude_none=True) | {"replications": 21}
+    keys["schemes"] += [{"scheme": "kfold", "interval": "rows"}, {"scheme": "632", "resamples": 4}]
+    for store in (released, tmp_path / "fresh"):
+        run(FIXTURES / "format-1.toml", store)
+        run({"seed": 7, "experiments": {"extended": keys}}, store)
+    assert format_of(released) == 2
+    assert estimates()[:12] == before
+    assert_same_store(released, tmp_path / "fresh")
+    assert cvdist.verify(released).ok
+
+
+class Killed(Exception):
+    pass
+
+
+def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, tmp_path, monkeypatch):
+    asked = load_study(FIXTURES / "format-1.toml", 20)
+    work, then = find_work(asked, released), cvdist.summarize(released).table
+
+    def upgrade(store, files):
+        """Returns whether it was done within that many writes and deletions."""
+        left = iter(range(files))
+
+        def singly(method, pack):
+            def call(paths):
+                for path in paths:
+                    if next(left, None) is None:
+                        raise Killed
+                    method(pack(paths, path))
+
+            return call
+
+        with lease(store) as writer, monkeypatch.context() as patch:
+            write = singly(writer.write, lambda files, path: {path: files[path]})
+            delete = singly(writer.delete, lambda paths, path: [path])
+            patch.setattr(type(writer), "write", lambda _, files: write(files))
+            patch.setattr(type(writer), "delete", lambda _, paths: delete(paths))
+            try:
+                replace(work).commit(writer)
+            except Killed:
+                return False
+        return True
+
+    resumed = []
+    for files in itertools.count():
+        is_done = upgrade(store := shutil.copytree(released, tmp_path / str(files)), files)
+        assert_same_summary(cvdist.summarize(store).table, then)
+        resumed += [store] * (files % 16 == 9)
+        if is_done:
+            break
+    run(FIXTURES / "format-1.toml", released, replications=20)
+    assert len(resumed) > 2
+    for store in resumed:
+        run(FIXTURES / "format-1.toml", store, replications=20)
+        assert_same_store(store, released)
+        assert cvdist.verify(store).ok
+
+
+@pytest.mark.parametrize("variable", ["estimate", "risk", "risk_refit", "selected"])
+def test_a_shard_in_the_place_of_another_is_found_by_its_values(released, variable):
+    source, target = (f"extended/{variable}/c.0.0.0.{at}.0" for at in (1, 0))
+    shutil.copy(released / source, released / target)
+    assert cvdist.verify(released).damaged == [target]

@@ -1,0 +1,53 @@
+"""What people type for a scheme, and what they are told."""
+
+import pytest
+
+import cvdist
+from cvdist import InputError
+from cvdist.study.cells import cells_at
+from cvdist.study.load import load_study
+from tests.support import study
+
+
+@pytest.mark.parametrize(
+    ("keys", "hint"),
+    [
+        ({"repeats": 10}, 'scheme = "kfold", repeats = 10'),
+        ({"folds": 10}, "gamma = 0.1 gives 10"),
+        ({"k": 10}, "gamma = 0.1 gives 10"),
+        ({"stratified": True}, "stratify = true"),
+        ({"groups": "site"}, "params.groups"),
+        ({"loss": "auc"}, 'params = { loss = "1-auc" }'),
+        ({"schemes": "loo"}, 'gamma = "loo"'),
+        ({"schemes": "10-fold"}, 'Write "kfold"'),
+        ({"schemes": [{"scheme": "kfold", "k": 5}]}, "gamma = 0.1 gives 10"),
+        ({"schemes": [{"scheme": "holdout", "repeats": 5}]}, "use permutation"),
+        ({"schemes": [{"scheme": "632", "gamma": 0.2}]}, "takes no ratio"),
+        ({"schemes": [{"scheme": "632", "interval": "rows"}]}, "needs test sets from a ratio"),
+        ({"schemes": [{"scheme": "kfold", "interval": "bates"}]}, "Add repeats"),
+        ({"schemes": [{"scheme": "kfold", "repeats": 2}], "gap": 1}, "gap needs contiguous"),
+        ({"schemes": "rolling", "shuffle": True}, "follows the order"),
+        ({"schemes": [{"splitter": "Ridge()"}]}, "not a splitter"),
+        ({"model": "linear", "params": {"loss": "auc"}}, "1-auc"),
+        ({"model": "linear", "params": {"loss": "accuracy"}}, "zero_one"),
+        ({"schemes": [{"scheme": "kfold", "repeats": 10_001}]}, "10,000"),
+        ({"schemes": [{"scheme": "632", "resamples": 10**9}]}, "100,000"),
+        ({"n": 500, "gamma": "loo", "schemes": [{"scheme": "kfold", "repeats": 9999}]}, "limit of 1,000,000"),
+    ],
+)
+def test_the_hint(keys, hint):
+    with pytest.raises(InputError) as refusal:
+        cvdist.plan(study(**keys))
+    assert hint in str(refusal.value)
+
+
+def test_labels_and_spellings():
+    schemes = [{"scheme": "K-Fold", "stratify": True, "repeats": 10, "pool": False}, ".632+", 632, "0.632plus"]
+    entries = load_study(study(schemes=schemes)).experiments["e"].entries
+    assert [entry.label for entry in entries] == ["kfold(repeats=10, stratify)", "632+", "632"]
+
+
+@pytest.mark.parametrize(("scheme", "n", "gamma", "size"), [("kfold", 100, 1 - 0.95, 20), ("holdout", 25, 1 - 0.9, 3)])
+def test_a_ratio_with_float_noise_is_the_one_that_was_meant(scheme, n, gamma, size):
+    experiment = load_study(study(schemes=scheme, n=n, gamma=gamma)).experiments["e"]
+    assert cells_at(experiment, n).existing[0].splitting.size == size
