@@ -4,7 +4,7 @@ VENV ?= .venv
 TRIALS ?= 200
 BIN := $(VENV)/bin
 
-.PHONY: paper gallery schema test lint bench faults
+.PHONY: paper gallery schema test lint bench faults trials
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
@@ -30,6 +30,9 @@ faults: $(VENV)/.has-test
 
 schema: $(VENV)/.has-core
 	$(BIN)/python -m cvdist.study.editors
+trials: $(VENV)/.has-test
+	$(BIN)/python -m tests.benchmarks.errors
+	$(BIN)/python -m tests.benchmarks.stopping
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cvdist needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

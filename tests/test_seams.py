@@ -52,7 +52,7 @@ def test_a_toy_of_each_reaches_the_store_the_summary_and_a_plot(monkeypatch, sto
     exact = 15 / np.array([6, 4]) ** 3  # the excess is the square of a mean of 6 or 4 normal rows
     assert (np.abs(rows["cubed"] - exact) < 4 * rows["cubed_se"]).all()
     assert "cubed" in cli("summary", store, "--format", "csv")[1].splitlines()[0].split(",")
-    axes = cvdist.plots.figure(cvdist.plots.curves(summary, "cubed")).axes[0]
+    axes = cvdist.plots.figure(cvdist.plots.curves(summary, "cubed", backend="matplotlib")).axes[0]
     assert "Cubed excess" in axes.get_ylabel()
     assert any(np.array_equal(line.get_ydata(), rows["cubed"]) for line in axes.lines)
     assert cvdist.verify(store).ok

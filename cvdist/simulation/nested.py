@@ -21,7 +21,7 @@ class Procedure:
         self.outer, self.inner, self.fitter = outer, inner, outer.fitter
         self.y, self.groups = self.fitter.y, self.fitter.groups
         self.keys = np.array([derive(key, _STREAM) for key in outer.keys], np.uint64)
-        self.selected = np.empty(0, np.int16)  # by (data set, split), in the last call
+        self.selected = np.full(len(self.keys), -1, np.int16)  # in each replication, on all its rows
 
     def inputs(self, replication: int) -> Any:
         return self.fitter.inputs(replication)
@@ -36,17 +36,19 @@ class Procedure:
         risks: bool = True,
     ) -> Scored:
         if targets is None:
-            self.selected = self._select(owners, design)
+            selected = self._select(owners, design)
         else:  # one design set, scored in two ways
-            self.selected = self._select(owners, design[:, :1]).repeat(design.shape[1], axis=1)
-        chosen = np.maximum(self.selected, 0)
+            selected = self._select(owners, design[:, :1]).repeat(design.shape[1], axis=1)
+        if design.shape[2] == self.outer.n and (design == np.arange(self.outer.n)).all():
+            self.selected[owners] = selected[:, 0]
+        chosen = np.maximum(selected, 0)
         if isinstance(self.fitter, Replication):  # for which the other candidates' fits would be costly
             rows, risk = self.fitter.score(owners, design, test, targets=targets, risks=risks, only=chosen)
         else:
             rows, risk = self.fitter.score(owners, design, test, targets=targets, risks=risks)
             v, s = np.indices(chosen.shape)
             rows, risk = rows[chosen, v, s][None], risk[chosen, v, s][None]
-        rows[:, self.selected < 0], risk[:, self.selected < 0] = np.nan, np.nan
+        rows[:, selected < 0], risk[:, selected < 0] = np.nan, np.nan
         return Scored(rows, risk)
 
     def _select(self, owners: np.ndarray, design: np.ndarray) -> np.ndarray:

@@ -109,7 +109,7 @@ def _fill(sheet: Sheet, fitter: Fitter, members: Members, batch: Batch) -> None:
     view, plain = view_of(fitter, members, batch), fitter if isinstance(fitter, Replication) else None
     sheet.risk_refit[:] = view.refit_risk()
     if isinstance(view.fitter, Procedure):
-        sheet.selected = view.fitter.selected[:, 0]
+        sheet.selected = view.fitter.selected
     if plain and plain.variance is not None:
         sheet.variances[batch.replications[0]] = plain.variance
     undefined, groups = _UNDEFINED.format(members.metric.name) if members.metric else "", {}  # type: ignore[var-annotated]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,14 @@ _VALUES = 1 << 19  # in one call of a fitter
 _SPLITS_TOGETHER = 32  # kernels fit this many side by side
 _PAIRS_STREAM = 1 << 39  # past any resample
 _MOST_CLASSES = 10
+
+
+class _Whole(NamedTuple):
+    """Of the fit to all rows, by (candidate, data set)."""
+
+    risk: np.ndarray
+    apparent: np.ndarray
+    paired: np.ndarray  # its score where targets and predictions are paired at random
 
 
 @dataclass(frozen=True)
@@ -92,35 +100,58 @@ class View:
         return scores
 
     def refit_risk(self) -> np.ndarray:
-        return self._whole[1][..., 0]
+        return self._whole.risk
 
     def apparent(self) -> Assessment:
-        rows = np.arange(self.n)[None, None]
-        return Assessment(self.measure(self._whole[0][:, :, :1, : self.n], rows)[..., 0], self.refit_risk())
+        return Assessment(self._whole.apparent, self._whole.risk)
 
     def no_information(self) -> np.ndarray:
         if self.members.metric and self.members.metric.no_information is not None:
             return np.array(self.members.metric.no_information)
-        return self.measure(self._whole[0][:, :, 1:], self._pairs[1][:, None])[..., 0]
+        return self._whole.paired
 
     @functools.cached_property
-    def _whole(self) -> tuple[np.ndarray, np.ndarray]:
+    def _whole(self) -> _Whole:
         """The fit to all rows, scored in one go on all that the splittings need of it."""
         uses, metric = {use for each in self.splittings for use in each.uses}, self.members.metric
-        rows, targets = np.broadcast_to(np.arange(self.n), (len(self), 1, self.n)), None
-        test = rows if uses else rows[..., :0]
         if "no_information" in uses and not (metric and metric.no_information is not None):
-            both = np.full((2, len(self), 2, self._pairs.shape[2]), -1)
-            both[:, :, :1, : self.n], both[:, :, 1] = rows, self._pairs
-            rows, test, targets = rows.repeat(2, axis=1), both[0], self._own(both[1])
-        scored = self.fitter.score(
-            self.owners, self._own(rows), self._own(test), targets=targets, risks=self.risks
-        )
-        return scored.rows, scored.risk if self.risks else np.zeros(scored.rows.shape[:3])
+            pairs = self.n * (self._strata.max() + 1) if self._pairs_by_class else min(self.n**2, PAIRS)
+            size = max(_VALUES // (len(self.members.model.candidates) * pairs), 1)
+            parts = (self.some(slice(at, at + size))._with_pairs() for at in range(0, len(self), size))
+            return _Whole(*map(np.hstack, zip(*parts, strict=True)))
+        rows = np.arange(self.n)[None, None]
+        if not uses:
+            rows = self._own(np.broadcast_to(rows, (len(self), 1, self.n)))
+            risk = self.fitter.score(self.owners, rows, np.empty((len(self), 1, 0), np.int64)).risk[..., 0]
+            return _Whole(risk, np.nan * risk, np.nan * risk)
+        fits = self.fit(Splits(rows, rows))
+        return _Whole(fits.risk[..., 0], fits.score[..., 0], np.nan * fits.risk[..., 0])
 
-    @functools.cached_property
+    @property
+    def _pairs_by_class(self) -> bool:
+        """Then one target of each class stands for all of them."""
+        return bool(self.members.classifies) and self.has_row_losses
+
+    def _with_pairs(self) -> _Whole:
+        rows, pairs = np.broadcast_to(np.arange(self.n), (len(self), 2, self.n)), self._pairs
+        both = np.full((2, len(self), 2, pairs.shape[2]), -1)
+        both[:, :, 0, : self.n], both[:, :, 1] = rows[:, 0], pairs
+        design, test, targets = map(self._own, (rows, *both))
+        losses, risk = self.fitter.score(self.owners, design, test, targets=targets, risks=self.risks)
+        apparent = self.measure(losses[:, :, :1, : self.n], rows[:, :1])[..., 0]
+        if self._pairs_by_class:
+            means = np.ascontiguousarray(losses[:, :, 1]).reshape(*apparent.shape, -1, self.n).mean(axis=3)
+            paired = sum(means[..., c] * (self._strata == c).mean(axis=1) for c in range(means.shape[2]))
+        else:
+            paired = self.measure(losses[:, :, 1:], pairs[1][:, None])[..., 0]
+        return _Whole(risk[..., 0] if self.risks else np.zeros(apparent.shape), apparent, paired)
+
+    @property
     def _pairs(self) -> np.ndarray:
         """The rows of x and of y, by (2, data set, pair): all pairs, or a sample of too many."""
+        if self._pairs_by_class:
+            firsts = (self._strata[:, None] == np.arange(self._strata.max() + 1)[:, None]).argmax(axis=2)
+            return np.array([np.tile(np.arange(self.n), firsts.shape), firsts.repeat(self.n, axis=1)])
         if self.n**2 <= PAIRS:
             return np.broadcast_to(np.indices((self.n, self.n)).reshape(2, 1, -1), (2, len(self), self.n**2))
         drawn = resamples(self.keys, _PAIRS_STREAM, 2 * -(-PAIRS // self.n), self.n)[0]
@@ -171,7 +202,7 @@ def width(splitting: Splitting) -> int:
 
 
 def sets_at_once(members: Members, splittings: Sequence[Splitting]) -> int:
-    each = max(max(width(s), s.n * min(s.splits, _SPLITS_TOGETHER)) for s in splittings)
+    each = max(s.n * min(s.splits, _SPLITS_TOGETHER) for s in splittings)
     return max(_VALUES // (len(members.model.candidates) * each), 1)
 
 

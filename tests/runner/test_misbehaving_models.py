@@ -1,6 +1,7 @@
 """Models that repeat themselves, hang, warn, or fail for a while."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,12 +19,11 @@ BUILT, DRAWN = "self.mode = mode", "rng.standard_normal(n)"
 def edited(model):  # noqa: F811
     def write(*pairs):
         reference = model()
-        with open(reference.rpartition(":")[0], "r+") as file:
-            text = file.read()
-            for old, new in zip(pairs[::2], pairs[1::2], strict=True):
-                assert old in text
-                text = text.replace(old, new)
-            file.seek(0), file.truncate(), file.write(text)
+        text = (path := Path(reference.rpartition(":")[0])).read_text()
+        for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+            assert old in text
+            text = text.replace(old, new)
+        path.write_text(text)
         return reference
 
     return write
@@ -74,8 +74,10 @@ def test_warnings_are_counted_and_an_exit_is_a_traceback(run, edited, store, cli
     assert "UserWarning: odd #" in cli("status", store)[1]
 
 
-def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_block(run, edited, store, tmp_path):
-    hang = "        if len(y) == 8 and y[0] > 2.2: sum(range(10**12))\n"  # it never releases the GIL
+def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_block(
+    run, edited, store, tmp_path
+):
+    hang = "        if len(y) == 8 and y[0] > 1.9: sum(range(10**12))\n"  # it never releases the GIL
     result = run(study(model=edited(FIT, hang + FIT), **ONE, timeout=1), store)
     run(study(**ONE), tmp_path / "sound")
     found, sound = (values(each).estimate.values.ravel() for each in (store, tmp_path / "sound"))
@@ -114,7 +116,10 @@ def test_retry_failed_gives_the_undisturbed_run(run, edited, store, tmp_path, ke
 
 def test_a_cell_that_mostly_fails_is_never_best_and_a_huge_loss_is_flagged(run, edited, store):
     faults = "        if len(y) == 4 and abs(y.mean()) > 0.02: 1 / 0\n        if len(y) == 2 and y[0] > 2: return 1e100\n"  # noqa: E501
-    run(study(model=edited(FIT, faults + FIT), gamma=[0.25, 0.5, 0.75], schemes="holdout", replications=200), store)
+    run(
+        study(model=edited(FIT, faults + FIT), gamma=[0.25, 0.5, 0.75], schemes="holdout", replications=200),
+        store,
+    )
     optimum = cvdist.summarize(store).optimum("risk")
     assert optimum["risk"].idxmin() == 1
     assert optimum["best"].tolist() == [True, False, False]
@@ -136,5 +141,10 @@ def test_a_risk_from_a_few_rows_is_flagged_where_it_blurs_a_statistic(run, store
     table = {"path": str(store.with_name("t.csv")), "target": "y"}
     rows = np.random.default_rng(0).standard_normal((442, 2))
     np.savetxt(table["path"], rows, delimiter=",", header="x,y", comments="")
-    run(study(model="table", n=[40, 430], **ONE, params=table, candidates=["Ridge()"], replications=20), store)
-    assert ["noisy_risk:mse_refit" in each for each in cvdist.summarize(store).table["flags"]] == [False, True]
+    run(
+        study(model="table", n=[40, 430], **ONE, params=table, candidates=["Ridge()"], replications=20), store
+    )
+    assert ["noisy_risk:mse_refit" in each for each in cvdist.summarize(store).table["flags"]] == [
+        False,
+        True,
+    ]

@@ -94,13 +94,20 @@ def test_a_swept_parameter_keeps_its_name_where_a_statistic_or_an_output_has_it(
 
 def test_swept_learners_see_the_same_data_and_versus_pairs_them(run, store, cli):
     learners = {"zero": ["pruned"], "mean": ["full"], "either": ["pruned", "full"]}
-    run(study(gamma=0.25, schemes=["kfold", "apparent"], sweep={"candidates": learners}, replications=64), store)
+    run(
+        study(gamma=0.25, schemes=["kfold", "apparent"], sweep={"candidates": learners}, replications=64),
+        store,
+    )
     estimate, summary = values(store).estimate.sel(n=8), cvdist.summarize(store)
     folds = estimate.sel(scheme="kfold", gamma=0.25)
-    assert folds.sel(candidates="either", drop=True).equals(folds.sel(candidates=["zero", "mean"]).min("candidates"))
+    assert folds.sel(candidates="either", drop=True).equals(
+        folds.sel(candidates=["zero", "mean"]).min("candidates")
+    )
     apart = (folds.sel(candidates="mean") - folds.sel(candidates="zero")).values.reshape(2, 32).mean(axis=0)
     row = summary.versus("candidates", "zero").query("scheme == 'kfold' and candidates == 'mean'")
-    assert row[["estimate", "estimate_se"]].values[0] == pytest.approx([apart.mean(), apart.std(ddof=1) / 32**0.5])
+    assert row[["estimate", "estimate_se"]].values[0] == pytest.approx(
+        [apart.mean(), apart.std(ddof=1) / 32**0.5]
+    )
     assert summary.versus("scheme", "apparent")["scheme"].tolist() == ["kfold"] * 3
     assert cli("summary", store, "--versus", "candidates=zero")[0] == 0
     assert "Did you mean 'zero'" in cli("summary", store, "--versus", "candidates=zer")[2]

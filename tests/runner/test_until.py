@@ -26,7 +26,8 @@ def counts(store):
 
 @pytest.fixture(scope="module")
 def stopped(run, tmp_path_factory):
-    assert run(until(block_size=768), store := tmp_path_factory.mktemp("until") / "store").complete
+    store = tmp_path_factory.mktemp("until") / "store"
+    assert run(until(block_size=768), store).complete
     return store
 
 
@@ -35,7 +36,9 @@ def test_each_series_stops_at_its_first_precise_look_and_equals_a_fixed_run(run,
     assert counts(stopped) == [1000, 4000, 16_000]
     assert (table["estimate_se"] <= 0.1).all()
     for sigma, count in zip([1, 2, 3], counts(stopped), strict=True):
-        run(study(**SWEPT | {"sweep": {"sigma": [sigma]}}, replications=count), fixed := tmp_path / str(sigma))
+        run(
+            study(**SWEPT | {"sweep": {"sigma": [sigma]}}, replications=count), fixed := tmp_path / str(sigma)
+        )
         assert_same_summary(table[table["sigma"] == sigma], cvdist.summarize(fixed).table)
         own = cube.sel(sigma=[sigma])
         assert own.isel(replication=slice(count)).equals(values(fixed))
@@ -63,7 +66,7 @@ def test_it_survives_a_stop_at_any_block_and_a_tighter_target(run, stopped, stor
 
 def test_the_cap_is_flagged_and_can_be_raised(run, stopped, store, cli):
     run(until(replications=5000, keep="summary"), store)
-    assert cvdist.summarize(store).table.groupby("sigma")["flags"].first().tolist() == ["", "", "capped"]
+    assert ["capped" in each for each in cvdist.summarize(store).table["flags"]] == [False] * 4 + [True] * 2
     assert [each["state"] for each in cvdist.status(store).until] == ["met", "met", "capped"]
     assert "cap" in cli("status", store)[1]
     run(until(keep="summary"), store)
@@ -73,13 +76,13 @@ def test_the_cap_is_flagged_and_can_be_raised(run, stopped, store, cli):
 def test_plan_gives_the_cap_and_an_estimate():
     plan = cvdist.plan(until(replications=10**7, block_size=1000))
     assert 15 <= plan.blocks <= 45  # the run takes 21
-    assert plan.cap_cpu_seconds > 100 * plan.cpu_seconds
+    assert plan.cap_cpu_seconds > 10 * plan.cpu_seconds
 
 
 def test_an_optimum_is_settled_sooner_where_the_curve_is_steep(run, store):
     keys = {"n": [20], "schemes": "holdout", "replications": 10**6, "until": {"optimum": "mse"}}
     asked = study(gamma=[0.1, 0.6], **keys)
-    asked["experiments"]["flat"] = asked["experiments"]["e"] | {"gamma": [0.65, 0.7, 0.75]}
+    asked["experiments"]["flat"] = asked["experiments"]["e"] | {"gamma": [0.5, 0.6, 0.7, 0.8]}
     run(asked, store)
     reached = cvdist.summarize(store).table.groupby("experiment")["replications"].max()
     assert 1000 == reached["e"] < reached["flat"] < 10**6

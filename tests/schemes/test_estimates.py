@@ -44,12 +44,25 @@ def test_the_bootstrap_estimates():
     b = np.mean([each[lacks[:, i], i].mean() for i in rows if lacks[:, i].any()])
     r = (min(b, z) - a) / (z - a)
     plus = 0.368 * a + 0.632 * b + (min(b, z) - a) * 0.368 * 0.632 * r / (1 - 0.368 * r)
-    optimism = np.mean([own.mean() - own[design].mean() for own, (design, _) in zip(each, splits, strict=True)])
+    optimism = np.mean(
+        [own.mean() - own[design].mean() for own, (design, _) in zip(each, splits, strict=True)]
+    )
     risk = np.mean([model.risk(model.fit(X[design], y[design], 3)) for design, _ in splits])
     found = outcomes_of(model, batch)
     assert 0 < r < 1
     assert found.estimate[:, 0] == pytest.approx([b, 0.368 * a + 0.632 * b, plus, a + optimism, a])
     assert found.risk[:, 0] == pytest.approx([risk] * 4 + [model.risk(full)])
+
+
+def test_one_target_of_each_class_gives_the_score_of_all_pairs():
+    class Classes(Line):
+        def sample(self, rng, n):
+            X = rng.standard_normal((n, 3))
+            return X, np.digitize(X[:, 0] + rng.standard_normal(n), [0, 1.5])
+
+    batch, told = batch_of(9, BOOTSTRAPS[2:3], replications=range(6)), Classes()
+    told.classifies = True
+    assert outcomes_of(told, batch).estimate == pytest.approx(outcomes_of(Classes(), batch).estimate)
 
 
 @pytest.mark.parametrize("scheme", [{"scheme": "kfold", "repeats": 2}, {"scheme": "permutation"}])
@@ -115,7 +128,9 @@ def test_fits_are_shared(schemes, fits):
     assert model.fits == fits + 1  # the fit to all rows, for risk_refit
 
 
-@pytest.mark.parametrize("model", [Line(), Location(candidates=["pruned", "full"])], ids=["plain", "compiled"])
+@pytest.mark.parametrize(
+    "model", [Line(), Location(candidates=["pruned", "full"])], ids=["plain", "compiled"]
+)
 def test_a_value_depends_neither_on_the_other_schemes_nor_on_the_batch(model):
     batch = batch_of(20, EVERY, replications=range(3), permutations=3)
     together = outcomes_of(model, batch)
@@ -127,14 +142,19 @@ def test_a_value_depends_neither_on_the_other_schemes_nor_on_the_batch(model):
 @pytest.mark.parametrize("inner", [None, {"scheme": "kfold", "gamma": 0.5, "repeats": 1}])
 @pytest.mark.parametrize(
     "model",
-    [Location(candidates=["pruned", "full"]), Autoregressive(candidates=[1, 2]), Linear(weights=[1, 0.5], group_size=2)],
+    [
+        Location(candidates=["pruned", "full"]),
+        Autoregressive(candidates=[1, 2]),
+        Linear(weights=[1, 0.5], group_size=2),
+    ],
     ids=["location", "ar", "linear"],
 )
 def test_built_in_models_stay_compiled_and_equal_the_plain_loop(model, inner):
     grouped = [{"scheme": "kfold", "group": True}] * isinstance(model, Linear)
     batch, members = batch_of(40, EVERY + grouped, permutations=3, inner=inner), Members.of(model)
     assert "plain" not in {members.path(each, bool(inner)) for each in batch.splittings}
-    fast, plain = (score(members, batch, path) for path in ("compiled_fitter", "plain"))
+    with np.errstate(all="ignore"):
+        fast, plain = (score(members, batch, path) for path in ("compiled_fitter", "plain"))
     assert np.isfinite(plain.estimate).all()
     for name in ("estimate", "risk", "risk_refit", "lower", "upper"):
         np.testing.assert_allclose(getattr(fast, name), getattr(plain, name), rtol=1e-8, atol=1e-10)

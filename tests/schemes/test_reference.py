@@ -32,7 +32,9 @@ def test_the_reference_studies_agree_within_four_joint_errors(run, store):
 def test_repeats_take_the_mse_of_k_fold_towards_that_of_all_subsets():
     from cvdist.statistics.exact import splitting_mse
 
-    kfold, subsets = map(splitting_mse, batch_of(12, ["kfold", "permutation"], 0.25, permutations=999).splittings)
+    kfold, subsets = map(
+        splitting_mse, batch_of(12, ["kfold", "permutation"], 0.25, permutations=999).splittings
+    )
     batch = batch_of(12, [{"scheme": "kfold", "repeats": 3}], 0.25, range(100_000))
     assert_mean((outcomes_of(Location(), batch).estimate - 1) ** 2, subsets + (kfold - subsets) / 3)
 

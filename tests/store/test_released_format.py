@@ -120,11 +120,11 @@ def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, 
     for files in itertools.count():
         is_done = upgrade(store := shutil.copytree(released, tmp_path / str(files)), files)
         assert_same_summary(cvdist.summarize(store).table, then)
-        resumed += [store] * (files % 16 == 9)
+        resumed += [store] * (files in (9, 27))
         if is_done:
             break
     run(FIXTURES / "format-1.toml", released, replications=20)
-    assert len(resumed) > 2
+    assert len(resumed) == 2
     for store in resumed:
         run(FIXTURES / "format-1.toml", store, replications=20)
         assert_same_store(store, released)

@@ -42,12 +42,19 @@ def test_the_hint(keys, hint):
 
 
 def test_labels_and_spellings():
-    schemes = [{"scheme": "K-Fold", "stratify": True, "repeats": 10, "pool": False}, ".632+", 632, "0.632plus"]
+    schemes = [
+        {"scheme": "K-Fold", "stratify": True, "repeats": 10, "pool": False},
+        ".632+",
+        632,
+        "0.632plus",
+    ]
     entries = load_study(study(schemes=schemes)).experiments["e"].entries
     assert [entry.label for entry in entries] == ["kfold(repeats=10, stratify)", "632+", "632"]
 
 
-@pytest.mark.parametrize(("scheme", "n", "gamma", "size"), [("kfold", 100, 1 - 0.95, 20), ("holdout", 25, 1 - 0.9, 3)])
+@pytest.mark.parametrize(
+    ("scheme", "n", "gamma", "size"), [("kfold", 100, 1 - 0.95, 20), ("holdout", 25, 1 - 0.9, 3)]
+)
 def test_a_ratio_with_float_noise_is_the_one_that_was_meant(scheme, n, gamma, size):
     experiment = load_study(study(schemes=scheme, n=n, gamma=gamma)).experiments["e"]
     assert cells_at(experiment, n).existing[0].splitting.size == size
