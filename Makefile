@@ -30,6 +30,7 @@ faults: $(VENV)/.has-test
 
 schema: $(VENV)/.has-core
 	$(BIN)/python -m cvdist.study.editors
+
 trials: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.errors
 	$(BIN)/python -m tests.benchmarks.stopping

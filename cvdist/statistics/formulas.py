@@ -12,14 +12,19 @@ def variance(cells: Moments) -> Values:
     spread = np.maximum(cells.sums[:, m.M4] / count - (m2 / count) ** 2, 0)
     farthest = np.maximum(cells.sums[:, m.HIGHEST] - mean, mean - cells.sums[:, m.LOWEST]) + 0 * count
     dominated = cells.dominates(farthest**2, np.where(m2 > 0, m2, np.inf))
-    return Values(m2 / count, np.sqrt(spread / (count - 1)), dominated)
+    return Values(
+        m2 / count,
+        np.sqrt(spread / (count - 1)),
+        dominated,
+        cells.skews(farthest**2 - m2 / count, count * spread),
+    )
 
 
 def deviation(cells: Moments) -> Values:
-    value, se, dominated = variance(cells)
+    value, se, dominated, skewed = variance(cells)
     scale = cells.count / (cells.count - 1)
     sd = np.sqrt(scale * value)
-    return Values(sd, np.where(sd == 0, 0, scale * se / (2 * sd)), dominated)
+    return Values(sd, np.where(sd == 0, 0, scale * se / (2 * sd)), dominated, skewed)
 
 
 def bias(cells: Moments) -> Values:
@@ -27,7 +32,7 @@ def bias(cells: Moments) -> Values:
     estimate, refit = cells.mean(m.ESTIMATE), cells.mean(m.RISK_REFIT)
     value, square = estimate.value - refit.value, cells.mean(m.REFIT_ERROR)
     se = np.sqrt(np.maximum(square.value - value**2, 0) / (cells.count - 1))
-    return Values(value, se, estimate.dominated | refit.dominated | np.isinf(se))
+    return Values(value, se, estimate.dominated | refit.dominated | np.isinf(se), estimate.skewed)
 
 
 def correlation(cells: Moments) -> Values:
@@ -45,7 +50,7 @@ def correlation(cells: Moments) -> Values:
     value = np.where(varies, _correlation(whole), np.nan)
     farthest = np.maximum(cells.sums[:, m.LARGEST + m.RISK_REFIT] - np.abs(refit.value), 0)
     dominated = variance(cells).dominated | cells.dominates(farthest**2, whole[1])
-    return Values(value, se + 0 * value, dominated & varies)
+    return Values(value, se + 0 * value, dominated & varies, (variance(cells).skewed | refit.skewed) & varies)
 
 
 def _means(cells: Moments) -> np.ndarray:
@@ -73,7 +78,9 @@ def mse_bias(cells: Moments) -> Values:
     """(Γ − G*)², with its error by the delta method."""
     risk = cells.mean(m.RISK)
     excess = risk.value - cells.best_risk
-    other = Values(excess**2, 2 * np.abs(excess) * risk.se, risk.dominated & np.isfinite(cells.best_risk))
+    other = Values(
+        excess**2, 2 * np.abs(excess) * risk.se, risk.dominated & np.isfinite(cells.best_risk), risk.skewed
+    )
     return _by_scheme(cells, m.EXCESS, other)
 
 
@@ -84,7 +91,10 @@ def mse_cross(cells: Moments) -> Values:
     of_difference = (cells.mean(m.NOISE).value - (a - b) ** 2) / (cells.count - 1)
     spread = 4 * ((a - b) * (a * estimate.se**2 - b * risk.se**2) + a * b * of_difference)
     dominated = (estimate.dominated | risk.dominated) & np.isfinite(cells.best_risk)
-    return _by_scheme(cells, m.CROSS, Values((a - b) * (a + b), np.sqrt(np.maximum(spread, 0)), dominated))
+    other = Values(
+        (a - b) * (a + b), np.sqrt(np.maximum(spread, 0)), dominated, estimate.skewed | risk.skewed
+    )
+    return _by_scheme(cells, m.CROSS, other)
 
 
 def _by_scheme(cells: Moments, holdout: int, other: Values) -> Values:

@@ -11,6 +11,7 @@ from cvdist.statistics.sums import TERM
 
 DOMINANT_SHARE = 0.1
 DOMINANT_FROM = 1000  # in a smaller cell, one replication can carry that share by plain chance
+SKEWED_SHARE = 0.2  # about where ± 1.96 standard errors begins to hold the truth under 93% of the time
 OVERFLOWS = 1e140  # squares of larger values may sum to infinity, which would hide their share
 RARE = 15  # with fewer events, ± 1.96 standard errors holds the truth under 92% of the time
 _OF_NONE = 1.5  # with no event in R replications, the share is below 3/R with 95% confidence
@@ -20,6 +21,7 @@ class Values(NamedTuple):
     value: np.ndarray
     se: np.ndarray
     dominated: np.ndarray  # one replication carries the value
+    skewed: np.ndarray  # one replication carries the error
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,18 @@ class Moments:
     def dominates(self, largest: np.ndarray, total: np.ndarray) -> np.ndarray:
         return ((largest > DOMINANT_SHARE * total) & (self.count >= DOMINANT_FROM)) | (largest > OVERFLOWS)
 
+    def skews(self, farthest: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return (farthest**2 > SKEWED_SHARE * squares) & (squares > 0) & (self.count >= DOMINANT_FROM)
+
     def _mean(self, count: np.ndarray, mean: np.ndarray, m2: np.ndarray, largest: np.ndarray) -> Values:
         count = np.where(count > 0, count, np.nan)
         # Σx²/max|x| never exceeds Σ|x|. It stands in where values of both signs cancel in the sum.
         total = np.fmax(np.abs(mean) * count, (m2 + count * mean * mean) / largest)
-        return Values(mean + 0 * count, np.sqrt(m2 / (count - 1) / count), self.dominates(largest, total))
+        se, skewed = np.sqrt(m2 / (count - 1) / count), self.skews(largest - np.abs(mean), m2)
+        return Values(mean + 0 * count, se, self.dominates(largest, total), skewed)
 
 
 def _share(hits: np.ndarray, count: np.ndarray, can_vary: bool) -> Values:
     p = hits / count
     se = np.sqrt(p * (1 - p) / (count - 1))
-    return Values(p, np.where(can_vary & (se == 0), _OF_NONE / count, se), np.zeros(p.shape, bool))
+    return Values(p, np.where(can_vary & (se == 0), _OF_NONE / count, se), *np.zeros((2, *p.shape), bool))

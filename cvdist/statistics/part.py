@@ -63,7 +63,8 @@ class Part:
         raised = {"failed": self.failed > 0} | {flag: np.ones(len(count), bool) for flag in self.marked}
         raised |= {f"dominated:{name}": values.dominated for name, values in found.items()}
         noisy = self._whole.term(RISK_VARIANCE).value[:, 0] > NOISY_SHARE * self.values("mse_refit").value
-        for name, (value, _, _) in found.items():
+        for name, (value, _, dominated, skewed) in found.items():
+            raised[f"skewed:{name}"] = skewed & ~dominated & np.isfinite(value)
             if statistic(name).is_share:
                 events = np.round(np.minimum(value, 1 - value) * count)
                 raised[f"rare:{name}"] = (events > 0) & (events < RARE) & (count >= DOMINANT_FROM)

@@ -33,7 +33,7 @@ def next_look(count: int, cap: int) -> int:
 @np.errstate(all="ignore")
 def judge(part: Part, rule: Until, level: float) -> Verdict:
     name, count = rule.judged, part.count
-    value, se, dominated = part.values(name)
+    value, se, dominated, _ = part.values(name)
     if rule.optimum:
         if not (
             curves := [
@@ -75,7 +75,7 @@ def _unsettled(part: Part, name: str, level: float, at: np.ndarray) -> Verdict:
     """
     from scipy.special import stdtrit
 
-    kind, (value, _, dominated) = statistic(name).kind, part.values(name)
+    kind, (value, _, dominated, _) = statistic(name).kind, part.values(name)
     if math.isnan(ideal := ideal_cost(kind, part.best_risk)):
         return Verdict(
             math.inf, f"the margin of an optimum of {name} needs an ideal value, such as best_risk."

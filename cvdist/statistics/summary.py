@@ -216,7 +216,7 @@ class Summary:
             key: np.full(len(cells), v, object if isinstance(v, str | bool) else None)
             for key, v in same.items()
         }
-        for name, (value, se, dominated) in found.items():
+        for name, (value, se, dominated, _) in found.items():
             columns |= {self.column(name): value, f"{self.column(name)}_se": se}
             columns["dominated", name] = dominated
             columns["groups", name] = (
