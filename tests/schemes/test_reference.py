@@ -7,6 +7,7 @@ import pytest
 import cvdist
 from cvdist.models.linear import Linear
 from cvdist.models.location import Location
+from cvdist.statistics.exact import splitting_mse
 from tests.schemes.rig import batch_of, outcomes_of
 from tests.support import ROOT
 
@@ -30,8 +31,6 @@ def test_the_reference_studies_agree_within_four_joint_errors(run, store):
 
 
 def test_repeats_take_the_mse_of_k_fold_towards_that_of_all_subsets():
-    from cvdist.statistics.exact import splitting_mse
-
     kfold, subsets = map(
         splitting_mse, batch_of(12, ["kfold", "permutation"], 0.25, permutations=999).splittings
     )
@@ -69,6 +68,7 @@ def test_predicting_the_prevalence_has_a_pooled_leave_one_out_auc_of_zero():
 
 def test_the_risk_of_least_squares_under_repeated_folds():
     model, m, p = Linear(weights=[1.0, 0.5, 0.0], candidates=["LinearRegression()"]), 24, 3
+    model.use_engine("compiled")
     found = outcomes_of(model, batch_of(30, [{"scheme": "kfold", "repeats": 2}], 0.2, range(4000)))
     for values in (found.risk, found.estimate):
         assert_mean(values, (1 + 1 / m) * (m - 2) / (m - p - 2))
