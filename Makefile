@@ -4,7 +4,7 @@ VENV ?= .venv
 TRIALS ?= 200
 BIN := $(VENV)/bin
 
-.PHONY: paper gallery schema test lint bench faults trials
+.PHONY: paper gallery schema test test-generic lint bench faults trials
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
@@ -15,6 +15,10 @@ gallery: $(VENV)/.has-sklearn
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n 2 --dist loadfile
 
+# The kernels as they are compiled for a CPU with no vector extensions.
+test-generic: $(VENV)/.has-test
+	NUMBA_CPU_NAME=generic $(BIN)/pytest tests/kernels tests/models/learners
+
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,8 +26,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-test $(VENV)/.has-bench
-	$(BIN)/python -m tests.benchmarks.speed
-	$(BIN)/python -m tests.benchmarks.scaling
+	$(BIN)/python -m tests.benchmarks $(SECTIONS)
 
 faults: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.faults $(TRIALS)

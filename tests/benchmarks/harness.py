@@ -26,15 +26,10 @@ def seconds(action, *arguments, repeats=3, **options):
     return min(timings)
 
 
-def cpu_seconds(action, *arguments, client_too=None, **options):
-    """The CPU time of one call, in this process and in the workers of `client_too`."""
-
-    def used():
-        return time.process_time() + (sum(client_too.run(time.process_time).values()) if client_too else 0)
-
-    start = used()
-    action(*arguments, **options)
-    return used() - start
+def cpu_seconds(action, *arguments):
+    start = time.process_time()
+    action(*arguments)
+    return time.process_time() - start
 
 
 @contextlib.contextmanager

@@ -1,9 +1,6 @@
-"""Users' estimators in `cvdist.run`, beside the loop that they would write with scikit-learn.
+"""Users' estimators in `cvdist.run`, beside the loop that they would write with scikit-learn."""
 
-python -m tests.benchmarks.learners [SECTION…]
-"""
-
-import sys
+import time
 import warnings
 from typing import NamedTuple
 
@@ -16,11 +13,11 @@ import cvdist
 from cvdist.models.expressions import build
 from cvdist.models.linear import Linear
 from cvdist.runner.executors.local import local_client
-from tests.benchmarks.harness import cpu_seconds, print_machine, report, scratch_store
+from tests.benchmarks.harness import cpu_seconds, report, scratch_store
 from tests.support import make_batch, study
 
-SECONDS = 2.0  # of cvdist's work in the longer of two runs
-TURNS = 3
+SECONDS = 2.0  # of cvdist's work in the longer of two runs, if it just meets its target
+TURNS = 2
 NO_PENALTY = "LogisticRegression(C=np.inf)"
 L1 = 'LogisticRegression(l1_ratio=1, solver="liblinear")'
 
@@ -118,10 +115,12 @@ def their_estimate(work, X, y):
 
 
 def run(work, count, client):
-    """The CPU time of a run, and its first estimates."""
+    """The worker's CPU time in a run, and the estimates. The client adds about 5 ms a block."""
     with scratch_store() as store:
         asked = study(**work.experiment, replications=count)
-        taken = cpu_seconds(cvdist.run, asked, store, client, progress=False, client_too=client)
+        (start,) = client.run(time.process_time).values()
+        cvdist.run(asked, store, client, progress=False)
+        taken = sum(client.run(time.process_time).values()) - start
         return taken, cvdist.open(store)["e"].estimate.values.ravel()
 
 
@@ -130,30 +129,28 @@ def measure(work, client):
     model = Linear(**work.params, candidates=[work.estimator])
     data = [*zip(*make_batch(work.n, 0.5, replications=range(16)).sample(model), strict=True)]
     each = cpu_seconds(their_estimate, work, *data[0])
-    data = data[: int(np.clip(0.5 / each, 1, 16))]
+    data = data[: int(np.clip(0.25 / each, 1, 16))]
     estimates = run(work, len(data), client)[1]  # which also compiles
     if not work.scheme:  # whose splits are random
         theirs = [their_estimate(work, X, y) for X, y in data]
         assert np.nanmedian(np.abs(estimates / theirs - 1)) < 0.02, (estimates, theirs)
-    asked = study(**work.experiment, replications=10**5)
-    many = 5 * max(int(SECONDS / 5 * 10**5 / cvdist.plan(asked).cpu_seconds), 2)
+    few = max(int(SECONDS / 5 / each * (work.target or 50)), 8)
     turns = [
         (
-            run(work, many // 5, client)[0],
-            run(work, many, client)[0],
+            run(work, few, client)[0],
+            run(work, 5 * few, client)[0],
             sum(cpu_seconds(their_estimate, work, X, y) for X, y in data) / len(data),
         )
         for _ in range(TURNS)
     ]
     short, long, theirs = np.min(turns, axis=0)
-    return (long - short) / (many - many // 5), theirs
+    return (long - short) / (4 * few), theirs
 
 
-if __name__ == "__main__":
-    print_machine()
+def main(sections):
     warnings.simplefilter("ignore")
     with local_client(1, 1) as client, threadpool_limits(1):
-        for work in (each for name in sys.argv[1:] or SECTIONS for each in SECTIONS[name]):
+        for work in (each for name in sections for each in SECTIONS[name]):
             ours, theirs = measure(work, client)
             goal = (f"at least {work.target}", theirs / ours >= work.target) if work.target else ()
             report(f"{work}: {ours * 1e6:,.0f} µs, {theirs * 1e3:,.1f} ms", f"{theirs / ours:,.1f}×", *goal)

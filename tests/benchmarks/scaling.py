@@ -1,12 +1,8 @@
-"""How time and memory grow with workers, replications, n and blocks.
-
-python -m tests.benchmarks.scaling [workers] [overhead] [replications] [rows] [blocks] [planning]
-"""
+"""How time and memory grow with workers, replications, n and blocks."""
 
 import contextlib
 import json
 import subprocess
-import sys
 import time
 
 import psutil
@@ -22,7 +18,6 @@ from tests.benchmarks.harness import (
     added_seconds,
     at_least,
     at_most,
-    print_machine,
     report,
     run_seconds,
     scratch_store,
@@ -164,7 +159,9 @@ def planning():
                 report(f"{name}: planned {what} over actual", f"{ratio:.2f}×", "0.5 to 2", 0.5 <= ratio <= 2)
 
 
-if __name__ == "__main__":
-    print_machine()
-    for name in sys.argv[1:] or ("workers", "overhead", "replications", "rows", "blocks", "planning"):
-        globals()[name]()
+SECTIONS = {each.__name__: each for each in (workers, overhead, replications, rows, blocks, planning)}
+
+
+def main(sections):
+    for name in sections:
+        SECTIONS[name]()

@@ -1,9 +1,4 @@
-"""cvdist beside other tools, on one core, in one run.
-
-python -m tests.benchmarks.speed [w1] [w2] [w3]
-"""
-
-import sys
+"""cvdist beside other tools, on one core, in one run."""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,7 +15,6 @@ from tests.benchmarks.harness import (
     added_seconds,
     at_least,
     at_most,
-    print_machine,
     report,
     run_seconds,
     scratch_store,
@@ -101,11 +95,13 @@ def w3(client):
     )
 
 
-if __name__ == "__main__":
-    print_machine()
+SECTIONS = {"location": w1, "ar": w2, "henon": w3}
+
+
+def main(sections):
     with warm_client(1) as client, threadpool_limits(1):
-        for name in sys.argv[1:] or ("w1", "w2", "w3"):
-            globals()[name](client)
+        for name in sections:
+            SECTIONS[name](client)
     report(
         "start-up: a run of one replication, on a new local cluster", f"{run_seconds(W1, 1, repeats=3):.1f} s"
     )
