@@ -88,7 +88,7 @@ class Linear(Compilable):
         "squared", "absolute", "zero_one", "log", "brier", "1-auc", "1-balanced_accuracy" or
         "file.py:function". By default "squared", or "zero_one" for classifiers.
     risk_rows
-        Fresh rows for a risk that has no closed form.
+        Fresh rows for a risk that has no closed form. If it is set, every estimator's risk is taken on them.
     path
         A fixed design: a table of numbers under a header.
     inputs
