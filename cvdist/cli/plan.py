@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import cvdist
+from cvdist.cli.printing import Stores
 from cvdist.errors import counted, duration, printable
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ def plan(
     output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
     cluster: Path | None = None,
     replications: int | None = None,
+    experiment: tuple[str, ...] = (),
+    reuse: Stores = (),
+    accept_changes: bool = False,
 ) -> None:
     """Check a study and estimate its cost. Writes nothing.
 
@@ -32,10 +36,24 @@ def plan(
         Also estimate the core-hours with this cluster profile.
     replications
         Use this count instead of the study's.
+    experiment
+        Only this experiment of the study. It can be given several times.
+    reuse
+        Other stores, from which to take what they have computed of the study. They are not changed.
+    accept_changes
+        Go on with an edited model or other libraries, if a few finished replications come out the same.
     """
     from cvdist.runner.plan import cost_grid
 
-    result = cvdist.plan(study, output, replications=replications, cluster=cluster)
+    result = cvdist.plan(
+        study,
+        output,
+        replications=replications,
+        experiment=experiment,
+        reuse=reuse,
+        accept_changes=accept_changes,
+        cluster=cluster,
+    )
     print(cost_grid(result).text())
     for name, each in result.experiments.items():
         _print_ways(name, each)

@@ -9,6 +9,7 @@ from cvdist.errors import InputError
 from cvdist.grid import Grid
 
 Output = Annotated[str, Parameter(name=["--output", "-o"])]  # a Path would turn s3:// into s3:/
+Stores = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

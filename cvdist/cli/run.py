@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import cvdist
-from cvdist.cli.printing import Output
+from cvdist.cli.printing import Output, Stores
 from cvdist.errors import counted
 
 
@@ -20,6 +20,9 @@ def run(
     tls_cert: Path | None = None,
     tls_key: Path | None = None,
     replications: int | None = None,
+    experiment: tuple[str, ...] = (),
+    reuse: Stores = (),
+    accept_changes: bool = False,
     retry_failed: bool = False,
 ) -> None:
     """Run whatever the store lacks of a study: create, resume or extend it.
@@ -44,6 +47,12 @@ def run(
         For a tls:// scheduler: your private key, unless it is in the certificate's file.
     replications
         Use this count instead of the study's.
+    experiment
+        Only this experiment of the study. It can be given several times.
+    reuse
+        Other stores, from which to take what they have computed of the study. They are not changed.
+    accept_changes
+        Go on with an edited model or other libraries, if a few finished replications come out the same.
     retry_failed
         Compute every replication that has failed again.
     """
@@ -61,9 +70,16 @@ def run(
             scheduler=scheduler,
             cluster=cluster,
             replications=replications,
+            experiment=experiment,
+            reuse=reuse,
+            accept_changes=accept_changes,
             retry_failed=retry_failed,
         )
-    print(f"{output} holds the study, in {counted(result.blocks_done, 'block')}.", file=sys.stderr)
+    blocks = sum(result.experiments[name].blocks_done for name in {*experiment} or result.experiments)
+    print(
+        f"{output} holds {', '.join(experiment) or 'the study'}, in {counted(blocks, 'block')}.",
+        file=sys.stderr,
+    )
 
 
 def _certificates(

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import cvdist
-from cvdist.cli.printing import Output
+from cvdist.cli.printing import Output, Stores
 from cvdist.errors import counted
 
 
@@ -14,6 +14,9 @@ def submit(
     output: Output,
     cluster: Path,
     replications: int | None = None,
+    experiment: tuple[str, ...] = (),
+    reuse: Stores = (),
+    accept_changes: bool = False,
     retry_failed: bool = False,
     dry_run: bool = False,
 ) -> None:
@@ -29,13 +32,27 @@ def submit(
         The cluster profile.
     replications
         Use this count instead of the study's.
+    experiment
+        Only this experiment of the study. It can be given several times.
+    reuse
+        Other stores, from which to take what they have computed of the study. They are not changed.
+    accept_changes
+        Go on with an edited model or other libraries, if a few finished replications come out the same.
     retry_failed
         Compute every replication that has failed again.
     dry_run
         Print the job script. Nothing is written or submitted.
     """
     result = cvdist.submit(
-        study, output, cluster, replications=replications, retry_failed=retry_failed, dry_run=dry_run
+        study,
+        output,
+        cluster,
+        replications=replications,
+        experiment=experiment,
+        reuse=reuse,
+        accept_changes=accept_changes,
+        retry_failed=retry_failed,
+        dry_run=dry_run,
     )
     store = shlex.quote(str(output))
     work = f"{counted(result.blocks, 'block')} as an array of {result.elements:,}"

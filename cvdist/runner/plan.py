@@ -1,6 +1,7 @@
 """What a study would cost, before it runs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import ClusterCost, cluster_cost
 from cvdist.runner.block import Block, compute_block
 from cvdist.runner.trial import Trial
-from cvdist.runner.work import Work, by_series, find_work
+from cvdist.runner.work import Stores, Work, by_series, find_work
 from cvdist.runner.work.experiment import Job
 from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
 from cvdist.store.backends import StoreLike
@@ -85,14 +86,25 @@ def plan(
     *,
     replications: int | None = None,
     cluster: ProfileLike | None = None,
+    experiment: str | Sequence[str] | None = None,
+    reuse: Stores = (),
+    accept_changes: bool = False,
 ) -> Plan:
     """Check a study and estimate its cost from a short trial on this machine. Nothing is written.
 
     With `store`, the plan is of what that store lacks. With the profile `cluster`, it has the cost there.
+    `experiment`, `reuse` and `accept_changes` are as in `run`.
     """
     profile = None if cluster is None else load_profile(cluster)
-    work = find_work(load_study(study, replications), store, check_space=False)
-    blocks = {name: job.blocks + _later_blocks(work, name, job) for name, job in work.jobs.items()}
+    loaded = load_study(study, replications, experiment)
+    work = find_work(
+        loaded, store, accept_changes=accept_changes, reuse=reuse, check_space=False
+    ).as_if_reused()
+    work.raise_refusals("`cvdist run` would go on with the others")
+    blocks = {
+        name: job.blocks + job.loans.left_of(_later_blocks(work, name, job))
+        for name, job in work.jobs.items()
+    }
     costs = {name: _cost(work, name, blocks[name]) for name in work.jobs}
     summed = ("cells", "blocks", "cpu_seconds", "bytes", "files", "cap_cpu_seconds")
     totals: dict[str, Any] = {key: sum(getattr(cost, key) for cost in costs.values()) for key in summed}

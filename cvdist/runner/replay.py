@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cvdist.errors import InputError, unknown
+from cvdist.errors import InputError
 from cvdist.models.protocol import Batch, Model
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
+from cvdist.runner.work.changes import check_unedited
 from cvdist.runner.work.request import method_of
 from cvdist.simulation.members import Members
 from cvdist.simulation.plain import FAILURES, Replication
@@ -23,7 +24,7 @@ from cvdist.store.cube import Address, find_cell, read_cell
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.records import Manifest
 from cvdist.study.cells import inner_at
-from cvdist.study.load import StudyLike, load_study
+from cvdist.study.load import StudyLike, load_study, located
 
 TOLERANCE = 1e-7  # relative. On one build and CPU type the values are identical.
 
@@ -97,11 +98,11 @@ def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case
     layout, series, position = address
     settings, cell, timeout = layout.settings, series.cells[position], None
     if study is not None:
-        loaded, name = load_study(study), series.experiment
-        if name not in loaded.recipes:
-            raise InputError(f"{loaded.source}: {unknown('experiment', name, loaded.recipes)}")
-        compatibility.check_study(manifest, loaded)
+        loaded = load_study(study, only=(name := series.experiment))
         recipe, experiment = loaded.recipes[name], loaded.experiments[name]
+        compatibility.check_seed(manifest, loaded)
+        with located(loaded.source, name):
+            check_unedited(layout, experiment, recipe)
         if "splitter" in layout.schemes[cell.scheme] and cell.scheme not in [
             e.label for e in experiment.entries
         ]:

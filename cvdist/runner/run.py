@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cvdist.errors import printable
@@ -13,7 +14,7 @@ from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
 from cvdist.runner.reviews import Reviews
 from cvdist.runner.status import Status, status
-from cvdist.runner.work import Work, find_work
+from cvdist.runner.work import Stores, Work, find_work
 from cvdist.runner.workers import Workers
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import lease, refuse_if_held
@@ -34,6 +35,9 @@ def run(
     scheduler: str | None = None,
     cluster: ProfileLike | None = None,
     replications: int | None = None,
+    experiment: str | Sequence[str] | None = None,
+    reuse: Stores = (),
+    accept_changes: bool = False,
     retry_failed: bool = False,
     progress: bool = True,
 ) -> Status:
@@ -44,13 +48,23 @@ def run(
     or a mapping) describes them, or else on `workers` local processes (by default one for each core).
     With `retry_failed`, every replication that has failed is computed again.
 
+    `experiment` names those to keep. What the stores `reuse` have computed of the study is copied
+    from them. With `accept_changes`, an edited model or other libraries may go on in a store, if a few
+    finished replications come out the same.
+
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
+    An experiment that cannot go on in the store raises its InputError once the others have run.
     """
     profile = None if cluster is None else load_profile(cluster)
     source, backend = Workers(client, workers, scheduler, profile), backend_at(store)
     refuse_if_held(backend, are_alive)
-    loaded = load_study(study, replications)
-    work, replay = find_work(loaded, backend, retry_failed=retry_failed), replay_command(backend, loaded)
+    loaded = load_study(study, replications, experiment)
+    work = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
+    first, replay, loaded = work, replay_command(backend, loaded), loaded.only(work.jobs)
+    for name in work.refusals:
+        log.warning("%s cannot go on in this store. The reason follows when the others have run.", name)
+    if reused := work.reuse(backend, are_alive):
+        say(reused, progress)
     if not work.blocks and work.repair(backend, are_alive):
         work = find_work(loaded, backend)
     if work.blocks and profile:
@@ -69,6 +83,7 @@ def run(
             "computes them again. The first: %s"
         )
         log.warning(text, result.failed, printable(cause))
+    first.raise_refusals("The other experiments have run")
     return result
 
 

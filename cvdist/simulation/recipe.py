@@ -4,8 +4,10 @@ import copy
 import functools
 import hashlib
 import inspect
+import json
+import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,8 @@ from cvdist.simulation.usercode import Code
 MAX_CANDIDATES = 32_767  # `selected` is an int16
 INNER_GAMMA = "inner_gamma"
 COMPILED, SCIKIT_LEARN = "compiled", "scikit-learn"
+PYTHON = "python"  # { python = "file.py:name" } stands for that object
+REFERENCE = re.compile(r"(.+\.py|[\w.]+):\s*\w+")
 _METHODS = {"sample": "rng, n", "fit": "X, y, candidate, rng", "loss": "fitted, X, y"}
 
 
@@ -53,7 +57,7 @@ class Recipe:
     candidates: list[Any] | None = None
     code: Code | None = None  # None for a built-in model
     files: dict[str, DataFile] = field(default_factory=dict)  # by the path as the study gives it
-    parts: dict[str, Code] = field(default_factory=dict)  # users' losses and splitters, by their reference
+    parts: dict[str, Code] = field(default_factory=dict)  # losses, splitters and objects, by reference
     named: dict[str, dict[str, Any]] = field(default_factory=dict)  # swept values that go by a label
     is_nested: bool = False  # whether `inner_gamma` is the scheme's, and not a parameter
     engine: str = COMPILED
@@ -63,15 +67,36 @@ class Recipe:
         return bool(self.code or self.parts)
 
     @property
+    def codes(self) -> dict[str, Code]:
+        """All that is the user's, by its reference."""
+        return ({self.model: self.code} if self.code else {}) | self.parts
+
+    @property
     def digests(self) -> dict[str, str]:
-        """Of its data files, losses and splitters."""
-        return {text: each.digest for found in (self.files, self.parts) for text, each in found.items()}
+        return {path: each.digest for path, each in self.files.items()}
+
+    def defaults(self, points: list[dict[str, Any]]) -> dict[str, Any]:
+        """As plain data. A loss or candidates that the model picks count too, if all the points agree."""
+        models = [self.build(point) for point in points]
+        cls = self.code.load() if self.code else built_in(self.model)
+        parameters = inspect.signature(cls).parameters.values()
+        found = {each.name: _as_data(each.default) for each in parameters if each.default is not each.empty}
+        given = {*self.params, *(points[0] if points else ())} | (
+            {"candidates"} if self.candidates else set()
+        )
+        picked = {"candidates": "candidates"} | ({"loss": "loss_name"} if _takes_losses(cls) else {})
+        for name, member in picked.items():
+            values = [_as_data(getattr(model, member, None)) for model in models]
+            if name not in given and found.get(name) is None and len(set(map(repr, values))) == 1:
+                found[name] = values[0]
+        return found
 
     def build(self, point: Mapping[str, Any]) -> Model:
         """The model at one swept point. Whatever goes wrong is an InputError."""
         try:
             cls = self.code.load() if self.code else built_in(self.model)
-            arguments = copy.deepcopy({"candidates": self.candidates, **self.params, **self._values(point)})
+            given = {"candidates": self.candidates, **self.params, **self.values(point)}
+            arguments = {key: with_objects(value, self._object) for key, value in given.items()}
             candidates = arguments.pop("candidates")
             candidates = candidates if isinstance(candidates, list | None) else [candidates]
             for name in getattr(cls, "file_parameters", ()):
@@ -89,7 +114,11 @@ class Recipe:
             raise InputError(f"{self.model} cannot be built: {self.describe(error)}") from error
         return model
 
-    def _values(self, point: Mapping[str, Any]) -> dict[str, Any]:
+    def _object(self, reference: str) -> Any:
+        return copy.deepcopy(self.parts[reference].value())
+
+    def values(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters that a swept point sets."""
         return {
             key: self.named.get(key, {}).get(value, value) if isinstance(value, str) else value
             for key, value in point.items()
@@ -98,11 +127,35 @@ class Recipe:
 
     def describe(self, error: BaseException) -> str:
         """An exception in one line, with its place in the user's code."""
-        codes = filter(None, [self.code, *self.parts.values()])
-        paths = {source.path for code in codes for source in code.sources.values()}
+        paths = {source.path for code in self.codes.values() for source in code.sources.values()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in paths]
         place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}{place}"
+
+
+def with_objects(value: Any, find: Callable[[str], Any]) -> Any:
+    """A copy, with what `find` gives for each reference to a Python object."""
+    if isinstance(value, list):
+        return [with_objects(each, find) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == [PYTHON] and isinstance(value[PYTHON], str) and REFERENCE.fullmatch(value[PYTHON]):
+        return find(value[PYTHON])
+    return {key: with_objects(each, find) for key, each in value.items()}
+
+
+def _as_data(value: Any) -> Any:
+    """What a study would write for it or, where none could, { repr = … }."""
+    if isinstance(value, range) or hasattr(value, "__array_interface__"):
+        value = list(value) if isinstance(value, range) else value.tolist()
+    if isinstance(value, list | tuple):
+        return [*map(_as_data, value)]
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+        if isinstance(label := getattr(value, "label", None), str) and hasattr(value, "estimator"):
+            return label
+        return {"repr": re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))[:200]}
 
 
 def _takes_losses(cls: type) -> bool:

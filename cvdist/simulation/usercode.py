@@ -1,17 +1,19 @@
 """A user's model as text: read without running it, sent to workers, and imported there."""
 
 import ast
+import functools
 import hashlib
 import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
+import pickle
 import sys
 import threading
 import tokenize
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,11 +21,16 @@ from typing import Any
 from cvdist.errors import InputError, unknown
 from cvdist.paths import resolved
 
+GIVEN = "GIVEN"
+_PREFIX = "cvdist_model_"
+
 
 @dataclass(frozen=True)
 class Source:
     path: str
     text: str
+    # The pickles of data that the text looks up in GIVEN, by a name with their digest. No store has them.
+    given: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,27 @@ class Code:
     def digest(self) -> str:
         texts = sorted(source.text for source in self.sources.values())
         return hashlib.sha256("\0".join([self.name, *texts]).encode()).hexdigest()
+
+    @property
+    def imports(self) -> set[str]:
+        """The top-level modules that it imports and does not bring along."""
+        trees = (ast.parse(source.text) for source in self.sources.values())
+        return {each.partition(".")[0] for tree in trees for each in _imports(tree, [])} - {"", *self.sources}
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The texts, by the paths from which they would import each other. The module's own comes first."""
+        found = {}
+        for module in dict.fromkeys([self.module, *self.sources]):
+            path, parts = Path(self.sources[module].path), module.split(".")
+            folders = parts if path.name == "__init__.py" and not module.startswith(_PREFIX) else parts[:-1]
+            found["/".join([*folders, path.name])] = self.sources[module].text
+        return found
+
+    def value(self) -> Any:
+        """Whatever has the name, where `load` asks for a class or a function."""
+        module = _IMPORTER.load(self)
+        return getattr(module, self.name) if hasattr(module, self.name) else self.load()
 
     def load(self) -> type:
         module = _IMPORTER.load(self)
@@ -56,7 +84,7 @@ def read_code(reference: str, folder: Path) -> Code:
         if not path.is_file():
             raise InputError(f"there is no file {path}. Paths are relative to the study file.")
         # Not the file's own name, which may be that of another module, such as random.py.
-        module = f"cvdist_model_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+        module = f"{_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
         _collect(module, path, path.parent, "", sources)
     else:
         module, top = where, where.partition(".")[0]
@@ -64,6 +92,38 @@ def read_code(reference: str, folder: Path) -> Code:
         if root is None or not _follow(module, root, "" if root == folder.resolve() else top, sources):
             raise InputError(f'there is no module {module!r}. Install it, or name a file: "model.py:{name}".')
     return Code(module, name, sources)
+
+
+def code_of(source: Source, name: str, folder: Path) -> Code:
+    """Of text that is in no file. It may import modules from `folder`."""
+    digest = hashlib.sha256(source.text.encode()).hexdigest()[:12]
+    module = f"{_PREFIX}{digest}"
+    sources = {module: Source(f"<{digest}>/{source.path}", source.text, source.given)}
+    for imported in _imports(ast.parse(source.text), []):
+        _follow(imported, folder, "", sources)
+    return Code(module, name, sources)
+
+
+def essence(name: str, texts: Iterable[str]) -> str:
+    """A digest without comments, docstrings and layout. It differs between Pythons, so it is never stored."""
+    return hashlib.sha256("\0".join([name, *sorted(filter(None, map(_bare, texts)))]).encode()).hexdigest()
+
+
+@functools.lru_cache(maxsize=256)
+def _bare(text: str) -> str:
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError):  # a store's, from a later Python
+        return text
+    for node in ast.walk(tree):
+        for part in ("body", "orelse", "finalbody"):
+            if isinstance(statements := getattr(node, part, None), list):
+                statements[:] = [each for each in statements if not _does_nothing(each)]
+    return ast.dump(tree) if tree.body else ""
+
+
+def _does_nothing(node: ast.AST) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
 def _root_of(top: str, folder: Path) -> Path | None:
@@ -151,6 +211,8 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def exec_module(self, module: ModuleType) -> None:
         source = self.sources[module.__name__]
         linecache.cache[source.path] = (len(source.text), None, source.text.splitlines(True), source.path)
+        if source.given:
+            vars(module)[GIVEN] = {name: pickle.loads(content) for name, content in source.given.items()}
         exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(module))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import json
 import platform
+from collections.abc import Iterable
 from typing import Any
 
 from cvdist.errors import InputError, RunError
@@ -18,9 +19,9 @@ _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pandas", "zarr", "distributed")
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(others: Iterable[str] = ()) -> dict[str, str]:
     versions = {"cvdist": __version__, "python": platform.python_version()}
-    for name in _LIBRARIES:
+    for name in (*_LIBRARIES, *sorted(set(others) - versions.keys())):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     return versions

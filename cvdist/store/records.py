@@ -58,6 +58,7 @@ class Facts(Record):
     records: list[Name] = []
     measures_risk: bool = False
     data_digests: dict[str, str] = {}  # of its table as it was read, likewise by position
+    defaults: dict[str, Any] | None = None  # of the model's parameters. Format 1 did not have them.
     versions: dict[str, str] = {}  # the last libraries that were seen to give the stored values
 
 
@@ -120,6 +121,22 @@ class SeriesRecord(Record):
     stop: Stop | None = None
 
 
+class Program(Record):
+    """A user's class, function or object, as text. Nothing ever runs it from here."""
+
+    name: str
+    files: dict[str, str]  # by relative path. The first has the name.
+
+
+class Change(Record):
+    """Something that its values went through, beside being computed by the model as it is now."""
+
+    date: str
+    what: list[str]
+    evidence: str  # what was computed again to check it
+    diff: str = ""  # of the source
+
+
 class Layout(Record):
     """One experiment."""
 
@@ -128,7 +145,9 @@ class Layout(Record):
     named: dict[str, dict[str, Any]] = {}  # the swept values that go by a label
     requests: list[dict[str, Any]]  # the experiments as they were asked for. The store holds their union.
     source_hash: str | None  # of a user's model
-    file_hashes: dict[str, str]  # of its data files, losses and splitters, as the study names them
+    file_hashes: dict[str, str]  # of its data files, as the study names them
+    sources: dict[str, Program] = {}  # its model, losses, splitters and objects, likewise
+    changes: list[Change] = []
     axes: Axes
     block_size: int
     shard: tuple[int, int]  # the schemes and ratios that a file spans
@@ -146,7 +165,8 @@ class Layout(Record):
         settings, entries = self.settings, [*self.schemes.values(), self.settings.inner or {}]
         names_estimators = "(" in exact([settings.candidates, settings.params, self.axes.sweep, self.named])
         has_splitter = any("splitter" in entry for entry in entries)
-        return ":" in settings.model or bool(self.file_hashes) or names_estimators or has_splitter
+        has_own = ":" in settings.model or bool(self.file_hashes or self.sources)
+        return has_own or names_estimators or has_splitter
 
     @property
     def paths(self) -> dict[str, str]:

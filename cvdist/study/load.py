@@ -4,23 +4,23 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from cvdist.errors import InputError
+from cvdist.errors import InputError, unknown
 from cvdist.models.registry import built_in
 from cvdist.paths import resolved
-from cvdist.simulation.recipe import COMPILED, DataFile, Recipe
+from cvdist.simulation.recipe import COMPILED, REFERENCE, DataFile, Recipe, with_objects
 from cvdist.simulation.usercode import read_code
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
 
 StudyLike = str | os.PathLike[str] | Mapping[str, Any]
 
-_FILE, _FILE_OR_MODULE = r".+\.py:\s*\w+", r"(.+\.py|[\w.]+):\s*\w+"
+_FILE = re.compile(r".+\.py:\s*\w+")
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,17 @@ class Study:
     experiments: dict[str, Experiment]
     recipes: dict[str, Recipe]
 
+    def only(self, names: Iterable[str]) -> "Study":
+        return replace(self, experiments={name: self.experiments[name] for name in names})
 
-def load_study(study: StudyLike, replications: int | None = None) -> Study:
+
+def load_study(
+    study: StudyLike, replications: int | None = None, only: str | Sequence[str] | None = None
+) -> Study:
     """Read a study file, or a mapping with its keys. No code of the user's is run.
 
-    `replications` replaces every experiment's own count. A mapping's paths start at the working folder.
+    `replications` replaces every experiment's own count, and `only` names the experiments to keep. A
+    mapping's paths start at the working folder.
     """
     if isinstance(study, Mapping):
         source, folder, table = "study", Path.cwd(), json.loads(json.dumps(dict(study), default=_plain))
@@ -44,11 +50,14 @@ def load_study(study: StudyLike, replications: int | None = None) -> Study:
     if replications is not None:
         _set_replications(table, replications)
     parsed = validate(StudyFile, table, source)
-    recipes = {}
-    for name, experiment in parsed.experiments.items():
+    names = [only] if isinstance(only, str) else only or parsed.experiments
+    for name in (each for each in names if each not in parsed.experiments):
+        raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")
+    experiments, recipes = {name: each for name, each in parsed.experiments.items() if name in names}, {}
+    for name, experiment in experiments.items():
         with located(source, name):
             recipes[name] = _recipe(experiment, folder)
-    return Study(source, parsed.seed, parsed.experiments, recipes)
+    return Study(source, parsed.seed, experiments, recipes)
 
 
 @contextlib.contextmanager
@@ -93,14 +102,17 @@ def _recipe(experiment: Experiment, folder: Path) -> Recipe:
     paths = () if code else getattr(built_in(experiment.model), "file_parameters", ())
     entries = filter(None, [*experiment.entries, experiment.inner_entry])
     references = [*values("loss"), *(entry.options.get("splitter", "") for entry in entries)]
-    is_reference = _FILE if code else _FILE_OR_MODULE  # a class of the user's may mean anything by its `loss`
+    form = _FILE if code else REFERENCE  # a class of the user's may mean anything by its `loss`
+    references = list(filter(form.fullmatch, references))
+    swept = [list(each.values()) if isinstance(each, dict) else each for each in experiment.sweep.values()]
+    with_objects([*experiment.params.values(), experiment.candidates, swept], references.append)
     return Recipe(
         experiment.model,
         experiment.params,
         experiment.candidates,
         code,
         files={path: DataFile.at(resolved(path, folder)) for name in paths for path in values(name)},
-        parts={each: read_code(each, folder) for each in references if re.fullmatch(is_reference, each)},
+        parts={each: read_code(each, folder) for each in references},
         named=experiment.named,
         is_nested=experiment.inner is not None,
         engine=experiment.engine or COMPILED,

@@ -1,6 +1,7 @@
 """Submitting a study as array jobs."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
 from cvdist.runner.executors.handshake import expectations
 from cvdist.runner.loop import replay_command
-from cvdist.runner.work import Work, find_work
+from cvdist.runner.work import Stores, Work, find_work
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import Jobs, holder, lease_for_jobs, refuse_if_held
-from cvdist.study.load import StudyLike, load_study
+from cvdist.study.load import Study, StudyLike, load_study
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ def submit(
     cluster: ProfileLike,
     *,
     replications: int | None = None,
+    experiment: str | Sequence[str] | None = None,
+    reuse: Stores = (),
+    accept_changes: bool = False,
     retry_failed: bool = False,
     dry_run: bool = False,
 ) -> Submission:
@@ -40,18 +44,29 @@ def submit(
 
     `cluster` is a profile's file, or a mapping with its keys. The jobs continue themselves while they make
     progress. With `retry_failed`, every replication that has failed is computed again. With `dry_run`,
-    nothing is written or submitted.
+    nothing is written or submitted. `experiment`, `reuse` and `accept_changes` are as in `run`.
 
-    Raises InputError for bad input or a rejected job, and then leaves no job behind.
+    Raises InputError for bad input or a rejected job, and then leaves no job behind. An experiment that
+    cannot go on in the store raises its InputError once the others are queued.
     """
     profile, backend = load_profile(cluster), backend_at(store)
     if profile.arrays and not dry_run:
         profile.kind.require()
-    loaded = load_study(study, replications)
-    work = find_work(loaded, backend, retry_failed=retry_failed)
+    loaded = load_study(study, replications, experiment)
+    work = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
+    result = _submit(loaded.only(work.jobs), work, backend, profile, dry_run)
+    work.raise_refusals(f"Job {result.jobs[0]} has the others" if result.jobs else "The others can go on")
+    return result
+
+
+def _submit(loaded: Study, work: Work, backend: Backend, profile: Profile, dry_run: bool) -> Submission:
     if _is_queued(work, backend):
         return Submission(len(work.blocks))
     refuse_if_held(backend, are_alive)
+    if dry_run:
+        work = work.as_if_reused()
+    else:
+        work.reuse(backend, are_alive)
     if not work.blocks and not dry_run and work.repair(backend, are_alive):
         work = find_work(loaded, backend)
     if not work.blocks:

@@ -1,7 +1,9 @@
 """From a study and a store to the blocks that are missing, and what follows when they are done."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from cvdist import streams
 from cvdist.errors import InputError, RunError
@@ -9,14 +11,17 @@ from cvdist.runner import sizes
 from cvdist.runner.block import Block
 from cvdist.runner.failures import has_only_failed, stop_if_repeating
 from cvdist.runner.work import compatibility
-from cvdist.runner.work.experiment import Job, job_of
+from cvdist.runner.work.changes import Past
+from cvdist.runner.work.experiment import Job, Wishes, job_of
 from cvdist.runner.work.looks import judged, with_records
+from cvdist.runner.work.reuse.matching import experiments_in
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
 from cvdist.store.lease import Alive, lease
 from cvdist.store.ledger import Ledger, Standing, tidy
 from cvdist.store.manifest import (
     find_manifest,
+    ledger_of,
     library_versions,
     outdated_files,
     read_manifest,
@@ -25,6 +30,10 @@ from cvdist.store.manifest import (
 from cvdist.store.records import Layout, Manifest
 from cvdist.store.series import Series, series_of
 from cvdist.study.load import Study, located
+
+log = logging.getLogger(__name__)
+
+Stores = StoreLike | Sequence[StoreLike]
 
 
 @dataclass
@@ -35,6 +44,7 @@ class Work:
     manifest: Manifest
     jobs: dict[str, Job]  # by experiment
     is_tidy: bool  # whether the metadata and merged sums are as they should be
+    refusals: dict[str, InputError] = field(default_factory=dict)  # of the experiments that have no job
 
     @property
     def series(self) -> list[Series]:
@@ -50,6 +60,17 @@ class Work:
     def may_grow(self) -> bool:
         return any(job.has_rule for job in self.jobs.values())
 
+    @property
+    def has_lenders(self) -> bool:
+        return any(job.loans.lenders for job in self.jobs.values())
+
+    def raise_refusals(self, others: str = "") -> None:
+        """`others` says what became of the other experiments."""
+        if self.refusals:
+            rest = [f"{others}: {', '.join(self.jobs)}."] if self.jobs and others else []
+            cause = next(iter(self.refusals.values())).__cause__
+            raise InputError("\n\n".join([*map(str, self.refusals.values()), *rest])) from cause
+
     def with_recipes(self, recipes: dict[str, Recipe]) -> "Work":
         return replace(self, jobs={name: job.with_recipe(recipes[name]) for name, job in self.jobs.items()})
 
@@ -60,6 +81,25 @@ class Work:
                 f"another run changed {writer.backend} while this one was starting. Run it again."
             )
         self.manifest = write_manifest(writer, self.stored, self.manifest)
+
+    def reuse(self, backend: Backend, alive: Alive) -> str:
+        """Copy what other stores have of its blocks. Returns a line on how much that was."""
+        if not self.has_lenders:
+            return ""
+        before = self.blocks
+        with lease(backend, alive) as writer:
+            self.commit(writer)
+            for job in self.jobs.values():
+                job.blocks = job.loans.left_of(job.blocks, writer)
+        self.stored, self.is_tidy = read_manifest(backend), False
+        share = 1 - sum(each.seconds for each in self.blocks) / max(
+            sum(each.seconds for each in before), 1e-300
+        )
+        return f"reused {min(share, 0.99) if self.blocks else 1:.0%} of the work"
+
+    def as_if_reused(self) -> "Work":
+        jobs = {name: replace(job, blocks=job.loans.left_of(job.blocks)) for name, job in self.jobs.items()}
+        return replace(self, jobs=jobs)
 
     def repair(self, backend: Backend, alive: Alive) -> bool:
         """What is left to do where no block is missing. Returns whether a review has asked for more."""
@@ -102,7 +142,12 @@ class Work:
             self._stop_if_all_fail(writer.backend, name)
         if records:
             self._follow(write_manifest(writer, None, with_records(self.manifest, records)))
-        return [block for standing in finished for block in self._further(standing)]
+        further, lent = list[Block](), []
+        for standing in finished:
+            blocks = list(self._further(standing))
+            further += (left := self.jobs[standing.series.experiment].loans.left_of(blocks, writer))
+            lent += [standing.series] if blocks and not left else []
+        return further + (self.review(writer, lent) if lent else [])
 
     def _layout(self, series: Series) -> Layout:
         return self.manifest.experiments[series.experiment]
@@ -132,22 +177,37 @@ class Work:
 
 
 def find_work(
-    study: Study, store: StoreLike | Backend | None, *, retry_failed: bool = False, check_space: bool = True
+    study: Study,
+    store: StoreLike | Backend | None,
+    *,
+    retry_failed: bool = False,
+    accept_changes: bool = False,
+    reuse: Stores = (),
+    check_space: bool = True,
 ) -> Work:
-    """Nothing is written."""
+    """Nothing is written. An experiment that cannot go on in the store is set aside, unless all are such."""
     backend = None if store is None else backend_at(store)
     stored = find_manifest(backend) if backend else None
     layouts = dict(stored.experiments) if stored else {}
     compatibility.check_names(list(layouts), study)
     if stored:
-        compatibility.check_study(stored, study)
+        compatibility.check_seed(stored, study)
     if backend and check_space:
         fresh = (each for name, each in study.experiments.items() if name not in layouts)
         sizes.check_space(backend, sum(map(sizes.least_bytes, fresh)), study.source)
-    jobs = {}
+    lending = experiments_in([reuse] if isinstance(reuse, str | os.PathLike) else reuse, study.seed)
+    jobs, refusals, wishes = {}, {}, Wishes(retry_failed, accept_changes, lending)
     for name in study.experiments:
-        with located(study.source, name):
-            layouts[name], jobs[name] = job_of(study, name, stored, backend, retry_failed)
+        past = (
+            Past(name, stored, ledger_of(backend, stored)) if backend and stored and name in layouts else None
+        )
+        try:
+            with located(study.source, name):
+                layouts[name], jobs[name] = job_of(study, name, past, wishes)
+        except InputError as error:
+            if not past:
+                raise
+            refusals[name] = error
     blocks = [block for job in jobs.values() for block in job.blocks]
     manifest = _manifest(stored, study.seed, layouts, adding=bool(blocks))
     if backend and check_space:
@@ -155,9 +215,15 @@ def find_work(
             backend, sum(sizes.series_bytes(*share) for share in by_series(blocks)), study.source
         )
     is_tidy = manifest == stored and all(job.is_tidy for job in jobs.values())
-    return Work(
-        stored, manifest, jobs, is_tidy and backend is not None and not outdated_files(backend, manifest)
-    )
+    is_tidy = is_tidy and backend is not None and not outdated_files(backend, manifest)
+    work = Work(stored, manifest, jobs, is_tidy, refusals)
+    if not jobs:
+        work.raise_refusals()
+    if lending and blocks and not work.has_lenders:
+        log.warning(
+            "the stores to reuse have nothing that the study lacks. `cvdist show` tells what they hold."
+        )
+    return work
 
 
 def _manifest(stored: Manifest | None, seed: int, layouts: dict[str, Layout], adding: bool) -> Manifest:

@@ -8,15 +8,15 @@ from cvdist.runner import sizes
 from cvdist.runner.batches import Case
 from cvdist.runner.block import Block
 from cvdist.runner.failures import has_only_failed, stop_if_repeating
-from cvdist.runner.trial import Trial, facts
-from cvdist.runner.trial.facts import Described
-from cvdist.runner.work import compatibility, growth, recheck
+from cvdist.runner.trial import Trial
+from cvdist.runner.work import changes, compatibility, growth, spelling
+from cvdist.runner.work.changes import Past
 from cvdist.runner.work.request import Position, Request
+from cvdist.runner.work.reuse.loans import Loans, taken_up, with_blocks_for
+from cvdist.runner.work.reuse.matching import Search
 from cvdist.simulation.recipe import Recipe
-from cvdist.store.backends import Backend
 from cvdist.store.ledger import Ledger, Standing
-from cvdist.store.manifest import ledger_of, library_versions
-from cvdist.store.records import Layout, Manifest
+from cvdist.store.records import Layout
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import Tally
 from cvdist.study.load import Study
@@ -30,6 +30,7 @@ class Job:
     blocks: list[Block] = field(default_factory=list)
     is_tidy: bool = True
     has_rule: bool = False  # whether `until` may add blocks
+    loans: Loans = field(default_factory=Loans)  # what other stores have of it
 
     def blocks_for(
         self, standing: Standing, indices: Iterable[int], retry: Iterable[int] = ()
@@ -50,91 +51,76 @@ class Job:
         return next(iter(self.cases.values())).recipe
 
 
-def job_of(
-    study: Study, name: str, stored: Manifest | None, backend: Backend | None, retry_failed: bool
-) -> tuple[Layout, Job]:
-    """The model is tried only where there is something to add."""
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asks for beside the study."""
+
+    retry_failed: bool = False
+    accept_changes: bool = False
+    reuse: tuple[Past, ...] = ()
+
+
+def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[Layout, Job]:
+    """The model is tried only where there is something to add, or it has been edited."""
     experiment, recipe = study.experiments[name], study.recipes[name]
-    old = stored.experiments.get(name) if stored else None
-    ledger = ledger_of(backend, stored) if backend and stored and old else None
-    before = {each.position: each for each in series_of(name, old)} if old else {}
-    recipe = replace(recipe, engine=old.settings.engine) if old else recipe
-
-    def reached(position: Position) -> int:
-        marks = ledger.marks(before[position]).values() if ledger else ()
-        return max(
-            (mark.block * before[position].block_size + mark.replications for mark in marks), default=0
-        )
-
+    old, ledger = (past.layout, past.ledger) if past else (None, None)
+    if old:
+        compatibility.check_design(old, experiment, recipe)
+        recipe = replace(recipe, engine=old.settings.engine)
     sizes.check_memory(experiment)
-    request = Request(experiment, experiment.swept, recipe, study.seed, old)
+    request, reached = Request(experiment, experiment.swept, recipe, study.seed, old), _reached(past)
     with Trial(name, recipe, experiment.timeout) as trial:
-        if old:
-            recheck.check_spelling(request, trial, old)
-            if repr(swept := recheck.respelt(request, trial, old)) != repr(experiment.swept):
-                request = Request(experiment, swept, recipe, study.seed, old)
-        if old and growth.is_known(request, reached):
-            job = _job(name, request, old, ledger, retry_failed, is_known=True)
+        edits = changes.edits_of(request, trial, old) if old else []
+        request = _respelt(request, trial, old, bool(edits)) if old else request
+        is_known = old is not None and growth.is_known(request, reached)
+        if old and is_known and not edits:
+            job = _job(name, request, old, ledger, wishes.retry_failed, is_known)
             if not job.blocks and not job.has_rule:
                 return old, job
-        else:
+        if not is_known:
             request.warn_of_left_out(name)
         found = growth.described(request, trial)
         notes = growth.choose_engine(request, trial, found)
         cases = [wanted.case for wanted in request.series.values()]
-        canary = trial.canary(cases)
-        is_repeatable = trial.check(cases[0])
-        if stored and old and ledger:
-            _check_same(stored, request, trial, found, ledger if is_repeatable else None, before)
-        is_known = old is not None and growth.is_known(request, reached)
-        layout = (
-            old
-            if old and is_known
-            else growth.grown(
-                name, request, trial, growth.learnt(name, request, trial, found, notes), reached
-            )
+        canary, is_repeatable = trial.canary(cases), trial.check(cases[0])
+        how = {"is_repeatable": is_repeatable, "accept": wishes.accept_changes}
+        accepted = changes.judged(past, request, trial, found, edits, **how) if past else []
+        if old and is_known:
+            layout = old
+        else:
+            learnt = growth.learnt(name, request, trial, found, notes)
+            layout = growth.grown(name, request, trial, learnt, reached)
+        layout = changes.brought_up_to_date(layout, request, trial, found, accepted, is_edited=bool(edits))
+        offers = (
+            Search(name, request, layout, trial, found).offers(wishes.reuse, past, **how)
+            if wishes.reuse
+            else []
         )
-    digests = {key: each.data_digest for key, each in found.items() if each.data_digest}
-    seen = {"versions": library_versions(), "data_digests": layout.facts.data_digests | digests}
-    layout = layout.model_copy(update={"facts": layout.facts.model_copy(update=seen)})
-    return layout, _job(name, request, layout, ledger, retry_failed, is_known, canary)
+    if not old and not experiment.block_size:
+        layout = with_blocks_for(offers, layout)
+    job = _job(name, request, layout, ledger, wishes.retry_failed, is_known, canary)
+    job.loans, layout = taken_up(offers, layout, job.blocks, Loans({}, ledger, not wishes.retry_failed))
+    return layout, job
 
 
-def _check_same(
-    stored: Manifest,
-    request: Request,
-    trial: Trial,
-    found: dict[str, Described],
-    ledger: Ledger | None,
-    before: dict[Position, Series],
-) -> None:
-    """Refuse to add values that the stored ones would not have been computed beside."""
-    assert request.old
-    old, digests = (
-        request.old.facts,
-        {key: each.data_digest for key, each in found.items() if each.data_digest},
-    )
-    if any(old.data_digests.get(key, digest) != digest for key, digest in digests.items()):
-        raise compatibility.other_numbers(stored, "the table is now read in another way")
-    if old.sample and not compatibility.close(
-        old.sample, trial.may(facts.sample, growth.witness(request)) or []
-    ):
-        raise compatibility.other_numbers(
-            stored, "the model now draws other data from the same random stream, or none"
+def _reached(past: Past | None) -> growth.Reached:
+    before = {each.position: each for each in series_of(past.name, past.layout)} if past else {}
+
+    def reached(position: Position) -> int:
+        marks = past.ledger.marks(before[position]).values() if past else ()
+        return max(
+            (mark.block * before[position].block_size + mark.replications for mark in marks), default=0
         )
-    if ledger is None or (old.versions == library_versions() and (old.data_digests or not digests)):
-        return
-    iterative, started = (
-        any(each.iterative for each in found.values()),
-        [s for s in before.values() if ledger.marks(s)],
-    )
-    asked = [each for each in started if each.position in request.series] or started
-    for series in {id(each): each for each in asked[:1] + asked[-1:]}.values():
-        case = request.case_of(series)
-        if case and recheck.agrees(trial, ledger, series, case, iterative) is False:
-            raise compatibility.other_numbers(
-                stored, f"at {series}, finished replications now give other values"
-            )
+
+    return reached
+
+
+def _respelt(request: Request, trial: Trial, old: Layout, is_edited: bool) -> Request:
+    if not is_edited:
+        spelling.check_spelling(request, trial, old)
+    if repr(swept := spelling.respelt(request, trial, old)) == repr(request.experiment.swept):
+        return request
+    return Request(request.experiment, swept, request.recipe, request.seed, old)
 
 
 def _job(

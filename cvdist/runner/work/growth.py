@@ -69,7 +69,6 @@ def grown(name: str, request: Request, trial: Trial, learnt: Facts, reached: Rea
     sizes.check_block(experiment, block_size, widest)
     cell_sets, series = _series(request, trial, reached)
     asked = experiment.model_dump(mode="json", exclude_none=True)
-    hashes = recipe.digests
     layout = Layout(
         settings=request.settings,
         schemes=request.schemes,
@@ -79,7 +78,9 @@ def grown(name: str, request: Request, trial: Trial, learnt: Facts, reached: Rea
         },
         requests=[*(each for each in (old.requests if old else []) if each != asked), asked],
         source_hash=recipe.code.digest if recipe.code else None,
-        file_hashes=(old.file_hashes if old else {}) | hashes,
+        file_hashes=(old.file_hashes if old else {}) | recipe.digests,
+        sources=old.sources if old else {},
+        changes=old.changes if old else [],
         axes=request.axes,
         block_size=block_size,
         shard=old.shard if old else (len(request.axes.schemes), len(request.axes.gamma)),
