@@ -7,6 +7,7 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import io
 import linecache
 import pickle
 import sys
@@ -29,7 +30,7 @@ _PREFIX = "cvdist_model_"
 class Source:
     path: str
     text: str
-    # The pickles of data that the text looks up in GIVEN, by a name with their digest. No store has them.
+    # The pickles of data that the text asks GIVEN for, by a name with their digest. No store has them.
     given: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
 
@@ -61,6 +62,16 @@ class Code:
             folders = parts if path.name == "__init__.py" and not module.startswith(_PREFIX) else parts[:-1]
             found["/".join([*folders, path.name])] = self.sources[module].text
         return found
+
+    @property
+    def file_parameters(self) -> list[str]:
+        """Those that its class lists in so many words, since nothing may be run to find out."""
+        for cls in ast.parse(self.sources[self.module].text).body:
+            for node in cls.body if isinstance(cls, ast.ClassDef) and cls.name == self.name else ():
+                match node:
+                    case ast.Assign([ast.Name("file_parameters")], ast.Tuple(names) | ast.List(names)):
+                        return [str(each.value) for each in names if isinstance(each, ast.Constant)]
+        return []
 
     def value(self) -> Any:
         """Whatever has the name, where `load` asks for a class or a function."""
@@ -95,12 +106,14 @@ def read_code(reference: str, folder: Path) -> Code:
 
 
 def code_of(source: Source, name: str, folder: Path) -> Code:
-    """Of text that is in no file. It may import modules from `folder`."""
+    """Of text that is in no file. It brings along the modules that it imports and that are not installed."""
     digest = hashlib.sha256(source.text.encode()).hexdigest()[:12]
     module = f"{_PREFIX}{digest}"
     sources = {module: Source(f"<{digest}>/{source.path}", source.text, source.given)}
     for imported in _imports(ast.parse(source.text), []):
-        _follow(imported, folder, "", sources)
+        top = imported.partition(".")[0]
+        if (root := _root_of(top, folder)) and not {"site-packages", "dist-packages"} & set(root.parts):
+            _follow(imported, root, "" if root == folder.resolve() else top, sources)
     return Code(module, name, sources)
 
 
@@ -182,6 +195,17 @@ def _imports(tree: ast.AST, parents: list[str]) -> Iterator[str]:
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
 
 
+class _Unpickler(pickle.Unpickler):
+    """Data may hold the module's own classes and functions, as expressions."""
+
+    def __init__(self, content: bytes, names: dict[str, Any]) -> None:
+        super().__init__(io.BytesIO(content))
+        self.names = names
+
+    def persistent_load(self, expression: str) -> Any:
+        return eval(expression, self.names)
+
+
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Serves imports from the text that was read, whatever has since happened to the files."""
 
@@ -212,7 +236,7 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         source = self.sources[module.__name__]
         linecache.cache[source.path] = (len(source.text), None, source.text.splitlines(True), source.path)
         if source.given:
-            vars(module)[GIVEN] = {name: pickle.loads(content) for name, content in source.given.items()}
+            vars(module)[GIVEN] = lambda label: _Unpickler(source.given[label], vars(module)).load()
         exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(module))
 
 

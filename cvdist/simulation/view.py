@@ -1,5 +1,6 @@
 """Data sets as a scheme sees them: replications, or under nested selection the design sets within them."""
 
+import copy
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -71,7 +72,8 @@ class View:
 
     def build(self, text: str) -> Any:
         if text in self.batch.code:
-            return self.batch.code[text].load()()
+            found = self.batch.code[text].value()
+            return found() if callable(found) else copy.deepcopy(found)
         from cvdist.models.expressions import build
 
         return build(text)

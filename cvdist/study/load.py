@@ -14,7 +14,8 @@ from cvdist.errors import InputError, unknown
 from cvdist.models.registry import built_in
 from cvdist.paths import resolved
 from cvdist.simulation.recipe import COMPILED, REFERENCE, DataFile, Recipe, with_objects
-from cvdist.simulation.usercode import read_code
+from cvdist.simulation.usercode import Code, read_code
+from cvdist.study.capture import Codes, plain_table
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
 
@@ -43,10 +44,10 @@ def load_study(
     mapping's paths start at the working folder.
     """
     if isinstance(study, Mapping):
-        source, folder, table = "study", Path.cwd(), json.loads(json.dumps(dict(study), default=_plain))
+        source, folder, (table, codes) = "study", Path.cwd(), plain_table(study)
     else:
         path = resolved(study)
-        source, folder, table = str(study), path.parent, read_toml(path)
+        source, folder, table, codes = str(study), path.parent, read_toml(path), {}
     if replications is not None:
         _set_replications(table, replications)
     parsed = validate(StudyFile, table, source)
@@ -56,7 +57,7 @@ def load_study(
     experiments, recipes = {name: each for name, each in parsed.experiments.items() if name in names}, {}
     for name, experiment in experiments.items():
         with located(source, name):
-            recipes[name] = _recipe(experiment, folder)
+            recipes[name] = _recipe(experiment, folder, codes.get(name, {}))
     return Study(source, parsed.seed, experiments, recipes)
 
 
@@ -69,20 +70,6 @@ def located(source: str, experiment: str) -> Iterator[None]:
         raise InputError(f"{source}: experiments.{experiment}: {error}") from error.__cause__
 
 
-def _plain(value: Any) -> Any:
-    """What Python users write for a list, a number or a path."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, range):
-        return list(value)
-    if isinstance(value, Fraction | os.PathLike):
-        return str(value)
-    raise InputError(
-        f"study: {value!r} is not a number, text, a list or a dict. A study holds only plain values: "
-        'put classes and estimators in a file, and name it as model = "file.py:Name".'
-    )
-
-
 def _set_replications(table: dict[str, Any], replications: int) -> None:
     table["replications"] = replications
     if isinstance(experiments := table.get("experiments"), dict):
@@ -91,15 +78,18 @@ def _set_replications(table: dict[str, Any], replications: int) -> None:
                 experiment.pop("replications", None)
 
 
-def _recipe(experiment: Experiment, folder: Path) -> Recipe:
+def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
+    def read(reference: str) -> Code:
+        return captured.get(reference) or read_code(reference, folder)
+
     def values(name: str) -> list[Any]:
         found = experiment.sweep.get(name, [experiment.params.get(name)])
         return [
             each for each in (found.values() if isinstance(found, dict) else found) if isinstance(each, str)
         ]
 
-    code = read_code(experiment.model, folder) if ":" in experiment.model else None
-    paths = () if code else getattr(built_in(experiment.model), "file_parameters", ())
+    code = read(experiment.model) if ":" in experiment.model else None
+    paths = code.file_parameters if code else getattr(built_in(experiment.model), "file_parameters", ())
     entries = filter(None, [*experiment.entries, experiment.inner_entry])
     references = [*values("loss"), *(entry.options.get("splitter", "") for entry in entries)]
     form = _FILE if code else REFERENCE  # a class of the user's may mean anything by its `loss`
@@ -112,7 +102,7 @@ def _recipe(experiment: Experiment, folder: Path) -> Recipe:
         experiment.candidates,
         code,
         files={path: DataFile.at(resolved(path, folder)) for name in paths for path in values(name)},
-        parts={each: read_code(each, folder) for each in references},
+        parts={each: read(each) for each in references},
         named=experiment.named,
         is_nested=experiment.inner is not None,
         engine=experiment.engine or COMPILED,

@@ -1,0 +1,231 @@
+"""Writing a module that defines a live object again, with all that it uses, as those things are now."""
+
+import ast
+import dataclasses
+import enum
+import functools
+import inspect
+import sys
+import types
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvdist.errors import InputError
+from cvdist.simulation.usercode import GIVEN
+from cvdist.study.capture.definitions import (
+    FUNCTIONS,
+    Definition,
+    definition_of,
+    functions_in,
+    is_from,
+    is_local,
+    used_names,
+)
+from cvdist.study.capture.values import carried, home_of, spelt
+
+_HEADER = '"""Written by cvdist from the objects in a study."""\n\nfrom __future__ import annotations'
+_ABOUT_GIVEN = (
+    f"# {GIVEN}(…) stands for data that were in memory. A store does not keep them: to run this as a file,\n"
+    "# put code that loads them in its place."
+)
+
+
+class Module(NamedTuple):
+    name: str  # of the object in it
+    expression: str  # that gives the object
+    text: str
+    given: dict[str, bytes]
+
+    @classmethod
+    def of(cls, value: Any) -> "Module":
+        writer = Writer()
+        try:
+            name = expression = writer.text(value)
+            while writer.later:
+                writer.bind(*writer.later.pop(0))
+        except RecursionError:
+            raise InputError(f"a {type(value).__name__} contains itself, so it cannot be written down.") from None
+        if not expression.isidentifier():
+            writer.statements.append(f"{(name := writer.free('value', value))} = {expression}")
+        head = [_HEADER, "\n".join(sorted(writer.imports)), _ABOUT_GIVEN * bool(writer.given)]
+        text = "\n\n\n".join(["\n\n".join(filter(None, head)), *writer.statements]) + "\n"
+        return cls(name, expression, text, writer.given)
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.imports, self.statements = set[str](), list[str]()
+        self.given: dict[str, bytes] = {}
+        self.bound: dict[str, Any] = {}
+        self.seen: list[dict[str, Any]] = []  # the namespaces, whose names must keep their meaning
+        self.later: list[tuple[str, Any]] = []
+
+    def text(self, value: Any) -> str:
+        """An expression for it."""
+        if isinstance(value, types.ModuleType):
+            return self._imported(value.__name__, None, value, "np" if value is np else value.__name__)
+        if is_local(value) or _decorated(value):
+            return self._defined(value)
+        if home := home_of(value):
+            return home[1] if home[0] == "builtins" else self._imported(*home, value, home[1])
+        if text := spelt(value, self.text):
+            return text
+        label, self.given[label] = carried(value, self.text)
+        return f"{GIVEN}({label!r})"
+
+    def bind(self, name: str, value: Any) -> None:
+        """Give the module one of the notebook's names."""
+        if isinstance(value, np.random.Generator | np.random.RandomState):
+            raise InputError(
+                f"the code uses {name}, a random generator from outside it, of which every worker would get "
+                "the same copy. Draw only from the `rng` that is passed in."
+            )
+        if self._is_bound(name, value):
+            return
+        if isinstance(value, types.ModuleType):
+            self.bound[name] = value
+            self.imports.add(f"import {value.__name__}" + f" as {name}" * (name != value.__name__))
+        elif (text := self.text(value)) != name and not self._is_bound(name, value):
+            self.bound[name] = value
+            self.statements.append(f"{name} = {text}")
+
+    def free(self, name: str, value: Any) -> str:
+        while any(each.get(name, value) is not value for each in (self.bound, *self.seen)):
+            name += "_"
+        return name
+
+    def _is_bound(self, name: str, value: Any) -> bool:
+        if self.bound.get(name, value) is not value:
+            raise InputError(
+                f"the name {name} stands for two things in the code, as when a cell has been run again after "
+                "one that builds on it. Run those cells again in order, or give each thing its own name."
+            )
+        return name in self.bound
+
+    def _imported(self, module: str, member: str | None, value: Any, name: str) -> str:
+        name = self.free(name.rpartition(".")[2], value)
+        self.bound[name] = value
+        start = f"from {module} import {member}" if member else f"import {module}"
+        self.imports.add(start + f" as {name}" * (name != (member or module)))
+        return name
+
+    def _defined(self, value: Any) -> str:
+        inner = _decorated(value) or value
+        found = definition_of(inner)
+        name = getattr(found.node, "name", None)
+        if name and self._is_bound(name, value):
+            return name
+        is_bare = inner is value and inspect.isfunction(value) and getattr(found.node, "decorator_list", ())
+        if name and is_bare and found.names.get(name, value) is not value:  # or it would be decorated twice
+            raise InputError(f"the decorator of {name} hides the function. Give it functools.wraps.")
+        self.bound |= {name: value} if name else {}
+        self.seen.append(found.names)
+        live = dict(_class_values(value, found) if isinstance(value, type) else _defaults(inner, found.node))
+        self._bind_names(found, found.text(dict.fromkeys(live, "None")))
+        text = found.text({node: self.text(each) for node, each in live.items()})
+        if not name:
+            return f"({text})"
+        self.statements.append(text)
+        for member, each in _set_later(value, found) if isinstance(value, type) else ():
+            self.statements.append(f"{name}.{member} = {self.text(each)}")
+        return name
+
+    def _bind_names(self, found: Definition, text: str) -> None:
+        tree = ast.parse(text)
+        at_once = {node.id for node in _outside_bodies(tree) if isinstance(node, ast.Name)}
+        own = getattr(found.node, "name", None)
+        names = {n: found.names[n] for n in used_names(text) if n in found.names and n not in ("__name__", own)}
+        for name, value in names.items():
+            # A class that only its methods use may in turn be built on this one.
+            if name not in at_once and (is_local(type(value)) or (isinstance(value, type) and is_local(value))):
+                self.later.append((name, value))
+            else:
+                self.bind(name, value)
+        for node in (each for each in ast.walk(tree) if isinstance(each, ast.Attribute)):
+            first, *rest = ast.unparse(node).split(".")  # `import scipy.stats` binds only `scipy`
+            if isinstance(module := names.get(first), types.ModuleType):
+                inside = ".".join([module.__name__, *rest])
+                if inside in sys.modules and first == module.__name__:
+                    self.imports.add(f"import {inside}")
+
+
+def _decorated(value: Any) -> Any:
+    """The notebook's function from which its decorators made the value, if any."""
+    inner = [each for each in functions_in(value) if each is not value and is_local(each)]
+    return inner[0] if inner and getattr(definition_of(inner[0]).node, "decorator_list", ()) else None
+
+
+def _outside_bodies(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for part, value in ast.iter_fields(node):
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST) and not (part == "body" and isinstance(node, FUNCTIONS)):
+                yield from _outside_bodies(child)
+
+
+Live = Iterator[tuple[ast.expr, Any]]  # what expressions gave when they ran, which they may not give now
+
+
+def _unless_literal(node: ast.expr | None, value: Any) -> Live:
+    try:
+        is_literal = node is None or repr(ast.literal_eval(node)) == repr(value)
+    except (ValueError, TypeError):
+        is_literal = False
+    if node and not is_literal:
+        yield node, value
+
+
+def _defaults(function: types.FunctionType, node: Any) -> Live:
+    arguments = node.args
+    for each, value in zip(arguments.defaults, function.__defaults__ or (), strict=False):
+        yield from _unless_literal(each, value)
+    for argument, each in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        yield from _unless_literal(each, (function.__kwdefaults__ or {}).get(argument.arg))
+
+
+def _class_values(cls: type, found: Definition) -> Live:
+    for node, base in zip(found.node.bases, vars(cls).get("__orig_bases__", cls.__bases__), strict=False):
+        if is_local(base):
+            yield node, base
+    for name, node in _assigned(cls, found).items():
+        yield from _unless_literal(node, vars(cls)[name])
+    for node in (each for each in found.node.body if isinstance(each, FUNCTIONS)):
+        for function in functions_in(vars(cls).get(getattr(node, "name", ""))):
+            if is_from(function, node, found.file):
+                yield from _defaults(function, node)
+
+
+def _assigned(cls: type, found: Definition) -> dict[str, ast.expr]:
+    """The attributes whose values can stand in place of the expressions that gave them."""
+    if issubclass(cls, enum.Enum | tuple):
+        return {}
+    names = [n.id for n in _outside_bodies(found.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    assigned, counts = {}, Counter(names)
+    for node in found.node.body:
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                is_field = dataclasses.is_dataclass(cls) and "field(" in ast.unparse(value)
+                if counts[name] == 1 and name in vars(cls) and not is_field and _is_value(vars(cls)[name]):
+                    assigned[name] = value
+    return assigned
+
+
+def _is_value(member: Any) -> bool:
+    return inspect.isfunction(member) or not hasattr(type(member), "__get__")
+
+
+def _set_later(cls: type, found: Definition) -> Iterator[tuple[str, Any]]:
+    """As by `Model.candidates = …` in another cell."""
+    assigned = _assigned(cls, found)
+    for name, member in vars(cls).items() if not issubclass(cls, enum.Enum | tuple) else ():
+        if functions := functions_in(member):
+            is_new = all(is_local(each) and not is_from(each, found.node, found.file) for each in functions)
+            is_new = is_new and functions[0].__code__.co_filename != "<string>"  # as dataclass makes them
+        else:
+            is_nested = isinstance(member, type) and member.__qualname__ == f"{cls.__qualname__}.{name}"
+            is_new = _is_value(member) and not is_nested and not name.startswith(("__", "_abc_", "_sklearn_", "_is_"))
+        if is_new and name not in assigned:
+            yield name, member
