@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cvdist.statistics.summary import Summary
     from cvdist.store.cube import open
     from cvdist.store.export import export
+    from cvdist.store.show import show
     from cvdist.store.summary import summarize
     from cvdist.store.verify import verify
     from cvdist.viz import plots
@@ -47,6 +48,7 @@ _HOMES = {
     "plan": "runner.plan",
     "reproduce": "paper.reproduce",
     "run": "runner.run",
+    "show": "store.show",
     "status": "runner.status",
     "submit": "runner.batch.submit",
     "summarize": "store.summary",
@@ -73,6 +75,7 @@ __all__ = [
     "report",
     "reproduce",
     "run",
+    "show",
     "status",
     "submit",
     "summarize",

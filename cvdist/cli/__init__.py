@@ -23,6 +23,7 @@ COMMANDS = [
     "submit",
     "status",
     "cancel",
+    "show",
     "summary",
     "export",
     "explore",

@@ -20,6 +20,7 @@ from cvdist.losses import (
     name_of,
     needs_probabilities,
     positions,
+    prediction_losses,
 )
 from cvdist.models.expressions import Named, build, describe, estimator_of, require_sklearn, shortened
 from cvdist.models.fitting import fit_estimator
@@ -54,6 +55,8 @@ class EstimatorModel(Compilable):
     def loss(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         # A subclass's own __init__ need not have called this one.
         loss = loss_named(self.loss_name, hasattr(fitted, "classes_"))
+        if (y := np.asarray(y)).ndim == 2:
+            return _of_several(loss, np.reshape(np.asarray(fitted.predict(X)), y.shape), y)
         return losses(loss, fitted, X, y, self._sorted_classes if loss == "brier" else None)
 
     @functools.cached_property
@@ -110,6 +113,13 @@ class EstimatorModel(Compilable):
         X, y = (each.copy() for each in context)
         metric = self.metric
         return metric.score(y, metric.predict(fitted, X)) if metric else float(self.loss(fitted, X, y).mean())
+
+
+def _of_several(loss: Loss, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The mean over the targets."""
+    if loss not in ("squared", "absolute", "zero_one"):
+        raise InputError(f"{name_of(loss)} loss needs one target, and y has {y.shape[1]} columns.")
+    return prediction_losses(loss, predicted, y).mean(axis=1)
 
 
 def expand(candidates: Sequence[Any]) -> list[Any]:

@@ -18,7 +18,7 @@ def fit_estimator(candidate: Any, X: np.ndarray, y: np.ndarray, rng: np.random.G
     from sklearn.base import clone, is_classifier
     from sklearn.dummy import DummyClassifier
 
-    estimator = estimator_of(candidate)
+    estimator, y = estimator_of(candidate), np.asarray(y)
     if np.all(y == y[0]) and is_classifier(estimator):
         return DummyClassifier().fit(X, y)
     if not _is_plain(estimator):

@@ -25,12 +25,14 @@ class Finding:
     detail: str
 
 
-def check(model: StudyLike) -> list[Finding]:
+def check(model: StudyLike | type) -> list[Finding]:
     """Test a model against the protocol, in this process.
 
-    `model` is "file.py:Name" or "package.module:Name", which is tried with its defaults on 40 rows. Or it is
-    a study, whose experiments are each tried at their first n and swept point.
+    `model` is a class, "file.py:Name" or "package.module:Name", which is tried with its defaults on 40
+    rows. Or it is a study, whose experiments are each tried at their first n and swept point.
     """
+    if isinstance(model, type):
+        model = {"replications": 1, "experiments": {model.__name__.strip("_"): {"model": model, "n": _ROWS}}}
     if isinstance(model, str) and ":" in model and model.rpartition(":")[2].isidentifier():
         experiment = Experiment(model=model, n=[_ROWS], replications=1)
         return _findings(model, experiment, Recipe(model, code=read_code(model, Path.cwd())))

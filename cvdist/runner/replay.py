@@ -136,7 +136,7 @@ def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case
         recipe.parts,
         tuple(layout.facts.records),
     )
-    return Case(replace(recipe, engine=settings.engine), series.point, batch, timeout)
+    return Case(replace(recipe, engine=settings.engine, frames=settings.frames), series.point, batch, timeout)
 
 
 @np.errstate(all="ignore")
@@ -144,7 +144,7 @@ def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
     members = Members.of(model)
     try:
         plain = Replication(members, batch, batch.replications.start)
-        result, view = replace(result, X=plain.X, y=plain.y[0]), view_of(plain, members, batch)
+        result, view = replace(result, X=plain.inputs(0), y=plain.y[0]), view_of(plain, members, batch)
         chunks = list(batch.splittings[0].rows(view))
         splits = [
             (d[d >= 0], t[t >= 0]) for design, test in chunks for d, t in zip(design[0], test[0], strict=True)

@@ -94,7 +94,7 @@ def global_random_state(build: Build, batch: Batch) -> str:
 def inputs_unchanged(build: Build, batch: Batch) -> str:
     model = build()
     replication = _replication(model, batch, 0)
-    X, y = replication.X.copy(), replication.y[0].copy()
+    X, y = replication.X.copy(), replication.targets.copy()
     before = _digest(X, y)
     for candidate in model.candidates:
         fitted = model.fit(X, y, candidate, streams.generator(replication.fit_key))
@@ -193,6 +193,7 @@ def _scores(model: Any, batch: Batch, index: int) -> np.ndarray:
     return np.concatenate([each.ravel() for each in score_plainly(model, one)[0]])
 
 
-def _digest(*arrays: np.ndarray) -> str:
+def _digest(*data: Any) -> str:
+    arrays = map(np.asarray, data)
     contents = (repr(each.tolist()).encode() if each.dtype == object else each.tobytes() for each in arrays)
     return hashlib.sha256(b"".join(contents)).hexdigest()

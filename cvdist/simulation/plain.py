@@ -9,9 +9,11 @@ import numpy as np
 
 from cvdist import streams
 from cvdist.errors import InputError
+from cvdist.losses import Metric
 from cvdist.models.fits import Scored
 from cvdist.models.protocol import Batch, Model, Sample
 from cvdist.simulation.members import Members
+from cvdist.simulation.recipe import AS_ARRAYS
 
 # These say nothing about one replication, so they stop the block instead of being counted in it.
 FATAL = (InputError, MemoryError, ImportError)
@@ -27,7 +29,9 @@ class Replication:
         self.members, self.model, self.error = members, members.model, ""
         self.batch = batch = replace(batch, replications=range(index, index + 1))
         drawn, self.context = _drawn(self.model, streams.generator(batch.keys("data")[0]), batch.n)
-        self.X, self.y = batch.shuffled(drawn.X[None])[0], batch.shuffled(drawn.y[None])
+        order = batch.shuffled(np.arange(batch.n)[None])[0]
+        self.X, self.targets = _take(drawn.X, order), _take(drawn.y, order)  # as the model gets them
+        self.y = np.asarray(self.targets)[None]
         self.groups = None if drawn.groups is None else batch.shuffled(drawn.groups[None])
         self.fit_key = batch.keys("fit")[0]
         self.variance: float | None = None  # of the first risk that is estimated on `fresh`
@@ -35,7 +39,7 @@ class Replication:
             self.fresh = draw(self.model, streams.generator(batch.keys("risk")[0]), members.risk_rows)
 
     def inputs(self, replication: int) -> np.ndarray:
-        return self.X
+        return np.asarray(self.X)
 
     def score(
         self,
@@ -71,7 +75,7 @@ class Replication:
     def fit(self, candidate: int, rows: np.ndarray) -> Any:
         # Each fit starts the stream anew, so that it does not depend on which fits came before it.
         rng = streams.generator(self.fit_key)
-        return self.model.fit(self.X[rows], self.y[0, rows], self.model.candidates[candidate], rng)
+        return self.model.fit(*self._pair(rows, rows), self.model.candidates[candidate], rng)
 
     def risk(self, fitted: Any) -> float:
         if self.members.risk:
@@ -82,7 +86,7 @@ class Replication:
             return float(np.asarray(risk).item())
         rows = self.losses(fitted, self.fresh.X.copy(), self.fresh.y.copy())
         if self.members.metric:
-            return self.members.metric.score(self.fresh.y, rows)
+            return self.members.metric.score(np.asarray(self.fresh.y), rows)
         if self.variance is None:
             self.variance = float(rows.var() / len(rows))
         return float(rows.mean(dtype=np.float64))
@@ -102,11 +106,15 @@ class Replication:
 
     def _rows(self, fitted: Any, test: np.ndarray, targets: np.ndarray | None) -> np.ndarray:
         if targets is None or (len(test) == self.batch.n and np.array_equal(test, targets[: len(test)])):
-            return self.losses(fitted, self.X[test], self.y[0, test])
+            return self.losses(fitted, *self._pair(test, test))
         pieces = np.array_split(
             np.arange(len(test)), -(-len(test) * (self.X.shape[1] + 1) // _VALUES_AT_ONCE)
         )
-        return np.concatenate([self.losses(fitted, self.X[test[i]], self.y[0, targets[i]]) for i in pieces])
+        return np.concatenate([self.losses(fitted, *self._pair(test[i], targets[i])) for i in pieces])
+
+    def _pair(self, rows: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
+        X, y = _take(self.X, rows), _take(self.targets, targets)
+        return X, y.set_axis(X.index) if is_frame(X) and is_frame(y) else y  # or pandas would pair them anew
 
     def losses(self, fitted: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         if self.members.metric:
@@ -117,6 +125,15 @@ class Replication:
                 f"loss returned shape {losses.shape} for {len(y)} rows. Return one loss a row: ({len(y)},)."
             )
         return losses
+
+
+def is_frame(data: Any) -> bool:
+    """Or a Series."""
+    return hasattr(data, "iloc")
+
+
+def _take(data: Any, rows: np.ndarray) -> Any:
+    return data.take(rows) if is_frame(data) else data[rows]
 
 
 def _listed(rows: np.ndarray) -> np.ndarray:
@@ -145,12 +162,17 @@ def _drawn(model: Model, rng: np.random.Generator, n: int) -> tuple[Sample, tupl
         drawn = Sample(drawn[0], drawn[1])
     else:
         raise InputError(f"sample returned a {type(drawn).__name__}. Return the pair X, y.")
-    X, y = np.asarray(drawn.X), np.asarray(drawn.y)
-    if X.ndim != 2 or len(X) != n or y.shape != (n,):
+    keeps = not getattr(model, AS_ARRAYS, False) and any(
+        is_frame(e) and e.ndim == 2 for e in (drawn.X, drawn.y)
+    )
+    X, y = (each if keeps and is_frame(each) else np.asarray(each) for each in (drawn.X, drawn.y))
+    if X.ndim != 2 or len(X) != n or y.ndim not in (1, 2) or len(y) != n:
         raise InputError(
             f"sample(rng, {n}) returned X of shape {X.shape} and y of shape {y.shape}. "
-            f"They must be ({n}, p) and ({n},)."
+            f"They must be ({n}, p) and ({n},), or ({n}, k) for several targets."
         )
+    if y.ndim == 2 and (metric := getattr(model, "metric", None)) and isinstance(metric, Metric):
+        raise InputError(f"{metric.name} needs one target, and y has columns. Return y of shape ({n},).")
     groups = None if drawn.groups is None else np.asarray(drawn.groups)
     if groups is not None and groups.shape != (n,):
         raise InputError(f"sample(rng, {n}) returned groups of shape {groups.shape}. Give one label a row.")

@@ -22,6 +22,7 @@ INNER_GAMMA = "inner_gamma"
 COMPILED, SCIKIT_LEARN = "compiled", "scikit-learn"
 PYTHON = "python"  # { python = "file.py:name" } stands for that object
 REFERENCE = re.compile(r"(.+\.py|[\w.]+):\s*\w+")
+AS_ARRAYS = "_cvdist_as_arrays"  # set on a model whose DataFrames are to be turned into arrays
 _METHODS = {"sample": "rng, n", "fit": "X, y, candidate, rng", "loss": "fitted, X, y"}
 
 
@@ -61,6 +62,7 @@ class Recipe:
     named: dict[str, dict[str, Any]] = field(default_factory=dict)  # swept values that go by a label
     is_nested: bool = False  # whether `inner_gamma` is the scheme's, and not a parameter
     engine: str = COMPILED
+    frames: bool = True  # whether `fit` gets the DataFrames that `sample` returns
 
     @property
     def runs_user_code(self) -> bool:
@@ -106,6 +108,8 @@ class Recipe:
                 arguments["loss"] = self.parts[loss].load()
             model = _construct(cls, arguments, candidates)
             _check_members(model)
+            if self.code and not self.frames:
+                getattr(model, "__dict__", {})[AS_ARRAYS] = True
             if use_engine := getattr(model, "use_engine", None):
                 use_engine(self.engine)
         except InputError:

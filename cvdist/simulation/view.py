@@ -184,6 +184,8 @@ class View:
     @functools.cached_property
     def _strata(self) -> np.ndarray:
         y, classifies = self._y, self.members.classifies
+        if y.ndim > 2:
+            raise InputError("stratify = true needs one target, and y has several columns. Remove it.")
         if classifies or y.dtype.kind not in "iuf":
             return by_first_appearance(_codes(y))
         strata = (y[..., None] > np.quantile(y, [0.25, 0.5, 0.75], axis=1).T[:, None]).sum(axis=2)

@@ -34,6 +34,7 @@ class Settings(Record):
     level: float = 0.95
     inner: dict[str, Any] | None = None  # its scheme and options
     engine: str
+    frames: bool = False  # whether `fit` gets the DataFrames that `sample` returns. In format 1 it did not.
 
 
 class Truth(Record):

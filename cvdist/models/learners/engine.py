@@ -51,6 +51,11 @@ class Compilable:
         """Why scikit-learn must do the work, as a few replications show. Empty where the engines agree."""
         if not getattr(self, "_learners", None):
             return ""
+        drawn = as_sample(self.sample(streams.generator(batch.keys("data")[0]), batch.n))  # type: ignore[attr-defined]
+        if np.ndim(drawn.y) != 1:
+            return "scikit-learn does the work, since the compiled kernels fit one target, and y has columns."
+        if hasattr(drawn.X, "iloc") and (SCIKIT_LEARN in self.engines or np.asarray(drawn.X).dtype == object):
+            return "scikit-learn does the work, so that every candidate gets the DataFrame."
         return doubt(self._estimator_fitter(batch), self.candidates, self.engines.index(COMPILED))
 
     def values_a_replication(self, n: int) -> int:

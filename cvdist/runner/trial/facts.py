@@ -144,7 +144,11 @@ def sample(case: Case) -> list[float]:
         rng = streams.generator(streams.keys(case.batch.seed, case.batch.n, range(1), "data")[0])
         with contextlib.suppress(*FAILURES):  # a replication may fail, and its data need not be numbers
             found = draw(case.build(), rng, case.batch.n)
-            parts = [np.ravel(part)[:4] for part in (found.y, found.X) if part.dtype.kind in "biuf"]
+            parts = [
+                np.ravel(part)[:4]
+                for part in map(np.asarray, (found.y, found.X))
+                if part.dtype.kind in "biuf"
+            ]
             return [float(value) for value in np.concatenate(parts) if np.isfinite(value)]
         return []
 

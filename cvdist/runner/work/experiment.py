@@ -11,6 +11,7 @@ from cvdist.runner.failures import has_only_failed, stop_if_repeating
 from cvdist.runner.trial import Trial
 from cvdist.runner.work import changes, compatibility, growth, spelling
 from cvdist.runner.work.changes import Past
+from cvdist.runner.work.frames import choose_frames
 from cvdist.runner.work.request import Position, Request
 from cvdist.runner.work.reuse.loans import Loans, taken_up, with_blocks_for
 from cvdist.runner.work.reuse.matching import Search
@@ -66,7 +67,7 @@ def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[
     old, ledger = (past.layout, past.ledger) if past else (None, None)
     if old:
         compatibility.check_design(old, experiment, recipe)
-        recipe = replace(recipe, engine=old.settings.engine)
+        recipe = replace(recipe, engine=old.settings.engine, frames=old.settings.frames)
     sizes.check_memory(experiment)
     request, reached = Request(experiment, experiment.swept, recipe, study.seed, old), _reached(past)
     with Trial(name, recipe, experiment.timeout) as trial:
@@ -80,6 +81,8 @@ def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[
         if not is_known:
             request.warn_of_left_out(name)
         found = growth.described(request, trial)
+        if recipe.code and not old:
+            choose_frames(name, request, trial)
         notes = growth.choose_engine(request, trial, found)
         cases = [wanted.case for wanted in request.series.values()]
         canary, is_repeatable = trial.canary(cases), trial.check(cases[0])

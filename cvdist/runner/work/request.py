@@ -110,6 +110,7 @@ class Request:
         asked, old = self.experiment, self.old.settings if self.old else None
         given = asked.model_dump(include=set(Settings.model_fields) - {"inner", "engine"})
         given |= {"inner": asked.inner_entry and asked.inner_entry.options, "engine": self.recipe.engine}
+        given["frames"] = self.recipe.frames
         if old is None:
             return Settings(**given)
         uses = uses_of([*(each.options for each in asked.entries), given["inner"] or {}])
@@ -166,7 +167,8 @@ class Request:
         return "; ".join(reasons[:5]) + (f"; and {len(reasons) - 5:,} more" if len(reasons) > 5 else "")
 
     def use(self, recipe: Recipe) -> None:
-        self.recipe, self.settings = recipe, self.settings.model_copy(update={"engine": recipe.engine})
+        ways = {"engine": recipe.engine, "frames": recipe.frames}
+        self.recipe, self.settings = recipe, self.settings.model_copy(update=ways)
         self.series = {at: replace(w, case=replace(w.case, recipe=recipe)) for at, w in self.series.items()}
 
 

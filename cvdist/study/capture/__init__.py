@@ -61,7 +61,9 @@ def _experiment(given: Mapping[str, Any], codes: Codes) -> dict[str, Any]:
         if isinstance(sweep := keys.get("sweep"), Mapping) and "candidates" in sweep:
             keys["sweep"] = {**sweep, "candidates": _as_text(sweep["candidates"])}
     keys |= {key: _with_splitters(keys[key], codes) for key in keys.keys() & {"schemes", "inner"}}
-    return keys | {key: _as_json(keys[key], codes) for key in ("candidates", "params", "sweep") if key in keys}
+    return keys | {
+        key: _as_json(keys[key], codes) for key in ("candidates", "params", "sweep") if key in keys
+    }
 
 
 def _as_text(value: Any) -> Any:
@@ -95,7 +97,11 @@ def _with_splitters(entry: Any, codes: Codes) -> Any:
         return [_with_splitters(each, codes) for each in entry]
     if isinstance(entry, Mapping):
         return {key: _splitter(each, codes) if key == "splitter" else each for key, each in entry.items()}
-    return entry if isinstance(entry, str) or not hasattr(entry, "split") else {"splitter": _splitter(entry, codes)}
+    return (
+        entry
+        if isinstance(entry, str) or not hasattr(entry, "split")
+        else {"splitter": _splitter(entry, codes)}
+    )
 
 
 def _splitter(value: Any, codes: Codes) -> Any:

@@ -30,7 +30,9 @@ class Definition:
         lines = self.cell.encode().splitlines(True)  # columns count bytes
         for node in sorted(replaced, key=lambda each: (each.lineno, each.col_offset), reverse=True):
             first, last = node.lineno - 1, (node.end_lineno or 0) - 1
-            joined = lines[first][: node.col_offset] + replaced[node].encode() + lines[last][node.end_col_offset :]
+            joined = (
+                lines[first][: node.col_offset] + replaced[node].encode() + lines[last][node.end_col_offset :]
+            )
             lines[first : last + 1] = [joined, *[b""] * (last - first)]
         return b"".join(lines[first_line(self.node) - 1 : self.node.end_lineno]).decode().rstrip()
 
@@ -122,7 +124,9 @@ def _of_class(cls: type) -> Definition | None:
     for method in methods:
         (cell, tree), file = _cell(method), method.__code__.co_filename
         for node in (each for each in named(tree) if is_from(method, each, file)):
-            return Definition(node, cell, file, _names([each for each in methods if is_from(each, node, file)]))
+            return Definition(
+                node, cell, file, _names([each for each in methods if is_from(each, node, file)])
+            )
     if any(each.__code__.co_qualname.startswith(f"{cls.__qualname__}.") for each in methods):
         return None  # its cell is gone, and an older one would be another class
     names = vars(sys.modules[cls.__module__]) if cls.__module__ in sys.modules else {}

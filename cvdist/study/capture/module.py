@@ -3,7 +3,6 @@
 import ast
 import dataclasses
 import enum
-import functools
 import inspect
 import sys
 import types
@@ -47,7 +46,9 @@ class Module(NamedTuple):
             while writer.later:
                 writer.bind(*writer.later.pop(0))
         except RecursionError:
-            raise InputError(f"a {type(value).__name__} contains itself, so it cannot be written down.") from None
+            raise InputError(
+                f"a {type(value).__name__} contains itself, so it cannot be written down."
+            ) from None
         if not expression.isidentifier():
             writer.statements.append(f"{(name := writer.free('value', value))} = {expression}")
         head = [_HEADER, "\n".join(sorted(writer.imports)), _ABOUT_GIVEN * bool(writer.given)]
@@ -137,10 +138,14 @@ class Writer:
         tree = ast.parse(text)
         at_once = {node.id for node in _outside_bodies(tree) if isinstance(node, ast.Name)}
         own = getattr(found.node, "name", None)
-        names = {n: found.names[n] for n in used_names(text) if n in found.names and n not in ("__name__", own)}
+        names = {
+            n: found.names[n] for n in used_names(text) if n in found.names and n not in ("__name__", own)
+        }
         for name, value in names.items():
             # A class that only its methods use may in turn be built on this one.
-            if name not in at_once and (is_local(type(value)) or (isinstance(value, type) and is_local(value))):
+            if name not in at_once and (
+                is_local(type(value)) or (isinstance(value, type) and is_local(value))
+            ):
                 self.later.append((name, value))
             else:
                 self.bind(name, value)
@@ -202,7 +207,9 @@ def _assigned(cls: type, found: Definition) -> dict[str, ast.expr]:
     """The attributes whose values can stand in place of the expressions that gave them."""
     if issubclass(cls, enum.Enum | tuple):
         return {}
-    names = [n.id for n in _outside_bodies(found.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    names = [
+        n.id for n in _outside_bodies(found.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    ]
     assigned, counts = {}, Counter(names)
     for node in found.node.body:
         match node:
@@ -226,6 +233,10 @@ def _set_later(cls: type, found: Definition) -> Iterator[tuple[str, Any]]:
             is_new = is_new and functions[0].__code__.co_filename != "<string>"  # as dataclass makes them
         else:
             is_nested = isinstance(member, type) and member.__qualname__ == f"{cls.__qualname__}.{name}"
-            is_new = _is_value(member) and not is_nested and not name.startswith(("__", "_abc_", "_sklearn_", "_is_"))
+            is_new = (
+                _is_value(member)
+                and not is_nested
+                and not name.startswith(("__", "_abc_", "_sklearn_", "_is_"))
+            )
         if is_new and name not in assigned:
             yield name, member

@@ -49,7 +49,9 @@ def spelt(value: Any, write: Write) -> str | None:
     if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in "biufU":
         if not 0 < value.size <= MOST_ITEMS:
             return None
-        return call(f"{write(np)}.array", value.tolist(), dtype=value.dtype.str) + "[()]" * (kind is not np.ndarray)
+        return call(f"{write(np)}.array", value.tolist(), dtype=value.dtype.str) + "[()]" * (
+            kind is not np.ndarray
+        )
     if isinstance(value, enum.Enum):
         return call(write(kind), value.value)
     if isinstance(value, PurePath | Fraction):
@@ -82,7 +84,7 @@ def _container(value: Any, write: Write) -> str:
 
 
 def _arguments(value: Any) -> dict[str, Any] | None:
-    """Those that make it again, if it holds nothing else: an unfitted estimator, a splitter or a dataclass."""
+    """Those that make it again, if it is no more: an unfitted estimator, a splitter or a dataclass."""
     kind, state = type(value), getattr(value, "__dict__", None)
     is_known = dataclasses.is_dataclass(kind) or hasattr(kind, "get_params") or hasattr(kind, "get_n_splits")
     if state is None or not is_known:
@@ -131,8 +133,12 @@ def _content(value: Any) -> bytes | None:
         frame = pd.DataFrame(value)
         types = [repr(getattr(each, "categories", np.empty(0)).tolist()) + str(each) for each in frame.dtypes]
         columns = [pd.Series(frame.index.to_flat_index()), *(column for _, column in frame.items())]
-        hashes = (pd.util.hash_pandas_object(c.map(repr) if c.dtype == object else c, index=False) for c in columns)
-        return repr([frame.columns.tolist(), types]).encode() + b"".join(each.to_numpy().tobytes() for each in hashes)
+        hashes = (
+            pd.util.hash_pandas_object(c.map(repr) if c.dtype == object else c, index=False) for c in columns
+        )
+        return repr([frame.columns.tolist(), types]).encode() + b"".join(
+            each.to_numpy().tobytes() for each in hashes
+        )
     if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
         return repr(value.dtype).encode() + value.tobytes()
     return None
