@@ -7,6 +7,8 @@ from hypothesis import settings
 
 import cvdist
 from cvdist import cli as command_line
+from cvdist.runner import trial
+from cvdist.runner.child import Here
 from tests.support import loopback_client
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
@@ -30,6 +32,13 @@ def client():
 @pytest.fixture(scope="session")
 def run(client):
     return functools.partial(cvdist.run, client=client, progress=False)
+
+
+@pytest.fixture
+def quick_trials(monkeypatch):
+    """Models are tried in this process, and their cost is guessed."""
+    monkeypatch.setattr(trial, "Child", Here)
+    monkeypatch.setattr(trial.Trial, "seconds", lambda _, cases: {case.batch.n: 1e-3 for case in cases})
 
 
 @pytest.fixture

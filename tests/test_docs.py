@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import linecache
 import re
 import shlex
 import shutil
@@ -64,7 +65,9 @@ def try_python(text, scope, monkeypatch):
             for name in ("submit", "run"):
                 patch.setattr(cvdist, name, lambda study, store, cluster: cvdist.plan(study, cluster=cluster))
             patch.setattr(cvdist, "cancel", lambda store: None)
-        exec(text, scope)
+        cell = f"<cell {hash(text)}>"  # as in a notebook, where a class's source can be found
+        patch.setitem(linecache.cache, cell, (len(text), None, text.splitlines(True), cell))
+        exec(compile(text, cell, "exec"), scope)
 
 
 def try_commands(text, cli):
@@ -85,7 +88,7 @@ def try_commands(text, cli):
 
 @by_page
 def test_examples(page, desk, cli, monkeypatch):
-    scope = {"cvdist": cvdist}
+    scope = {"cvdist": cvdist, "__name__": "__main__"}
     for language, text in re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         assert language in ("toml", "python", "sh", "text")
         if language == "toml":

@@ -6,8 +6,6 @@ import pytest
 
 import cvdist
 from cvdist import InputError
-from cvdist.runner import trial
-from cvdist.runner.child import Here
 from cvdist.store import manifest
 from cvdist.store.manifest import read_manifest
 from tests.support import ROOT, assert_same_store, snapshot, study
@@ -34,9 +32,7 @@ class Mean:
 FIT = "return y.mean()"
 
 
-@pytest.fixture(autouse=True)
-def trials_in_this_process(monkeypatch):
-    monkeypatch.setattr(trial, "Child", Here)
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 
 @pytest.fixture

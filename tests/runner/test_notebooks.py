@@ -13,8 +13,6 @@ from sklearn.preprocessing import OneHotEncoder
 
 import cvdist
 from cvdist import InputError
-from cvdist.runner import trial
-from cvdist.runner.child import Here
 from tests.support import ROOT, assert_same_store, study
 
 KEYS = {"n": 20, "gamma": 0.25, "replications": 4, "shuffle": True}
@@ -33,9 +31,7 @@ class Mean:
 ]
 
 
-@pytest.fixture(autouse=True)
-def trials_in_this_process(monkeypatch):
-    monkeypatch.setattr(trial, "Child", Here)
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 
 def execute(notebook, folder, monkeypatch):

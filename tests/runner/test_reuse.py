@@ -6,8 +6,6 @@ import pytest
 
 import cvdist
 from cvdist import InputError
-from cvdist.runner import trial
-from cvdist.runner.child import Here
 from cvdist.runner.work import find_work
 from cvdist.store.manifest import read_manifest
 from cvdist.study.load import load_study
@@ -19,9 +17,7 @@ ROWS = {"scheme": "kfold", "interval": "rows"}
 UNTIL = {"until": {"statistic": "estimate", "se": 0.015}, "replications": 10_000, "block_size": 512}
 
 
-@pytest.fixture(autouse=True)
-def trials_in_this_process(monkeypatch):
-    monkeypatch.setattr(trial, "Child", Here)
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 
 def share_left(new, olds, **options):

@@ -5,17 +5,12 @@ import pytest
 
 import cvdist
 from cvdist import InputError
-from cvdist.runner import trial
-from cvdist.runner.child import Here
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import COPIES, Program
 from tests.runner.test_changes import FIT, MODEL
 from tests.support import ROOT, assert_same_store, snapshot, study
 
-
-@pytest.fixture(autouse=True)
-def trials_in_this_process(monkeypatch):
-    monkeypatch.setattr(trial, "Child", Here)
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ def show(
 
 def _placed(name: str, layout: Layout, used: str, files: dict[str, str]) -> dict[str, str]:
     """Add an experiment's sources to the files. Returns the references by which they are found there."""
-    moved = {}
+    moved: dict[str, str] = {}
     for reference, program in layout.sources.items():
         if exact(reference) not in used:
             continue

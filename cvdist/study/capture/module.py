@@ -119,7 +119,7 @@ class Writer:
         name = getattr(found.node, "name", None)
         if name and self._is_bound(name, value):
             return name
-        is_bare = inner is value and inspect.isfunction(value) and getattr(found.node, "decorator_list", ())
+        is_bare = inner is value and inspect.isfunction(value) and getattr(found.node, "decorator_list", None)
         if name and is_bare and found.names.get(name, value) is not value:  # or it would be decorated twice
             raise InputError(f"the decorator of {name} hides the function. Give it functools.wraps.")
         self.bound |= {name: value} if name else {}
@@ -160,7 +160,7 @@ class Writer:
 def _decorated(value: Any) -> Any:
     """The notebook's function from which its decorators made the value, if any."""
     inner = [each for each in functions_in(value) if each is not value and is_local(each)]
-    return inner[0] if inner and getattr(definition_of(inner[0]).node, "decorator_list", ()) else None
+    return inner[0] if inner and getattr(definition_of(inner[0]).node, "decorator_list", None) else None
 
 
 def _outside_bodies(node: ast.AST) -> Iterator[ast.AST]:
