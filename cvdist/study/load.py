@@ -16,6 +16,7 @@ from cvdist.simulation.usercode import Code, read_code
 from cvdist.study.capture import Codes, plain_table
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
+from cvdist.study.values import with_nones
 
 StudyLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -48,7 +49,7 @@ def load_study(
         source, folder, table, codes = str(study), path.parent, read_toml(path), {}
     if replications is not None:
         _set_replications(table, replications)
-    parsed = validate(StudyFile, table, source)
+    parsed = validate(StudyFile, {key: with_nones(each) for key, each in table.items()}, source)
     names = [only] if isinstance(only, str) else only or parsed.experiments
     for name in (each for each in names if each not in parsed.experiments):
         raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")

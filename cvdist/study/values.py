@@ -4,6 +4,16 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+NONE = {"python": "None"}  # as a study file spells it
+
+
+def with_nones(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(with_nones, value)]
+    if isinstance(value, dict):
+        return None if value == NONE else {key: with_nones(each) for key, each in value.items()}
+    return value
+
 
 def exact(value: Any) -> str:
     """Text that is equal only for values that no model could tell apart."""

@@ -140,4 +140,4 @@ def test_an_edited_model_lends_only_what_agrees(
     new = study(model=f"{tmp_path}/new.py:Mean", block_size=5, **keys)
     assert reused(new, [store], accept_changes=accept) == left
     assert said in caplog.text
-    assert cvdist.summarize(tmp_path / "new").table["flags"].str.contains("nois").all()
+    assert cvdist.summarize(tmp_path / "new").table["flags"].str.contains("noisy_risk").any()

@@ -8,16 +8,14 @@ from typing import Any
 
 from cvdist.errors import InputError, unknown
 from cvdist.paths import resolved
-from cvdist.simulation.recipe import PYTHON
 from cvdist.store.backends import StoreLike
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import Layout, Program
 from cvdist.store.show.text import study_text
 from cvdist.store.show.union import experiment_of
-from cvdist.study.values import exact
+from cvdist.study.values import NONE, exact
 
 STUDY, CHANGES = "study.toml", "changes.diff"
-_NONE = "none.py:value"
 _PART = re.compile(r"\w[\w .+=,()-]*")  # of a path, on any system
 
 
@@ -41,7 +39,7 @@ def show(
         layout = manifest.experiments[name]
         table = experiment_of(layout)
         moved = _placed(name, layout, exact(table), files) if output is not None else {}
-        tables[name] = _as_toml_can(table, moved, files)
+        tables[name] = _as_toml_can(table, moved)
     text = study_text(manifest, tables)
     if output is not None:
         changes = [(name, each) for name in names for each in manifest.experiments[name].changes if each.diff]
@@ -90,15 +88,14 @@ def _is_inside(path: str) -> bool:
     return all(map(_PART.fullmatch, path.split("/")))
 
 
-def _as_toml_can(value: Any, moved: dict[str, str], files: dict[str, str]) -> Any:
-    """With the moved references, and with one for None, which TOML lacks."""
+def _as_toml_can(value: Any, moved: dict[str, str]) -> Any:
+    """With the moved references, and without None, which TOML lacks."""
     if value is None:
-        files[_NONE.partition(":")[0]] = "value = None\n"
-        return {PYTHON: _NONE}
+        return NONE
     if isinstance(value, list):
-        return [_as_toml_can(each, moved, files) for each in value]
+        return [_as_toml_can(each, moved) for each in value]
     if isinstance(value, dict):
-        return {key: _as_toml_can(each, moved, files) for key, each in value.items()}
+        return {key: _as_toml_can(each, moved) for key, each in value.items()}
     return moved.get(value, value) if isinstance(value, str) else value
 
 
