@@ -114,13 +114,13 @@ def test_an_experiment_overrides_the_study_and_the_caller_overrides_both():
     assert [e.replications for e in load_study(table, 3).experiments.values()] == [3, 3]
 
 
-def test_a_mapping_may_hold_arrays_and_fractions_but_no_objects():
+def test_a_mapping_may_hold_arrays_and_fractions_but_no_object_for_a_number():
     experiment = load_study(study(n=np.arange(4, 6), gamma=[Fraction(1, 3), np.float64(0.5)])).experiments[
         "e"
     ]
     assert (experiment.n, experiment.gamma) == ([4, 5], ["1/3", "1/2"])
-    with pytest.raises(InputError, match=r"file\.py:Name"):
-        load_study(study(model=object))
+    with pytest.raises(InputError, match="take other objects"):
+        load_study(study(n=object()))
 
 
 @pytest.mark.parametrize(
