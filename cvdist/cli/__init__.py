@@ -8,6 +8,8 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -36,7 +38,7 @@ COMMANDS = [
 ]
 
 
-def build_app() -> App:
+def build_app(adapt: Callable[[Any], Any] = lambda command: command) -> App:
     app = App(
         name="cvdist",
         help="How should the data be split? Monte Carlo studies of cross-validation.",
@@ -46,7 +48,7 @@ def build_app() -> App:
         suppress_keyboard_interrupt=False,
     )
     for order, name in enumerate(COMMANDS):
-        app.command(getattr(importlib.import_module(f"cvdist.cli.{name}"), name), sort_key=order)
+        app.command(adapt(getattr(importlib.import_module(f"cvdist.cli.{name}"), name)), sort_key=order)
     return app
 
 

@@ -94,10 +94,13 @@ def test_the_schema_marks_mistakes(validator, keys):
         ("s", {name for name in COMMANDS if name[0] == "s"}),
         ("summary x --format l", {"latex"}),
         ("export x --wh", {"--where"}),
+        ("summary re", {"results.zarr"}),
+        ("run x -o re", {"results.zarr"}),
     ],
 )
 def test_bash_completes(cli, tmp_path, line, offered):
-    script = f"""{cli("completion", "bash")[1]}
+    (tmp_path / "results.zarr").mkdir()
+    script = f"""cd {tmp_path}\n{cli("completion", "bash")[1]}
     COMP_WORDS=(cvdist {line}); COMP_CWORD={len(line.split())}; _cvdist; echo "${{COMPREPLY[@]}}"
     """
     assert set(subprocess.check_output([require_program("bash")], input=script, text=True).split()) == offered
