@@ -71,8 +71,8 @@ class Bootstrap(Splitting):
             yield Splits(drawn, chosen_rows(lacked))
 
     def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
-        left_out, optimism, risk, rows = _LeftOut(data), Total(), Total(), np.arange(self.n)[None, None]
-        rules = {each.rule for each in variants}
+        left_out, optimism, risk = _LeftOut(data), _Mean(not data.has_row_losses), Total()
+        rules, rows = {each.rule for each in variants}, np.arange(self.n)[None, None]
         for chunk in data.chunks(self.splits):
             drawn, lacked = draw(data.keys, chunk.start, len(chunk), self.n)
             fits = data.fit(Splits(drawn, rows))
@@ -85,30 +85,43 @@ class Bootstrap(Splitting):
             "bootstrap": left_out.mean,
             "632": lambda: _632(data.apparent().estimate, left_out.mean()),
             "632+": lambda: _632_plus(data.apparent().estimate, left_out.mean(), data.no_information()),
-            "optimism": lambda: data.apparent().estimate + optimism.mean,
+            "optimism": lambda: data.apparent().estimate + optimism.mean(),
         }
         # A fit that failed shows in the risk. It must fail the estimate too, which skips undefined sets.
         return [Assessment(estimates[each.rule]() + 0 * risk.mean, risk.mean) for each in variants]
+
+
+class _Mean:
+    """Of the resamples' scores. It may skip those that are undefined, as AUC is on a set of one class."""
+
+    def __init__(self, skips: bool) -> None:
+        self.skips, self.total, self.count = skips, Total(), Total()
+
+    def add(self, scores: np.ndarray) -> None:
+        skipped = np.isnan(scores) & self.skips
+        self.total.add(np.where(skipped, 0, scores))
+        self.count.add(~skipped)
+
+    def mean(self) -> np.ndarray:
+        return self.total.sums[..., 0] / self.count.sums[..., 0]
 
 
 class _LeftOut:
     """B: each row's mean loss under the fits that lack it, averaged; or a metric's mean over those sets."""
 
     def __init__(self, data: DataSets) -> None:
-        self.data, self.total, self.defined = data, Total(data.n if data.has_row_losses else 1), Total()
+        self.data, self.total, self.of_sets = data, Total(data.n), _Mean(skips=True)
 
     def add(self, rows: np.ndarray, lacked: np.ndarray) -> None:
         if self.data.has_row_losses:
             self.total.add(rows, np.where(lacked, np.arange(self.data.n), -1))
             return
         test = chosen_rows(lacked)
-        scores = self.data.measure(_at(rows, test), test)
-        self.total.add(np.where(np.isnan(scores), 0, scores))
-        self.defined.add(~np.isnan(scores))
+        self.of_sets.add(self.data.measure(_at(rows, test), test))
 
     def mean(self) -> np.ndarray:
         if not self.data.has_row_losses:
-            return self.total.sums[..., 0] / self.defined.sums[..., 0]
+            return self.of_sets.mean()
         has_one = self.total.counts > 0
         return np.where(has_one, self.total.means, 0).sum(axis=2) / has_one.sum(axis=2)
 

@@ -113,6 +113,18 @@ def test_auc_is_averaged_over_folds_or_pooled_over_a_repeat():
     assert 1 - outcomes_of(model, batch).estimate[:, 0] == pytest.approx([np.mean(averaged), np.mean(pooled)])
 
 
+def test_the_bootstrap_passes_over_resamples_that_have_no_auc():
+    model = Linear(
+        weights=[1.0], intercept=-1.5, loss="1-auc", candidates=["DummyClassifier()"], risk_rows=99
+    )
+    batch = batch_of(12, BOOTSTRAPS[3:], replications=range(1))
+    batches = (replace(batch, replications=range(r, r + 1)) for r in range(30))
+    batch = next(each for each in batches if drawn(model, each)[1].sum() == 1)
+    _, y, _, splits = drawn(model, batch)
+    assert {y[design].any() for design, _ in splits} == {False, True}
+    assert outcomes_of(model, batch).estimate.item() == 0.5
+
+
 @pytest.mark.parametrize(
     ("schemes", "fits"),
     [
