@@ -30,6 +30,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 
 faults: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.faults $(TRIALS)
+	EVERY_SCHEDULER=1 $(BIN)/pytest tests/runner/batch
 
 schema: $(VENV)/.has-core
 	$(BIN)/python -m cvdist.study.editors

@@ -79,6 +79,33 @@ def test_a_run_whose_workers_have_all_gone_ends(gated, store, monkeypatch):
     assert isinstance(error, cvdist.RunError) and "has had no workers" in str(error)
 
 
+def test_a_run_whose_scheduler_has_gone_ends(gated, store):
+    study, gate = gated
+    with ThreadPoolExecutor() as pool:
+        with cluster(1) as running:
+            run = pool.submit(cvdist.run, study, store, scheduler=running.scheduler_address)
+            until(lambda: running.workers[0].state.executing)
+            running.sync(running.scheduler.close)
+            gate.unlink()
+        error = run.exception(120)
+    assert isinstance(error, cvdist.RunError) and "Run the same command again" in str(error)
+
+
+def test_a_model_may_leave_a_thread_running_and_its_exit_is_a_failure(store, tmp_path):
+    start = "import threading\nthreading.Thread(target=time.sleep, args=[1000], daemon=False).start()\nclass Gated"
+    leaving = "        if y[0] > 1: sys.exit('gave up')\n        return y.mean()"
+    (tmp_path / "model.py").write_text(
+        GATED.replace("class Gated", start).replace("        return y.mean()", leaving)
+    )
+    (tmp_path / "study.toml").write_text(
+        "[experiments.e]\nmodel = 'model.py:Gated'\nn = 8\ngamma = 0.5\nreplications = 30\n"
+        "params = { gate = '', label = 'quick' }"
+    )
+    result = support.command("run", tmp_path / "study.toml", "-o", store, "--workers", 1, timeout=500)
+    assert result.returncode == 0 and "SystemExit: gave up" in result.stderr and "died" not in result.stderr
+    assert "in fit" in cvdist.status(store).failures[0]["traceback"]
+
+
 def test_a_local_worker_whose_nanny_has_given_up_is_replaced(monkeypatch):
     monkeypatch.setattr(local, "_REVIVE_SECONDS", 2)
     with local.local_client(1, 1) as client:

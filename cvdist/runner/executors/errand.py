@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from cvdist.runner.executors import handshake
 from cvdist.simulation.recipe import DataFile
 from cvdist.store.backends import Writer
 
-_reaches = functools.lru_cache(maxsize=16)(handshake.reaches)
+_reaches: Callable[[Writer], bool] = functools.lru_cache(maxsize=16)(handshake.reaches)
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,12 @@ def site(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(params=["slurm", "sge"] if os.environ.get("EVERY_SCHEDULER") else ["slurm"])
+def some_site(request):
+    """For what happens inside the jobs, which is the same under each. `make faults` tries both."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def busy_site(site):
     """It accepts jobs, and starts none."""

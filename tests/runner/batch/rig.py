@@ -16,7 +16,7 @@ from tests.support import CVDIST, ROOT
 
 # It misbehaves only inside a job, so that a local run of the same study gives the reference.
 MODEL = """
-import os, time
+import ctypes, os, time
 
 class Paced:
     candidates = ["mean"]
@@ -30,9 +30,12 @@ class Paced:
                 time.sleep(0.05)
             if str(n) == os.environ.get("CRASH_AT"):
                 os._exit(1)
-            if "BROKEN" in os.environ:
+            if "OUTAGE" in os.environ and Paced.calls > 15:
                 raise ValueError("no licence on this node")
-        return rng.random((n, 1)), rng.standard_normal(n)
+        X = rng.random((n, 1))
+        if n == 10 and X[0, 0] < float(os.environ.get("HANG_BELOW", 0)):
+            ctypes.PyDLL(None).sleep(1000)
+        return X, rng.standard_normal(n)
 
     def fit(self, X, y, candidate, rng):
         return y.mean()

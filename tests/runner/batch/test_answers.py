@@ -89,6 +89,12 @@ def test_a_job_in_trouble_is_shown_beside_one_that_has_gone(play, kind, command,
     assert [job.state for job in SCHEDULERS[kind].queue("", ["70", "71"])] == [state]
 
 
+@pytest.mark.parametrize("reason", ["JobHeldAdmin", "launch failed requeued held"])
+def test_slurm_gives_a_hold_as_a_reason(play, reason):
+    play("squeue", f"71|PENDING|{reason}")
+    assert SCHEDULERS["slurm"].queue("", ["71"]) == [("71", "HELD", reason)]
+
+
 @pytest.mark.parametrize(
     ("kind", "command", "gone", "refusal"),
     [

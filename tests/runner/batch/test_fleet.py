@@ -81,31 +81,31 @@ def test_a_stopped_run_leaves_no_job(busy_site, folder, store, tmp_path, stop):
     assert not busy_site.queued() and not list(folder.rglob("key.pem"))
 
 
-def test_jobs_that_do_not_connect_are_explained(site, store, monkeypatch, caplog, capsys):
+def test_jobs_that_do_not_connect_are_explained(some_site, store, monkeypatch, caplog, capsys):
     monkeypatch.setattr(fleet, "_CONNECT_SECONDS", 0)
-    failing = site.profile(prologue=["echo no route to host", "sleep 2", "exit 1"])
+    failing = some_site.profile(prologue=["echo no route to host", "sleep 2", "exit 1"])
     with pytest.raises(cvdist.RunError, match=r"(?s)no route to host.*`interface`.*cvdist submit"):
         cvdist.run(support.study(n=[10], block_size=50), store, cluster=failing)
     assert "running but not connected" in capsys.readouterr().err
     assert "is running but has not connected" in caplog.text and "`interface`" in caplog.text
-    assert not site.queued()
+    assert not some_site.queued()
     assert "no route to host" in cvdist.status(store).failed_jobs[0]["tail"]
 
 
 def test_nodes_that_cannot_see_the_store_or_the_study_still_work(
-    site, folder, reference, tmp_path, monkeypatch
+    some_site, folder, reference, tmp_path, monkeypatch
 ):
     """Only the run's own process has the folder mounted."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
     (empty := tmp_path / "login node").mkdir()
     write_study(folder)
-    write_profile(folder, **site.profile(jobs=1))
+    write_profile(folder, **some_site.profile(jobs=1))
     mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind . "$0" && cd "$0" && exec "$@"', empty]
     arguments = "run", "study.toml", "-o", "store.zarr", "--cluster", "profile.toml"
-    with started(log := tmp_path / "log", *arguments, prefix=(*site.prefix, *mounted)) as process:
+    with started(log := tmp_path / "log", *arguments, prefix=(*some_site.prefix, *mounted)) as process:
         assert process.wait(180) == 0, log.read_text()
     assert "hand their blocks back" in log.read_text() and "themselves" not in log.read_text()
-    assert not [*empty.iterdir(), *tmp_path.rglob("key.pem"), *site.queued()]
+    assert not [*empty.iterdir(), *tmp_path.rglob("key.pem"), *some_site.queued()]
     support.assert_same_store(folder / "store.zarr", reference)
 
 

@@ -67,17 +67,6 @@ def test_queued_jobs_hold_the_store_until_they_are_gone(busy_site, folder, store
     assert cvdist.submit(large, store, busy_site.profile()).blocks == 0
 
 
-def test_blocks_that_lost_a_shard_or_their_sums_are_redone(site, folder, store, run):
-    study = support.study(n=[10, 12])
-    run(study, store)
-    run(study, folder / "sound.zarr")
-    min(store.glob("e/estimate/c.*")).unlink()
-    max(store.glob("_ledger/blocks/e/*")).write_bytes(b"damaged")
-    assert cvdist.submit(study, store, site.profile(jobs=1)).blocks == 2
-    until(lambda: not site.queued())
-    assert_same_store(store, folder / "sound.zarr")
-
-
 def test_jobs_that_were_told_to_stop_are_no_failures(site, study, store, gate):
     cvdist.submit(study, store, site.profile(jobs=1))
     until(lambda: blocks_done(store) == 1)
@@ -87,32 +76,36 @@ def test_jobs_that_were_told_to_stop_are_no_failures(site, study, store, gate):
     assert (result.blocks_done, result.writer, result.failed_jobs) == (1, None, [])
 
 
-def test_a_data_file_is_frozen_too(busy_site, folder, store, run):
+def test_damaged_blocks_are_redone_from_a_frozen_data_file(some_site, folder, store, run):
     np.savetxt("data.csv", np.random.default_rng(0).random((40, 2)), delimiter=",", header="x,y", comments="")
-    study = support.study(model="table", n=[10], replications=20, params={"path": "data.csv", "target": "y"})
-    run(study, folder / "local.zarr")
-    cvdist.submit(study, store, busy_site.profile())
+    keys = {"n": [10, 12], "gamma": 0.5, "replications": 20, "params": {"path": "data.csv", "target": "y"}}
+    run(study := support.study(model="table", **keys), store)
+    shutil.copytree(store, folder / "sound.zarr")
+    min(store.glob("e/estimate/c.*")).unlink()
+    max(store.glob("_ledger/blocks/e/*")).write_bytes(b"damaged")
+    some_site.allow_starts(False)
+    assert cvdist.submit(study, store, some_site.profile(jobs=1)).blocks == 2
     (folder / "data.csv").unlink()
-    busy_site.allow_starts(True)
-    until(lambda: not busy_site.queued())
-    assert_same_store(store, folder / "local.zarr")
+    some_site.allow_starts(True)
+    until(lambda: not some_site.queued())
+    assert_same_store(store, folder / "sound.zarr")
 
 
-def test_each_look_is_a_round_that_uses_no_continuation(slurm, folder, store, run):
+def test_each_look_is_a_round_that_uses_no_continuation(some_site, folder, store, run):
     keys = {"gamma": 0.5, "schemes": "holdout", "replications": 64_000, "block_size": 1500}
-    study = support.study(n=[10, 40], until={"statistic": "mse", "se": 0.027}, **keys)
+    study = support.study(n=[10, 40], until={"statistic": "mse", "se": 0.036}, **keys)
     run(study, folder / "local.zarr")
-    cvdist.submit(study, store, profile(jobs=1, continuations=0))
-    until(lambda: not slurm.queued())
+    cvdist.submit(study, store, some_site.profile(jobs=1, continuations=0))
+    until(lambda: not some_site.queued())
     assert cvdist.status(store).complete and "further block" in "".join(logs(store))
-    assert list(cvdist.summarize(store).table["replications"]) == [4000, 1000]
+    assert list(cvdist.summarize(store).table["replications"]) == [2000, 1000]
     assert_same_store(store, folder / "local.zarr")
 
 
-def test_a_crashing_block_stops_no_other(site, folder, store, monkeypatch):
+def test_a_crashing_block_stops_no_other(some_site, folder, store, monkeypatch):
     monkeypatch.setenv("CRASH_AT", "12")
-    cvdist.submit(write_study(folder, 10), store, site.profile(jobs=1, cores=2, continuations=0))
-    until(lambda: not site.queued())
+    cvdist.submit(write_study(folder, 10), store, some_site.profile(jobs=1, cores=2, continuations=0))
+    until(lambda: not some_site.queued())
     result = cvdist.status(store)
     assert (result.blocks_done, result.blocks_total, result.writer) == (1, 2, None)
     element, follow_up = (job["tail"] for job in result.failed_jobs)
@@ -120,22 +113,33 @@ def test_a_crashing_block_stops_no_other(site, folder, store, monkeypatch):
     assert "no more continuations" in follow_up
 
 
-def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(site, folder, store, monkeypatch):
+def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(some_site, folder, store, monkeypatch):
     monkeypatch.setenv("PAUSE", "60")
-    cvdist.submit(write_study(folder), store, site.profile(jobs=1, walltime="10s", prologue="SECONDS=3"))
-    until(lambda: not site.queued(), seconds=50)  # Slurm itself would allow a minute
+    cvdist.submit(write_study(folder), store, some_site.profile(jobs=1, walltime="10s", prologue="SECONDS=3"))
+    until(lambda: not some_site.queued(), seconds=50)  # Slurm itself would allow a minute
     element, follow_up = logs(store)
     assert "stopped before the walltime, with 8 blocks left" in element and CLEAN_END in element
     assert "finished none of its 8 blocks" in follow_up
     assert [job["tail"] for job in cvdist.status(store).failed_jobs] == [follow_up.strip()]
 
 
-def test_a_model_that_fails_on_every_node_leaves_no_block_done(site, folder, store):
-    cvdist.submit(write_study(folder, 50, 50), store, site.profile(jobs=1, prologue="export BROKEN=1"))
-    until(lambda: not site.queued())
-    result = cvdist.status(store)
-    assert result.blocks_done == 0
+def test_an_outage_and_a_timeout_are_made_good(some_site, study, store, reference, cli):
+    def submitted(prologue, *options):
+        cluster = write_profile(store.parent, **some_site.profile(jobs=1, continuations=0, prologue=prologue))
+        assert cli("submit", study, "-o", store, "--cluster", cluster, *options)[0] == 0
+        until(lambda: not some_site.queued())
+        return cvdist.status(store)
+
+    result, text = submitted("export OUTAGE=1"), study.read_text()
+    assert (result.blocks_done, result.failed) == (1, 0)
     assert "no licence on this node" in result.failed_jobs[0]["tail"]
+    study.write_text(f"{text}timeout = 1\n")
+    result = submitted("export HANG_BELOW=0.017")  # in one replication
+    assert result.complete and result.failed == len(cvdist.summarize(store).table.query("n == 10"))
+    assert "ran past its timeout" in result.failures[0]["traceback"]
+    study.write_text(text)
+    assert submitted("", "--retry-failed").failed == 0
+    assert_same_store(store, reference)
 
 
 @pytest.mark.parametrize("command", ["submit", "run"])

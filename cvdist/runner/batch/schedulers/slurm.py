@@ -6,7 +6,7 @@ from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.base import Arrays, Queued, Request, Scheduler, ask
+from cvdist.runner.batch.schedulers.base import HELD, Arrays, Queued, Request, Scheduler, ask
 
 
 class Slurm(Scheduler):
@@ -38,6 +38,7 @@ class Slurm(Scheduler):
         for cluster in _clusters(ids):
             lines = ask([*listing, f"--name={name}", *_on(cluster)]).splitlines()
             for job, state, reason in (line.strip().split("|", 2) for line in lines if line.count("|") >= 2):
+                state = HELD if re.match("JobHeld|.*requeued held", reason, re.I) else state
                 jobs.append(Queued(f"{job}@{cluster}".rstrip("@"), state, reason.removesuffix("None")))
         return [job for job in jobs if job.state != "COMPLETING"]
 
