@@ -92,7 +92,7 @@ def test_a_run_whose_scheduler_has_gone_ends(gated, store):
 
 
 def test_a_model_may_leave_a_thread_running_and_its_exit_is_a_failure(store, tmp_path):
-    start = "import threading\nthreading.Thread(target=time.sleep, args=[1000], daemon=False).start()\nclass Gated"
+    start = "import threading\nthreading.Thread(target=time.sleep, args=[1000]).start()\nclass Gated"
     leaving = "        if y[0] > 1: sys.exit('gave up')\n        return y.mean()"
     (tmp_path / "model.py").write_text(
         GATED.replace("class Gated", start).replace("        return y.mean()", leaving)
