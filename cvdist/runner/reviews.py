@@ -53,6 +53,12 @@ class Reviews:
             self.redoing[_place(block)] += change * delays_look(block)
 
 
+def most_at_once(work: Work) -> int:
+    """How many blocks there may be to share out. A last look is half of the cap, and may dwarf the first."""
+    running = ((each.stop.cap, each.block_size) for each in work.series if each.stop and each.is_running)
+    return max(len(work.blocks), sum(-(-cap // (2 * size)) for cap, size in running))
+
+
 def delays_look(block: Block) -> bool:
     """Whether it replaces finished results, by which `until` must not judge its series in the meantime."""
     return bool(block.series.is_running and block.previous and block.previous.is_due(block.series))

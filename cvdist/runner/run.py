@@ -12,7 +12,7 @@ from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
 from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
-from cvdist.runner.reviews import Reviews
+from cvdist.runner.reviews import Reviews, most_at_once
 from cvdist.runner.status import Status, status
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.runner.workers import Workers
@@ -91,7 +91,7 @@ def _compute(work: Work, backend: Backend, source: Workers, replay: str, shown: 
     # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
     with (
         unmade_on_error(backend),
-        source.connect(len(work.blocks), backend, functools.partial(say, shown=shown)) as executor_for,
+        source.connect(most_at_once(work), backend, functools.partial(say, shown=shown)) as executor_for,
         lease(backend, are_alive) as writer,
     ):
         executor = executor_for(writer)
