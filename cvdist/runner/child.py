@@ -18,6 +18,7 @@ from cvdist.errors import InputError, RunError
 
 Result = TypeVar("Result")
 _TIMEOUT = "Timeout ("  # how faulthandler begins
+_LONGEST_SECONDS = 4e6  # that Windows can wait
 
 
 class Died(Exception):
@@ -43,7 +44,7 @@ class Child:
     def call(self, function: Callable[..., Result], *arguments: Any, limit: float | None = None) -> Result:
         process = self.process or self._start()
         assert process.stdin and process.stdout
-        self.errors.truncate(0)
+        self.errors.truncate(self.errors.seek(0))  # the child shares the position
         try:
             process.stdin.write(pickle.dumps((function, arguments, limit)))
             process.stdin.flush()
@@ -61,7 +62,7 @@ class Child:
                 self.process = None
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        self.errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self.errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
@@ -109,7 +110,7 @@ def serve() -> None:
     while calls.peek(1):
         function, arguments, limit = pickle.load(calls)
         if limit:
-            faulthandler.dump_traceback_later(min(limit, 1e9), exit=True, file=errors)
+            faulthandler.dump_traceback_later(min(limit, _LONGEST_SECONDS), exit=True, file=errors)
         try:
             answer: tuple[Any, Exception | None] = function(*arguments), None
         except (InputError, RunError) as error:
