@@ -107,6 +107,8 @@ def read_cell(store: StoreLike | Backend, address: Address, replications: range)
     arrays = _arrays(backend_at(store), series.experiment, address.layout)
     try:
         return {output: arrays[name][where] for output, name in series.variables.items() if arrays}
+    except InputError:  # a bucket that cannot be reached
+        raise
     except (ValueError, RuntimeError) as error:
         raise RunError(f"{series}: a chunk is damaged. Run `cvdist verify`, then `cvdist run`.") from error
 

@@ -13,6 +13,8 @@ from zarr.storage import ObjectStore
 
 import cvdist
 from cvdist.store.backends import backend_at, bucket
+from cvdist.store.cube import find_cell, read_cell
+from cvdist.store.manifest import read_manifest
 from tests.store.backends.servers import BUCKET, KEY, SECRET, Server, remote
 from tests.support import CVDIST, ROOT, assert_same_store, assert_same_summary, study
 
@@ -84,6 +86,15 @@ def test_damage_in_a_bucket_is_found_and_repaired(url, run):
     assert run(SMALL, url).complete and backend.get(shard) == whole
 
 
+def test_values_that_the_server_withholds_are_not_called_damaged_or_missing(url, run, monkeypatch):
+    run(study(gamma=0.5, schemes="kfold"), url)
+    cube, address = cvdist.open(url), find_cell(read_manifest(url), {})
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    for read in (cube["e"].estimate.compute, lambda: read_cell(url, address, range(1))):
+        with pytest.raises(cvdist.InputError, match="403 SignatureDoesNotMatch"):
+            read()
+
+
 def test_a_server_that_ignores_conditions_is_refused_before_anything_is_written(run, tmp_path, monkeypatch):
     with Server("rclone", tmp_path) as server:
         for name, value in server.settings.items():
@@ -111,6 +122,7 @@ def test_a_killed_run_resumes_and_no_command_shows_a_credential(url, minio, run,
         ["status", url],
         ["summary", url],
         ["verify", url],
+        ["export", url, "-o", tmp_path / "values.csv"],
         ["replay", url, "--scheme", "kfold", "--replication", "17"],
         ["cancel", url],
         ["run", file, "-o", url],
