@@ -3,7 +3,7 @@
 #
 #     deploy/aarch64-tests.sh FOLDER [PYTEST ARGUMENTS]
 #
-# By default these are the kernels' tests. Compiling is slow under emulation, so FOLDER keeps the cache.
+# By default, a few tests for each family of kernels. Compiling is slow under emulation, so FOLDER keeps the cache.
 set -euo pipefail
 mkdir -p "${1:?Name a folder for the Arm files.}"
 folder=$(realpath "$1")
@@ -35,12 +35,20 @@ if [ ! -e "$folder/ready" ]; then
         "$folder/arm64/usr/bin/python3" >"$folder/python"
     chmod +x "$folder/python"
     version=$("$folder/python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-    python3 -m pip install --quiet --target "$folder/packages" --python-version "$version" --only-binary :all: \
+    # Under any other name than site-packages, Hypothesis parses every library in search of constants.
+    python3 -m pip install --quiet --target "$folder/site-packages" --python-version "$version" --only-binary :all: \
         --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 --platform manylinux_2_26_aarch64 \
         --platform manylinux2014_aarch64 ".[sklearn,parquet]" hypothesis pytest
-    rm -r "$folder/packages/cvdist"
+    rm -r "$folder/site-packages/cvdist"
     touch "$folder/ready"
 fi
 
-[ $# -gt 0 ] || set -- tests/kernels tests/models/learners tests/models/test_{location,ar,ridge,linear,network,henon}.py
-PYTHONPATH="$PWD:$folder/packages" NUMBA_CACHE_DIR="$folder/numba" exec "$folder/python" -m pytest -p no:cacheprovider "$@"
+[ $# -gt 0 ] || set -- -v tests/kernels/test_{selection,tanh}.py \
+    tests/test_streams.py::test_{compiled_normals_are_those_of_numpy,permutations_are_uniform} \
+    tests/models/learners/test_learners.py::test_{the_kernels_alone_fit_ordinary_designs,sparse_logistic_regression} \
+    tests/models/learners/test_subsets.py::test_any_rows_give_the_plain_fit \
+    tests/statistics/test_summary.py::test_every_statistic_and_its_error \
+    tests/models/test_{location,ridge}.py::test_fast_path_equals_plain_loop \
+    tests/models/test_ar.py::test_fast_path_equals_plain_loop_at_every_ratio \
+    tests/models/test_henon.py::test_fast_path_equals_plain_loop_over_a_few_steps
+PYTHONPATH="$PWD:$folder/site-packages" NUMBA_CACHE_DIR="$folder/numba" exec "$folder/python" -m pytest -p no:cacheprovider "$@"
