@@ -31,6 +31,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 faults: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.faults $(TRIALS)
 	EVERY_SCHEDULER=1 $(BIN)/pytest tests/runner/batch
+	$(BIN)/python -m tests.benchmarks.bucket_faults
 
 schema: $(VENV)/.has-core
 	$(BIN)/python -m cvdist.study.editors
