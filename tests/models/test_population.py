@@ -103,3 +103,47 @@ def test_the_response_finds_curves_and_interactions_only_where_they_are(truth, i
     assert response.is_linear == is_linear
     assert np.mean((response(fresh)[:, 0] - truth(fresh)) ** 2) < 0.05 * truth(fresh).var()
     assert np.std(response.misses) == pytest.approx(0.5, rel=0.15)
+
+
+def panel(groups=60, classes=False):
+    """Unequal groups. Half of the noise's variance is the group's, and so is most of an input's."""
+    rng = np.random.default_rng(3)
+    firm = np.repeat(np.arange(groups), rng.integers(4, 13, groups))
+    shared, own = rng.standard_normal((3, groups))[:, firm], rng.standard_normal((3, len(firm)))
+    a, b, noise = np.sqrt([[0.8], [0], [0.5]]) * shared + np.sqrt([[0.2], [1], [0.5]]) * own
+    y = a + b + noise
+    return pd.DataFrame({"firm": firm, "a": a, "b": b, "y": y > 0 if classes else y})
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_drawn_groups_have_the_tables_sizes_and_likeness_and_risk_is_for_new_ones(classes):
+    table, rng = panel(classes=classes), np.random.default_rng(0)
+    model = Population(
+        data=table, target="y", groups="firm", candidates=["GaussianNB()" if classes else "Ridge()"]
+    )
+    assert classes or model.pool.is_linear
+    drawn = model.sample(rng, 80_000)
+    assert set(np.bincount(drawn.groups)[:-1]) == set(table.firm.value_counts())
+
+    def alike(groups, X, y):
+        Z = np.c_[np.ones(len(X)), X]
+        errors = y - Z @ np.linalg.lstsq(Z, y)[0]
+        first = np.flatnonzero(np.diff(groups) == 0)  # neighbours within a group
+        return [np.corrcoef(each[first], each[first + 1])[0, 1] for each in (*X.T, errors)]
+
+    expected = alike(table.firm.to_numpy(), table[["a", "b"]].to_numpy(), table.y.to_numpy(float))
+    np.testing.assert_allclose(alike(drawn.groups, drawn.X, drawn.y), expected, atol=0.1)
+    small = model.sample(rng, 50)
+    fit = model.fit(small.X, small.y, model.candidates[0], rng)
+    sums = np.bincount(drawn.groups, model.loss(fit, drawn.X, drawn.y) - model.risk(fit, small.context))
+    assert abs(sums.mean()) < 4 * sums.std() / np.sqrt(len(sums))
+
+
+def test_halves_divide_the_table_and_a_note_says_what_the_errors_leave_out(population):
+    whole, first, second, third = (population("y", half=half) for half in range(4))
+    assert [len(each.pool.misses) for each in (whole, first, second)] == [300, 150, 150]
+    assert len({each.pool.outcomes.mean() for each in (whole, first, second, third)}) == 4
+    assert first.pool.X[:, 2].mean() + second.pool.X[:, 2].mean() == pytest.approx(
+        2 * whole.data.X[:, 2].mean(), abs=0.01
+    )
+    assert "sweep `half`" in whole.notes[-1]

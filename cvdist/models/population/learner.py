@@ -12,9 +12,9 @@ from cvdist.schemes.splitting import Splitting
 PROBES = 1000
 
 
-def probes(left_out: int) -> int:
+def probes(left_out: Any, most: int) -> Any:
     """On how many fresh inputs to measure the risk of a fit that left out this many rows."""
-    return min(4 * left_out + 4, PROBES)
+    return np.minimum(4 * left_out + 4, most)
 
 
 def codes(y: np.ndarray, classes: int) -> np.ndarray:
@@ -62,7 +62,9 @@ class Stack:
         rows: np.ndarray,
         y: np.ndarray,
         fresh: np.ndarray,
+        risk_rows: int,
     ) -> None:
+        self.risk_rows, fresh = risk_rows, fresh[:, :risk_rows]
         self.pool, self.loss, self.y, self.fresh = pool, loss, y[:, None], fresh[:, None]
         self.Z, self.fresh_Z = pool.Z[rows][:, None], pool.Z[self.fresh]
         self.T = codes(self.y, pool.classes)
@@ -99,12 +101,12 @@ class Stack:
         return losses.mean(axis=-1), self._probed_risk(weights, losses.shape[-1])
 
     def _probed_risk(self, weights: np.ndarray, left_out: int) -> np.ndarray:
-        count = probes(left_out)
+        count = probes(left_out, self.risk_rows)
         return self._risk(_scores(weights, self.fresh_Z[..., :count, :]), self.fresh[..., :count])
 
     def _leave_one_out(self, splits: int) -> np.ndarray:
         """Without row i the weights fall by A⁻¹zᵢ eᵢ/(1 − hᵢ), for residual e and leverage h = z′A⁻¹z."""
-        Z, T, count = self.Z[..., :splits, :], self.T[..., :splits], probes(1)
+        Z, T, count = self.Z[..., :splits, :], self.T[..., :splits], probes(1, self.risk_rows)
         pulls = Z @ np.linalg.inv(self.gram + self.penalties)
         misses = (T - _scores(self.weights, Z)) / (1 - np.einsum("...ij,...ij->...i", pulls, Z))[..., None, :]
         estimate = self._losses(T - misses, self.y[..., :splits]).mean(axis=-1)

@@ -12,6 +12,8 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
+from cvdist.models.population.groups import group_means
+
 Block = Callable[[np.ndarray], np.ndarray]
 
 _EVIDENCE = 1.5  # standard errors by which a block must lower the error
@@ -21,10 +23,13 @@ _CENTRES = 120
 
 
 class Response:
-    """Fitted to standardized inputs Z (row, input) and targets T (row, output), with rows in random order."""
+    """Fitted to standardized inputs Z (row, input) and targets T (row, output), with rows in random order.
 
-    def __init__(self, Z: np.ndarray, T: np.ndarray) -> None:
-        self._Z, self._T = Z, T
+    With `groups`, a row's whole group is left out, or curves would be fitted to the groups' own levels.
+    """
+
+    def __init__(self, Z: np.ndarray, T: np.ndarray, groups: np.ndarray | None = None) -> None:
+        self._Z, self._T, self._groups = Z, T, groups
         self._root = np.full((len(Z), 1), len(Z) ** -0.5)  # the hat matrix is root · root′
         self._blocks: list[tuple[Block, float]] = []
         self.misses = (T - T.mean(axis=0)) / (1 - 1 / len(Z))  # T less its leave-one-out prediction
@@ -62,11 +67,28 @@ class Response:
         gains = 1 / (np.maximum(spectrum, 0) + penalties[:, None])
         fitted = Q @ (gains[:, :, None] * (Q.T @ self._T))
         misses = (residuals - fitted) / (free - gains @ (Q**2).T)[:, :, None]
+        if self._groups is not None:
+            misses = self._without_groups(self._groups, residuals - fitted, Q, gains)
         best = np.argmin(np.sum(misses**2, axis=(1, 2)))
         saved = np.sum(self.misses**2 - misses[best] ** 2, axis=1)
+        saved = saved if self._groups is None else np.bincount(self._groups, saved)
         if always or saved.mean() > _EVIDENCE * saved.std() / np.sqrt(len(saved)):
             self._root, self.misses = np.hstack([root, Q * np.sqrt(gains[best])]), misses[best]
             self._blocks.append((block, penalties[best]))
+
+    def _without_groups(
+        self, groups: np.ndarray, residuals: np.ndarray, Q: np.ndarray, gains: np.ndarray
+    ) -> np.ndarray:
+        """A group's mean residual is divided by 1 − the group's leverage, and a row's rest by 1 − its own.
+
+        That is exact where the inputs are constant within groups, and for groups of one row.
+        """
+        flat = residuals.transpose(1, 0, 2).reshape(len(groups), -1)
+        root, q, mean = (group_means(groups, each)[groups] for each in (self._root, Q, flat))
+        mean = mean.reshape(len(groups), len(gains), -1).transpose(1, 0, 2)
+        between = np.bincount(groups)[groups] * (np.sum(root**2, axis=1) + gains @ (q**2).T)
+        within = np.sum((self._root - root) ** 2, axis=1) + gains @ ((Q - q) ** 2).T
+        return mean / np.maximum(1 - between, 1e-9)[..., None] + (residuals - mean) / (1 - within)[..., None]
 
     def _nonlinear_blocks(self) -> Iterator[Block]:
         """Curves in one input, then surfaces in two, then in more. Each choice sees the misses so far."""
