@@ -16,6 +16,7 @@ from tests.support import ROOT
 RESULTS = [
     "advice.answers:Advice",
     "advice.answers:Answer",
+    "advice.answers:ErrorBar",
     "advice.answers:Split",
     "store.verify:Verification",
     "runner.check:Finding",
@@ -43,7 +44,7 @@ def arguments(name, function):
 
 def members(cls):
     fields = [name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base)]
-    for name in dict.fromkeys([*fields, *(name for name in vars(cls) if not name.startswith("_"))]):
+    for name in dict.fromkeys(name for name in (*fields, *vars(cls)) if not name.startswith("_")):
         is_method = inspect.isfunction(method := getattr(cls, name, None))
         yield from arguments(f"{cls.__name__}.{name}", method) if is_method else [f"{cls.__name__}.{name}"]
 

@@ -1,33 +1,35 @@
-"""Which ratios to try, and on how many replications, in the time that is allowed."""
+"""Which splits to try, and on how many replications, in the time that is allowed."""
 
 import functools
 import math
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cvdist.advice.splits import FIXED, GRIDS, LEAN, Grid
 from cvdist.errors import InputError
-from cvdist.models.population.model import Population
 from cvdist.models.protocol import Batch
 from cvdist.runner.batches import simulate_counting
 from cvdist.runner.costs import seconds_of
+from cvdist.schemes.holdout import Holdout
+from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
 from cvdist.study.cells import cells_at, splittings_of
-from cvdist.study.schema import Experiment
+from cvdist.study.load import load_study
 
 if TYPE_CHECKING:
     from distributed import Client
 
-UP_TO_HALF = ["loo", "1/20", "1/10", "1/5", "1/3", "2/5", "1/2"]
-FINE = [*UP_TO_HALF, "3/5", "7/10", "4/5", "9/10"]
-_COARSE = ["loo", "1/10", "1/5", "2/5", "3/5", "7/10"]
-_GRIDS = (FINE, _COARSE, FINE[1:], _COARSE[1:])  # for estimators: the first that can be afforded is used
-_FEWEST, _ENOUGH, _MOST = 32, 200, 10_000
+_FEWEST, _ENOUGH, _PRECISE, _MOST = 32, 200, 2000, 10_000
 _STARTING, _AROUND_THE_RUN = 4.0, 2.0  # seconds
 _EFFICIENCY = 0.9  # writing, and workers that wait for the last block
+_SECONDS_A_BLOCK = 2.0  # of the budget, of which about half goes to simulating
+_LARGEST_BLOCK = {True: 128, False: 8}  # where nothing is timed, by whether the fits are compiled
+_DEARER = 1.4  # the least factor between the costs of two grids
 
 Experiments = dict[str, dict[str, Any]]  # as in a study file
 
@@ -35,64 +37,114 @@ Experiments = dict[str, dict[str, Any]]  # as in a study file
 class Budget(NamedTuple):
     seconds: float
     started: float
+    reserved: float = 0.0  # for other work in the same run
 
     @property
     def spent(self) -> float:
         return time.monotonic() - self.started
 
 
-def sized_study(
-    experiments: Experiments, client: "Client", budget: Budget, replications: int | None
-) -> dict[str, Any]:
-    """The study. Experiments that name no ratios get the richest grid that leaves enough replications."""
-    cores = max(sum(client.nthreads().values()), 1)
-    # Timed on all workers at once: they may share cores, with each other and with other programs.
-    trials = [client.submit(functools.partial(_costs, experiments), pure=False) for _ in range(cores)]
-    costs = np.mean(client.gather(trials), axis=0).tolist()
-    grid, count = (0, replications) if replications else _affordable(costs, cores, budget)
+class Workers(NamedTuple):
+    """Those of a client, once they have tried the estimators."""
+
+    client: "Client"
+    engine: str  # the one that the run will choose
+
+    @classmethod
+    def tried(cls, client: "Client", experiments: Experiments) -> "Workers":
+        return cls(client, _on_each(client, functools.partial(_engine, experiments))[0])
+
+    @property
+    def cores(self) -> int:
+        return _cores(self.client)
+
+    def cost(self, experiments: Experiments) -> float:
+        """Seconds a replication. All are timed at once: they may share cores, also with other programs."""
+        return float(np.mean(_on_each(self.client, functools.partial(_cost, experiments, self.engine))))
+
+
+def sized(
+    on: Callable[[Grid], Experiments], workers: Workers, budget: Budget, replications: int | None
+) -> Experiments:
+    """The experiments on the richest grid that leaves enough replications."""
+    if replications:
+        is_compiled = workers.engine == COMPILED
+        grid, count, largest = FIXED + (not is_compiled), replications, _LARGEST_BLOCK[is_compiled]
+        size = min(math.ceil(count / workers.cores), largest)
+    else:
+        cost = functools.cache(lambda grid: workers.cost(on(GRIDS[grid])))
+        grid, count = _affordable(cost, workers.cores, budget)
+        size = math.ceil(count / (workers.cores * budget.seconds / _SECONDS_A_BLOCK))
     return {
-        "replications": count,
-        # Under a second, and several for each core, so that the workers finish together.
-        "block_size": max(min(int(0.7 / costs[grid]), -(-count // (4 * cores))), 1),
-        "experiments": {name: {"gamma": _GRIDS[grid]} | each for name, each in experiments.items()},
+        name: each | {"replications": count, "block_size": size} for name, each in on(GRIDS[grid]).items()
     }
 
 
-def _affordable(costs: Sequence[float], cores: int, budget: Budget) -> tuple[int, int]:
-    """Which grid, and how many replications."""
-    rates = [_EFFICIENCY * cores / cost for cost in costs]
-    overhead = _AROUND_THE_RUN + 1.5 * costs[-1]  # the runner tries the model before it starts
-    # A slow start must not spoil the advice: on a first run, much time goes to compiling.
-    left = max(budget.seconds - budget.spent - overhead, budget.seconds / 4)
-    counts = [int(left * rate) for rate in rates]
-    grid = next((grid for grid, count in enumerate(counts) if count >= _ENOUGH), len(counts) - 1)
-    if (least := overhead + _FEWEST / rates[grid]) + min(budget.spent, _STARTING) > budget.seconds:
+def model_of(experiment: dict[str, Any]) -> Any:
+    return load_study({"experiments": {"advice": experiment}}, 1).recipes["advice"].build({})
+
+
+def _affordable(cost: Callable[[int], float], cores: int, budget: Budget) -> tuple[int, int]:
+    """Which grid, and how many replications. Timing takes time too, so it starts from the leanest."""
+    grid = len(GRIDS) - 1
+    overhead = _AROUND_THE_RUN + budget.reserved + 4 * cost(grid)  # the runner times the model again
+
+    def count(grid: int) -> int:
+        rate = _EFFICIENCY * cores / cost(grid)
+        # A slow start must not spoil the advice: on a first run, much time goes to compiling.
+        return int(rate * max(budget.seconds - budget.spent - overhead, budget.seconds / 4))
+
+    least = overhead + _FEWEST * cost(grid) / (_EFFICIENCY * cores)
+    if least + min(budget.spent, _STARTING) > budget.seconds:
         raise InputError(
-            f"advice needs the workers' start, then at least {_FEWEST} tables at {costs[grid]:.2g} s each. "
+            f"advice needs the workers' start, then at least {_FEWEST} tables at {cost(grid):.2g} s each. "
             f"Allow --seconds {math.ceil(1.3 * (least + budget.spent) / 5) * 5} or more, or use fewer "
             "inputs or quicker estimators."
         )
-    return grid, min(max(counts[grid], _FEWEST), _MOST)
+    while grid:
+        wanted = _ENOUGH if grid > LEAN else _PRECISE
+        if count(grid) < _DEARER * wanted or count(grid - 1) < wanted:
+            break
+        grid -= 1
+    return grid, min(max(count(grid), _FEWEST), _MOST)
 
 
-def _costs(experiments: Experiments) -> list[float]:
-    """Seconds for a replication of all the experiments, on each grid."""
-    costs = []
-    for each in experiments.values():
-        model = Population(**each["params"], candidates=each["candidates"])
-        batches = [_batch(each, gamma) for gamma in _GRIDS]
+def _cores(client: "Client") -> int:
+    return max(sum(client.nthreads().values()), 1)
+
+
+def _on_each(client: "Client", work: Callable[[], Any]) -> list[Any]:
+    return list(client.gather([client.submit(work, pure=False) for _ in range(_cores(client))]))
+
+
+def _engine(experiments: Experiments) -> str:
+    engines = set()
+    for experiment in experiments.values():
+        model, (batch,) = model_of(experiment), _batches(experiment)
+        one = replace(batch, splittings=(Holdout(batch.n, max(batch.n // 5, 1), 1),))
         with threadpool_limits(1):
-            _require_a_fit(model, batches[-1])
-            costs.append([seconds_of(model, batch) for batch in batches[: 1 if model.is_built_in else None]])
-    return np.sum(costs, axis=0).tolist()
+            for text in simulate_counting(model, one).tracebacks.values():
+                for error in re.findall(r"^[\w.]+(?:Error|Exception): .*", text, re.MULTILINE)[-1:]:
+                    raise InputError(f"an estimator fails on data like the table's: {error}")
+            if model.engine_doubt(replace(batch, replications=range(4))):
+                return SCIKIT_LEARN
+        engines |= {*model.engines}
+    return COMPILED if COMPILED in engines else SCIKIT_LEARN
 
 
-def _batch(experiment: dict[str, Any], gamma: list[str]) -> Batch:
-    request = Experiment.model_validate({"replications": 1, "gamma": gamma} | experiment)
-    return Batch(0, request.n[0], range(1), splittings_of(cells_at(request, request.n[0]).existing))
+def _cost(experiments: Experiments, engine: str) -> float:
+    total = 0.0
+    for experiment in experiments.values():
+        model, batches = model_of(experiment | {"engine": engine}), _batches(experiment)
+        with threadpool_limits(1):
+            start = time.perf_counter(), time.process_time()
+            seconds = sum(seconds_of(model, batch) for batch in batches)
+            waiting = (time.perf_counter() - start[0]) / max(time.process_time() - start[1], 1e-3)
+        # The estimate of a fast path is CPU time, and leaves out the wait for a core.
+        total += seconds * (max(waiting, 1) if model.compiled_fitter else 1)
+    return total
 
 
-def _require_a_fit(model: Population, batch: Batch) -> None:
-    found = simulate_counting(model, replace(batch, splittings=(batch.splittings[0].trimmed(1),)))
-    for traceback in found.tracebacks.values():
-        raise InputError(f"an estimator fails on data like the table's: {traceback.strip().splitlines()[-1]}")
+def _batches(experiment: dict[str, Any]) -> list[Batch]:
+    (request,) = load_study({"experiments": {"advice": experiment}}, 1).experiments.values()
+    return [Batch(0, n, range(1), splittings_of(cells_at(request, n).existing)) for n in request.n]

@@ -1,194 +1,146 @@
-"""The advice in plain words."""
+"""The advice in plain words: what to do comes first, and then why."""
 
-import itertools
 import math
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
 
-from cvdist.advice.answers import MARGINS, USUAL, Answer, Split
+from cvdist.advice import sentences, sizes
+from cvdist.advice.answers import USUAL, Advice, Answer
 from cvdist.advice.assumptions import assumptions
+from cvdist.advice.curve import Curve, figure
+from cvdist.advice.layout import Bullet, Code, Heading, Paragraph, Part, Table
+from cvdist.advice.sentences import loss_in_words
+from cvdist.advice.splits import BOOTSTRAPS, Setting
 from cvdist.errors import counted
+from cvdist.grid import Grid
 from cvdist.models.population.model import Population
-from cvdist.statistics.optimum import TIED_ERRORS
 
-_WIDTH = 100
-_ERRORS = {
-    "squared": "mean squared error",
-    "absolute": "mean absolute error",
-    "zero_one": "error rate",
-    "log": "log loss",
-    "brier": "Brier score",
-    "1-auc": "1 − AUC",
-    "1-balanced_accuracy": "1 − balanced accuracy",
-}
-_HARDLY = {"mse_refit": 0.2, "risk_refit": 0.01}  # an excess below which a choice hardly matters
+_TOO_SLOW = "too slow to simulate in this time"
 
 
-def describe(
-    assessed: Population,
-    compared: Population,
-    knowing: Answer,
-    choosing: Answer | None,
-    warnings: Sequence[str],
-    seconds: float,
-) -> str:
-    data = assessed.data
-    task = f"{assessed.pool.classes} classes" if assessed.pool.classes else "regression"
-    lines = [
-        f"{data.file}: {len(data.y):,} rows, {counted(data.X.shape[1], 'input')}, "
-        f"target {data.target.name!r} ({task}).",
-        *_bullets([note.removeprefix(f"{data.file}: ") for note in assessed.notes]),
-        *["", "1. To know the error of the model that you will ship", *_knowing(assessed, knowing)],
-        *["", "2. To choose among candidates", *_choosing(compared, choosing)],
-        *(["", "Warnings", *_bullets(warnings)] if warnings else []),
-        *["", "Assumed", *_bullets(assumptions(assessed)), ""],
-        *textwrap.wrap(_precision(knowing, seconds), _WIDTH),
-    ]
-    return "\n".join(lines).replace("\n\n\n", "\n\n")
+class Report(NamedTuple):
+    advice: Advice
+    assessed: Population
+    compared: Population
+    setting: Setting
+    curve: Curve | None
+    is_in_doubt: bool  # whether the table itself gave a warning
 
-
-def _knowing(model: Population, answer: Answer) -> Iterator[str]:
-    advised, holdout = answer.advised, answer.holdout
-    yield from _paragraph(
-        f"Use {_full_name(advised)}. For {_learner(model)}, the simulated {_ERRORS[str(model.loss_name)]} is "
-        f"{_figure(answer.risk)}, and this estimate of it typically misses by "
-        f"{_figure(math.sqrt(advised.value))}.",
-        _as_good(answer),
-        _matters(answer),
-    )
-    yield from _code(advised)
-    yield from _table(answer, "typical miss", root=True)
-    if holdout and holdout is not advised:
-        yield from _paragraph(_one_split(answer, holdout))
-        yield from _code(holdout)
-
-
-def _choosing(model: Population, answer: Answer | None) -> Iterator[str]:
-    if answer is None:
-        yield from _paragraph("There is one candidate, so nothing to choose. Name more with --estimator.")
-        return
-    yield from _paragraph(
-        f"Use {_full_name(answer.advised)}. Shipping {_learner(model)} then gives a simulated "
-        f"{_ERRORS[str(model.loss_name)]} of {_figure(answer.risk)}.",
-        _as_good(answer),
-        _matters(answer),
-        "This depends on the candidates: name your own with --estimator." * model.is_built_in,
-    )
-    yield from _code(answer.advised)
-    yield from _table(answer, "error shipped", root=False)
-
-
-def _learner(model: Population) -> str:
-    if not model.is_built_in:
-        names = [*map(str, model.candidates)]
-        return names[0] if len(names) == 1 else f"the winner of your {len(names)} candidates"
-    kind = "a linear ridge classifier" if model.pool.classes else "linear ridge regression"
-    if len(model.candidates) == 1:
-        return kind
-    alphas = [each.alpha for each in model.candidates]
-    return f"{kind} with the winner of {len(alphas)} penalties ({min(alphas):g} to {max(alphas):g})"
-
-
-def _full_name(split: Split) -> str:
-    name = f"{split.name} cross-validation" if split.scheme == "kfold" else f"one {split.name}"
-    how = "fit on one fold and test on the rest; " * split.name.startswith("inverted")
-    return f"{name} ({how}γ = {split.gamma_effective:.2g}, {counted(split.fits, 'fit')})"
-
-
-def _one_split(answer: Answer, best: Split) -> str:
-    """Ratios within the margin are as good only where the simulation is precise enough to show it."""
-    margin = MARGINS["mse_refit"] * best.value
-    is_rough = best.se > 2 * margin
-    reach = TIED_ERRORS * best.se if is_rough else max(margin, best.se)
-    close = [
-        s.gamma_effective for s in answer.splits if s.scheme == "holdout" and s.value - best.value <= reach
-    ]
-    text = f"If you can afford only one split, test on {best.gamma_effective:.0%} of the rows"
-    if is_rough and len(close) > 1:
+    def parts(self, seconds: float) -> tuple[Part, ...]:
+        advice, data, setting = self.advice, self.assessed.data, self.setting
+        task = f"{self.assessed.pool.classes} classes" if setting.class_rows else "regression"
+        rows = f"{setting.n:,} rows" + f" in {setting.groups:,} groups" * bool(setting.groups)
+        inputs, use = counted(data.X.shape[1], "input"), "Read the warnings first. Where none applies, use"
+        name = sentences.full_name(advice.knowing.advised)
         return (
-            f"{text}. That is a rough guess: {answer.replications:,} tables cannot tell {close[0]:.0%} from "
-            f"{close[-1]:.0%}. Allow several times the --seconds."
+            Paragraph(f"{data.file}: {rows}, {inputs}, target {data.target.name!r} ({task}).", ""),
+            Paragraph(f"{use if self.is_in_doubt else 'Use'} {name}:", "", is_apart=True),
+            Code(advice.knowing.advised.code),
+            *_section("Warnings", _bullets(advice.warnings)),
+            *_section("Would more rows help?", self._sizes(self.curve) if self.curve else ()),
+            *_section("1. To know the error of the model that you will ship", self._knowing(advice.knowing)),
+            *_section("2. To choose among candidates", self._choosing(advice.choosing)),
+            *_section("Notes", [Bullet(note.removeprefix(f"{data.file}: ")) for note in advice.notes]),
+            *_section("Assumed", map(Bullet, assumptions(self.assessed))),
+            Paragraph(sentences.precision(advice.knowing, seconds), "", is_apart=True),
         )
-    return text + (f"; {close[0]:.0%} to {close[-1]:.0%} is about as good." if len(close) > 1 else ".")
 
-
-def _as_good(answer: Answer) -> str:
-    """Each unbroken run of ratios that are as good, for each kind of split."""
-    runs = []
-    for (_, is_inverted, as_good), run in itertools.groupby(answer.splits, _kind):
-        splits = [*run]
-        if as_good and splits != [answer.advised]:
-            ends = dict.fromkeys(split.name for split in (splits[0], splits[-1]))
-            runs.append(
-                " to ".join(reversed(ends) if splits[0].scheme == "kfold" and not is_inverted else ends)
+    def _knowing(self, answer: Answer) -> Iterator[Part]:
+        advised, holdout, model = answer.advised, answer.holdout, self.assessed
+        yield _paragraph(
+            f"For {sentences.learner(model)}, the simulated {loss_in_words(model)} is {figure(answer.risk)}, "
+            f"and the advised estimate of it typically misses by {figure(math.sqrt(advised.value))}.",
+            sentences.those_as_good(answer),
+            sentences.matters(answer),
+            sentences.bootstrap(answer),
+        )
+        if answer.by_rows is not None:
+            change = (answer.by_rows - answer.risk) / abs(answer.risk or 1)
+            yield Paragraph(
+                f"That error is for new groups. A split by rows would report {figure(answer.by_rows)}, which "
+                f"is {abs(change):.0%} {'lower' if change < 0 else 'higher'}. Within a group of "
+                f"{self.setting.column!r}, errors have the correlation {model.pool.likeness:.2f}.",
+                is_apart=True,
             )
-    return (
-        f"As good, or too close to tell: {'; '.join(runs)}."
-        if runs
-        else "Nothing else that was tried is as good."
-    )
+        yield from self._table(answer, "typical miss", root=True)
+        yield Paragraph(sentences.error_bar(answer), is_apart=True)
+        yield from (Code(bar.code) for bar in answer.error_bars[:1])
+        if holdout and holdout is not advised:
+            units = "groups" if self.setting.groups else "rows"
+            yield Paragraph(sentences.one_split(answer, holdout, units), is_apart=True)
+            yield Code(holdout.code)
+
+    def _choosing(self, answer: Answer | None) -> Iterator[Part]:
+        if answer is None:
+            yield Paragraph("There is one candidate, so nothing to choose. Name more with --estimator.")
+            return
+        yield _paragraph(
+            f"Use {sentences.full_name(answer.advised)}. Shipping {sentences.learner(self.compared)} then "
+            f"gives a simulated {loss_in_words(self.compared)} of {figure(answer.risk)}.",
+            sentences.those_as_good(answer),
+            sentences.matters(answer),
+            "This depends on the candidates: name your own with --estimator."
+            * ("selection" in self.advice.summary.experiments),
+        )
+        yield Code(answer.advised.code)
+        yield from self._table(answer, "error shipped", root=False)
+
+    def _table(self, answer: Answer, title: str, root: bool) -> Iterator[Part]:
+        """A mean squared error is shown as its root, which is in the units of the loss."""
+        own, rows = (answer.holdout, answer.advised), []
+        for split in sorted(answer.splits, key=lambda split: (split.scheme in BOOTSTRAPS, split.fits)):
+            value, excess, se = split.value, split.above_best, split.above_best_se
+            if root:
+                value, excess, se = value**0.5, (1 + excess) ** 0.5 - 1, se / (2 * (1 + excess) ** 0.5 or 1)
+            if split.name in USUAL or split in own or not (excess or se) or sentences.family(split) > 1:
+                above = f"{excess:.1%} ± {se:.1%}" if excess or se else "the best"
+                mark = "<- advised" * (split is answer.advised)
+                rows.append([split.name, f"{split.fits:,}", figure(value), above, mark])
+        yield Table(Grid(["split", "fits", title, "above the best", ""], rows))
+        if root and (untried := self._untried(answer)):
+            yield Paragraph(f"Not tried: {untried}.")
+
+    def _untried(self, answer: Answer) -> str:
+        setting, names = self.setting, [*(split.name for split in answer.splits), *answer.failed_splits]
+        if setting.groups:
+            return ""
+        wanted = {"10-fold": "10-fold", "leave-one-out": "leave-one-out", "×": "repeated K-fold"}
+        wanted["bootstrap"] = "the bootstraps"
+        wanted |= {".632+": "the .632+ bootstrap"} if any("bootstrap" in name for name in names) else {}
+        missing = [words for part, words in wanted.items() if not any(part in name for name in names)]
+        slow = [
+            words
+            for words in missing
+            if words != "10-fold" and (words != "leave-one-out" or setting.can_leave_one_out)
+        ]
+        reasons = {"a test set could lack a class": [w for w in missing if w not in slow], _TOO_SLOW: slow}
+        return "; ".join(f"{', '.join(each)} ({why})" for why, each in reasons.items() if each)
+
+    def _sizes(self, curve: Curve) -> Iterator[Part]:
+        most, folds = curve.sizes.index[-1], Fraction(self.setting.usual()["gamma"][0]).denominator
+        yield _paragraph(
+            f"With {most:,} rows in place of {curve.n:,}, the {curve.loss} of "
+            f"{sentences.learner(self.assessed)} changes by {curve.ranged(most, 'change')}."
+            * bool(most > curve.n),
+            "More rows here are more groups, of the same sizes." * bool(self.setting.groups),
+            f"In brackets are {sizes.LEVEL:.0%} ranges. They include what your table leaves unknown, from "
+            f"{2 * sizes.PAIRS} populations fitted to halves of it, but no pattern too faint for it to show. "
+            f"The miss is that of {folds}-fold.",
+        )
+        yield curve
 
 
-def _kind(split: Split) -> tuple[str, bool, bool]:
-    return split.scheme, split.scheme == "kfold" and split.gamma_effective > 0.5, split.as_good
+def _section(title: str, parts: Iterable[Part]) -> list[Part]:
+    return [Heading(title), *found] if (found := list(parts)) else []
 
 
-def _matters(answer: Answer) -> str:
-    """Says that the choice hardly matters only where the simulation is precise enough to show it."""
-    usual = [split for name in USUAL if (split := answer.named(name))]
-    close = [
-        s.name for s in usual if s.above_best + TIED_ERRORS * s.above_best_se <= _HARDLY[answer.statistic]
-    ]
-    if len(close) < 2:
-        return ""
-    if len(close) == len(usual):
-        return "The choice hardly matters here: any of the usual splits will do."
-    return f"The choice between {', '.join(close[:-1])} and {close[-1]} hardly matters."
+def _paragraph(*said: str) -> Paragraph:
+    return Paragraph(" ".join(filter(None, said)))
 
 
-def _table(answer: Answer, title: str, root: bool) -> Iterator[str]:
-    """A mean squared error is shown as its root, which is in the units of the loss."""
-    best = next(split for split in answer.splits if split.above_best == 0)
-    names = dict.fromkeys(
-        [*USUAL, *(split.name for split in (best, answer.holdout, answer.advised) if split)]
-    )
-    yield f"     {'split':<18}{'fits':>7}{title:>15}{'above the best':>18}"
-    for name in sorted(names, key=lambda name: split.fits if (split := answer.named(name)) else math.inf):
-        if (split := answer.named(name)) is None:
-            why = "fits failed" if name in answer.failed_splits else "too slow to simulate in this time"
-            yield f"     {name:<18}{why:>40}"
-            continue
-        value, excess, se = split.value, split.above_best, split.above_best_se
-        if root:
-            value, excess, se = value**0.5, (1 + excess) ** 0.5 - 1, se / (2 * (1 + excess) ** 0.5 or 1)
-        above = f"{excess:.1%} ± {se:.1%}" if excess or se else "the best"
-        mark = "  <- advised" * (split is answer.advised)
-        yield f"     {name:<18}{split.fits:>7,}{_figure(value):>15}{above:>18}{mark}"
-    yield ""
-
-
-def _precision(knowing: Answer, seconds: float) -> str:
-    relative = knowing.advised.se / (2 * knowing.advised.value or 1)
-    return (
-        f"Simulated {knowing.replications:,} tables like yours in {seconds:.0f} s, which gives the "
-        f"typical miss to ±{relative:.1%}. Each ± is one standard error; four times the time would halve it."
-        " With --replications, the answer is the same at every run."
-    )
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:#.3g}"
-
-
-def _code(split: Split) -> list[str]:
-    return ["", f"     {split.code}", ""]
-
-
-def _paragraph(*sentences: str) -> list[str]:
-    text = " ".join(filter(None, sentences))
-    return textwrap.wrap(text, _WIDTH, initial_indent="   ", subsequent_indent="   ", break_on_hyphens=False)
-
-
-def _bullets(items: Sequence[str]) -> Iterator[str]:
+def _bullets(items: Iterable[str]) -> Iterator[Part]:
+    """What follows a colon at the end of a line is code."""
     for item in items:
-        yield from textwrap.wrap(item, _WIDTH, initial_indent="   - ", subsequent_indent="     ")
+        text, _, code = item.partition(":\n")
+        yield from (Bullet(f"{text}:"), Code(code)) if code else [Bullet(text)]

@@ -16,6 +16,9 @@ def advise(
     estimator: list[str] | None = None,
     task: str | None = None,
     loss: str | None = None,
+    groups: str | None = None,
+    rows: str | None = None,
+    plot: Path | None = None,
     inputs: Columns = None,
     ignore: Columns = None,
     categorical: Columns = None,
@@ -42,7 +45,14 @@ def advise(
     task
         regression or classification. By default, judged from the estimators or the target.
     loss
-        squared or absolute; for classes, zero_one or log.
+        squared or absolute; for classes, zero_one, log, brier, 1-auc or 1-balanced_accuracy; or your own,
+        as file.py:function.
+    groups
+        The column that names each row's group, such as its patient, where the model will meet new groups.
+    rows
+        Other numbers of rows at which to give the error, such as 200,500,2000.
+    plot
+        Draw the error by the number of rows in this PNG, SVG or PDF file.
     inputs
         The columns to use. By default, all that look like inputs.
     ignore
@@ -69,5 +79,6 @@ def advise(
     columns = {"inputs": inputs, "ignore": ignore, "categorical": categorical}
     params: dict[str, Any] = {"task": task, "loss": loss, "encoding": encoding, "decimal": decimal, **columns}
     params |= {"sheet": sheet, "missing_values": missing_values}
+    params |= {"groups": groups, "rows": rows or (), "plot": plot}
     params |= {"seconds": seconds, "replications": replications, "workers": workers}
     print(cvdist.advise(data, target, estimators=estimator or (), store=output, **params))

@@ -56,7 +56,15 @@ def test_bundled_tables_get_advice_whose_lines_run_and_make_those_splits(advise,
     assert ("sorted by 'target'" in advice.text) == (name == "wine")
     for split in advice.knowing.splits:
         exec(split.code, scope := {})
-        pairs = scope["cv"] if isinstance(scope["cv"], list) else list(scope["cv"].split(table.data))
+        pairs = (
+            scope["cv"]
+            if isinstance(scope["cv"], list)
+            else list(scope["cv"].split(table.data, table.target))
+        )
+        if "bootstrap" in split.name:
+            assert len(pairs) == split.fits - (split.scheme != "bootstrap")  # the fit to all rows
+            assert all(len(design) == n and {*design} ^ {*test} == {*range(n)} for design, test in pairs)
+            continue
         assert len(pairs) == split.fits
         assert np.mean([len(test) for _, test in pairs]) / n == pytest.approx(split.gamma_effective)
     for split in (advice.knowing.advised, advice.knowing.holdout, advice.choosing.advised):
@@ -67,7 +75,7 @@ def test_bundled_tables_get_advice_whose_lines_run_and_make_those_splits(advise,
 
 def test_the_advice_agrees_with_theory_and_with_its_kept_store(advise, store):
     frame = linear_frame(200).reindex(range(203)).fillna({"x0": 0, "x1": 0, "x2": 0})
-    advice = advise(frame, replications=600, store=store)
+    advice = advise(frame, replications=400, store=store)
     assert "Left out 3 rows without a value of 'target'" in advice.text
     # To first order an estimate from k test rows has variance 2σ⁴/k.
     usual, loo = map(advice.knowing.named, ["80/20 hold-out", "leave-one-out"])
@@ -148,12 +156,12 @@ def test_signs_against_the_assumptions_are_warned_of(saved, change, warning):
 
 def test_replications_follow_the_budget_and_the_grid_gives_way_first():
     def plan(costs, seconds, cores=2):
-        return budget._affordable(costs, cores, budget.Budget(seconds, budget.time.monotonic()))
+        return budget._affordable(costs.__getitem__, cores, budget.Budget(seconds, budget.time.monotonic()))
 
-    (_, count), (_, more) = plan([0.01], 20), plan([0.01], 20, cores=4)
+    (_, count), (_, more) = plan([0.01] * 5, 20), plan([0.01] * 5, 20, cores=4)
     assert 14 < count * 0.01 / 2 < 18
     assert more == pytest.approx(2 * count, rel=0.01)
-    assert [plan([1, 0.9, 0.1, 0.05], seconds)[0] for seconds in (200, 20, 10)] == [0, 2, 3]
+    assert [plan([1, 0.4, 0.2, 0.1, 0.05], seconds)[0] for seconds in (2000, 300, 20, 10)] == [0, 2, 3, 4]
 
 
 def test_the_command_sizes_itself_on_its_own_workers(saved):

@@ -1,0 +1,93 @@
+"""The parts of the advice, set for a terminal or a notebook. No text in them is ever read as markup."""
+
+import html
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from cvdist.errors import printable
+from cvdist.grid import Grid
+
+_WIDTH = 100
+INDENT = " " * 5  # of code and tables
+
+
+class Part(Protocol):
+    def text(self) -> str: ...
+
+    def html(self) -> str: ...
+
+
+class Heading(NamedTuple):
+    words: str
+
+    def text(self) -> str:
+        return f"\n{self.words}"
+
+    def html(self) -> str:
+        return _tag("h4", self.words)
+
+
+class Paragraph(NamedTuple):
+    words: str
+    indent: str = "   "
+    is_apart: bool = False  # after an empty line
+
+    def text(self) -> str:
+        return "\n" * self.is_apart + _wrapped(self.words, self.indent)
+
+    def html(self) -> str:
+        return _tag("p", self.words)
+
+
+class Bullet(NamedTuple):
+    words: str
+
+    def text(self) -> str:
+        return _wrapped(self.words, "   - ")
+
+    def html(self) -> str:
+        return f'<ul style="margin-top: 0; margin-bottom: 0">{_tag("li", self.words)}</ul>'
+
+
+class Code(NamedTuple):
+    """Never wrapped, so that it can be pasted."""
+
+    lines: str
+
+    def text(self) -> str:
+        return "\n" + "".join(f"{INDENT}{printable(line)}\n" for line in self.lines.split("\n"))
+
+    def html(self) -> str:
+        lines = "\n".join(html.escape(printable(line)) for line in self.lines.split("\n"))
+        return f'<pre style="margin: 1em 2em; white-space: pre-wrap">{lines}</pre>'
+
+
+class Table(NamedTuple):
+    grid: Grid
+
+    def text(self) -> str:
+        return f"\n{textwrap.indent(self.grid.text(), INDENT)}\n"
+
+    def html(self) -> str:
+        return self.grid.html()
+
+
+def as_text(parts: Sequence[Part]) -> str:
+    return re.sub("\n{3,}", "\n\n", "\n".join(part.text() for part in parts))
+
+
+def as_html(parts: Sequence[Part]) -> str:
+    """Without those classes, a notebook sets what lies between two $ as a formula."""
+    inside = "".join(part.html() for part in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width: 60em">{inside}</div>'
+
+
+def _tag(name: str, words: str) -> str:
+    return f"<{name}>{html.escape(printable(words))}</{name}>"
+
+
+def _wrapped(words: str, start: str) -> str:
+    indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
+    return textwrap.fill(printable(words), _WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
