@@ -3,7 +3,7 @@ from cvdist.cli.printing import Output
 
 
 def report(store: str, /, *, output: Output) -> None:
-    """Write one HTML file that works offline: plots, tables of optima, the study and its versions.
+    """Write one HTML file that works offline: plots, tables of optima, the study, and its methods in words.
 
     Parameters
     ----------

@@ -28,3 +28,8 @@ class Wild:
 
     def best_risk(self, candidate):
         return 1.0
+
+
+class Recording(Wild):
+    def record(self, fitted):
+        return {"size": abs(fitted)}
