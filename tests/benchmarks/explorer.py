@@ -23,7 +23,10 @@ CHANGES = 30
 
 # From a step of the slider until the frame after the new curves have been painted.
 _PRESS = """(slider, step) => new Promise(resolve => {
-  const marks = Bokeh.documents[0].get_model_by_name("marks").data_source, start = performance.now();
+  const figures = [...Bokeh.index.all_views()]
+    .filter(v => v.model.type == "Figure" && v.el.checkVisibility());
+  const marks = figures.at(-1).model.renderers.find(each => each.name == "marks").data_source;
+  const start = performance.now();
   const painted = () => {
     marks.properties.data.change.disconnect(painted);
     requestAnimationFrame(() => requestAnimationFrame(() => resolve(performance.now() - start)));
@@ -72,27 +75,32 @@ def main():
     print_machine()
     with chromium() as browser, contextlib.ExitStack() as stack:
         subjects = {name: Subject(stack, browser, 10**power) for name, power in (("10⁶", 6), ("10⁸", 8))}
-        for turn in range(CHANGES):  # in turns, so that both meet the same load
-            for subject in subjects.values():
-                subject.change(-1 if turn % 2 else 1)
+        redraw(subjects, "Curves")
         for name, each in subjects.items():
-            wall, cpu = statistics.median(each.walls), statistics.median(each.cpus)
-            report(
-                f"{name} values: slider step to painted curves, median",
-                f"{wall:.0f} ms",
-                "aim 200",
-                wall <= 200,
-            )
-            report(f"{name} values: the server's CPU time for that", f"{cpu:.0f} ms")
             report(f"{name} values: click to a cell's replications, first time", f"{each.click():.2f} s")
-            report(
-                f"{name} values: the server's peak memory",
-                f"{each.peak / 1e6:.0f} MB",
-                "under 500",
-                each.peak < 500e6,
-            )
-        small, large = (statistics.median(each.walls) for each in subjects.values())
-        at_most("changing the slice: 10⁸ values against 10⁶", large / small, 1.5)
+            each.tab.press("Close")
+        redraw(subjects, "Methods")
+        for name, each in subjects.items():
+            peak = f"{each.peak / 1e6:.0f} MB"
+            report(f"{name} values: the server's peak memory", peak, "under 500", each.peak < 500e6)
+
+
+def redraw(subjects, view):
+    for each in subjects.values():
+        each.tab.press(view)
+        each.tab.settle()
+        each.walls, each.cpus = [], []
+    for turn in range(CHANGES):  # in turns, so that both meet the same load
+        for each in subjects.values():
+            each.change(-1 if turn % 2 else 1)
+    for name, each in subjects.items():
+        wall, cpu = statistics.median(each.walls), statistics.median(each.cpus)
+        report(
+            f"{name} values: slider step to painted {view}, median", f"{wall:.0f} ms", "aim 200", wall <= 200
+        )
+        report(f"{name} values: the server's CPU time for that and the words", f"{cpu:.0f} ms")
+    small, large = (statistics.median(each.walls) for each in subjects.values())
+    at_most(f"{view}: 10⁸ values against 10⁶", large / small, 1.5)
 
 
 if __name__ == "__main__":

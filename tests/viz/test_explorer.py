@@ -76,6 +76,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     assert tab.page.locator("img").count() == 0
 
     tab.choose("Experiment", "one cell")
+    tab.choose("Judge by", "MSE of the estimate")
     tab.plotted(curve(summary, "mse", "experiment == 'one cell'"))
     tab.see("the only split tried is Hold-out with γ = 0.5")
     tab.choose("Experiment", "sums only")

@@ -100,7 +100,7 @@ def test_methods_opens_first_and_pairs_each_with_the_one_that_is_picked(tab, url
 
 def test_coverage_and_the_card_show_the_stored_intervals(tab, url, stored):
     tab.page.goto(f"{url}?plot=coverage")
-    tab.see("less often than the level 0.9")
+    tab.see("coverage is below the level 0.9")
     lower, upper, truth = (stored[name][:2] for name in ("lower", "upper", "risk_refit"))
     coverage, misses, width = map(from_the_top, tab.layer("marks"))
     np.testing.assert_allclose(coverage["x"], ((lower <= truth) & (truth <= upper)).mean(axis=1))
@@ -113,6 +113,7 @@ def test_coverage_and_the_card_show_the_stored_intervals(tab, url, stored):
     assert tab.see("cvdist replay").endswith(f" {np.fmax(lower - truth, truth - upper)[1].argmax()}")
     tab.see("Intervals, first 100")
     assert pd.concat(tab.layer("dots", "cell"))["x"].tolist() == truth[1].tolist()
+    assert tab.layer("lines", "cell")[1]["y"][0][-1] == pytest.approx(coverage["x"].iloc[1])
     bars = np.concatenate(tab.layer("lines", "cell")[3]["y"][:2]).astype(float)
     ends = np.r_[lower[1, :100], upper[1, :100]] - np.tile(truth[1, :100], 2)
     np.testing.assert_allclose(np.sort(bars[np.isfinite(bars)]), np.sort(ends))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvdist.statistics import definitions
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.cube import Address, find_cell, read_cell
 from cvdist.store.manifest import ledger_of, read_manifest
@@ -45,7 +46,7 @@ def _stored(variable: str, ideal: str = "") -> Measure:
 
 def _outside(truth: str) -> Measure:
     return Measure(
-        "Truth's distance outside the interval",
+        "Distance outside",
         lambda v: np.fmax(v["lower"] - v[truth], v[truth] - v["upper"]),
     )
 
@@ -95,12 +96,14 @@ def detail(store: StoreLike | Backend, coordinates: Mapping[str, Any], statistic
 def _describe(found: Detail, backend: Backend, address: Address, missing: set[int], statistic: str) -> None:
     series, spread, paired = address.series, Distribution(), list[Scene]()
     measure = _measure(statistic, series.cells[address.cell].splitting.kind.endswith("holdout"))
+    share, is_share = Distribution(), statistic in ("coverage", "coverage_risk", "miss_above", "miss_below")
     for slab in _slabs(address, missing):
         values = read_cell(backend, address, slab)
+        padded = defaultdict(functools.partial(np.full, len(slab), np.nan), values)  # it may lack an output
         with np.errstate(invalid="ignore"):
-            spread.add(
-                measure.of(defaultdict(functools.partial(np.full, len(slab), np.nan), values)), slab.start
-            )  # it may lack an output
+            spread.add(measure.of(padded), slab.start)
+            if is_share:
+                share.add(definitions.term_values(statistic, values), slab.start)
         paired = paired or against_truth(values, "risk" if statistic == "coverage_risk" else "risk_refit")
         if spread.count >= MOST_READ:
             found.remarks.append(f"Only the first {spread.count:,} replications are read.")
@@ -111,7 +114,7 @@ def _describe(found: Detail, backend: Backend, address: Address, missing: set[in
     is_error = measure.label in [words.wording(name).label for name in ("estimate", "risk", "risk_refit")]
     found.scenes = [
         spread.histogram(measure.label, series.best_risk if is_error else np.nan),
-        spread.running_mean(),
+        share.running_mean("Share") if is_share else spread.running_mean("Mean"),
         *paired,
     ]
     found.remarks += [f"{spread.outside:,} values lie beyond the histogram."] * (spread.outside > 0)

@@ -72,13 +72,13 @@ def height(scene: Scene, usual: int) -> int:
 def tables(scene: Scene) -> dict[str, pd.DataFrame]:
     """Each layer that has anything in it, with a row for each shape."""
     found = {
-        "tiles": pd.DataFrame(scene.tiles),
-        "areas": pd.DataFrame(scene.areas),
-        "lines": pd.DataFrame(scene.lines),
-        "rings": pd.DataFrame(scene.rings, columns=["x", "y", "colour"]),
-        "marks": pd.concat(scene.marks or [pd.DataFrame()], ignore_index=True),
+        "tiles": () if scene.tiles is None else scene.tiles,
+        "areas": scene.areas and pd.DataFrame(scene.areas),
+        "lines": scene.lines and pd.DataFrame(scene.lines),
+        "rings": scene.rings and pd.DataFrame(scene.rings, columns=["x", "y", "colour"]),
+        "marks": scene.marks and pd.concat(scene.marks, ignore_index=True),
     }
-    return {name: table for name, table in found.items() if len(table)}
+    return {name: table for name, table in found.items() if isinstance(table, pd.DataFrame) and len(table)}
 
 
 def overlay(scene: Scene, panels: int) -> Any:

@@ -145,7 +145,6 @@ class _Panel:
             x_axis_type="log" if scene.x.log else "linear",
             y_axis_type="log" if scene.y.log else "linear",
             tools="box_zoom,reset",
-            toolbar_inner=True,
             sizing_mode="stretch_width",
             tags=[name],
         )
@@ -164,7 +163,8 @@ class _Panel:
         self.root = models.Column(self._title, figure, sizing_mode="stretch_width", styles={"min-width": "0"})
 
     def fill(self, scene: Scene, whole: Scene, row: int | None, height: int) -> None:
-        figure, tables = self.figure, screen.tables(scene) | {"chosen": scene.places(row), "dots": scene.dots}
+        figure, tables = self.figure, screen.tables(scene) | {"dots": scene.dots}
+        tables["chosen"] = None if row is None else scene.places(row)
         if scene.tiles is not None and scene.shades:
             tables["tiles"] = scene.tiles.assign(colour=_colours(scene.tiles["shade"], scene.shades))
         for layer, renderer in self._layers.items():

@@ -235,7 +235,8 @@ class Choices:
     @property
     def versus(self) -> str:
         """The chosen method if it is in this slice, and otherwise none, which stands for the best."""
-        return self.view.versus if self.lineup and self.view.versus in set(self.lineup.keys) else ""
+        wanted = self.view.versus
+        return wanted if wanted and self.lineup and wanted in set(self.lineup.keys) else ""
 
     def scenes(self) -> list[Scene]:
         return self.tab.scenes(self._request(self.versus))

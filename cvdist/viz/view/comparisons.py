@@ -84,21 +84,21 @@ def coverage_verdict(line: Lineup) -> Verdict:
         for text, kept in groups.items()
         if kept.any()
     ]
-    level = f"{judged['level'].iloc[0]:.4g}" if judged["level"].nunique() == 1 else "each"
-    count = f"{short.sum()} of {len(judged)} intervals" if len(judged) > 1 else "the interval"
-    verb = "holds" if short.sum() == 1 else "hold"
-    headline = (
-        f"{count} {verb} the truth less often than" if short.any() else "no interval is seen to fall short of"
-    )
+    level = f"the level {judged['level'].iloc[0]:.4g}" if judged["level"].nunique() == 1 else "the level"
+    headline = f"no coverage is seen to be below {level}"
+    if short.any():
+        headline = f"coverage is below {level}" + f" for {short.sum()} of {len(judged)} intervals" * (
+            len(judged) > 1
+        )
     grade, badge = ("tied", "Falls short") if short.any() else ("clear", "Level kept")
-    where = f"the level {level}" if level != "each" else "its level"
-    return Verdict(grade, _at(line, f"{headline} {where}"), evidence, cautions(line.cells), badge)
+    return Verdict(grade, _at(line, headline), evidence, cautions(line.cells), badge)
 
 
 def coverage_table(line: Lineup, _versus: Any) -> pd.DataFrame:
     rows = line.rows(line.cells.statistic)
     table = {"Method": list(line.labels), "Interval": list(rows["interval"])}
-    table["Level"] = [f"{each:.4g}" for each in rows["level"]]
+    if rows["level"].nunique() > 1:
+        table["Level"] = [f"{each:.4g}" for each in rows["level"]]
     for name in (line.cells.statistic, "miss_above", "miss_below", "width"):
         table[words.wording(name).label] = _readings(line.rows(name))
     return pd.DataFrame(table)

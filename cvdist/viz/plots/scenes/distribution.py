@@ -65,12 +65,12 @@ class Distribution:
                 scene.line([place, place], [0, top], colour, text, dash=dash)
         return scene
 
-    def running_mean(self) -> Scene:
+    def running_mean(self, label: str) -> Scene:
         counts, means = np.concatenate(self.means).T
         settled = means[counts >= min(10, self.count / 4)]
         log = settled.min() > 0 and settled.max() > 100 * settled.min()
         x = scales.spanning("Replications so far", counts, True, 0.02)
-        scene = Scene("Running mean", x, scales.spanning("Mean so far", settled, log, 0.15))
+        scene = Scene("Running mean", x, scales.spanning(f"{label} so far", settled, log, 0.15))
         scene.line(counts, means, COLOURS[0])
         scene.line(counts[[0, -1]], means[[-1, -1]], COLOURS[4], "Mean", width=1.5)
         return scene
@@ -89,8 +89,8 @@ def against_truth(values: Mapping[str, np.ndarray], truth: str) -> list[Scene]:
     if not known.any():
         return []
     first = {name: each[known][:MOST_DOTS] for name, each in values.items()}
-    x, y = _bulk("True error", first[truth]), _bulk("Estimate", first["estimate"])
-    scene = Scene(f"Estimate against truth, first {len(first[truth]):,}", x, y)
+    x = _bulk(f"True error, first {len(first[truth]):,}", first[truth])
+    scene = Scene("Estimate against truth", x, _bulk("Estimate", first["estimate"]))
     scene.dots = pd.DataFrame({"x": first[truth], "y": first["estimate"], "colour": COLOURS[0]})
     diagonal = [x.at(share) for share in np.linspace(0, 1, 30)]
     scene.line(diagonal, diagonal, INK, "Estimate = truth", width=1)
@@ -103,7 +103,7 @@ def _intervals(values: Mapping[str, np.ndarray], truth: str) -> Scene:
     lower, upper = ((values[end] - values[truth])[:_MOST_INTERVALS] for end in ("lower", "upper"))
     order = np.argsort(lower + upper)
     lower, upper, rank = lower[order], upper[order], np.arange(1.0, order.size + 1)
-    y = scales.spanning("Less the truth", np.r_[0, lower, upper])
+    y = scales.spanning("Interval − truth", np.r_[0, lower, upper])
     scene = Scene(f"Intervals, first {rank.size}", Axis("In order of their centres", 0, rank.size + 1), y)
     holds = (lower <= 0) & (upper >= 0)
     for label, colour, kept in (("Holds the truth", COLOURS[5], holds), ("Misses it", COLOURS[1], ~holds)):

@@ -1,5 +1,6 @@
 """Scenes with a row for each method, which is a scheme at a ratio or a learner: its errors and intervals."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,8 +31,15 @@ class Lineup:
     labels: pd.Series
     place: str  # what they share
 
+    @functools.cached_property
+    def at(self) -> pd.DataFrame:
+        return self.cells.at.loc[self.labels.index]
+
     def rows(self, statistic: str) -> pd.DataFrame:
-        return annotated(self.cells.summary, statistic).loc[self.labels.index]
+        """Without their standing along γ, which is not what is compared here."""
+        rows = annotated(self.cells.summary, statistic).loc[self.labels.index]
+        rows.loc[:, ["best", "tied", "near"]] = False
+        return rows
 
     def misses(self) -> pd.DataFrame:
         """The root of `mse_refit`, which has the loss' own unit."""
@@ -43,7 +51,7 @@ class Lineup:
         """The row that `versus` names, or else the best."""
         if versus in (None, ""):
             return next(iter(ranked(self.cells.rows)), None)
-        for names in (self.keys, self.labels, self.cells.at[self.dimension][self.keys.index].astype(str)):
+        for names in (self.keys, self.labels, self.at[self.dimension].astype(str)):
             if (hits := names.index[names == str(versus)]).size:
                 return int(hits[0])
         raise InputError(unknown("method", versus, list(self.keys)))
@@ -74,7 +82,8 @@ def lineup(request: Request, intervals: bool = False) -> Lineup:
         raise InputError(
             f"that is {len(cells.at)} methods, and a plot holds {MOST_METHODS}. Choose a smaller slice."
         )
-    varying = [key for key in cells.at if key == y or key in cells.free("gamma")]
+    free = cells.free("gamma")
+    varying = [key for key in cells.at if key == y or key in free]
     order = cells.at.index[:0].append([index for _, index in cells.groups([*varying, "gamma"])])
     at, counts = cells.at.loc[order], cells.at.groupby(varying, dropna=False)["n"].transform("size")
     keys, labels, shared = [], [], replace(cells, ratio=None).fixed(*varying)
@@ -108,14 +117,13 @@ def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], differ: 
 def method_scenes(request: Request) -> list[Scene]:
     line = lineup(request)
     cells, reference = line.cells, line.reference(request.versus)
-    colours = pd.Series(INK, line.labels.index)
-    groups = list(series(cells, listed(line.dimension), colours.index, cells.rows["fits"]))
-    for _, colour, index in groups:
+    colours, misses = pd.Series(INK, line.labels.index), line.misses()
+    for _, colour, index in series(cells, listed(line.dimension), colours.index, cells.rows["fits"]):
         colours[index] = colour
     panels = [
         ("Bias", "Estimate − true error", line.rows("bias"), 0.0),
         ("Spread", "SD of the estimate", line.rows("sd"), np.nan),
-        (MISS, "RMS of estimate − true error", line.misses(), np.nan),
+        (MISS, "RMS of estimate − true error", misses, np.nan),
     ]
     if cells.statistic not in ("bias", "sd", "mse_refit"):
         panels.insert(
@@ -128,7 +136,7 @@ def method_scenes(request: Request) -> list[Scene]:
             ),
         )
     columns = {"method": line.labels, "fits": cells.rows["fits"]}
-    columns |= {"typical_miss": line.misses()["value"], "typical_miss_se": line.misses()["se"]}
+    columns |= {"typical_miss": misses["value"], "typical_miss_se": misses["se"]}
     if reference is not None and len(line.labels) > 1:
         less = line.differences(reference)
         panels.append((f"Difference from {line.labels[reference]}", cells.label, less, 0.0))
@@ -142,7 +150,7 @@ def method_scenes(request: Request) -> list[Scene]:
         scenes.append(_panel(line, title, label, [rows], ideal))
         _dots(scenes[-1], line, rows, colours, f"{title}: ")
     if cells.rows["fits"].nunique() > 1:
-        scenes.append(_cost(line, groups))
+        scenes.append(_cost(line, misses, colours.to_numpy()))
     return _finished(scenes, line, columns)
 
 
@@ -160,7 +168,7 @@ def coverage_scenes(request: Request) -> list[Scene]:
         label = words.wording(name).label
         _dots(misses, line, line.rows(name), colour, f"{label}: ", shift)
         misses.line([np.nan], [np.nan], colour, label)
-    widths = _panel(line, "Width", "Upper − lower bound, on average", [width], np.nan)
+    widths = _panel(line, "Width", "Mean width", [width], np.nan)
     _dots(widths, line, width, COLOURS[0], "Width: ")
     for y, own in enumerate(rows["level"] if np.isnan(level) else ()):  # experiments of different levels
         for scene, x in ((coverage, own), (misses, (1 - own) / 2)):
@@ -186,12 +194,12 @@ def _finished(scenes: list[Scene], line: Lineup, columns: dict[str, Any]) -> lis
 
 def _axis(label: str, tables: Sequence[pd.DataFrame], *also: float) -> Axis:
     """No method is an outlier, so it spans all that can be trusted."""
-    rows = pd.concat(tables)
-    rows = rows if rows["doubtful"].all() else rows[~rows["doubtful"]]
-    half = ERRORS * rows["se"]
-    return scales.spanning(
-        label, np.r_[rows["value"], rows["value"] - half, rows["value"] + half, also], margin=0.08
+    value, se, doubtful = (
+        np.concatenate([rows[key] for rows in tables]) for key in ("value", "se", "doubtful")
     )
+    kept = ~doubtful | doubtful.all()
+    value, half = value[kept], ERRORS * se[kept]
+    return scales.spanning(label, np.r_[value, value - half, value + half, also], margin=0.08)
 
 
 def _panel(
@@ -207,21 +215,22 @@ def _panel(
 def _dots(
     scene: Scene, line: Lineup, rows: pd.DataFrame, colours: Any, prefix: str, shift: float = 0
 ) -> None:
-    y, colours = pd.Series(shift - np.arange(len(rows)), rows.index), pd.Series(colours, rows.index)
-    value, half = rows["value"].mask(rows["doubtful"]), ERRORS * rows["se"]
-    for colour, index in rows.groupby(colours).groups.items():
-        ends = scene.x.clip(np.c_[value[index] - half[index], value[index] + half[index], np.nan * y[index]])
-        scene.line(ends.ravel(), np.repeat(y[index], 3), str(colour))
-    x = np.clip(rows["value"], scene.x.at(0.02), scene.x.at(0.98))
-    scene.mark(_texts(line, rows, prefix), x, y, colours, 7)
+    y, colours = shift - np.arange(len(rows)), np.broadcast_to(colours, len(rows))
+    ends = scene.x.clip(np.c_[*_bounds(rows), np.nan * y])
+    for colour in dict.fromkeys(colours.tolist()):
+        scene.line(ends[colours == colour].ravel(), np.repeat(y[colours == colour], 3), colour)
+    x = np.clip(rows["value"].to_numpy(), scene.x.at(0.02), scene.x.at(0.98))
+    scene.mark(described(line.at, rows, prefix), x, y, colours, 7)
 
 
-def _texts(line: Lineup, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
-    return described(line.cells.at.loc[rows.index], rows.assign(best=False, tied=False, near=False), prefix)
+def _bounds(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the bars. A value that cannot be trusted has none."""
+    value, half = np.where(rows["doubtful"], np.nan, rows["value"]), ERRORS * rows["se"].to_numpy()
+    return value - half, value + half
 
 
-def _cost(line: Lineup, groups: Sequence[tuple[str, str, Any]]) -> Scene:
-    rows, fits = line.misses(), line.cells.rows["fits"]
+def _cost(line: Lineup, rows: pd.DataFrame, colours: np.ndarray) -> Scene:
+    fits = rows["fits"]
     x = scales.spanning("Fits of each candidate", fits, True)
     ticks = (
         scales.round_ticks(x)
@@ -231,10 +240,10 @@ def _cost(line: Lineup, groups: Sequence[tuple[str, str, Any]]) -> Scene:
     scene = Scene(
         f"{MISS} against cost", replace(x, ticks=ticks[:: len(ticks) // 7 + 1]), _axis(MISS, [rows])
     )
-    texts = _texts(line, rows, f"{MISS}: ")
-    texts["reading"] += [f"; {count:,} fits" for count in fits[rows.index]]
-    for _, colour, index in groups:
-        value, half = rows["value"].mask(rows["doubtful"])[index], ERRORS * rows["se"][index]
-        scene.bars(fits[index].to_numpy(), value - half, value + half, colour)
-        scene.mark(texts.loc[index], fits[index], rows["value"][index], colour, 7)
+    texts, (low, high) = described(line.at, rows, f"{MISS}: "), _bounds(rows)
+    texts["reading"] += [f"; {count:,} fits" for count in fits]
+    for colour in dict.fromkeys(colours.tolist()):
+        own = colours == colour
+        scene.bars(fits.to_numpy()[own], low[own], high[own], colour)
+    scene.mark(texts, fits, rows["value"], colours, 7)
     return scene

@@ -86,20 +86,18 @@ class Scene:
     def mark(self, cells: pd.DataFrame, x: Any, y: Any, colour: Any, size: float = 5) -> None:
         """A dot for each cell: a cross if doubtful, and an arrow at the edge if beyond the axis."""
         x, y = np.asarray(x, float), np.asarray(y, float)
-        above, below = y > self.y.high, y < self.y.low
-        special = above | below | cells["doubtful"].to_numpy()
-        styled = cells.assign(
-            x=x,
-            y=np.select([above, below], [self.y.at(0.98), self.y.at(0.02)], y),
-            colour=colour,
-            fill=np.where(cells["doubtful"], "#ffffff", colour),
-            marker=np.select(
-                [above, below, cells["doubtful"]], ["triangle", "inverted_triangle", "x"], "circle"
-            ),
-            size=np.where(special, 8, size),
-        )
+        above, below, doubtful = y > self.y.high, y < self.y.low, cells["doubtful"].to_numpy()
+        style = {
+            "x": x,
+            "y": np.select([above, below], [self.y.at(0.98), self.y.at(0.02)], y),
+            "colour": np.broadcast_to(colour, x.shape),
+            "fill": np.where(doubtful, "#ffffff", colour),
+            "marker": np.select([above, below, doubtful], ["triangle", "inverted_triangle", "x"], "circle"),
+            "size": np.where(above | below | doubtful, 8, size),
+        }
+        kept, columns = ~np.isnan(x) & ~np.isnan(y), _columns(cells) | style
         self.rows += cells["row"].tolist()
-        self.marks.append(styled[~np.isnan(x) & ~np.isnan(y)])
+        self.marks.append(pd.DataFrame({key: each[kept] for key, each in columns.items()}, cells.index[kept]))
 
     def ring(self, x: float, y: float, colour: str = INK) -> None:
         if self.y.low <= y <= self.y.high and np.isfinite(x):
@@ -182,17 +180,32 @@ class Scene:
 
 def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
     """The cells' numbers, their `row` in the summary's table, and their text under the pointer."""
-    several = at["experiment"].nunique() > 1
-    places = at.iloc[:, 0 if several else 1 :].assign(gamma=rows["gamma_effective"]).to_dict("records")
-    records = rows.to_dict("records")
-    return rows[["value", "se", "doubtful"]].assign(
-        row=rows.index,
-        cell=[words.place(place) for place in places],  # type: ignore[arg-type]
-        split=[words.split(row) for row in records],
-        reading=[prefix + with_error(row["value"], row["se"]) for row in records],
-        count=[f"{row['replications']:,}" for row in records],
-        note=["; ".join(_notes(row)) or "–" for row in records],
+    places, records = _records(at), _records(rows)
+    omitted = {"experiment": None} if len({place["experiment"] for place in places}) <= 1 else {}
+    texts = {
+        "row": rows.index,
+        "cell": [
+            words.place(place | omitted | {"gamma": row["gamma_effective"]})
+            for place, row in zip(places, records, strict=True)
+        ],
+        "split": [words.split(row) for row in records],
+        "reading": [prefix + with_error(row["value"], row["se"]) for row in records],
+        "count": [f"{row['replications']:,}" for row in records],
+        "note": ["; ".join(_notes(row)) or "–" for row in records],
+    }
+    return pd.DataFrame(
+        {key: rows[key].to_numpy() for key in ("value", "se", "doubtful")} | texts, rows.index
     )
+
+
+def _columns(table: pd.DataFrame) -> dict[Any, np.ndarray]:
+    return {key: column.to_numpy() for key, column in table.items()}
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """As `to_dict` gives them, in a tenth of its time."""
+    keys = list(table)
+    return [dict(zip(keys, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 
 def _notes(row: dict[Any, Any]) -> list[str]:
