@@ -31,6 +31,9 @@ _LAYER = """([name, layer]) => [...Bokeh.index.all_views()]
   .map(view => Object.entries(view.model.renderers.find(each => each.name == layer).data_source.data))
   .map(columns => columns.map(([key, column]) => [key, Array.from(column, v => v?.buffer ? [...v] : v)]))
   .map(Object.fromEntries)"""
+FRAMES = """[...Bokeh.index.all_views()]
+  .filter(view => view.model.type == "Figure" && view.el.checkVisibility())
+  .map(view => view.frame.bbox.width)"""
 
 
 def curve(summary, statistic, query):
@@ -82,10 +85,7 @@ class Tab:
 
     def frames(self):
         """The width within the axes of each visible figure."""
-        figures = (
-            "[...Bokeh.index.all_views()].filter(v => v.model.type == 'Figure' && v.el.checkVisibility())"
-        )
-        return self.page.evaluate(f"{figures}.map(view => view.frame.bbox.width)")
+        return self.page.evaluate(FRAMES)
 
     def csv(self):
         return pd.read_csv(io.BytesIO(self.download("CSV")))

@@ -29,12 +29,30 @@ def test_few_replications_claim_neither_a_winner_nor_a_trend(run, store):
     assert trends(summary, "mse", "e", {"n": 40})[0].endswith("does not move beyond the noise.")
 
 
-def test_a_ratio_that_only_one_size_tried_makes_no_trend(run, store):
+def test_a_ratio_that_only_one_size_tried_makes_no_trend(tab, run, store):
     for n, gamma in ([[20, 40], [0.25, 0.5]], [[40], [0.1]]):
         run(study(n=n, gamma=gamma, schemes=["kfold"], replications=20_000), store)
     summary = cvdist.summarize(store)
     assert summary.optimum("mse").query("best")["gamma"].tolist() == [0.25, 0.1]
-    assert "the ratios that were tried change with N" in trends(summary, "mse", "e", {"n": 20})[0]
+    with cvdist.explore(store, port=0) as explorer:
+        tab.page.goto(explorer.url)
+        assert "goes from 0.25" not in tab.see("the ratios that were tried change with N")
+        tab.page.goto("about:blank")
+
+
+def test_neither_rounding_nor_equal_results_make_a_finding(run, store):
+    given = {
+        "gamma": [0.5, 0.9],
+        "schemes": ["holdout"],
+        "candidates": ["pruned", "full"],
+        "params": {"w0": 0},
+    }
+    sizes, halves = study(n=[12, 25], replications=2000, **given), study(gamma=0.5)
+    run({"experiments": sizes["experiments"] | {"f": halves["experiments"]["e"]}}, store)
+    summary = cvdist.summarize(store)
+    assert summary.optimum("p_correct").query("best")["gamma_effective"].tolist() == [11 / 12, 23 / 25]
+    assert trends(summary, "p_correct", "e", {"n": 12})[0].endswith("stays at 0.9.")
+    assert findings.answer(summary, "risk_refit", "f", {}).headline.endswith("gives the same result")
 
 
 def test_a_chance_is_best_where_it_is_highest(summary):

@@ -9,7 +9,7 @@ import pytest
 
 import cvdist
 from tests.support import study
-from tests.viz.browsing import curve
+from tests.viz.browsing import FRAMES, curve
 
 
 def test_verdict_table_and_colours_follow_the_experiments_that_are_plotted(tab, url, summary):
@@ -52,6 +52,7 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     tab.press("Trade-off")
     tab.see("nothing is over-selected, so this tab shows w0 = 0")
     assert "w0 = 0," in tab.text(".answer")
+    tab.page.wait_for_function(f"{FRAMES}[0] > 900")  # one panel takes the room of two
     tab.press("Curves")
     tab.plotted(at_one)
 

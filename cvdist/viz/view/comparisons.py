@@ -52,6 +52,7 @@ def best_method(line: Lineup) -> Verdict:
         return Verdict(
             "undecided", _at(line, f"this statistic does not depend on the {noun}"), evidence[:1], notes
         )
+    noun += " shown" * bool(cells.ratio)
     grade = "tied" if any(each.standing == "tied" for each in rivals) else "clear"
     return Verdict(grade, _at(line, f"{words.superlative(cells.statistic, noun)} is {name}"), evidence, notes)
 

@@ -47,6 +47,10 @@ def answer(
         return Verdict("undecided", f"At {point}, {split} leads so far", evidence, cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
     rivals = [rival(cells, order[0], row, _scheme_at(cells, row)) for row in order[1:]]
+    if len(rivals) + 1 == len(cells.rows) and all(each.standing == "same" for each in rivals):
+        return Verdict(
+            "undecided", f"At {point}, every split gives the same result", evidence, cautions(cells)
+        )
     evidence += _along_curve(curve, words.behind(statistic)) + [each.text for each in rivals[:_MOST_RIVALS]]
     evidence += [f"The table has {len(rivals) - _MOST_RIVALS} more."] * (len(rivals) > _MOST_RIVALS)
     is_clear = curve["tied"].sum() <= 1 and all(each.standing != "tied" for each in rivals)
@@ -151,7 +155,7 @@ def optimum_table(
     """A row of text for each curve in the slice."""
     cells, found = take(summary, statistic, experiments, at, ["gamma"], excess=excess), list[dict[str, str]]()
     keys = [*["experiment"] * (len(experiments) > 1), *cells.free("experiment", "gamma", "scheme"), "scheme"]
-    pinned, label = "gamma" in at, cells.label
+    pinned, label = "gamma" in at or not cells.at.drop(columns="gamma").duplicated().any(), cells.label
     leaders = cells.rows.loc[_leaders(cells, pinned)].to_dict("index")
     sets = {key: cells.rows[key].to_numpy() for key in ("gamma_effective", "tied", "near")}
     for place, index in cells.groups(keys):
