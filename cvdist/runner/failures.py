@@ -44,6 +44,6 @@ def stop_if_repeating(standing: Standing) -> None:
     if standing.tally.repeats:
         raise RunError(
             f"{standing.series}: its blocks repeat each other's replications, so its standard errors are "
-            "false. "
-            "The model must draw only from the `rng` that is passed in. Mend it, and use a new store."
+            "false. The model must draw only from the `rng` that is passed in. Mend it, and use a new "
+            "store."
         )

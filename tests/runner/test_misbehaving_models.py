@@ -43,6 +43,7 @@ def test_replications_that_would_repeat_are_refused(run, edited, store, edits, m
     assert not store.exists()
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_fixed_data_may_be_meant_and_random_splits_are_enough(run, edited, store, tmp_path):
     fixed = DRAWN, "np.arange(n) ** 2.0"
     assert run(study(model=edited(*fixed), gamma=0.5, shuffle=True, block_size=40), store).complete
@@ -65,6 +66,7 @@ def test_state_between_fits_gets_a_warning_and_a_thread_does_not_hold_the_run(ru
     assert "keep no state between calls" in caplog.text
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_warnings_are_counted_and_an_exit_is_a_traceback(run, edited, store, cli):
     faults = "        if len(y) == 4: __import__('warnings').warn(f'odd {y[0]:.2f}'.replace('-', ''))\n"
     faults += "        if len(y) == 4 and y[0] > 1: os.sys.exit(4)\n"
@@ -87,21 +89,23 @@ def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_blo
     assert "in fit" in result.failures[0]["traceback"]
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_an_outage_stops_a_first_run_and_running_again_redoes_its_blocks(run, edited, store, tmp_path):
-    needed, from_then = tmp_path / "needed", tmp_path / "armed"
-    outage = f"        if len(y) == 8 and y[0] > 2.2 and os.path.exists({str(from_then)!r}):\n"
-    outage += f"            os.system('rm -f {needed}')\n        open({str(needed)!r}).close()\n"
+    armed, away = tmp_path / "armed", str(tmp_path / "away")
+    outage = f"        if len(y) == 8 and y[0] > 2.2: open({away!r}, 'w').close()\n"
+    outage += f"        if os.path.exists({str(armed)!r}) and os.path.exists({away!r}): open('gone')\n"
     asked = study(model=edited(FIT, outage + FIT), **ONE, replications=400, block_size=20)
-    needed.touch(), from_then.touch()
+    armed.touch()
     with pytest.raises(RunError, match=r"(?s)worked before.*FileNotFoundError"):
         run(asked, store)
-    needed.touch(), from_then.unlink()
+    armed.unlink()
     assert not run(asked, store).failed
     run(asked, tmp_path / "undisturbed")
     assert_same_store(store, tmp_path / "undisturbed")
 
 
 @pytest.mark.parametrize("keep", ["replications", "summary"])
+@pytest.mark.usefixtures("quick_trials")
 def test_retry_failed_gives_the_undisturbed_run(run, edited, store, tmp_path, keep):
     flaky = f"        if len(y) == 4 and y[0] > 1.5: open({str(tmp_path / 'needed')!r}).close()\n"
     asked = study(model=edited(FIT, flaky + FIT), gamma=[0.25, 0.5], block_size=16, keep=keep)
@@ -114,6 +118,7 @@ def test_retry_failed_gives_the_undisturbed_run(run, edited, store, tmp_path, ke
     assert cvdist.verify(store).ok
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_a_cell_that_mostly_fails_is_never_best_and_a_huge_loss_is_flagged(run, edited, store):
     faults = "        if len(y) == 4 and abs(y.mean()) > 0.02: 1 / 0\n        if len(y) == 2 and y[0] > 2: return 1e100\n"  # noqa: E501
     run(
@@ -126,6 +131,7 @@ def test_a_cell_that_mostly_fails_is_never_best_and_a_huge_loss_is_flagged(run, 
     assert "dominated:mse" in optimum["flags"][2].split(";")
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_one_and_one_point_nought_are_told_apart_only_where_the_model_does(run, edited, store, tmp_path):
     for path, fit, labels in (
         (store, f"{FIT} * self.mode", [1]),

@@ -54,6 +54,7 @@ def test_a_store_grown_scheme_by_scheme_equals_a_fresh_one_and_replays(run, stor
         assert (again.matches, len(again.splits)) == (None if "keep" in keys else True, splits)
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_the_new_statistics_follow_from_the_cube_and_need_no_kept_values(run, model, store, tmp_path):  # noqa: F811
     keys = {"model": model(new=RECORD), "gamma": 0.25, "schemes": SCHEMES[:1], "block_size": 30}
     run(study(**keys), store)
@@ -83,6 +84,7 @@ def test_a_share_of_nothing_has_an_error(run, store):
     assert row["p_selected_0"] == 0 < row["p_selected_0_se"]
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_a_swept_parameter_keeps_its_name_where_a_statistic_or_an_output_has_it(run, model, store):  # noqa: F811
     reference = model("mode=None", "mode=None, sd=1, lower=0")
     run(study(model=reference, gamma=0.25, schemes=SCHEMES[:1], sweep={"sd": [3], "lower": [5]}), store)

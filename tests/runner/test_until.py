@@ -103,6 +103,7 @@ def test_a_rule_that_cannot_be_met_is_refused(run, store, rule, message):
     assert not store.exists()
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_a_cell_that_always_fails_ends_the_series_at_the_first_look(run, model, store, caplog):  # noqa: F811
     run(until(model=model(FIT, f"        if len(y) == 4: 1 / 0\n{FIT}"), sweep={}), store)
     assert "every replication of holdout at gamma = 1/2 fails" in caplog.text

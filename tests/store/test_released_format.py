@@ -67,6 +67,7 @@ def test_reading_it_writes_nothing(released, cli):
     assert cvdist.summarize(released).table[["bias", "sd"]].notna().all(axis=None)
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_its_upgrade_has_the_values_of_a_fresh_run_and_plain_xarray_reads_both(run, released, tmp_path):
     def estimates():
         cube = xarray.open_zarr(released, group="extended", consolidated=False, chunks=None)
@@ -88,6 +89,7 @@ class Killed(Exception):
     pass
 
 
+@pytest.mark.usefixtures("quick_trials")
 def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, tmp_path, monkeypatch):
     asked = load_study(FIXTURES / "format-1.toml", 20)
     work, then = find_work(asked, released), cvdist.summarize(released).table

@@ -100,9 +100,8 @@ class Trial:
 
     def _notice(self) -> None:
         log.warning(
-            "%s: the model's trial has taken %d s, and it is still %s. If it may hang, set timeout = "
-            "SECONDS in "
-            "the experiment.",
+            "%s: the model's trial has taken %d s, and it is still %s. A first run compiles, which can take "
+            "a minute. If the model may hang, set timeout = SECONDS in the experiment.",
             *(self.name, _SILENT_SECONDS, self.doing),
         )
 

@@ -83,8 +83,7 @@ def _check_case(members: Members, case: Case) -> None:
         if not each.is_of_paper and count * width(each) > _MOST_VALUES:
             raise InputError(
                 f"{each.kind} at n = {each.n:,} holds {width(each):,} values for each of {count:,} "
-                "candidates, "
-                f"which is past the limit of {_MOST_VALUES:,} in all. List fewer candidates."
+                f"candidates, which is past the limit of {_MOST_VALUES:,} in all. List fewer candidates."
             )
 
 

@@ -172,9 +172,8 @@ def _truth(request: Request, key: str, found: Described, old: Truth | None, coun
     is_swept = "candidates" in request.axes.sweep
     if not is_swept and len(found.candidates) != count:
         raise InputError(
-            f"there are {len(found.candidates)} candidates at one swept point, and {count} at another or "
-            "in the "
-            "store. List the candidates in the study, sweep them, or use an experiment for each."
+            f"there are {len(found.candidates)} candidates at one swept point, and {count} at another or in "
+            "the store. List the candidates in the study, sweep them, or use an experiment for each."
         )
     cells = (
         (cell for at, w in request.series.items() if point_key(at) == key for cell in w.cells)

@@ -215,6 +215,5 @@ def _check_fits(batch: Batch) -> None:
     if fits > MAX_FITS:
         raise InputError(
             f"one replication at n = {batch.n:,} takes {fits:,} fits of each candidate, which is past the "
-            "limit "
-            f"of {MAX_FITS:,}. Ask for fewer repeats, resamples, folds or ratios."
+            f"limit of {MAX_FITS:,}. Ask for fewer repeats, resamples, folds or ratios."
         )
