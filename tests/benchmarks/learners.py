@@ -125,7 +125,7 @@ def run(work, count, client):
 
 
 def measure(work, client):
-    """Each tool's least time in a few turns. cvdist's is the slope between two runs."""
+    """scikit-learn's least time on any data set, and cvdist's mean, as the slope between two runs."""
     model = Linear(**work.params, candidates=[work.estimator])
     data = [*zip(*make_batch(work.n, 0.5, replications=range(16)).sample(model), strict=True)]
     each = cpu_seconds(their_estimate, work, *data[0])
@@ -139,7 +139,7 @@ def measure(work, client):
         (
             run(work, few, client)[0],
             run(work, 5 * few, client)[0],
-            sum(cpu_seconds(their_estimate, work, X, y) for X, y in data) / len(data),
+            min(cpu_seconds(their_estimate, work, X, y) for X, y in data),
         )
         for _ in range(TURNS)
     ]

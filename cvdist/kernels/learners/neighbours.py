@@ -23,6 +23,7 @@ from cvdist.kernels.learners.vectors import (
     numbers,
     splat,
     tagged,
+    vectors,
 )
 from cvdist.kernels.simd import fma, magnitude, root, total
 
@@ -60,9 +61,9 @@ def fill_votes(
     _, n, width = data.shape
     queries, query_owners, query_rows = asked
     p, scaled, by_distance, sharing = options
-    work, points, counts, lists = memory
+    work, room, counts, lists = memory
     _, candidates, outputs, length = out.shape
-    small = matrix(work, 0)
+    small, points = matrix(work, 0), matrix(room, 0)[0]
     x, votes, gains, y = small[3], small[4], numbers(small[5]), numbers(small[6])
     starts = after(pointer(lists), n)
     for first in range(0, len(design), sharing):
@@ -77,7 +78,7 @@ def fill_votes(
                 if lists[i] or sets > 1:
                     counts[s, count], lists[count], y[count] = lists[i], i, rows[i * width + p]
                     count += 1
-        _place_points(rows, width, pointer(lists), pointer(counts), count, p, scaled, gains, pointer(points))
+        _place_points(vectors(rows), width, pointer(lists), pointer(counts), count, scaled, small[5], points)
         sort = Sort(count, y, small[0], small[1], small[2])
         for block in range(0, length, WIDTH):
             used = min(WIDTH, length - block)
@@ -87,11 +88,9 @@ def fill_votes(
             load_rows(pointer(queries), starts, p, x)
             for j in range(p):
                 x[j] = x[j] * gains[j]
-            _measure(x, p, pointer(points), count, sort.rest)
-            slack, done = (
-                1e-14 * dot(x, x, p),
-                np.int64(0),
-            )  # scikit-learn expands the square, and so rounds more
+            _measure(x, p, numbers(points), width, count, sort.rest)
+            # scikit-learn expands the square, and so rounds more.
+            slack, done = 1e-14 * dot(x, x, p), np.int64(0)
             for s in range(sets):
                 for c in range(candidates):
                     done = _vote(
@@ -116,33 +115,29 @@ def fill_votes(
 
 @inner
 def _place_points(
-    rows: Any, width: int, listed: Any, counts: Any, count: int, p: int, scaled: bool, gains: Any, points: Any
+    rows: Row, width: int, listed: Any, counts: Any, count: int, scaled: bool, gains: Row, points: Row
 ) -> None:
-    """The listed rows, side by side and times StandardScaler's gains."""
-    for j in range(p):
-        gains[j] = 1.0
+    """The listed rows, side by side and times StandardScaler's gains. A vector here is a run of inputs."""
+    step = width // WIDTH
+    for j in range(step):
+        gains[j] = splat(1.0)
         if scaled:
-            origin, size, sum_so_far, squares = rows[listed[0] * width + j], 0.0, 0.0, 0.0
+            origin, size, sum_so_far, squares = rows[listed[0] * step + j], 0.0, splat(0.0), splat(0.0)
             for i in range(count):
-                value = rows[listed[i] * width + j] - origin
-                size, sum_so_far, squares = (
-                    size + counts[i],
-                    sum_so_far + counts[i] * value,
-                    squares + counts[i] * value * value,
-                )
+                value = rows[listed[i] * step + j] - origin
+                size, sum_so_far = size + counts[i], fma(counts[i], value, sum_so_far)
+                squares = fma(counts[i] * value, value, squares)
             mean = sum_so_far / size
-            variance = scaler_variance(splat(squares - mean * sum_so_far), splat(origin + mean), splat(size))
-            gains[j] = 1.0 / np.sqrt(total(variance) / WIDTH)
-    for i in range(count):
-        for j in range(p):
-            points[i * p + j] = rows[listed[i] * width + j] * gains[j]
+            gains[j] = 1.0 / root(scaler_variance(squares - mean * sum_so_far, origin + mean, splat(size)))
+        for i in range(count):
+            points[i * step + j] = rows[listed[i] * step + j] * gains[j]
 
 
 @inner
-def _measure(x: Row, p: int, points: Any, count: int, out: Row) -> None:
+def _measure(x: Row, p: int, points: Any, width: int, count: int, out: Row) -> None:
     for i in range(0, count, 4):
-        a, b = after(points, i * p), after(points, (i + 1) * p)
-        c, d = after(points, (i + 2) * p), after(points, (i + 3) * p)
+        a, b = after(points, i * width), after(points, (i + 1) * width)
+        c, d = after(points, (i + 2) * width), after(points, (i + 3) * width)
         s0 = s1 = s2 = s3 = splat(1e-280)  # a tagged 0 would be subnormal, and slow
         for j in range(p):
             d0, d1, d2, d3 = x[j] - a[j], x[j] - b[j], x[j] - c[j], x[j] - d[j]

@@ -48,6 +48,13 @@ def numbers(typing: Any, row: Any) -> Any:
 
 
 @intrinsic
+def vectors(typing: Any, pointer: Any) -> Any:
+    """The inverse of `numbers`, for memory from `zeros`."""
+    row = _DOUBLES.as_pointer()
+    return types.CPointer(_VECTOR)(pointer), lambda context, builder, _, at: builder.bitcast(at[0], row)
+
+
+@intrinsic
 def if_below(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then` if a < b. A NaN is below nothing. Any of the four may be a number."""
 

@@ -45,7 +45,7 @@ class Votes(NamedTuple):
         sharing = min(_SHARING, sets.size) if alike else 1
         memory = (
             zeros(1, 7, max(n + PASS, width)),
-            np.zeros((n + 4, sets.p)),
+            zeros(1, 1, (n + PASS) * width // WIDTH),
             np.empty((sharing, n)),
             np.empty(n + WIDTH, np.int64),
         )
