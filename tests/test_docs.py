@@ -82,7 +82,7 @@ def try_commands(text, cli):
             build_app().parse_args(words[1:], exit_on_error=False, print_error=False)
             lacks_store = words[2:] and words[2].endswith(".zarr") and not Path(words[2]).exists()
             if not lacks_store and not {"--cluster", "--scheduler", "paper", "explore"} & set(words):
-                status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] == "advise"))
+                status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] in ("advise", "run")))
                 assert status == 0, errors
 
 
