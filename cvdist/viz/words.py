@@ -46,6 +46,7 @@ FLAGS = {
     "unmet": "stopped because the rule for stopping cannot be met",
     "repeated": "replications repeat each other, so the error is too small",
     "rare": "too few events for a sure error",
+    "skewed": "one replication carries the error, which may be too small",
     "partial": "known for only some of the replications",
     "noisy_risk": "blurred by the sampling error of the true error",
 }

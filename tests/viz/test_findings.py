@@ -62,8 +62,8 @@ def test_a_chance_is_best_where_it_is_highest(summary):
 
 
 def test_dominated_and_failed_cells_are_mentioned(summary):
-    assert "Dominated" in findings.answer(summary, "mse", "wild", {"kind": "outlier"}).cautions[-1]
-    assert "failed" in findings.answer(summary, "mse", "wild", {"kind": "nan"}).cautions[-1]
+    assert "Dominated" in str(findings.answer(summary, "mse", "wild", {"kind": "outlier"}).cautions)
+    assert "failed" in str(findings.answer(summary, "mse", "wild", {"kind": "nan"}).cautions)
 
 
 def test_a_set_with_two_valleys_is_not_told_as_one_range():

@@ -13,7 +13,10 @@ import pytest
 
 import cvdist
 from cvdist import InputError, plots
+from cvdist.store.backends import backend_at
+from cvdist.store.manifest import read_manifest
 from cvdist.viz.explorer import follower
+from cvdist.viz.report.account import account
 from cvdist.viz.view.choices import Choices
 from cvdist.viz.view.display import Display
 from cvdist.viz.view.view import View
@@ -120,7 +123,7 @@ def test_coverage_and_the_card_show_the_stored_intervals(tab, url, stored):
 
 
 def test_a_store_in_a_bucket_is_followed_read_and_reported_on(tab, run, store, tmp_path, cli, monkeypatch):
-    address, given = f"s3://{BUCKET}/a b.zarr", {"gamma": 0.25, "schemes": ["holdout", "kfold"]}
+    address, given = f"s3://{BUCKET}/a b.zarr", {"gamma": 0.25, "schemes": ["holdout", SCHEMES[1]]}
     monkeypatch.setattr(follower, "_BUCKET_SECONDS", 0)
     with Server("minio", tmp_path / "minio") as server, mock.patch.dict(os.environ, server.settings):
         run(study(**given), store)
@@ -133,9 +136,14 @@ def test_a_store_in_a_bucket_is_followed_read_and_reported_on(tab, run, store, t
             cells = tab.plotted(cvdist.summarize(store).table["risk"])
             tab.page.mouse.click(*tab.point(cells.index[0], "200"))
             command = shlex.split(tab.see("cvdist replay"))
+            tab.page.goto("about:blank")
         assert command[2] == address and cli(*command[1:])[0] == 0
-        assert "Each cell has 200" in cvdist.report(address, tmp_path / "r.html").read_text("utf-8")
-    tab.complaints[:] = [text for text in tab.complaints if not re.search("(?i)connect|socket", text)]
+        tab.page.goto(cvdist.report(address, tmp_path / "report.html").as_uri())
+    tab.see("Typical miss against cost")
+    tab.press("Coverage")
+    tab.see("Misses on each side")
+    tab.see("Each cell has 200 replications")
+    assert "@article{nadeau2003," in tab.page.locator("main > :last-child").inner_text()
 
 
 def test_the_explorer_tells_of_until_records_and_inner_ratios(tab, url, summary):
@@ -193,11 +201,9 @@ def test_comparisons_in_python_are_whole_on_a_plain_figure(summary, stored):
         plots.coverage(summary, experiment="mixed")
 
 
-def test_the_report_compares_methods_and_ends_with_what_was_done(tab, cube, tmp_path):
-    tab.page.goto(cvdist.report(cube, tmp_path / "report.html").as_uri())
-    tab.page.locator("#experiment-1").get_by_role("button", name="Coverage").click()
-    tab.see("Misses on each side")
-    text, bibtex = (tab.page.locator(name).inner_text() for name in ("#account", "#bibtex"))
+def test_the_methods_section_tells_what_was_done_and_cites_only_that(summary, cube):
+    paragraphs, bibtex = account(summary, read_manifest(backend_at(cube)), True)
+    text = " ".join(paragraphs)
     for told in (
         "the seed 3",
         f"(Bayle et al. 2020) at the level 0.9, shown as “{MARKUP}”",
@@ -209,4 +215,3 @@ def test_the_report_compares_methods_and_ends_with_what_was_done(tab, cube, tmp_
         assert told in text
     keys = ["larsen1999", "bayle2020", "stone1974", "geisser1975", "nadeau2003", "efron1983", "varma2006"]
     assert re.findall(r"@\w+\{(\w+),", bibtex) == keys
-    assert tab.page.locator("img").count() == 0

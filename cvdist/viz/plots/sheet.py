@@ -68,9 +68,10 @@ def _literal(text: str) -> str:
 
 def _finish(scene: Scene, is_left: bool, plot: Any, _element: Any) -> None:
     axes = plot.handles["axis"]
-    axes.set(aspect="auto", box_aspect=_LINE * scene.depth / _NARROW or 0.8, axisbelow=True)
+    axes.set(aspect="auto", box_aspect=_LINE * scene.depth / _NARROW or 0.8)
     axes.tick_params(grid_color="#e4e7eb", grid_linewidth=0.6)
     for axis, drawn in ((scene.x, axes.xaxis), (scene.y, axes.yaxis)):
+        drawn.set_zorder(-1)  # HoloViews' first layer is at 0, which `axisbelow` leaves under the grid
         if tick_marks(axis):
             drawn.set_ticks([], minor=True)
     if scene.x.crowded:

@@ -83,12 +83,13 @@ def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) ->
 
 def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, Any]:
     plots = choices.plots if is_first else choices.plots[:1]
+    views = [each for plot in plots for each in _without_sliders(choices.changed(plot=plot))]
+    if not is_first and choices.tab.comparison:  # at other points, most panels would only be repeated
+        views = [choices]
     return {
         "wording": words.wording(choices.statistic, [choices.about]),
         "optima": findings.optimum_table(choices.summary, choices.statistic, choices.experiments, {}),
-        "plots": [
-            _plot(each, canvas) for plot in plots for each in _without_sliders(choices.changed(plot=plot))
-        ],
+        "plots": [_plot(each, canvas) for each in views],
     }
 
 
@@ -130,6 +131,7 @@ def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
     point = words.place({key: choices.at[key] for key in _stepped(choices)})
     display = Display(choices)
     canvas.show(display.scenes)
+    canvas.drop_empty_layers()
     return {
         "title": choices.tab.title + (point and f", {point}"),
         "verdicts": display.verdicts(),

@@ -107,6 +107,11 @@ class Canvas:
             grid = {"display": "grid", "grid-template-columns": f"repeat(auto-fit, minmax({narrowest}, 1fr))"}
             self.root.update(children=children, styles=grid | {"align-items": "end"})
 
+    def drop_empty_layers(self) -> None:
+        """For a page that is never refilled. Each layer takes time to write, and to read."""
+        for panel in self._panels.values():
+            panel.drop_empty_layers()
+
     def leave_swipes(self) -> None:
         """On a touch screen, a swipe scrolls the page, and zooms only once that tool is chosen."""
         self._drag = None
@@ -178,6 +183,10 @@ class _Panel:
         figure.xaxis.major_label_orientation = math.radians(SLANT) if scene.x.crowded else "horizontal"
         self._scale("x", scene.x, whole.x)
         self._scale("y", scene.y, whole.y)
+
+    def drop_empty_layers(self) -> None:
+        layers = self._layers.values()
+        self.figure.renderers = [each for each in layers if any(map(len, each.data_source.data.values()))]
 
     def _scale(self, side: str, axis: Axis, whole: Axis) -> None:
         span, (drawn,), (grid,) = (getattr(self.figure, side + part) for part in ("_range", "axis", "grid"))
