@@ -74,6 +74,8 @@ def _rendered(plot: Any) -> "Figure":
     options |= plot.opts.get("plot", backend="matplotlib", defaults=False).kwargs
     drawn = hv.render(plot.opts(clone=True, backend="matplotlib", **options), backend="matplotlib")
     pyplot.close(drawn)  # or pyplot would keep it for good
+    if isinstance(inches := options["fig_inches"], tuple) and all(inches):
+        drawn.set_size_inches(inches)  # HoloViews gives a layout a height of its own
     _fit(drawn)
     return drawn
 

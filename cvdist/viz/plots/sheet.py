@@ -15,7 +15,7 @@ from cvdist.viz.plots.scenes.scales import tick_marks
 from cvdist.viz.plots.scenes.scene import CORNERS, Line, Scene
 
 _MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v", "x": "X"}
-_NARROW, _LINE, _GAP, _BELOW = 1.9, 0.135, 0.6, 0.6  # inches: a panel, a line of text, and between panels
+_NARROW, _LINE, _GAP, _BELOW = 1.9, 0.135, 0.6, 0.9  # inches: a panel, a line of text, and between panels
 
 
 def layout_options(scenes: Sequence[Scene], across: int) -> dict[str, Any]:
