@@ -18,6 +18,18 @@ from tests import support
 from tests.runner.batch.rig import MODEL
 from tests.runner.batch.test_scheduler import cluster
 
+SHIFTED = """
+class Shifted(Paced):
+    file_parameters = ("path",)
+
+    def __init__(self, path):
+        with open(path) as file:
+            self.shift = float(file.read())
+
+    def fit(self, X, y, candidate, rng):
+        return y.mean() + self.shift
+"""
+
 
 @contextlib.contextmanager
 def blind_worker(address, hidden):
@@ -52,16 +64,18 @@ def blind(hidden):
 
 
 def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run, store, capsys):
-    (model := hidden / "model.py").write_text(MODEL)
+    (model := hidden / "model.py").write_text(MODEL + SHIFTED)
     rows = np.random.default_rng(0).random((40, 2))
     np.savetxt(data := hidden / "data.csv.gz", rows, delimiter=",", header="x,y", comments="")
+    (shift := hidden / "shift.txt").write_text("0.25")
     assert not any(blind.run(os.path.exists, data).values())
     shared = {"n": 10, "gamma": 0.5, "replications": 20, "block_size": 8}
+    own = {"model": f"{model}:Shifted", "params": {"path": str(shift)}}
     table = {"model": "table", "params": {"path": str(data), "target": "y"}}
-    study = {"experiments": {"own": shared | {"model": f"{model}:Paced"}, "table": shared | table}}
+    study = {"experiments": {"own": shared | own, "table": shared | table}}
     assert cvdist.run(study, hidden / "files.zarr", blind).complete
     said = capsys.readouterr().err
-    assert "hand their blocks back" in said and "themselves" not in said and said.count("sent a copy") == 1
+    assert "hand their blocks back" in said and "themselves" not in said and said.count("sent a copy") == 2
     run(study, store, progress=True)
     said = capsys.readouterr().err
     assert "themselves" in said and "hand their blocks back" not in said and "sent a copy" not in said
