@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cvdist.errors import InputError, unknown
 from cvdist.models.protocol import Model
 from cvdist.models.registry import built_in
@@ -150,13 +152,13 @@ def with_objects(value: Any, find: Callable[[str], Any]) -> Any:
 
 def _as_data(value: Any) -> Any:
     """What a study would write for it or, where none could, { repr = … }."""
-    if isinstance(value, range) or hasattr(value, "__array_interface__"):
-        value = list(value) if isinstance(value, range) else value.tolist()
+    if isinstance(value, range | np.ndarray | np.generic) and np.size(value) <= MAX_CANDIDATES:
+        value = np.asarray(value).tolist()
     if isinstance(value, list | tuple):
         return [*map(_as_data, value)]
     try:
         return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RecursionError):
         if isinstance(label := getattr(value, "label", None), str) and hasattr(value, "estimator"):
             return label
         return {"repr": re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))[:200]}

@@ -215,10 +215,14 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def load(self, code: Code) -> ModuleType:
         with self.lock:
-            if any(self.sources.get(name) != source for name, source in code.sources.items()):
-                for name in code.sources:
-                    sys.modules.pop(name, None)
-                self.sources |= code.sources
+            changed = {name for name, source in code.sources.items() if self.sources.get(name) != source}
+            stale = changed & sys.modules.keys()
+            # A module that several import is run once, so that they mean the same by its classes.
+            if any(not name.startswith(_PREFIX) for name in stale):
+                stale = {*code.sources, *(name for name in self.sources if name.startswith(_PREFIX))}
+            for name in stale:
+                sys.modules.pop(name, None)
+            self.sources |= code.sources
             if self not in sys.meta_path:
                 sys.meta_path.insert(0, self)
             return importlib.import_module(code.module)

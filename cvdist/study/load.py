@@ -13,7 +13,8 @@ from cvdist.models.registry import built_in
 from cvdist.paths import resolved
 from cvdist.simulation.recipe import COMPILED, REFERENCE, DataFile, Recipe, with_objects
 from cvdist.simulation.usercode import Code, read_code
-from cvdist.study.capture import Codes, plain_table
+from cvdist.study.capture import plain_table
+from cvdist.study.capture.objects import Codes
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
 from cvdist.study.values import with_nones

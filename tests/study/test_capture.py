@@ -9,7 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from cvdist import InputError
-from cvdist.study.capture import captured
+from cvdist.study.capture.objects import Objects, code_for
 from cvdist.study.load import load_study
 from tests.support import study
 
@@ -105,19 +105,15 @@ def notebook(monkeypatch, tmp_path):
     return session
 
 
-def code_of(value):
-    return (codes := {})[captured(value, codes)]
-
-
 @pytest.mark.parametrize("cells", NOTEBOOKS.values(), ids=NOTEBOOKS)
 def test_the_module_gives_what_the_notebook_gives(notebook, cells):
     thing = notebook(*cells)["thing"]
-    code = code_of(thing)
+    code = code_for(thing)
     assert code.value() is not thing
     assert repr(code.value()()) == repr(thing())
     assert "UNUSED" not in str(code.files)
     if "default_rng()" not in cells[0]:
-        assert code_of(notebook("other = 1", *cells)["thing"]).files == code.files
+        assert code_for(notebook("other = 1", *cells)["thing"]).files == code.files
 
 
 @pytest.mark.parametrize(
@@ -134,7 +130,7 @@ def test_the_module_gives_what_the_notebook_gives(notebook, cells):
 )
 def test_what_cannot_be_written_down_is_refused(notebook, cells, message):
     with pytest.raises(InputError, match=message):
-        code_of(notebook(*cells)["thing"])
+        code_for(notebook(*cells)["thing"])
 
 
 def test_a_table_is_known_by_its_content():
@@ -146,8 +142,8 @@ def test_a_table_is_known_by_its_content():
         frame.assign(b=[1, [2]]),
         frame.assign(a=[1, 2.1]),
     ]
-    assert len({captured(each, {}) for each in (frame, twin)}) == 1
-    assert len({captured(each, {}) for each in (frame, *others)}) == 5
+    assert len({Objects().of(each) for each in (frame, twin)}) == 1
+    assert len({Objects().of(each) for each in (frame, *others)}) == 5
 
 
 def test_estimators_become_a_study_files_text_only_where_that_builds_the_same():
@@ -163,3 +159,38 @@ def test_estimators_become_a_study_files_text_only_where_that_builds_the_same():
     assert loaded.recipes["e"].parts[reference["python"]].value()[0].func(3) == -3
     with pytest.raises(InputError, match="Estimators go in candidates"):
         load_study(study(model=Ridge()))
+
+
+@pytest.mark.parametrize("home", ["the notebook", "a module beside it"])
+def test_a_model_recognizes_the_objects_that_it_is_given(notebook, tmp_path, monkeypatch, home):
+    (tmp_path / "kinds.py").write_text(
+        text := "import enum\nclass Kind(enum.Enum):\n    A = 1\ndef f(): pass"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    model = """
+class M:
+    def __init__(self, kind=None, dtype=np.float32, candidates=None):
+        self.candidates, self.knows = candidates, kind is Kind.A and candidates[0] is f
+    def sample(self, rng, n): pass
+    def fit(self, X, y, candidate, rng): pass
+    def loss(self, fitted, X, y): pass
+"""
+    names = notebook("import numpy as np", text if home == "the notebook" else "from kinds import *", model)
+    loaded = load_study(study(model=names["M"], params={"kind": names["Kind"].A}, candidates=[names["f"]]))
+    assert loaded.recipes["e"].build({}).knows
+    assert loaded.recipes["e"].defaults([{}])["dtype"] == {"repr": "<class 'numpy.float32'>"}
+
+
+def test_an_estimator_of_the_notebook_is_a_candidate(notebook):
+    cell = """
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+class Power(TransformerMixin, BaseEstimator):
+    def __init__(self, k=2): self.k = k
+    def fit(self, X, y=None, sample_weight=None): return self
+    def transform(self, X): return X**self.k
+thing = make_pipeline(Power(3), Ridge())
+"""
+    recipe = load_study(study(model="linear", candidates=[notebook(cell)["thing"]])).recipes["e"]
+    assert recipe.build({}).candidates[0][0].transform(np.array([[2]])) == 8

@@ -1,20 +1,15 @@
 """The classes, estimators and tables in a study given as a dict, turned into what a study file could name."""
 
 import functools
-import hashlib
 import json
 import os
-import sys
 from collections.abc import Mapping
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.simulation.recipe import PYTHON
-from cvdist.simulation.usercode import Code, Source, code_of
-
-Codes = dict[str, Code]  # by reference
+from cvdist.study.capture.objects import Codes, Objects, code_for, module_of
 
 
 def plain_table(study: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Codes]]:
@@ -24,33 +19,18 @@ def plain_table(study: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Cod
         table["experiments"] = {}
         for name, keys in experiments.items():
             try:
-                own = codes.setdefault(str(name), {})
-                table["experiments"][name] = _experiment(keys, own) if isinstance(keys, Mapping) else keys
+                objects = Objects()
+                table["experiments"][name] = _experiment(keys, objects) if isinstance(keys, Mapping) else keys
+                codes[str(name)] = objects.codes()
             except InputError as error:
                 raise InputError(f"study: experiments.{name}: {error}") from error.__cause__
     return _as_json(table, None), codes
 
 
-def captured(value: Any, codes: Codes) -> str:
-    """Adds its code to `codes`. The reference stays the same when a definition is edited."""
-    from cvdist.study.capture.module import Module
-
-    name, expression, text, given = Module.of(value)
-    digest = hashlib.sha256(expression.encode()).hexdigest()[:8]
-    stem = name if name == expression else f"{type(value).__name__}_{digest}"
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
-    for twin in range(1, len(codes) + 2):
-        file = f"notebook_{stem}{f'_{twin}' * (twin > 1)}.py"
-        code = code_of(Source(file, text, given), name, Path(script).parent if script else Path.cwd())
-        if codes.setdefault(f"{file}:{name}", code) == code:
-            break
-    return f"{file}:{name}"
-
-
-def _experiment(given: Mapping[str, Any], codes: Codes) -> dict[str, Any]:
+def _experiment(given: Mapping[str, Any], objects: Objects) -> dict[str, Any]:
     keys, model = dict(given), given.get("model")
     if callable(model):
-        keys["model"] = captured(model, codes)
+        keys["model"] = objects.of_model(model)
     elif hasattr(model, "sample") or hasattr(model, "get_params"):
         raise InputError(
             f"model is an instance of {type(model).__name__}. Give a model's class, with its arguments as "
@@ -60,9 +40,9 @@ def _experiment(given: Mapping[str, Any], codes: Codes) -> dict[str, Any]:
         keys |= {key: _as_text(keys[key]) for key in keys.keys() & {"candidates"}}
         if isinstance(sweep := keys.get("sweep"), Mapping) and "candidates" in sweep:
             keys["sweep"] = {**sweep, "candidates": _as_text(sweep["candidates"])}
-    keys |= {key: _with_splitters(keys[key], codes) for key in keys.keys() & {"schemes", "inner"}}
+    keys |= {key: _with_splitters(keys[key], objects) for key in keys.keys() & {"schemes", "inner"}}
     return keys | {
-        key: _as_json(keys[key], codes) for key in ("candidates", "params", "sweep") if key in keys
+        key: _as_json(keys[key], objects) for key in ("candidates", "params", "sweep") if key in keys
     }
 
 
@@ -82,42 +62,41 @@ def _as_text(value: Any) -> Any:
 def _spelt(value: Any) -> str | None:
     """Only text that builds the very same anywhere."""
     from cvdist.models.expressions import build, describe
-    from cvdist.study.capture.module import Module
 
     try:
-        text, codes = describe(value), Codes()
-        is_installed = "__main__" not in text and len(codes[captured(value, codes)].sources) == 1
-        return text if is_installed and Module.of(build(text)).text == Module.of(value).text else None
+        text = describe(value)
+        is_installed = "__main__" not in text and len(code_for(value).sources) == 1
+        return text if is_installed and module_of(build(text)).text == module_of(value).text else None
     except InputError:
         return None
 
 
-def _with_splitters(entry: Any, codes: Codes) -> Any:
+def _with_splitters(entry: Any, objects: Objects) -> Any:
     if isinstance(entry, list | tuple):
-        return [_with_splitters(each, codes) for each in entry]
+        return [_with_splitters(each, objects) for each in entry]
     if isinstance(entry, Mapping):
-        return {key: _splitter(each, codes) if key == "splitter" else each for key, each in entry.items()}
+        return {key: _splitter(each, objects) if key == "splitter" else each for key, each in entry.items()}
     return (
         entry
         if isinstance(entry, str) or not hasattr(entry, "split")
-        else {"splitter": _splitter(entry, codes)}
+        else {"splitter": _splitter(entry, objects)}
     )
 
 
-def _splitter(value: Any, codes: Codes) -> Any:
+def _splitter(value: Any, objects: Objects) -> Any:
     if isinstance(value, str) or not hasattr(value, "split"):
         return value
     if isinstance(value, type):
-        return captured(value, codes)
+        return objects.of(value)
     text = _spelt(value)
-    return " ".join(text.split()) if text else captured(value, codes)
+    return " ".join(text.split()) if text else objects.of(value)
 
 
-def _as_json(value: Any, codes: Codes | None) -> Any:
-    return json.loads(json.dumps(value, default=functools.partial(_plain, codes=codes)))
+def _as_json(value: Any, objects: Objects | None) -> Any:
+    return json.loads(json.dumps(value, default=functools.partial(_plain, objects=objects)))
 
 
-def _plain(value: Any, codes: Codes | None) -> Any:
+def _plain(value: Any, objects: Objects | None) -> Any:
     """What Python users write for a list, a number or a path; or else a reference."""
     if hasattr(value, "tolist") and not isinstance(value, type):
         return value.tolist()
@@ -127,9 +106,9 @@ def _plain(value: Any, codes: Codes | None) -> Any:
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if codes is None:
+    if objects is None:
         raise InputError(
             f"study: {value!r} is not a number, text, a list or a dict. Only model, candidates, params, "
             "sweep and a splitter take other objects."
         )
-    return {PYTHON: captured(value, codes)}
+    return {PYTHON: objects.of(value)}

@@ -37,12 +37,15 @@ class Module(NamedTuple):
     expression: str  # that gives the object
     text: str
     given: dict[str, bytes]
+    defined: frozenset[int]  # the ids of its classes and functions
 
     @classmethod
-    def of(cls, value: Any) -> "Module":
+    def of(cls, value: Any, others: dict[str, Any]) -> "Module":
+        """It has the others too, under their names."""
         writer = Writer()
         try:
             name = expression = writer.text(value)
+            writer.later += sorted(others.items(), key=lambda item: item[0])
             while writer.later:
                 writer.bind(*writer.later.pop(0))
         except RecursionError:
@@ -53,13 +56,14 @@ class Module(NamedTuple):
             writer.statements.append(f"{(name := writer.free('value', value))} = {expression}")
         head = [_HEADER, "\n".join(sorted(writer.imports)), _ABOUT_GIVEN * bool(writer.given)]
         text = "\n\n\n".join(["\n\n".join(filter(None, head)), *writer.statements]) + "\n"
-        return cls(name, expression, text, writer.given)
+        return cls(name, expression, text, writer.given, frozenset(writer.defined))
 
 
 class Writer:
     def __init__(self) -> None:
         self.imports, self.statements = set[str](), list[str]()
         self.given: dict[str, bytes] = {}
+        self.defined: set[int] = set()
         self.bound: dict[str, Any] = {}
         self.seen: list[dict[str, Any]] = []  # the namespaces, whose names must keep their meaning
         self.later: list[tuple[str, Any]] = []
@@ -124,6 +128,7 @@ class Writer:
             raise InputError(f"the decorator of {name} hides the function. Give it functools.wraps.")
         self.bound |= {name: value} if name else {}
         self.seen.append(found.names)
+        self.defined.add(id(value))
         live = dict(_class_values(value, found) if isinstance(value, type) else _defaults(inner, found.node))
         self._bind_names(found, found.text(dict.fromkeys(live, "None")))
         text = found.text({node: self.text(each) for node, each in live.items()})

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cvdist
@@ -190,3 +191,27 @@ def test_an_empty_listing_of_another_cluster_or_user_frees_nothing(slurm, folder
         patch.setenv("PATH", str(folder), prepend=":")
         assert cvdist.status(store).writer
         assert cvdist.cancel(store) == [] and cvdist.status(store).writer is None
+
+
+def test_objects_reach_the_jobs_and_what_is_reused_is_not_queued(slurm, folder, store, run, quick_trials):
+    table = pd.DataFrame({"y": np.arange(50.0)})
+
+    class Mean:
+        candidates, risk_rows = (1,), 20
+
+        def sample(self, rng, n):
+            return np.empty((n, 0)), table["y"].to_numpy()[rng.integers(50, size=n)]
+
+        def fit(self, X, y, candidate, rng):
+            return y.mean()
+
+        def loss(self, fitted, X, y):
+            return (y - fitted) ** 2
+
+    study = support.study(model=Mean, gamma=0.5, block_size=10, replications=20)
+    run(study, folder / "old", replications=15)
+    assert cvdist.submit(study, store, slurm.profile(), reuse=folder / "old").blocks == 1
+    until(lambda: not slurm.queued())
+    run(study, folder / "old")
+    assert_same_store(store, folder / "old")
+    assert not list(folder.rglob("*.pickle"))
