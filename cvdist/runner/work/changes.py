@@ -24,7 +24,7 @@ from cvdist.study.values import exact
 log = logging.getLogger(__name__)
 
 _ACCEPT = (
-    "So few cannot prove that nothing has changed. If you know that, add --accept-changes (in Python, "
+    "That is no proof. If you know that no value has changed, add --accept-changes (in Python, "
     "accept_changes=True): the work then goes on, and the store records the change. If not, put it back, or "
     "run the study into a new store with --reuse STORE."
 )

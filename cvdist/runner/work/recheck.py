@@ -139,10 +139,11 @@ def _of_sums(
 def _difference(series: Series, found: _Compared, iterative: bool, is_edit: bool) -> str:
     """A failure is no evidence, as its cause may come and go, unless an edit brought it."""
     counts = np.isfinite(found.due["estimate"]) & (is_edit | np.isfinite(found.now["estimate"]))
-    for name in (each for each in found.due if each in found.now):
+    skipped = () if is_edit else ("selected",)  # another library's rounding may break a tie
+    for name in (each for each in found.due if each in found.now and each not in skipped):
         due, now = found.due[name], found.now[name]
         # Relative to the largest, since values of any scale may be studied, and one may be near 0 by chance.
-        floor = 1e-10 * np.abs(due[np.isfinite(due)]).max(initial=0)
+        floor = 1e-10 * np.abs(due[np.isfinite(due)]).max(initial=0) + 1e-12 * (not is_edit)
         differs = counts & ~np.isclose(now, due, rtol=1e-7, atol=floor, equal_nan=True)
         if differs.sum() > 0.5 * iterative * counts.sum():
             s, r = np.argwhere(differs)[0]
