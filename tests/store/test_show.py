@@ -7,6 +7,8 @@ import cvdist
 from cvdist import InputError
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import COPIES, Program
+from cvdist.store.show.union import experiment_of
+from cvdist.study.load import load_study
 from tests.runner.test_changes import FIT, MODEL
 from tests.support import ROOT, assert_same_store, snapshot, study
 
@@ -90,3 +92,10 @@ def test_a_released_store_shows_its_study(tmp_path):
     shutil.copy(ROOT / "tests/fixtures/failing.py", tmp_path)
     (tmp_path / "study.toml").write_text(text)
     assert cvdist.plan(tmp_path / "study.toml", released, experiment=["sums", "failing"]).blocks == 0
+
+
+def test_format_1s_engine_is_shown_as_a_study_can_name_it():
+    layout = read_manifest(ROOT / "tests/fixtures/format-1.zarr").experiments["sums"]
+    settings = layout.settings.model_copy(update={"model": "linear", "candidates": ["Ridge()"]})
+    table = experiment_of(layout.model_copy(update={"settings": settings}))
+    assert load_study({"experiments": {"e": table}}).recipes["e"].engine == "scikit-learn"

@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from cvdist.schemes.registry import SCHEMES
-from cvdist.simulation.recipe import COMPILED, INNER_GAMMA
+from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
 from cvdist.store.records import Layout
 from cvdist.study.entries import entry_of
 from cvdist.study.values import distinct
@@ -34,7 +34,7 @@ def experiment_of(layout: Layout) -> dict[str, Any]:
         own = [each if each == "loo" else str(Fraction(each).limit_denominator(10**9)) for each in swept]
         table["inner"] = settings.inner | ({"gamma": _ratios(own)} if any(swept) else {})
     if settings.engine != COMPILED and "(" in str([settings.candidates, layout.facts.candidates]):
-        table["engine"] = settings.engine
+        table["engine"] = SCIKIT_LEARN
     if settings.candidates is not None:
         table["candidates"] = settings.candidates
     defaults = layout.facts.defaults or {}

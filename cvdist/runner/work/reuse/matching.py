@@ -20,7 +20,7 @@ from cvdist.runner.work.reuse.copying import Lender, risk_variances
 from cvdist.runner.work.reuse.loans import Lenders, Offer
 from cvdist.schemes.splitting import NoSuchSplit, Splitting
 from cvdist.simulation.outcomes import RISK_VARIANCE
-from cvdist.simulation.recipe import COMPILED, INNER_GAMMA
+from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.records import Layout, point_key
@@ -78,7 +78,9 @@ class Search:
             past.upgrades(self.layout.facts.versions),
         )
         pairs = [pair for _, pair in matches] if is_repeatable else []
-        evidence, what = self._recheck(past, pairs, bool(edits)), edits + upgraded
+        # Format 1 sampled some risks that are now exact, and gave `fit` arrays.
+        may_differ = bool(edits) or past.layout.settings.frames != self.layout.settings.frames
+        evidence, what = self._recheck(past, pairs, may_differ), edits + upgraded
         obstacle = self._other_engine(past.layout) or evidence.difference
         if not obstacle and (edits or needs_word) and not accept:
             obstacle = f"{evidence} If you know that no value has changed, add --accept-changes."
@@ -151,11 +153,13 @@ class Search:
         return series.candidates == target.candidates and bool(series.shard or is_summed_alike)
 
     def _other_engine(self, old: Layout) -> str:
-        """The engines agree only to rounding, and one may give an exact risk where the other estimates it."""
-        engines = self.layout.engines | {label: e for label, e in old.engines.items() if e == COMPILED}
-        is_compiled = any(re.search(r"[A-Za-z]\(", label) for label, e in engines.items() if e == COMPILED)
-        if is_compiled and old.settings.engine != self.layout.settings.engine:
-            return f'Its engine is another. To take its values, set engine = "{old.settings.engine}".'
+        """The engines agree only to rounding. Built-in candidates have just one."""
+        ours, theirs = (
+            COMPILED if each.settings.engine == COMPILED else SCIKIT_LEARN for each in (self.layout, old)
+        )
+        labels = [label for each in (self.layout, old) for label, e in each.engines.items() if e == COMPILED]
+        if ours != theirs and re.search(r"[A-Za-z]\(", " ".join(labels)):
+            return f'Its engine is another. To take its values, set engine = "{theirs}".'
         return ""
 
     def _lender(self, past: Past, position: Position, pair: Pair) -> Lender:
