@@ -14,7 +14,7 @@ from cvdist.runner.executors import handshake
 from cvdist.simulation.recipe import DataFile
 from cvdist.store.backends import Writer
 
-_reaches: Callable[[Writer], bool] = functools.lru_cache(maxsize=16)(handshake.reaches)
+_reaches: Callable[..., bool] = functools.lru_cache(maxsize=16)(handshake.reaches)
 
 
 @dataclass(frozen=True)
