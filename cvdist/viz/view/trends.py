@@ -44,10 +44,10 @@ def _move(key: str, steps: list[Any], cells: Slice, index: pd.Index) -> str | No
         return "is always 1/N"
     if gamma.nunique() == 1:
         return f"stays at {words.value('gamma', gamma.iloc[0])}"
-    if (asked := cells.summary.table["gamma"][best.index]).nunique() == 1:  # only its rounding moves
-        return f"stays at {words.value('gamma', asked.iloc[0])}"
     if tied.min().max() <= tied.max().min():
         return "does not move beyond the noise"
+    if (asked := cells.summary.table["gamma"][best.index]).nunique() == 1:  # only its rounding moves
+        return f"stays at {words.value('gamma', asked.iloc[0])}"
     ends = along[best.index[[0, -1]]]
     low, high = tied.min()[ends].min(), tied.max()[ends].max()
     dip, peak = tied.max().idxmin(), tied.min().idxmax()
