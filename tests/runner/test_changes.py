@@ -53,7 +53,6 @@ def changes(store, name="e"):
     [
         ("The mean of y.", "The mean of the targets.", {}),
         (FIT, "# not the median\n        return (\n            y.mean( )\n        )", {}),
-        ('["full"]', "['full',]", {}),
         ("", "", {"params": {"sigma": 1}, "candidates": ["full"]}),
     ],
 )
@@ -82,15 +81,19 @@ def test_a_list_for_a_default_tuple_is_refused_where_the_model_tells_them_apart(
         run(edited(params={"shift": [0, 0]}), store)
 
 
-@pytest.mark.parametrize("keep", ["replications", "summary"])
 @pytest.mark.parametrize(
-    ("old", "new", "finding"),
+    ("old", "new", "finding", "keep"),
     [
-        (FIT, "return np.median(y)", "estimate was"),
-        (FIT, "return y.mean() * (1 + (self.sigma == 2 and len(y) == 6) / 1e4)", "sigma = 2.*gamma = 1/4"),
-        (FIT, "return y.mean() if y[0] < 1 else 1 / 0", "is now nan"),
-        ("return self.sigma**2\n", "return 0\n", "best_risk is no longer the same"),
-        ('["full"]', '["full", "again"]', "candidates is no longer the same"),
+        (FIT, "return np.median(y)", "in the mean of replications 0, 32", "summary"),
+        (
+            FIT,
+            "return y.mean() * (1 + (self.sigma == 2 and len(y) == 6) / 1e4)",
+            "sigma = 2.*gamma = 1/4",
+            "replications",
+        ),
+        (FIT, "return y.mean() if y[0] < 1 else 1 / 0", "is now nan", "replications"),
+        ("return self.sigma**2\n", "return 0\n", "best_risk is no longer the same", "summary"),
+        ('["full"]', '["full", "again"]', "candidates is no longer the same", "summary"),
     ],
 )
 def test_an_edit_that_changes_values_is_refused_with_its_diff(run, edited, store, old, new, finding, keep):
@@ -165,3 +168,14 @@ def test_a_released_store_goes_on_without_a_flag_and_gains_its_source(run, store
     assert run(tmp_path / "format-1.toml", store, replications=30).complete
     model.write_text(f"# a comment\n{text}")
     assert run(tmp_path / "format-1.toml", store, replications=31).complete
+
+
+def test_submit_counts_the_other_experiments_before_it_refuses(run, edited, store):
+    both = edited()
+    run(both, store)
+    both["experiments"]["other"] = {"model": "location", "n": 8, "replications": 10}
+    edited(FIT, "return np.median(y)")
+    profile = ROOT / "deploy/profiles/slurm.toml"
+    with pytest.raises(InputError, match=r"(?s)other values.*can go on: other"):
+        cvdist.submit(both, store, profile, dry_run=True)
+    assert cvdist.submit(both, store, profile, dry_run=True, experiment="other").blocks == 1

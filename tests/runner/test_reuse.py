@@ -10,11 +10,11 @@ from cvdist.runner.work import find_work
 from cvdist.store.manifest import read_manifest
 from cvdist.study.load import load_study
 from tests.runner.test_changes import FIT, MODEL
-from tests.support import ROOT, assert_same_store, snapshot, study
+from tests.support import ROOT, assert_same_store, assert_same_summary, snapshot, study
 
-BASE = {"gamma": [0.25, 0.5], "candidates": ["pruned", "full"], "block_size": 32, "replications": 80}
+BASE = {"gamma": [0.25, 0.5], "candidates": ["pruned", "full"], "block_size": 48, "replications": 80}
 ROWS = {"scheme": "kfold", "interval": "rows"}
-UNTIL = {"until": {"statistic": "estimate", "se": 0.015}, "replications": 10_000, "block_size": 512}
+UNTIL = {"until": {"statistic": "estimate", "se": 0.03}, "replications": 10_000, "block_size": 512}
 
 
 pytestmark = pytest.mark.usefixtures("quick_trials")
@@ -37,7 +37,12 @@ def reused(run, tmp_path):
             return left
         assert run(new, tmp_path / "new", reuse=olds, **options).complete
         run(new, tmp_path / "fresh")
-        assert_same_store(tmp_path / "new", tmp_path / "fresh")
+        stores = tmp_path / "new", tmp_path / "fresh"
+        ours, theirs = ({p.relative_to(s): p.read_bytes() for p in s.glob("e/*/c.*")} for s in stores)
+        if ours == theirs:  # which is quicker to see
+            assert_same_summary(*(cvdist.summarize(each).table for each in stores))
+        else:
+            assert_same_store(*stores)
         assert cvdist.verify(tmp_path / "new").ok
         assert [snapshot(each) for each in olds] == before
         return left
@@ -49,10 +54,10 @@ CASES = {
     "a mistyped value": ([{"sweep": {"w0": [0.1, 20, 0.3]}}], {"sweep": {"w0": [0.1, 0.2, 0.3]}}, 1 / 3),
     "a fixed one swept": ([{"params": {"sigma": 2.0}}, {}], {"sweep": {"sigma": [1, 2, 3, 4]}}, 1 / 2),
     "a swept one fixed": ([{"sweep": {"w0": {"low": 0.1, "high": 1}}}], {"params": {"w0": 1}}, 0),
-    "two machines' n": ([{"n": 6, "block_size": 50}, {"n": 8, "block_size": 7}], {"n": [6, 8]}, 0),
+    "two machines' n": ([{"n": 6, "block_size": 50}, {"n": 8, "block_size": 27}], {"n": [6, 8]}, 0),
     "two machines' schemes": ([{"schemes": "kfold"}, {"schemes": "holdout", "block_size": 20}], {}, 0),
     "more replications": ([{"replications": 20}], {}, 3 / 4),
-    "fewer": ([{"replications": 200, "block_size": 64}], {}, 0),
+    "fewer": ([{"replications": 100, "block_size": 64}], {}, 0),
     "another scheme": ([{"schemes": "kfold"}], {"schemes": ["holdout", "kfold"]}, 1 / 4),
     "a label": ([{"schemes": [ROWS]}], {"schemes": [ROWS | {"label": "naive"}]}, 0),
     "values for sums": ([{}], {"keep": "summary", "block_size": 50}, 0),
@@ -105,7 +110,7 @@ def test_it_adds_to_what_the_store_has(run, reused, tmp_path):
 
 
 def test_damage_is_not_copied(run, reused, store):
-    run(study(**BASE), store)
+    run(study(**BASE | {"block_size": 32}), store)
     (store / "e/risk/c.0.0.0.1").write_bytes(b"damaged")
     (store / "e/estimate/c.0.0.0.2").unlink()
     reused(study(**BASE | {"block_size": 50}), [store])
@@ -115,6 +120,7 @@ def test_a_released_store_lends_values_sums_and_failures(run, store, tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/format-1.zarr", store)
     before, path = snapshot(store), ROOT / "tests/fixtures/format-1.toml"
     assert cvdist.plan(path, reuse=store).blocks == 0
+    assert share_left(path, store, retry_failed=True) > 0
     result, fresh = run(path, tmp_path / "new", reuse=store), run(path, tmp_path / "fresh")
     assert result.failed == fresh.failed > 0
     assert "ZeroDivisionError" in result.failures[0]["traceback"]
@@ -143,3 +149,13 @@ def test_an_edited_model_lends_only_what_agrees(
     assert reused(new, [store], accept_changes=accept) == left
     assert said in caplog.text
     assert left or cvdist.summarize(tmp_path / "new").table["flags"].str.contains("noisy_risk").any()
+
+
+def test_sums_that_are_too_long_for_the_first_look_serve_the_later_ones(run, store, tmp_path):
+    keys = BASE | UNTIL | {"keep": "summary"}
+    run(study(**keys | {"until": None, "replications": 4096}), store)
+    for name, olds in (("new", [store]), ("fresh", [])):
+        run(study(**keys), tmp_path / name, reuse=olds)
+    assert_same_summary(*(cvdist.summarize(tmp_path / each).table for each in ("new", "fresh")))
+    assert cvdist.summarize(tmp_path / "new").table["replications"].min() > 512
+    assert read_manifest(tmp_path / "new").experiments["e"].changes

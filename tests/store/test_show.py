@@ -72,16 +72,20 @@ def test_it_replaces_no_work(own, tmp_path):
         cvdist.show(own, linked)
 
 
-@pytest.mark.parametrize(
-    "name", ["../outside.py", "{}/outside.py", "a\\..\\..\\outside.py", ".profile", "study.toml"]
-)
-def test_a_stores_file_names_stay_inside_the_folder(own, tmp_path, name):
+def test_a_stores_file_names_stay_inside_the_folder(own, tmp_path):
     manifest = read_manifest(own)
     sources = manifest.experiments["mean"].sources
-    sources[next(iter(sources))] = Program(name="Mean", files={name.format(tmp_path): "x = 1"})
-    (own / COPIES[0]).write_bytes(manifest.document())
-    with pytest.raises(InputError, match="not safe to write"):
-        cvdist.show(own, tmp_path / "out")
+    for name in (
+        "../outside.py",
+        f"{tmp_path}/outside.py",
+        "a\\..\\..\\outside.py",
+        ".profile",
+        "study.toml",
+    ):
+        sources[next(iter(sources))] = Program(name="Mean", files={name: "x = 1"})
+        (own / COPIES[0]).write_bytes(manifest.document())
+        with pytest.raises(InputError, match="not safe to write"):
+            cvdist.show(own, tmp_path / "out")
     assert sorted(each.name for each in tmp_path.iterdir()) == [own.name]
 
 
