@@ -52,25 +52,28 @@ class Replication:
         only: np.ndarray | None = None,
     ) -> Scored:
         """`only` names one candidate for each split, which then is the only one on the first axis."""
-        count, splits = len(self.model.candidates) if only is None else 1, [*np.ndindex(design.shape[:2])]
-        risk, rows = np.full((count, *design.shape[:2]), np.nan), {}
+        count, shape = len(self.model.candidates) if only is None else 1, design.shape[:2]
+        flat, chosen = design.reshape(-1, design.shape[2]), None if only is None else only.ravel().tolist()
+        is_new = [True, *(flat[1:] != flat[:-1]).any(axis=1).tolist()]
+        splits = [*zip(_listed(design), _listed(test), strict=True)]
+        risk, rows = np.full((count, len(splits)), np.nan), {}
+        paired = None if targets is None else _listed(targets)
         for c in range(count):
-            last = None  # a fit is used at once, since it may be an object that the next fit changes
-            for done, at in enumerate(splits):
-                candidate = c if only is None else int(only[at])
+            for s, (designed, tested) in enumerate(splits):
                 try:
-                    if last is None or not np.array_equal(design[at], design[last]):
-                        fitted, last = self.fit(candidate, _listed(design[at])), at
-                        risk[c, *at] = self.risk(fitted) if risks else 0.0
-                    risk[c, *at] = risk[c, *last]
-                    if (tested := _listed(test[at])).size:
-                        rows[c, *at] = self._rows(fitted, tested, None if targets is None else targets[at])
+                    if is_new[s]:  # a fit is used at once, since the next may change the same object
+                        fitted = self.fit(c if chosen is None else chosen[s], designed)
+                        own = self.risk(fitted) if risks else 0.0
+                    risk[c, s] = own
+                    if tested.size:
+                        rows[c, s] = self._rows(fitted, tested, None if paired is None else paired[s])
                 except FATAL:
                     raise
                 except FAILURES:
-                    self.error, splits = self.error or traceback.format_exc(), splits[:done]
+                    self.error, splits = self.error or traceback.format_exc(), splits[:s]
                     break
-        return Scored(_padded(rows, (count, *test.shape)), risk)
+        padded = _padded(rows, (*risk.shape, test.shape[2]))
+        return Scored(padded.reshape(count, *shape, *padded.shape[2:]), risk.reshape(count, *shape))
 
     def fit(self, candidate: int, rows: np.ndarray) -> Any:
         # Each fit starts the stream anew, so that it does not depend on which fits came before it.
@@ -79,7 +82,8 @@ class Replication:
 
     def risk(self, fitted: Any) -> float:
         if self.members.risk:
-            risk = self.members.risk(fitted, *self.context)
+            if isinstance(risk := self.members.risk(fitted, *self.context), float):
+                return risk
             if risk is None or np.size(risk) != 1:
                 what = "None" if risk is None else f"shape {np.shape(risk)}"
                 raise InputError(f"risk returned {what}. Return one number.")
@@ -105,7 +109,7 @@ class Replication:
         return found if isinstance(found, Mapping) else {}
 
     def _rows(self, fitted: Any, test: np.ndarray, targets: np.ndarray | None) -> np.ndarray:
-        if targets is None or (len(test) == self.batch.n and np.array_equal(test, targets[: len(test)])):
+        if targets is None or (len(test) == self.batch.n and np.array_equal(test, targets)):
             return self.losses(fitted, *self._pair(test, test))
         pieces = np.array_split(
             np.arange(len(test)), -(-len(test) * (self.X.shape[1] + 1) // _VALUES_AT_ONCE)
@@ -113,6 +117,8 @@ class Replication:
         return np.concatenate([self.losses(fitted, *self._pair(test[i], targets[i])) for i in pieces])
 
     def _pair(self, rows: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
+        if type(self.X) is type(self.targets) is np.ndarray:
+            return self.X[rows], self.targets[targets]
         X, y = _take(self.X, rows), _take(self.targets, targets)
         return X, y.set_axis(X.index) if is_frame(X) and is_frame(y) else y  # or pandas would pair them anew
 
@@ -136,8 +142,10 @@ def _take(data: Any, rows: np.ndarray) -> Any:
     return data.take(rows) if is_frame(data) else data[rows]
 
 
-def _listed(rows: np.ndarray) -> np.ndarray:
-    return rows[rows >= 0] if rows.size and rows[-1] < 0 else rows
+def _listed(sets: np.ndarray) -> list[np.ndarray]:
+    """Without the −1 that fill them up."""
+    flat = sets.reshape(sets.shape[0] * sets.shape[1], sets.shape[2])
+    return [rows[:size] for rows, size in zip(flat, (flat >= 0).sum(axis=1).tolist(), strict=True)]
 
 
 def _padded(rows: dict[Any, np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
