@@ -143,7 +143,8 @@ class View:
         apparent = self.measure(losses[:, :, :1, : self.n], rows[:, :1])[..., 0]
         if self._pairs_by_class:
             means = np.ascontiguousarray(losses[:, :, 1]).reshape(*apparent.shape, -1, self.n).mean(axis=3)
-            paired = sum(means[..., c] * (self._strata == c).mean(axis=1) for c in range(means.shape[2]))
+            shares = (self._strata[:, None] == np.arange(means.shape[2])[:, None]).mean(axis=2)
+            paired = np.cumsum(means * shares, axis=2)[..., -1]  # in order, so that absent classes add only 0
         else:
             paired = self.measure(losses[:, :, 1:], pairs[1][:, None])[..., 0]
         return _Whole(risk[..., 0] if self.risks else np.zeros(apparent.shape), apparent, paired)

@@ -1,15 +1,14 @@
 """Linear regression, on Gaussian inputs or a fixed design."""
 
-import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
-from cvdist.errors import InputError, unknown
+from cvdist.errors import InputError
 from cvdist.losses import ClassMetric, Loss, loss_named, losses, metric_of, prediction_losses, predictions
 from cvdist.models import estimators
 from cvdist.models.checks import number, positive, whole
@@ -24,6 +23,8 @@ from cvdist.models.learners.probes import Probe, rows_of
 from cvdist.models.learners.recognition import is_linear
 from cvdist.models.learners.sets import packed_values
 from cvdist.models.learners.subsets import SubsetFitter, Subsets
+from cvdist.models.linear.candidates import Subset, expand, subset_of
+from cvdist.models.linear.process import Process
 from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
 from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
 from cvdist.tables.columns import Column
@@ -31,17 +32,6 @@ from cvdist.tables.dataset import Reading, read_table
 
 _MAX_INPUTS = 1000
 _BATCH_VALUES = 1 << 22
-
-
-@dataclass(frozen=True)
-class Subset:
-    """A ridge fit on some of the inputs, by position."""
-
-    inputs: tuple[int, ...]
-    label: str = field(compare=False)
-
-    def __str__(self) -> str:
-        return self.label
 
 
 class _Unset(int):
@@ -142,7 +132,7 @@ class Linear(Compilable):
             raise InputError("correlation must be between −1 and 1, and left out with a fixed design.")
         self.group_size, self.group_share = _grouping(group_size, group_share)
         self.risk_rows = whole("risk_rows", risk_rows, 1, 10**7)
-        self.candidates = self._expand([len(self.weights)] if candidates is None else candidates)
+        self.candidates = expand(self.names, [len(self.weights)] if candidates is None else candidates)
         others = [each for each in self.candidates if not isinstance(each, Subset)]
         self.classifies = bool(others) and estimators.classifies(others)
         self.loss_name = estimators.checked_loss(others, loss) if others else loss_named(loss, False)
@@ -151,14 +141,16 @@ class Linear(Compilable):
         columns = [Column(name, np.empty(0)) for name in self.names]
         self.labeller = Labeller(others, columns, np.arange(2) if self.classifies else None)
         self.metric = metric_of(self.loss_name, self.labeller.classes)
+        shape = self.weights, self.intercept or 0.0, self.sigma, self.correlation
+        self.process = Process(*shape, self.group_size, self.group_share, self.design, self.classifies)
         self.quadratic = self._quadratic()
-        self._gaussian = Gaussian(self.weights, self.intercept or 0.0, self.sigma, self.correlation)
+        self._gaussian = Gaussian(*shape)
         self._rows_are_set = not isinstance(risk_rows, _Unset)
         self._declare_optional_members()
         self.use_engine(FORMAT_1)
 
     def _declare_optional_members(self) -> None:
-        true = self._subset(np.flatnonzero(self.weights).tolist())
+        true = subset_of(self.names, np.flatnonzero(self.weights).tolist())
         if true in self.candidates:
             self.true_candidate = true
         only_subsets = all(isinstance(each, Subset) for each in self.candidates)
@@ -186,7 +178,7 @@ class Linear(Compilable):
             )
 
     def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[Any, ...]:
-        X, y = (each[0] for each in self._data(rng.standard_normal((1, self._draws(n))), n))
+        X, y = (each[0] for each in self.process.data(rng.standard_normal((1, self._draws(n))), n))
         X, fresh = X.copy(), self._fresh(rng) if self.draws_risk_rows else None
         if self.group_size:
             return Sample(X, y, groups=np.arange(n) // self.group_size, context=fresh)
@@ -243,16 +235,16 @@ class Linear(Compilable):
         if self.design:
             X = np.tile(self.design.X, (-(-self.risk_rows // len(self.design.X)), 1))
         else:
-            X = self._correlated(rng.standard_normal((self.risk_rows, len(self.weights))))
-        return (X, self._targets(X, rng.standard_normal(len(X)))) if callable(self.loss_name) else X
+            X = self.process.correlated(rng.standard_normal((self.risk_rows, len(self.weights))))
+        return (X, self.process.targets(X, rng.standard_normal(len(X)))) if callable(self.loss_name) else X
 
     def _chances(self, X: np.ndarray) -> np.ndarray:
-        return ndtr(np.array([[-1], [1]]) * self._mean(X) / self.sigma)
+        return ndtr(np.array([[-1], [1]]) * self.process.mean(X) / self.sigma)
 
     def _expected_losses(self, fitted: Any, X: np.ndarray) -> np.ndarray:
         if self.classifies:
             return np.sum(self._chances(X) * self.loss(fitted, X, np.array([[0], [1]])), axis=0)
-        mean = self._mean(X)
+        mean = self.process.mean(X)
         bias = self._predict(fitted, X) - mean
         return self.sigma**2 + bias**2 if self.loss_name == "squared" else mean_absolute(bias, self.sigma)
 
@@ -264,7 +256,7 @@ class Linear(Compilable):
         return joined(map(self._score_part, parts(batch, size)))
 
     def _score_part(self, batch: Batch) -> Scores:
-        X, y = map(batch.shuffled, self._data(batch.normals("data", self._draws(batch.n)), batch.n))
+        X, y = map(batch.shuffled, self.process.data(batch.normals("data", self._draws(batch.n)), batch.n))
         subsets = [self._columns(each) for each in self.candidates]
         return score_ridge(batch, self._with_ones(X), y, subsets, self.kappa, self.quadratic)
 
@@ -286,14 +278,16 @@ class Linear(Compilable):
             return super()._draw_batch(batch)
         n, p, count = batch.n, len(self.weights), self._draws(batch.n)
         normals = batch.normals("data", count + self.risk_rows * p * self.draws_risk_rows)
-        X, y = map(batch.shuffled, self._data(normals[:, :count], n))
+        X, y = map(batch.shuffled, self.process.data(normals[:, :count], n))
         groups = (
             batch.shuffled(np.tile(np.arange(n) // self.group_size, (len(batch), 1)))
             if self.group_size
             else None
         )
         fresh = normals[:, count:].reshape(len(batch), -1, p)
-        return Drawn(X, y, groups, self._correlated(fresh) if self.draws_risk_rows else [None] * len(batch))
+        return Drawn(
+            X, y, groups, self.process.correlated(fresh) if self.draws_risk_rows else [None] * len(batch)
+        )
 
     def _has_exact_risk(self, candidate: Any) -> bool:
         return isinstance(candidate, Subset) or (
@@ -325,46 +319,7 @@ class Linear(Compilable):
 
     def _draws(self, n: int) -> int:
         self.check_n(n)
-        units = n + (-(-n // self.group_size) if self.group_size else 0)
-        return units if self.design else units * (1 + len(self.weights))
-
-    def _data(self, normals: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """X and y of each replication. The noise comes first, so that it is the same for any weights."""
-        if self.group_size:
-            normals = self._grouped(normals, n, self.group_size)
-        if self.design:
-            X = np.repeat(self.design.X[None], len(normals), axis=0)
-        else:
-            X = self._correlated(normals[:, n:].reshape(len(normals), -1, n).transpose(0, 2, 1))
-        return X, self._targets(X, normals[:, :n])
-
-    def _grouped(self, normals: np.ndarray, n: int, size: int) -> np.ndarray:
-        """The rows' draws, mixed with the groups' that follow them."""
-        width = 1 if self.design else 1 + len(self.weights)
-        own, shared = (each.reshape(len(normals), width, -1) for each in np.hsplit(normals, [n * width]))
-        mixed = (
-            np.sqrt(self.group_share) * shared[..., np.arange(n) // size]
-            + np.sqrt(1 - self.group_share) * own
-        )
-        return mixed.reshape(len(normals), -1)
-
-    def _targets(self, X: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        y = self._mean(X) + self.sigma * noise
-        return (y > 0).astype(np.int64) if self.classifies else y
-
-    def _correlated(self, normals: np.ndarray) -> np.ndarray:
-        rho = self.correlation
-        X = normals.copy(order="K") if rho else normals
-        for j in range(1, X.shape[-1]) if rho else ():
-            X[..., j] = rho * X[..., j - 1] + np.sqrt(1 - rho * rho) * X[..., j]
-        return X
-
-    def _mean(self, X: np.ndarray) -> np.ndarray:
-        # Not a matrix product, whose rounding can depend on a replication's place in its batch.
-        mean = np.full(X.shape[:-1], self.intercept or 0.0)
-        for j in np.flatnonzero(self.weights):
-            mean += self.weights[j] * X[..., j]
-        return mean
+        return self.process.draws(n)
 
     def _predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
         is_subset = isinstance(fitted, np.ndarray)
@@ -385,40 +340,6 @@ class Linear(Compilable):
         lags, moments = np.arange(p := len(self.weights)), np.eye(len(centre))
         moments[-p:, -p:] = self.correlation ** np.abs(lags[:, None] - lags)
         return Quadratic(self.sigma**2, centre, moments)
-
-    def _expand(self, candidates: Sequence[Any]) -> list[Any]:
-        if not isinstance(candidates, list | tuple) or not candidates:
-            raise InputError(f'candidates must be a list, such as [1, 2] or ["subsets"], not {candidates!r}.')
-        every = itertools.chain.from_iterable(map(self._meant_by, candidates))
-        expanded = list(itertools.islice(every, estimators.MAX_CANDIDATES + 1))
-        if len(expanded) > estimators.MAX_CANDIDATES:
-            raise InputError(f"there are over {estimators.MAX_CANDIDATES:,} candidates. List fewer.")
-        return expanded
-
-    def _meant_by(self, entry: Any) -> Iterator[Any]:
-        p = len(self.weights)
-        if entry == "nested":
-            yield from (self._subset(range(size)) for size in range(p + 1))
-        elif entry == "subsets":
-            yield from (self._subset(c) for k in range(p + 1) for c in itertools.combinations(range(p), k))
-        elif isinstance(entry, int | float | np.number):
-            yield self._subset(range(whole("a candidate's number of inputs", entry, 0, p)))
-        elif isinstance(entry, list | tuple):
-            yield self._subset([*map(self._position, entry)])
-        elif entry in self.names:
-            raise InputError(f'a subset is a list of its own: write candidates = [["{entry}"], …].')
-        else:
-            yield from estimators.expand([entry])
-
-    def _position(self, name: object) -> int:
-        for spelling in (str, lambda each: str(each).strip().casefold()):
-            if spelling(name) in (names := [*map(spelling, self.names)]):
-                return names.index(spelling(name))
-        raise InputError(unknown("input", name, self.names))
-
-    def _subset(self, positions: Sequence[int]) -> Subset:
-        inputs = tuple(sorted(set(positions)))
-        return Subset(inputs, " + ".join(self.names[j] for j in inputs) or "no input")
 
 
 def _weights(weights: Sequence[float] | None, columns: Sequence[str] | None) -> np.ndarray:
