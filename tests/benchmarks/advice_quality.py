@@ -1,14 +1,16 @@
 """How good is the advised hold-out ratio, on problems whose truth is known?
 
-    python -m tests.benchmarks.advice_quality [--tables 15] [--replications 2000] [--only PROBLEM …]
+    python -m tests.benchmarks.advice_quality [--tables 15] [--replications 2000] [--only PROBLEM …] [--n N …]
 
 The true mse_refit of every ratio comes from the problem's own generator. The advice sees one table. Only the
 hold-out cells of its study are run: they do not depend on the others.
 """
 
 import argparse
+import logging
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +44,9 @@ def advised_ratio(problem, n, seed, replications, client):
         setting = Setting.of(Population(**params), params.get("groups"))
         schemes = [each for each in setting.for_knowing(GRIDS[0]) if each["scheme"] == "holdout"]
         experiment = {"model": "population", "n": [n], "schemes": schemes, "params": params}
-        cvdist.run(
-            {"replications": replications, "experiments": {"e": experiment}}, store, client, progress=False
-        )
+        experiment |= {"replications": replications, "block_size": replications}
+        cvdist.run({"experiments": {"e": experiment}}, store, client, progress=False)
+        setting = replace(setting, class_rows=())  # or a small table would have no split to advise
         return answer(cvdist.summarize(store), "e", "mse_refit", setting).holdout.gamma_effective
 
 
@@ -74,14 +76,16 @@ def main():
     parser.add_argument("--replications", type=int, default=2000)
     parser.add_argument("--truth", type=int, default=10_000, help="replications of the true curve")
     parser.add_argument("--only", nargs="+", default=[*map(problems.title, SIZES)])
+    parser.add_argument("--n", nargs="+", type=int, default=[50, 200, 1000])
     options = parser.parse_args()
+    logging.getLogger("cvdist.runner").setLevel(logging.ERROR)
     print("| problem | N | best γ | advised γ | advised: median | worst table | 80/20 | Joseph |")
     print("|---" * 8 + "|")
     cases = [
         (each, n) for each, sizes in SIZES.items() for n in sizes if problems.title(each) in options.only
     ]
     with threadpool_limits(1), local_client(1, 1) as client:
-        medians = [compare(problem, n, options, client) for problem, n in cases]
+        medians = [compare(problem, n, options, client) for problem, n in cases if n in options.n]
     sys.exit(0 if max(medians) <= TARGET else f"a median is above the target of {TARGET:.0%}")
 
 

@@ -26,16 +26,18 @@ PROBLEMS = (problems.linear, problems.nonlinear, problems.two_class, problems.ra
 
 def truth(problem):
     """The true error, and the typical miss of 5-fold, by the number of rows."""
-    found = {}
+    found, (fresh_Z, fresh_y) = {}, problems.draw(problem, np.random.default_rng(0), 20_000)
     for n in [N, *OTHERS]:
-        risks, misses = [], []
+        risks, misses, paired = [], [], []
         for Z, y, risk in problems.tables(problem, n, 1000):
             folds = [problems.tested(problem, Z, y, rows) for rows in np.split(np.arange(n), 5)]
             risks.append(risk)
+            paired.append(problems.loss(problem, problems.fit(Z, y) @ fresh_Z.T, fresh_y))
             misses.append(np.mean(folds, axis=0) - risk)
         found[n] = {"error": np.mean(risks), "miss": np.sqrt(np.nanmean(np.square(misses)))}
+        found[n]["paired"] = np.mean(paired)  # a change is small, so all sizes share their fresh rows
     table = pd.DataFrame(found).T.sort_index()
-    return table.assign(change=table.error / table.error[N] - 1)
+    return table.assign(change=table.paired / table.paired[N] - 1)
 
 
 def cells(experiment, half, replications):
