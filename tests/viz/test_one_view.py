@@ -55,6 +55,7 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     tab.page.wait_for_function(f"{FRAMES}[0] > 900")  # one panel takes the room of two
     tab.press("Curves")
     tab.plotted(at_one)
+    tab.settle()  # the address comes after the plot
 
     for shown in ("Trade-off", "Terms of the MSE", "Curves"):
         tab.page.go_back()
