@@ -38,7 +38,9 @@ class Tuned(ShrunkenCentroids):
     candidates = ("tuned",)
 
     def fit(self, X, y, candidate, rng):
-        grid, folds, errors = ShrunkenCentroids.candidates, y.argsort(kind="stable").argsort() % 10, 0
+        grid, errors, first = ShrunkenCentroids.candidates, 0, y == y[0]
+        folds = np.arange(len(y)) % 10  # dealt like cards, as by scikit-learn's StratifiedKFold
+        folds[first], folds[~first] = [np.sort(part) for part in np.split(folds, [first.sum()])]
         for test in folds == np.arange(10)[:, None]:
             errors += self.loss(super().fit(X[~test], y[~test], grid, rng), X[test], y[test]).mean(axis=1)
         return super().fit(X, y, grid[errors.round(9).argmin()], rng)
