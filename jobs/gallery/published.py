@@ -33,7 +33,7 @@ def screening(store: Path, figure: Figure) -> str:
 
 
 def tuning(store: Path, figure: Figure) -> str:
-    def errors(experiment: str, **where: int) -> np.ndarray:
+    def errors(experiment: str, **where: object) -> np.ndarray:
         return (100 * values(store, experiment, **where)["estimate"]).round(9)
 
     lowest, nested, paper = errors("minimum"), errors("nested"), Reference("37.8", PUBLISHED, 1000)
@@ -44,9 +44,9 @@ def tuning(store: Path, figure: Figure) -> str:
             ("share under 30%", mean(100 * (lowest < 30)), Reference("18.5", PUBLISHED, 1000)),
             ("share at 30% or under", mean(100 * (lowest <= 30)), Reference("18.5", PUBLISHED, 1000)),
             ("nested estimate", mean(nested), Reference("54.2", PUBLISHED, 1000)),
-            ("lowest, unstratified", mean(errors("unstratified", sign=1)), paper),
-            ("lowest, with −1/n", mean(errors("minus")), paper),
-            ("lowest, unstratified with −1/n", mean(errors("unstratified", sign=-1)), paper),
+            ("lowest, unstratified", mean(errors("readings", scheme="kfold", sign=1)), paper),
+            ("lowest, with −1/n", mean(errors("readings", scheme="kfold(stratify)", sign=-1)), paper),
+            ("lowest, unstratified with −1/n", mean(errors("readings", scheme="kfold", sign=-1)), paper),
         ]
     )
 

@@ -20,7 +20,7 @@ def stratifying(store: Path, figure: Figure) -> str:
             axes.set(title=f"{signal} signal", xlabel="n", xticks=rows["n"])
     panels[0].set_ylabel("change in mse_refit from\nstratifying (%)")
     panels[1].legend(frameon=False)
-    return summary.text("markdown", where={"n": 30}, statistic=["bias", "sd", "mse_refit"])
+    return summary.text("markdown", where={"weights": "weak"}, statistic=["bias", "mse_refit"])
 
 
 def auc(store: Path, figure: Figure) -> str:
