@@ -32,5 +32,5 @@ def auc(store: Path, figure: Figure) -> str:
             axes.errorbar(-rows["bias"], rows["scheme"], xerr=2 * rows["bias_se"], **style)
         axes.axvline(0, color="black", linewidth=1)
         axes.set(title=title, xlabel="estimated less true AUC")
-    panels[1].legend(frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     return summary.text("markdown", where={"n": 30}, statistic=["risk_refit", "bias", "sd", "mse_refit"])
