@@ -25,7 +25,7 @@ STUDIES = {
 
 
 def publish(name: str, store: Path, docs: Path) -> None:
-    """The table goes between the page's two comments that name the study."""
+    """The figure and table go between the page's two comments that name the study."""
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     table = STUDIES[name](store, figure)
     for axes in figure.axes:
@@ -33,7 +33,10 @@ def publish(name: str, store: Path, docs: Path) -> None:
     figure.savefig(docs / f"images/gallery-{name}.png", dpi=110)
     page = (docs / "gallery.md").read_text("utf-8")
     before, start, _, end, after = re.split(f"(<!-- /?{name} -->)", page)
-    (docs / "gallery.md").write_text(f"{before}{start}\n\n{table.strip()}\n\n{end}{after}", "utf-8")
+    image = f"![The results of the study {name}](images/gallery-{name}.png)"
+    (docs / "gallery.md").write_text(
+        f"{before}{start}\n\n{image}\n\n{table.strip()}\n\n{end}{after}", "utf-8"
+    )
 
 
 def main(stores: str = "gallery-output", *names: str) -> None:

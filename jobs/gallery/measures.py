@@ -64,7 +64,7 @@ def comparison(rows: Iterable[Row]) -> str:
     ]
     for quantity, ours, theirs in rows:
         places = max(1 - math.floor(math.log10(ours.se or 1)), 0)
-        cells = [quantity, f"{ours.value:z.{places}f} ± {ours.se:.{places}f}", f"{ours.replications:,}"]
+        cells = [quantity, f"{ours.value:z.{places}f} ± {ours.se:.{places}f}", f"{ours.replications:,.0f}"]
         if theirs:
             error, distance = theirs.error(ours), theirs.distance(ours)
             cells += [theirs.text + f" ± {error:.2g}" * bool(error), theirs.source, f"{distance:+z.1f}"]
