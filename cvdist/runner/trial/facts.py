@@ -22,7 +22,7 @@ from cvdist.simulation.scores import view_of
 from cvdist.simulation.view import width
 
 _CHEAP = ("repeatability", "global random state", "inputs", "fast path")
-_MOST_VALUES = 20_000_000  # of all candidates at a time, which keeps a worker under 1 GB
+_MOST_VALUES = 10_000_000  # of all candidates at a time, which keeps a worker under 1 GB
 
 
 class Described(NamedTuple):
