@@ -59,9 +59,6 @@ class _Warnings(logging.Formatter):
 
 def main() -> None:
     """Exit with 0 when done, 1 for unfinished work or damage, and 2 for bad input."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Warnings("warning: %(message)s"))
-    logging.getLogger("cvdist").addHandler(handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):  # redirected on Windows, they could not encode γ or a label
         stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
@@ -69,6 +66,9 @@ def main() -> None:
 
 
 def exit_status(arguments: list[str]) -> int:
+    handler, logger = logging.StreamHandler(), logging.getLogger("cvdist")
+    handler.setFormatter(_Warnings("warning: %(message)s"))
+    logger.addHandler(handler)
     try:
         status = build_app()(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()
@@ -84,6 +84,8 @@ def exit_status(arguments: list[str]) -> int:
         return 0
     except OSError as error:
         return _fail(f"error: {error}", 1)
+    finally:
+        logger.removeHandler(handler)
 
 
 def _fail(message: str, status: int) -> int:
