@@ -4,7 +4,7 @@ VENV ?= .venv
 TRIALS ?= 200
 BIN := $(VENV)/bin
 
-.PHONY: paper gallery schema test test-generic lint bench faults trials
+.PHONY: paper gallery schema test test-all test-generic lint bench faults trials
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
@@ -12,8 +12,10 @@ paper: $(VENV)/.has-core
 gallery: $(VENV)/.has-sklearn
 	$(BIN)/python -m jobs.gallery.build
 
-test: $(VENV)/.has-test
-	$(BIN)/pytest -n 2 --dist loadfile
+test: ONLY = -m "not slow"
+test test-all: $(VENV)/.has-test
+	@$(BIN)/python -m compileall -q cvdist tests # once, for the hundreds of processes that tests start
+	$(BIN)/pytest -n 2 --dist loadfile $(ONLY)
 
 # The kernels as they are compiled for a CPU with no vector extensions.
 test-generic: $(VENV)/.has-test

@@ -1,8 +1,10 @@
 import functools
+import gc
 import os
 import signal
 
 import pytest
+import threadpoolctl
 from hypothesis import settings
 
 import cvdist
@@ -13,6 +15,11 @@ from tests.support import loopback_client
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The fits are tiny, and threads that spin would take the cores from other tests.
+os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))
+threadpoolctl.threadpool_limits(1)
+gc.set_threshold(50_000)  # with all these libraries loaded, collections are costly
 
 # No test may reach a developer's own bucket.
 for name in [name for name in os.environ if name.startswith("AWS_")]:

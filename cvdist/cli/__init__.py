@@ -3,6 +3,7 @@
 A command imports what it calls when it runs, so that `cvdist --help` loads no heavy library.
 """
 
+import gc
 import importlib
 import logging
 import os
@@ -59,6 +60,7 @@ class _Warnings(logging.Formatter):
 
 def main() -> None:
     """Exit with 0 when done, 1 for unfinished work or damage, and 2 for bad input."""
+    gc.set_threshold(50_000)  # by default, collections take a fifth of the time of the imports
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):  # redirected on Windows, they could not encode γ or a label
         stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]

@@ -73,6 +73,7 @@ def test_a_rare_class_gets_stratified_splits_and_is_told_which_loss_to_ask_for(a
 
 
 @pytest.mark.parametrize("loss", ["1-AUC", "{}:Missed"])
+@pytest.mark.slow
 def test_the_other_losses_get_advice_and_an_error_bar(advise, events, loss, tmp_path):
     own = tmp_path / "own.py"
     own.write_text("def Missed(y, probability):\n    return abs((y == 'yes') - probability).mean()\n")
@@ -139,6 +140,7 @@ def test_the_line_for_rows_in_time_never_designs_on_the_future(firms, times, wri
         assert set(design) == set(np.flatnonzero(times < times[test].min()))
 
 
+@pytest.mark.slow
 def test_more_rows_and_the_error_bar_agree_with_theory(advise, tmp_path):
     rng, p = np.random.default_rng(0), 8
     X = rng.standard_normal((200, p))

@@ -74,6 +74,7 @@ def test_the_support_vector_machine_is_scikit_learn_s():
     assert risk.item() == pytest.approx(np.mean(risks), abs=3 * np.sqrt(0.25 / 20_000))
 
 
+@pytest.mark.slow
 def test_the_page_is_rebuilt_from_a_store(run, store, monkeypatch, tmp_path):
     run(part("intervals", monkeypatch, usual={"replications": 1000}, nested={"replications": 2}), store)
     (tmp_path / "images").mkdir()

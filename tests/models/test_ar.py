@@ -158,7 +158,9 @@ REFERENCE = [
 @pytest.mark.parametrize(("candidates", "scheme", "n", "gamma", "expected"), REFERENCE)
 def test_means_agree_with_another_implementation(candidates, scheme, n, gamma, expected):
     outcomes, _ = simulate(Autoregressive(candidates=candidates), make_batch(n, gamma, scheme, range(20_000)))
-    for values, (mean, error) in zip([outcomes.estimate, outcomes.risk, outcomes.risk_refit], expected, strict=True):
+    for values, (mean, error) in zip(
+        [outcomes.estimate, outcomes.risk, outcomes.risk_refit], expected, strict=True
+    ):
         assert abs(values.mean() - mean) < 4.5 * np.hypot(error, values.std() / np.sqrt(values.size))
 
 

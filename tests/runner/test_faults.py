@@ -23,7 +23,7 @@ def trials(client, tmp_path_factory):
         ("metadata", "creation", "everything"),
         ("metadata", "upgrade", "everything"),
         ("blocks", "until", "everything"),
-        ("blocks", "own creation", "outage"),
+        pytest.param(("blocks", "own creation", "outage"), marks=pytest.mark.slow),
         ("blocks", "creation", "full disk"),
     ],
     ids=" ".join,

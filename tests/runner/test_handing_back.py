@@ -63,6 +63,7 @@ def blind(hidden):
         yield client
 
 
+@pytest.mark.slow
 def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run, store, capsys):
     (model := hidden / "model.py").write_text(MODEL + SHIFTED)
     rows = np.random.default_rng(0).random((40, 2))

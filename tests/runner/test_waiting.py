@@ -79,6 +79,7 @@ def test_a_run_whose_workers_have_all_gone_ends(gated, store, monkeypatch):
     assert isinstance(error, cvdist.RunError) and "has had no workers" in str(error)
 
 
+@pytest.mark.slow
 def test_a_run_whose_scheduler_has_gone_ends(gated, store):
     study, gate = gated
     with ThreadPoolExecutor() as pool:
@@ -91,6 +92,7 @@ def test_a_run_whose_scheduler_has_gone_ends(gated, store):
     assert isinstance(error, cvdist.RunError) and "Run the same command again" in str(error)
 
 
+@pytest.mark.slow
 def test_a_model_may_leave_a_thread_running_and_its_exit_is_a_failure(store, tmp_path):
     start = "import threading\nthreading.Thread(target=time.sleep, args=[1000]).start()\nclass Gated"
     leaving = "        if y[0] > 1: sys.exit('gave up')\n        return y.mean()"

@@ -122,6 +122,7 @@ def test_coverage_and_the_card_show_the_stored_intervals(tab, url, stored):
     np.testing.assert_allclose(np.sort(bars[np.isfinite(bars)]), np.sort(ends))
 
 
+@pytest.mark.slow
 def test_a_store_in_a_bucket_is_followed_read_and_reported_on(tab, run, store, tmp_path, cli, monkeypatch):
     address, given = f"s3://{BUCKET}/a b.zarr", {"gamma": 0.25, "schemes": ["holdout", SCHEMES[1]]}
     monkeypatch.setattr(follower, "_BUCKET_SECONDS", 0)
@@ -146,6 +147,7 @@ def test_a_store_in_a_bucket_is_followed_read_and_reported_on(tab, run, store, t
     assert "@article{nadeau2003," in tab.page.locator("main > :last-child").inner_text()
 
 
+@pytest.mark.slow
 def test_the_explorer_tells_of_until_records_and_inner_ratios(tab, url, summary):
     tab.page.goto(f"{url}?experiment=until&statistic=bias")
     tab.see("stops once the standard error of bias is at most 0.0001, or at 1,000 replications")

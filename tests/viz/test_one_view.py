@@ -78,6 +78,7 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     assert (is_busy, tab.page.get_by_label("Judge by").input_value()) == ("true", "risk")
 
 
+@pytest.mark.slow
 def test_downloads_hold_what_is_on_the_screen_and_a_switch_does_something(tab, url, summary):
     tab.page.goto(f"{url}?experiment=select&at.w0=1")
     tab.tick("Subtract G*")
@@ -123,6 +124,7 @@ def test_downloads_hold_what_is_on_the_screen_and_a_switch_does_something(tab, u
     assert len(names | {tab.file_name}) == 4
 
 
+@pytest.mark.slow
 def test_a_click_takes_the_top_dot_marks_it_and_brings_its_card_into_sight(tab, url, summary, cube):
     table = summary.table.query("experiment == 'select' and w0 == 0 and gamma == 0.9")
     tab.page.goto(f"{url}?experiment=select&statistic=p_not_over&at.w0=1&by=scheme")  # all dots are at 1
@@ -154,6 +156,7 @@ def test_a_click_takes_the_top_dot_marks_it_and_brings_its_card_into_sight(tab, 
     assert dots["y"].tolist() == values["estimate"][:1000].compute(scheduler="sync").values.tolist()
 
 
+@pytest.mark.slow
 def test_the_view_outlasts_an_extension_and_a_restart_of_the_server(tab, run, store):
     def extend(sigmas, replications):
         run(study(n=10, schemes=["holdout"], sweep={"sigma": sigmas}, replications=replications), store)
@@ -183,6 +186,7 @@ def test_the_view_outlasts_an_extension_and_a_restart_of_the_server(tab, run, st
 
 
 @pytest.mark.parametrize("width", [390, 1024])
+@pytest.mark.slow
 def test_a_narrow_page_keeps_its_plots_wide_and_its_words_whole(tab, url, summary, width):
     tab.page.set_viewport_size({"width": width, "height": 768})
     tab.page.goto(f"{url}?experiment=wild&statistic=risk&x=kind&by=gamma")

@@ -21,6 +21,7 @@ def assert_no_credential_in(folder):
     ]
 
 
+@pytest.mark.slow
 def test_submit_and_a_cluster_fill_a_bucket(slurm, folder, store, run, tmp_path, monkeypatch, capsys):
     with Server("minio", tmp_path / "minio") as minio, mock.patch.dict(os.environ, minio.settings):
         slurm.allow_starts(False)

@@ -92,6 +92,7 @@ def test_jobs_that_do_not_connect_are_explained(some_site, store, monkeypatch, c
     assert "no route to host" in cvdist.status(store).failed_jobs[0]["tail"]
 
 
+@pytest.mark.slow
 def test_nodes_that_cannot_see_the_store_or_the_study_still_work(
     some_site, folder, reference, tmp_path, monkeypatch
 ):

@@ -92,6 +92,7 @@ def test_damaged_blocks_are_redone_from_a_frozen_data_file(some_site, folder, st
     assert_same_store(store, folder / "sound.zarr")
 
 
+@pytest.mark.slow
 def test_each_look_is_a_round_that_uses_no_continuation(some_site, folder, store, run):
     keys = {"gamma": 0.5, "schemes": "holdout", "replications": 64_000, "block_size": 1500}
     study = support.study(n=[10, 40], until={"statistic": "mse", "se": 0.036}, **keys)
@@ -124,6 +125,7 @@ def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(some_site,
     assert [job["tail"] for job in cvdist.status(store).failed_jobs] == [follow_up.strip()]
 
 
+@pytest.mark.slow
 def test_an_outage_and_a_timeout_are_made_good(some_site, study, store, reference, cli):
     def submitted(prologue, *options):
         cluster = write_profile(store.parent, **some_site.profile(jobs=1, continuations=0, prologue=prologue))
@@ -193,6 +195,7 @@ def test_an_empty_listing_of_another_cluster_or_user_frees_nothing(slurm, folder
         assert cvdist.cancel(store) == [] and cvdist.status(store).writer is None
 
 
+@pytest.mark.slow
 def test_objects_reach_the_jobs_and_what_is_reused_is_not_queued(slurm, folder, store, run, quick_trials):
     table = pd.DataFrame({"y": np.arange(50.0)})
 

@@ -55,6 +55,7 @@ def test_a_copy_to_or_from_a_bucket_opens_and_extends(url, minio, run, store, tm
     assert_same_store(store, tmp_path / "back")
 
 
+@pytest.mark.slow
 def test_a_released_store_reads_from_a_bucket_and_is_upgraded_there(url, minio, run, store):
     for each in (remote(url), store):
         minio.rclone("copy", FIXTURES / "format-1.zarr", each)
@@ -104,6 +105,7 @@ def test_a_server_that_ignores_conditions_is_refused_before_anything_is_written(
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_no_command_shows_a_credential(url, minio, run, cli, store, tmp_path):
     file = tmp_path / "study.toml"
     file.write_text(
