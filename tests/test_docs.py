@@ -86,7 +86,10 @@ def try_commands(text, cli):
                 assert status == 0, errors
 
 
-@by_page
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(p, id=p.name, marks=[pytest.mark.slow] * (p.name == "explorer.md")) for p in PAGES],
+)
 def test_examples(page, desk, cli, monkeypatch):
     scope = {"cvdist": cvdist, "__name__": "__main__"}
     for language, text in re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):

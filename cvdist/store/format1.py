@@ -7,6 +7,7 @@ their cells, and its checksums of shards depended only on the shards' lengths.
 import functools
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -85,6 +86,20 @@ def convert_marks(writer: Writer, manifest: Manifest) -> list[str]:
             writer.write({new.path(series, None): merged.encode(new.path(series, None))})
         files += [old.path(series, None), *(f"{folder}/{name}" for name in names if old.parse(series, name))]
     return files
+
+
+def leftovers(backend: Backend, manifest: Manifest) -> list[str]:
+    """The old files of an upgrade that was cut off before it had deleted them."""
+    if not manifest.versions[0].get("cvdist", "").startswith("0.1."):
+        return []
+    return [
+        f"{folder}/{name}"
+        for experiment in manifest.experiments
+        for kind, parts in (("blocks", r"[\d.]+(_\d+){3}"), ("merged", r"[\d.]+"))
+        for folder in [f"{LEDGER}/{kind}/{experiment}"]
+        for name in backend.list(folder)
+        if re.fullmatch(parts, name)
+    ]
 
 
 def _layout(old: dict[str, Any]) -> Layout:

@@ -73,7 +73,10 @@ def outdated_files(backend: Backend, manifest: Manifest) -> dict[str, bytes]:
 
 def write_manifest(writer: Writer, stored: Manifest | None, manifest: Manifest) -> Manifest:
     """Make the store what the manifest says, in today's format. One file commits that, so a kill is safe."""
-    older = format1.convert_marks(writer, stored) if stored and stored.original else []
+    older = []
+    if stored:
+        is_old = bool(stored.original)
+        older = format1.convert_marks(writer, stored) if is_old else format1.leftovers(writer.backend, stored)
     manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "original": None})
     files = outdated_files(writer.backend, manifest)
     if COPIES[0] in files:

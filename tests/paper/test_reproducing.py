@@ -47,6 +47,7 @@ def test_other_files_are_kept(finished):
     assert "figure-1.old-1.png" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_second_run_may_ask_for_fewer_or_more(finished, client, monkeypatch):
     folder, _ = finished
     monkeypatch.setattr(reproducing, "FIGURES", {})  # drawing them again would take most of the time

@@ -111,6 +111,7 @@ def test_other_random_draws_are_refused_but_the_store_still_reads(run, store, mo
     assert run(study(), store).complete
 
 
+@pytest.mark.slow
 def test_a_worker_from_before_an_extension_cannot_write(run, store, tmp_path):
     work = find_work(load_study(study(**BASE)), store)
     stale = lease.acquire(store)

@@ -36,6 +36,7 @@ def test_a_fault_loses_and_changes_nothing(trials, case):
     assert case[0] != "blocks" or struck == "among the blocks"
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_give_the_right_store(trials, store):
     arguments = [*CVDIST, "run", trials.study("creation"), "-o", store, "--workers", "1"]
     runs = [subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) for _ in range(2)]

@@ -80,12 +80,12 @@ def test_warnings_are_counted_and_an_exit_is_a_traceback(run, edited, store, cli
 def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_block(
     run, edited, store, tmp_path
 ):
-    first = float(make_batch(8, replications=range(7, 8)).sample(Location())[1][0, 0])
+    first = float(make_batch(8, replications=range(97, 98)).sample(Location())[1][0, 0])
     hang = f"        if len(y) == 8 and y[0] == {first!r}: sum(range(10**12))\n"  # it never releases the GIL
     result = run(study(model=edited(FIT, hang + FIT), **ONE, timeout=1), store)
     run(study(**ONE), tmp_path / "sound")
     found, sound = (values(each).estimate.values.ravel() for each in (store, tmp_path / "sound"))
-    assert (result.failed, np.flatnonzero(np.isnan(found)).tolist()) == (1, [7])
+    assert (result.failed, np.flatnonzero(np.isnan(found)).tolist()) == (1, [97])
     np.testing.assert_allclose(found[~np.isnan(found)], sound[~np.isnan(found)])
     assert "timeout of 1 s" in result.failures[0]["traceback"]
     assert "in fit" in result.failures[0]["traceback"]

@@ -128,7 +128,7 @@ def test_an_adaptive_cluster_grows_for_short_blocks(store, tmp_path):
     (tmp_path / "model.py").write_text(
         GATED.replace("        while ", "        time.sleep(0.02)\n        while ")
     )
-    keys = {"params": {"gate": "", "label": "quick"}, "gamma": 0.5, "replications": 320, "block_size": 16}
+    keys = {"params": {"gate": "", "label": "quick"}, "gamma": 0.5, "replications": 480, "block_size": 16}
     with cluster(1) as running:
         adaptive = running.adapt(minimum=1, maximum=2, interval="100ms")
         study = support.study(model=f"{tmp_path / 'model.py'}:Gated", **keys)

@@ -138,3 +138,17 @@ def test_a_shard_in_the_place_of_another_is_found_by_its_values(released, variab
     source, target = (f"extended/{variable}/c.0.0.0.{at}.0" for at in (1, 0))
     shutil.copy(released / source, released / target)
     assert cvdist.verify(released).damaged == [target]
+
+
+def test_old_marks_that_an_upgrade_left_are_removed_by_the_next_run(run, released):
+    def extend(replications):
+        run(FIXTURES / "format-1.toml", released, experiment="extended", replications=replications)
+
+    extend(13)
+    upgraded = snapshot(released / "_ledger/blocks/sums").keys()
+    shutil.copytree(
+        FIXTURES / "format-1.zarr/_ledger/blocks", released / "_ledger/blocks", dirs_exist_ok=True
+    )
+    assert cvdist.status(released).complete
+    extend(14)
+    assert snapshot(released / "_ledger/blocks/sums").keys() == upgraded

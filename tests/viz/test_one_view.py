@@ -35,6 +35,7 @@ def test_verdict_table_and_colours_follow_the_experiments_that_are_plotted(tab, 
     tab.see("assess is not in the plot: it has no cell at")
 
 
+@pytest.mark.slow
 def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     tab.page.goto(f"{url}?experiment=select&at.w0=0")
     tab.slide("w0", "ArrowRight")

@@ -25,7 +25,7 @@ from cvdist.version import __version__
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS, _REMINDER_SECONDS, _DESERTED_SECONDS = 10, 60, 300
-_QUEUED_SECONDS = 10  # an adaptive cluster grows only while each worker has over 5 s of work in sight
+_QUEUED_SECONDS = 30  # an adaptive cluster grows only past 5 s of work a worker, and costs are estimates
 _DEEPEST = 32
 _REMEDY = "Install the same environment there."
 

@@ -46,6 +46,7 @@ def assert_private(process, store):
     assert listening([psutil.Process(process.pid), *nannies, *workers]) == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_is_replaced_and_strangers_are_refused(site, study, store, gate, reference, tmp_path):
     log = tmp_path / "log"
     cluster = write_profile(store.parent, **site.profile())
@@ -81,6 +82,7 @@ def test_a_stopped_run_leaves_no_job(busy_site, folder, store, tmp_path, stop):
     assert not busy_site.queued() and not list(folder.rglob("key.pem"))
 
 
+@pytest.mark.slow
 def test_jobs_that_do_not_connect_are_explained(some_site, store, monkeypatch, caplog, capsys):
     monkeypatch.setattr(fleet, "_CONNECT_SECONDS", 0)
     failing = some_site.profile(prologue=["echo no route to host", "sleep 2", "exit 1"])
@@ -110,6 +112,7 @@ def test_nodes_that_cannot_see_the_store_or_the_study_still_work(
     support.assert_same_store(folder / "store.zarr", reference)
 
 
+@pytest.mark.slow
 def test_a_suspended_job_loses_its_blocks(slurm, study, store, gate, reference, monkeypatch, capsys):
     monkeypatch.setattr(fleet, "_SUSPENDED_SECONDS", 1)
     monkeypatch.setattr(fleet, "_WORKING_PAUSE_SECONDS", 1)
@@ -127,6 +130,7 @@ def test_a_suspended_job_loses_its_blocks(slurm, study, store, gate, reference, 
     support.assert_same_store(store, reference)
 
 
+@pytest.mark.slow
 def test_jobs_that_are_stuck_in_the_queue_are_explained_and_removed(sge, store):
     with pytest.raises(cvdist.RunError, match=r"jobs cannot start.*Eqw: can't chdir to /absent"):
         cvdist.run(support.study(n=[10]), store, cluster=sge.profile(directives=["-wd /absent"]))

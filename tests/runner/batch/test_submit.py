@@ -68,6 +68,7 @@ def test_queued_jobs_hold_the_store_until_they_are_gone(busy_site, folder, store
     assert cvdist.submit(large, store, busy_site.profile()).blocks == 0
 
 
+@pytest.mark.slow
 def test_jobs_that_were_told_to_stop_are_no_failures(site, study, store, gate):
     cvdist.submit(study, store, site.profile(jobs=1))
     until(lambda: blocks_done(store) == 1)
@@ -115,6 +116,7 @@ def test_a_crashing_block_stops_no_other(some_site, folder, store, monkeypatch):
     assert "no more continuations" in follow_up
 
 
+@pytest.mark.slow
 def test_a_job_stops_before_its_walltime_and_is_not_continued_in_vain(some_site, folder, store, monkeypatch):
     monkeypatch.setenv("PAUSE", "60")
     cvdist.submit(write_study(folder), store, some_site.profile(jobs=1, walltime="10s", prologue="SECONDS=3"))
