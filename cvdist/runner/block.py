@@ -61,16 +61,8 @@ class Block:
     def replay_arguments(self) -> str:
         """Those of `cvdist replay STORE` for its first cell and replication."""
         series, cell = self.series, self.series.cells[0]
-        words = [
-            "--experiment",
-            series.experiment,
-            "--scheme",
-            cell.scheme,
-            "--n",
-            series.n,
-            "--gamma",
-            cell.gamma,
-        ]
+        words: list[object] = ["--experiment", series.experiment, "--scheme", cell.scheme]
+        words += ["--n", series.n, "--gamma", cell.gamma]
         words += [
             word for key, value in series.coordinates.items() for word in ("--at", f"{key}={label(value)}")
         ]
@@ -87,15 +79,24 @@ class Piece(NamedTuple):
     values: Outcomes | None  # None where only sums are kept
 
 
+class _Earlier(NamedTuple):
+    """The splittings whose earlier sums and values are there and agree, with those sums and values."""
+
+    held: frozenset[str] = frozenset()
+    tally: Tally | None = None
+    values: Outcomes | None = None
+
+
 def run_block(block: Block, writer: Writer) -> bool:
     """Whether any replication succeeded is all that returns to the client."""
-    block = narrowed(block, writer.backend)
-    return write_piece(block, compute_block(block), writer)
+    earlier = _earlier(block, writer.backend)
+    block = replace(block, held=earlier.held)
+    return write_piece(block, compute_block(block), writer, earlier)
 
 
 def narrowed(block: Block, backend: Backend) -> Block:
     """The block, knowing which earlier results it need not compute again."""
-    return replace(block, held=_earlier(block, backend)[0]) if block.previous else block
+    return replace(block, held=_earlier(block, backend).held)
 
 
 def compute_block(block: Block) -> Piece:
@@ -112,7 +113,7 @@ def compute_block(block: Block) -> Piece:
     return piece
 
 
-def write_piece(block: Block, piece: Piece, writer: Writer) -> bool:
+def write_piece(block: Block, piece: Piece, writer: Writer, earlier: _Earlier | None = None) -> bool:
     series, (tally, values), ledger = block.series, piece, Ledger(writer.backend)
     if series.stop and len(block.replications) < series.block_size:
         latest = ledger.marks(series).get(block.index)
@@ -121,7 +122,7 @@ def write_piece(block: Block, piece: Piece, writer: Writer) -> bool:
     if tally.failures and not tally.succeeded.any():
         stop_if_unlikely(ledger.read(series).tally, tally)
     if block.held:
-        _add_earlier(block, piece, writer.backend)
+        _add_earlier(block, piece, earlier or _earlier(block, writer.backend))
     write_block(writer, series, block.mark, shard_files(series, block.index, values) if values else {}, tally)
     return bool(tally.succeeded.any())
 
@@ -164,31 +165,31 @@ def _note_failures(tally: Tally, case: Case, found: Simulated) -> None:
             tally.failures.append(Failure(case.batch.splittings[s].key, index, text[-8000:]))
 
 
-def _earlier(block: Block, backend: Backend) -> tuple[frozenset[str], Tally | None, Outcomes | None]:
-    """The splittings whose earlier sums and values are there and agree, with those sums and values."""
+def _earlier(block: Block, backend: Backend) -> _Earlier:
     series, mark = block.series, block.previous
     if (
         not mark
         or mark.replications > len(block.replications)
         or not (tally := Ledger(backend).tally(series, mark))
     ):
-        return frozenset(), None, None
+        return _Earlier()
     keys = {
         key
         for key, failed in zip(tally.splittings, tally.failed, strict=True)
         if not (block.retry and failed)
     }
     if not series.shard:
-        return frozenset(keys), tally, None
+        return _Earlier(frozenset(keys), tally)
     kept = read_kept(backend, series, mark, tally)
-    sound = np.flatnonzero(np.all([*kept.is_sound.values()], axis=0)).tolist()
-    cells = {key: cell for cell in sound if (key := series.cells[cell].splitting.key) in keys}
+    cells = {key: cell for key, cell in kept.sound_cells(series).items() if key in keys}
     order = [cells.get(each.key, 0) for each in series.splittings]
-    return frozenset(cells), tally, Outcomes({name: own[order] for name, own in kept.values.items()})
+    return _Earlier(
+        frozenset(cells), tally, Outcomes({name: own[order] for name, own in kept.values.items()})
+    )
 
 
-def _add_earlier(block: Block, piece: Piece, backend: Backend) -> None:
-    held, tally, values = _earlier(block, backend)
+def _add_earlier(block: Block, piece: Piece, earlier: _Earlier) -> None:
+    held, tally, values = earlier
     if not tally or not held >= block.held:
         raise RunError(
             "its earlier results were damaged while it was being extended. Run the same command again."

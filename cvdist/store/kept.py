@@ -19,6 +19,11 @@ class Kept(NamedTuple):
     values: Outcomes  # by (cell, replication)
     is_sound: dict[str, np.ndarray]  # by output and cell: whether the values give the block's sums
 
+    def sound_cells(self, series: Series) -> dict[str, int]:
+        """For each splitting whose values give the block's sums, a cell that has them."""
+        sound = np.flatnonzero(np.all([*self.is_sound.values()], axis=0)).tolist()
+        return {series.cells[cell].splitting.key: cell for cell in sound}
+
     def wrong_files(self, series: Series, block: int) -> list[str]:
         """A wrong `selected` makes the other outputs seem wrong, so it is named alone."""
         return [

@@ -9,7 +9,7 @@ from pathlib import Path
 from distributed import Worker, get_worker
 
 from cvdist.errors import InputError
-from cvdist.runner.block import Block, Piece, compute_block, narrowed, write_piece
+from cvdist.runner.block import Block, Piece, compute_block, run_block
 from cvdist.runner.executors import handshake
 from cvdist.simulation.recipe import DataFile
 from cvdist.store.backends import Writer
@@ -37,9 +37,7 @@ def attend(block: Block, writer: Writer, is_narrowed: bool) -> bool | Piece | La
     recipe = replace(block.recipe, files=files)
     canary = block.canary and replace(block.canary, recipe=recipe)
     block = replace(block, case=replace(block.case, recipe=recipe), canary=canary)
-    block = block if is_narrowed else narrowed(block, writer.backend)
-    piece = compute_block(block)
-    return write_piece(block, piece, writer) if has_store else piece
+    return run_block(block, writer) if has_store else compute_block(block)
 
 
 def has(file: DataFile, dask_worker: Worker) -> bool:

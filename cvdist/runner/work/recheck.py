@@ -12,7 +12,7 @@ from cvdist.runner.batches import Case, simulate_counting
 from cvdist.runner.trial import Trial
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.sums import by_name
-from cvdist.store.kept import Kept, read_kept
+from cvdist.store.kept import read_kept
 from cvdist.store.ledger import Ledger, Mark
 from cvdist.store.series import Series
 from cvdist.store.tally import Tally
@@ -105,7 +105,7 @@ def _of_values(
     trial: Trial, ledger: Ledger, series: Series, mark: Mark, tally: Tally, case: Case, count: int
 ) -> _Compared | None:
     kept, start = read_kept(ledger.backend, series, mark, tally), mark.block * series.block_size
-    cells = sound_cells(series, kept)
+    cells = kept.sound_cells(series)
     case = case.only(*(each for each in case.batch.splittings if each.key in cells))
     keys, first = [each.key for each in case.batch.splittings], range(start, start + count)
     if not keys or not (now := trial.may(recomputed, case, [first])):
@@ -154,12 +154,6 @@ def _difference(series: Series, found: _Compared, iterative: bool, is_edit: bool
                 f"{name} was {due[s, r]:.9g} and is now {now[s, r]:.9g} in {found.places[r]}."
             )
     return ""
-
-
-def sound_cells(series: Series, kept: Kept) -> dict[str, int]:
-    """For each splitting whose values give the block's sums, a cell that has them."""
-    sound = np.flatnonzero(np.all([*kept.is_sound.values()], axis=0)).tolist()
-    return {series.cells[cell].splitting.key: cell for cell in sound}
 
 
 def recomputed(case: Case, ranges: Sequence[range]) -> Outcomes:

@@ -13,7 +13,6 @@ import numpy as np
 
 from cvdist.runner.batches import Case, simulate_counting
 from cvdist.runner.block import Block
-from cvdist.runner.work.recheck import sound_cells
 from cvdist.simulation.outcomes import RISK_VARIANCE
 from cvdist.simulation.outputs import Outcomes
 from cvdist.simulation.scores import MEASURED
@@ -224,4 +223,4 @@ def _kept(lender: Lender, mark: Mark) -> tuple[Outcomes, dict[str, int]]:
     if not (tally := _tally(lender, mark)):
         return Outcomes(), {}
     kept = read_kept(lender.ledger.backend, lender.series, mark, tally)
-    return kept.values, sound_cells(lender.series, kept)
+    return kept.values, kept.sound_cells(lender.series)
