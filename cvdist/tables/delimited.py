@@ -113,7 +113,11 @@ def _fill(cells: Cells, text: IO[str], kept: np.ndarray, head: list[list[str]], 
 
 
 def _suitability(lines: list[str], separator: str, target: str | None) -> tuple[bool, bool, int]:
-    """Best is one that cuts most lines into the same number of fields, the target's name among them."""
+    """Best is one that cuts most lines into the same number of fields, the target's name among them.
+
+    The sniffers of `csv` (which pandas uses), CleverCSV and DuckDB do not know the target. Each misjudges
+    ordinary files: those with a title, with decimal commas, or with lists or sentences in their cells.
+    """
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:

@@ -76,6 +76,25 @@ def test_floats_are_read_to_the_last_bit_with_either_mark(tmp_path):
         assert read_table(tmp_path / name, Reading("y")).y.tolist() == frame.y.tolist()
 
 
+@pytest.mark.parametrize("separator", ",;\t| ")
+def test_the_separator_is_found_whatever_the_cells_hold(tmp_path, separator):
+    texts = [
+        ["New York", "Rome, Lazio", "L'Aquila"],
+        ["red;green;blue", "blue;red;green"],
+        ["a|b", "c|d"],
+        ["the cat sat on the mat", 'a 5" nail, not a screw'],
+    ]
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({"y": rng.normal(size=ROWS).round(2), "dose in mg": rng.normal(size=ROWS)})
+        frame = frame.assign(**{f"text {j}": rng.choice(texts[j], ROWS) for j in rng.choice(4, seed % 3)})
+        decimal = "." if separator == "," else rng.choice([".", ","])
+        title = rng.choice(["", "Doses, by town\n\n", "# version 2; final\n"])
+        text = frame.to_csv(sep=separator, decimal=decimal, index=False)
+        (path := tmp_path / f"{seed}.txt").write_text(title + text)
+        assert read_table(path, Reading("y")).digest == read_table(frame, Reading("y")).digest, seed
+
+
 def test_a_nul_does_not_end_a_cell(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1.5,2\x005\n2.5,3\n\x00\x00")
     assert read_table(tmp_path / "t.csv", Reading("y")).y.tolist() == [25, 3]
