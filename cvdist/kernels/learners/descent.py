@@ -1,6 +1,6 @@
 """Minimizing ½w′(A + D)w − c′w + Σ tⱼ|wⱼ| in each lane.
 
-A has both halves and a diagonal of 0. The rows of `terms` are c, t, D and 1/D.
+A has both halves and a diagonal of 0. The first rows of `terms` are c, t, D and 1/D.
 """
 
 from cvdist.kernels.lanes import Lanes, Matrix, Row, inner
@@ -8,6 +8,7 @@ from cvdist.kernels.learners.algebra import dot, factor, solve
 from cvdist.kernels.learners.vectors import if_below, splat
 from cvdist.kernels.simd import clip, fma, magnitude, total
 
+LINEAR, THRESHOLDS, DIAGONAL, INVERSES = range(4)
 MOST_INFLATION = 1e9
 _BETWEEN = 4  # sweeps before each of Newton's steps
 
@@ -20,7 +21,12 @@ def descend(
 
     A lane stops once Σ Dⱼ·(a sweep's change in wⱼ)² is within its tolerance. Returns 1 if it has not.
     """
-    linear, thresholds, diagonal, inverses = terms[0], terms[1], terms[2], terms[3]
+    linear, thresholds, diagonal, inverses = (
+        terms[LINEAR],
+        terms[THRESHOLDS],
+        terms[DIAGONAL],
+        terms[INVERSES],
+    )
     for sweep in range(1, 400):
         change = splat(0.0)
         for j in range(size):
@@ -39,19 +45,22 @@ def descend(
 def _jump(A: Matrix, size: int, terms: Matrix, w: Row, live: Lanes, work: Matrix) -> Lanes:
     """Move towards the best weights with the signs of w, until one is 0. Returns 0 if none is best."""
     used, step = work[size + 4], work[size + 5]
+    linear, thresholds, diagonal = terms[LINEAR], terms[THRESHOLDS], terms[DIAGONAL]
     for i in range(size):
         used[i], row = if_below(0.0, magnitude(w[i]), 1.0, 0.0), work[i]
         for j in range(i):
             row[j] = A[i][j] * used[i] * used[j]
-        row[i] = step[i] = if_below(0.0, used[i], terms[2][i], 1.0)
+        row[i] = step[i] = if_below(0.0, used[i], diagonal[i], 1.0)
     sound = if_below(factor(work, size, step), MOST_INFLATION, 1.0, 0.0)
     for i in range(size):
-        slope = fma(terms[2][i], w[i], dot(A[i], w, size)) + if_below(0.0, w[i], terms[1][i], -terms[1][i])
-        step[i] = used[i] * (terms[0][i] - slope)
+        slope = fma(diagonal[i], w[i], dot(A[i], w, size)) + if_below(
+            0.0, w[i], thresholds[i], -thresholds[i]
+        )
+        step[i] = used[i] * (linear[i] - slope)
     solve(work, size, step)
     share = splat(1.0)
     for i in range(size):
-        crosses = w[i] * fma(share, step[i], w[i]) * terms[1][i]
+        crosses = w[i] * fma(share, step[i], w[i]) * thresholds[i]
         share = if_below(crosses, 0.0, -w[i] / step[i], share)
     for i in range(size):
         w[i] = if_below(0.0, live * sound, fma(share, step[i], w[i]), w[i])

@@ -7,7 +7,7 @@ import numpy as np
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Matrix, Row, inner, pointer
 from cvdist.kernels.learners.algebra import dot, factor
-from cvdist.kernels.learners.descent import MOST_INFLATION, descend
+from cvdist.kernels.learners.descent import DIAGONAL, INVERSES, LINEAR, MOST_INFLATION, THRESHOLDS, descend
 from cvdist.kernels.learners.rows import scaler_variance
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, splat, store_rows
 from cvdist.kernels.simd import fma, root, total
@@ -50,9 +50,12 @@ def fill_lasso(
         unique = if_below(factor(spare, p, squares), MOST_INFLATION, 1.0, 0.0)
         for c in range(candidates):
             for j in range(p):
-                terms[0][j], terms[1][j] = A[p][j], penalties[c, 0] * count * root(variances[j])
-                terms[2][j] = fma(penalties[c, 1] * count, variances[j], squares[j])
-                terms[3][j], w[j] = if_below(0.0, squares[j], 1.0 / terms[2][j], 0.0), splat(0.0)
+                terms[LINEAR][j], terms[THRESHOLDS][j] = A[p][j], penalties[c, 0] * count * root(variances[j])
+                terms[DIAGONAL][j] = fma(penalties[c, 1] * count, variances[j], squares[j])
+                terms[INVERSES][j], w[j] = (
+                    if_below(0.0, squares[j], 1.0 / terms[DIAGONAL][j], 0.0),
+                    splat(0.0),
+                )
             live = descend(A, p, terms, w, splat(1.0), _TOLERANCE * squares[p], unique, spare)
             constant = (means[p] if intercept else splat(0.0)) - (dot(w, means, p) if centred else splat(0.0))
             w[p] = if_below(0.0, live, np.nan, constant)

@@ -1,54 +1,37 @@
-"""Logistic regression, binary or multinomial, by Newton's method with halved steps.
+"""Logistic regression, binary or multinomial: each design set's rows and penalties, as a `Problem`."""
 
-A fit has `outputs` scores: one for two classes, where the first class scores 0, and otherwise one for each.
-A score has q weights, of which the last multiplies a constant.
-"""
-
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, Matrix, Row, below, inner, pointer
-from cvdist.kernels.learners.algebra import RUN, SPARE, add_products, dot, factor, solve
-from cvdist.kernels.learners.descent import descend
+from cvdist.kernels.lanes import Matrix, inner, pointer
+from cvdist.kernels.learners.algebra import dot
+from cvdist.kernels.learners.newton import (
+    LASSO,
+    MEANS,
+    RIDGE,
+    SCRATCH,
+    SQUARES,
+    VARIANCES,
+    WEIGHTS,
+    Problem,
+    minimize,
+)
 from cvdist.kernels.learners.rows import count_rows, list_rows, scaler_variance
 from cvdist.kernels.learners.vectors import (
     WIDTH,
     after,
-    exp,
     if_below,
-    inlined,
     load_rows,
-    log,
     matrix,
     numbers,
     splat,
     store_rows,
 )
-from cvdist.kernels.simd import fma, magnitude, root, total
+from cvdist.kernels.simd import fma, magnitude, root
 
-_SETTLED = 1e-6  # a step, in units of the scores. What it leaves is _STALE times that at most.
-_STALE = 0.03  # how far the scores may move before the curvature is found anew
-_STEPS = 60
-_MOST_INFLATION = 1e11
 _PINNED = 1e30  # the penalty that holds a redundant weight at 0
-
-# The rows of `Fit.vectors`. Those before _W are the terms of `descend`.
-_W, _LAST, _STEP, _SLOPE, _RIDGE, _LASSO, _MEANS, _SQUARES, _VARIANCES, _SPARE = range(4, 14)
-VECTORS = 14
-
-
-class Fit(NamedTuple):
-    rows: Matrix  # the q inputs, the row's weight, and its class's position
-    length: int
-    q: int
-    outputs: int
-    vectors: Matrix
-    chances: Matrix  # of a run of rows: the outputs' probabilities, then a residual
-    weighted: Matrix
-    blocks: Matrix  # the curvature: a matrix for each pair of outputs
-    system: Matrix  # and below it, room for `descend`
 
 
 @kernel
@@ -71,7 +54,7 @@ def fill_logistic(
     scaled, balanced, constant, free = options
     rows, small, blocks, system = memory
     vectors, p, size = matrix(small, 0), q - 1, outputs * q
-    w, means, found = vectors[_W], vectors[_MEANS], vectors[_SPARE]
+    w, means, found = vectors[WEIGHTS], vectors[MEANS], vectors[SCRATCH]
     for group in range(len(out) // WIDTH):
         length = _load(
             pointer(data),
@@ -85,7 +68,7 @@ def fill_logistic(
             lists.shape[1],
             matrix(rows, 0),
         )
-        fit = Fit(
+        fit = Problem(
             matrix(rows, 0),
             length,
             q,
@@ -102,7 +85,7 @@ def fill_logistic(
             for i in range(size):
                 w[i] = if_below(0.0, failed, 0.0, w[i])
             _penalize(fit, penalties[c, 0], penalties[c, 1], scaled, constant, free)
-            failed = _minimize(fit, penalties[c, 0] > 0, penalties[c, 0] + penalties[c, 1] > 0, failed)
+            failed = minimize(fit, penalties[c, 0] > 0, penalties[c, 0] + penalties[c, 1] > 0, failed)
             for o in range(outputs):
                 for j in range(q):
                     found[j] = w[o * q + j]
@@ -145,15 +128,15 @@ def _load(
 
 @inner
 def _prepare(
-    fit: Fit, classes: Any, count: int, scaled: bool, balanced: bool, constant: float, free: bool
+    fit: Problem, classes: Any, count: int, scaled: bool, balanced: bool, constant: float, free: bool
 ) -> None:
     """Centre the inputs where that changes no prediction, and weigh the classes."""
     rows, q, p, size = fit.rows, fit.q, fit.q - 1, splat(0.0)
     means, squares, variances, sizes = (
-        fit.vectors[_MEANS],
-        fit.vectors[_SQUARES],
-        fit.vectors[_VARIANCES],
-        fit.vectors[_SPARE],
+        fit.vectors[MEANS],
+        fit.vectors[SQUARES],
+        fit.vectors[VARIANCES],
+        fit.vectors[SCRATCH],
     )
     for j in range(q + count):
         means[j] = squares[j] = sizes[j] = splat(0.0)
@@ -182,163 +165,15 @@ def _prepare(
 
 
 @inner
-def _penalize(fit: Fit, a: float, b: float, scaled: bool, constant: float, free: bool) -> None:
+def _penalize(fit: Problem, a: float, b: float, scaled: bool, constant: float, free: bool) -> None:
     vectors, q = fit.vectors, fit.q
     for o in range(fit.outputs):
         for j in range(q):
-            variance = splat(0.0) if free and j == q - 1 else vectors[_VARIANCES][j]
-            ridge, size = b * variance, vectors[_SQUARES][j]
+            variance = splat(0.0) if free and j == q - 1 else vectors[VARIANCES][j]
+            ridge, size = b * variance, vectors[SQUARES][j]
             if not scaled:  # without a penalty, a constant that is not 0 leaves the intercept a choice
-                size = size + magnitude(vectors[_MEANS][j])
+                size = size + magnitude(vectors[MEANS][j])
             if o == fit.outputs - 1 and o > 0 and (a + b == 0 or (free and j == q - 1)):
                 size = splat(0.0)  # the same change to every class's score changes nothing
-            vectors[_RIDGE][o * q + j] = if_below(0.0, size, ridge, _PINNED)
-            vectors[_LASSO][o * q + j] = a * root(variance)
-
-
-@inner
-def _minimize(fit: Fit, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
-    """Returns 1 in the lanes that found no optimum. Those not `cold` have a curvature to start on."""
-    vectors, size = fit.vectors, fit.outputs * fit.q
-    w, last, step, slope = vectors[_W], vectors[_LAST], vectors[_STEP], vectors[_SLOPE]
-    live, failed, best, moved, stride = splat(1.0), splat(0.0), splat(np.inf), cold, splat(1.0)
-    for turn in range(_STEPS):
-        renew = if_below(_STALE, moved, live, 0.0)
-        cost = _evaluate(fit, renew)
-        if not penalized:  # so low a loss means that the classes are separable
-            failed = if_below(cost, 0.05, failed + live, failed)
-        for i in range(size):
-            slope[i] = fma(vectors[_RIDGE][i], w[i], slope[i])
-            cost = cost + 0.5 * vectors[_RIDGE][i] * w[i] * w[i] + vectors[_LASSO][i] * magnitude(w[i])
-        better, unsolved = if_below(cost, best * (1 + 1e-11), live, 0.0), splat(0.0)
-        if turn == 0 or total(renew) > 0:
-            _assemble(fit, sparse)
-            if not sparse:
-                failed = if_below(
-                    factor(fit.system, size, vectors[2]), _MOST_INFLATION, failed, failed + live
-                )
-        if sparse:
-            unsolved = _sparse_step(fit, better, stride)
-        else:
-            solve(fit.system, size, slope)
-        stride = splat(0.0)
-        for o in range(fit.outputs):
-            for j in range(fit.q):
-                i = o * fit.q + j
-                step[i], last[i] = (
-                    if_below(0.0, better, -slope[i], 0.5 * step[i]),
-                    if_below(0.0, better, w[i], last[i]),
-                )
-                w[i] = if_below(0.0, live, last[i] + step[i], w[i])
-                stride = fma(step[i] * step[i], vectors[_SQUARES][j], stride)
-        stride, best = root(stride), if_below(0.0, better, cost, best)
-        moved = if_below(0.0, renew, stride, moved + stride) + (1.0 - better) + (_STALE if turn > 11 else 0.0)
-        live = if_below(stride + unsolved + (1.0 - better), _SETTLED, 0.0, if_below(0.0, failed, 0.0, live))
-        if total(live) == 0:
-            break
-    return if_below(0.0, failed + live, 1.0, 0.0)
-
-
-@inner
-def _evaluate(fit: Fit, renew: Lanes) -> Lanes:
-    """The loss, its slope, and its curvature in the lanes where `renew` is 1."""
-    q, outputs, w, slope, cost = fit.q, fit.outputs, fit.vectors[_W], fit.vectors[_SLOPE], splat(0.0)
-    curves = total(renew) > 0
-    for i in range(outputs * q):
-        slope[i] = splat(0.0)
-    for pair in range(outputs * (outputs + 1) // 2 if curves else 0):
-        for i in range(q):
-            row = fit.blocks[pair * (q + SPARE) + i]
-            for j in range(i + 1):
-                row[j] = if_below(0.0, renew, 0.0, row[j])
-    for first in range(0, fit.length, RUN):
-        count = min(RUN, fit.length - first)
-        for r in range(count):
-            for o in range(outputs):
-                fit.chances[r][o] = dot(fit.rows[first + r], after(w, o * q), q)
-        for r in range(count):
-            row = fit.rows[first + r]
-            cost = fma(row[q], _to_chances(fit.chances[r], outputs, row[q + 1]), cost)
-        for o in range(outputs):
-            _add_slope(fit, o, first, count)
-            for other in range(o + 1 if curves else 0):
-                for r in range(count):
-                    row, chances, weighted = fit.rows[first + r], fit.chances[r], fit.weighted[r]
-                    weight = row[q] * chances[o] * ((1.0 if o == other else 0.0) - chances[other])
-                    weight = if_below(0.0, renew, weight, 0.0)
-                    for j in range(q):
-                        weighted[j] = row[j] * weight
-                block = below(fit.blocks, (o * (o + 1) // 2 + other) * (q + SPARE))
-                add_products(block, q, fit.weighted, fit.rows, first, count)
-    return cost
-
-
-@inlined
-def _to_chances(scores: Row, outputs: int, position: Lanes) -> Lanes:
-    """Overwrite a row's scores with probabilities, and return its loss."""
-    if outputs == 1:
-        score = scores[0]
-        odds = exp(-magnitude(score))
-        scores[0] = if_below(score, 0.0, odds, 1.0) / (1.0 + odds)
-        return log(1.0 + odds) + if_below(score * (position - 0.5), 0.0, magnitude(score), 0.0)
-    top = own = scores[0]
-    for o in range(1, outputs):
-        top, own = if_below(top, scores[o], scores[o], top), if_below(o - 0.5, position, scores[o], own)
-    whole = splat(0.0)
-    for o in range(outputs):
-        scores[o] = exp(scores[o] - top)
-        whole = whole + scores[o]
-    for o in range(outputs):
-        scores[o] = scores[o] / whole
-    return log(whole) + (top - own)
-
-
-@inner
-def _add_slope(fit: Fit, o: int, first: int, count: int) -> None:
-    q, outputs, residuals = fit.q, fit.outputs, fit.vectors[_SPARE]
-    slope, position = after(fit.vectors[_SLOPE], o * q), float(o if outputs > 1 else 1)
-    for r in range(count):
-        row = fit.rows[first + r]
-        residuals[r] = row[q] * (
-            fit.chances[r][o] - if_below(magnitude(row[q + 1] - position), 0.5, 1.0, 0.0)
-        )
-    for j in range(q):
-        sum_so_far = slope[j]
-        for r in range(count):
-            sum_so_far = fma(residuals[r], fit.rows[first + r][j], sum_so_far)
-        slope[j] = sum_so_far
-
-
-@inner
-def _assemble(fit: Fit, sparse: bool) -> None:
-    """The blocks and the penalty as one matrix, in the form that `factor` or `descend` takes."""
-    q, A, vectors = fit.q, fit.system, fit.vectors
-    for o in range(fit.outputs):
-        for other in range(o + 1):
-            block = below(fit.blocks, (o * (o + 1) // 2 + other) * (q + SPARE))
-            for i in range(q):
-                for j in range(i + 1):
-                    A[o * q + i][other * q + j] = A[o * q + j][other * q + i] = block[i][j]
-    for i in range(fit.outputs * q):
-        vectors[2][i] = A[i][i] = A[i][i] + vectors[_RIDGE][i]
-        if sparse:
-            vectors[3][i], A[i][i] = 1.0 / A[i][i], splat(0.0)
-            for j in range(i):
-                A[j][i] = A[i][j]
-
-
-@inner
-def _sparse_step(fit: Fit, live: Lanes, stride: Lanes) -> Lanes:
-    """Make the slope minus the step to the quadratic model's optimum. Returns 1 where that is rough."""
-    vectors, size = fit.vectors, fit.outputs * fit.q
-    w, slope, new = vectors[_W], vectors[_SLOPE], vectors[_SPARE]
-    for i in range(size):
-        vectors[0][i] = fma(vectors[2][i], w[i], dot(fit.system[i], w, size)) - slope[i]
-        vectors[1][i], new[i] = vectors[_LASSO][i], w[i]
-    rough = if_below(1e-3, stride, 1e-7 * stride * stride, 1e-18)
-    unsolved = descend(
-        fit.system, size, vectors, new, live, rough, splat(1.0), below(fit.system, size + SPARE)
-    )
-    for i in range(size):
-        slope[i] = w[i] - new[i]
-    return if_below(1e-3, stride, 1.0, unsolved)
+            vectors[RIDGE][o * q + j] = if_below(0.0, size, ridge, _PINNED)
+            vectors[LASSO][o * q + j] = a * root(variance)

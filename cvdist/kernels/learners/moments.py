@@ -4,16 +4,33 @@ Their columns are the p inputs and then the targets, z in all. In a set's matrix
 the sum of products about the means, M[z][j] is a mean, and M[z][z] is the number of rows.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Matrix, Row, inner, pointer
 from cvdist.kernels.learners.algebra import RUN, add_products
 from cvdist.kernels.learners.rows import count_rows, list_rows
-from cvdist.kernels.learners.vectors import WIDTH, after, if_below, load_rows, matrix, numbers, splat
+from cvdist.kernels.learners.vectors import WIDTH, after, if_below, inlined, load_rows, matrix, numbers, splat
 from cvdist.kernels.simd import fma, magnitude
 
 _LEFT = 1e-2  # where subtraction leaves less of a column's scatter than this, the set is summed afresh
+
+
+class Listed(NamedTuple):
+    """The rows that each lane has to add."""
+
+    data: Any
+    width: int
+    p: int
+    classes: Any
+    kinds: int
+    lists: Any  # each lane's rows and then each lane's weights, `step` apart
+    step: int
+    lengths: Any
+    origins: Any  # where each lane's replication starts in `data`
+    starts: Any  # room for `load_rows`
 
 
 @kernel
@@ -36,55 +53,69 @@ def fill_moments(
     """
     _, n, width = data.shape
     z, step = p + max(len(classes), 1), lists.shape[1]
-    rows, weighted, small = matrix(work, 0), matrix(work, 1), matrix(work, 2)
+    small, at = matrix(work, 2), pointer(lists)
     shift, source, weight, afresh = small[0], small[1], small[2], small[3]
-    counts, lengths = after(pointer(lists), 2 * WIDTH * step), after(pointer(lists), (2 * WIDTH + 1) * step)
-    starts = after(lengths, WIDTH)
+    counts, lengths = after(at, 2 * WIDTH * step), after(at, (2 * WIDTH + 1) * step)
+    origins, starts = after(lengths, WIDTH), after(lengths, 2 * WIDTH)
+    listed = Listed(
+        pointer(data), width, p, pointer(classes), len(classes), at, step, lengths, origins, starts
+    )
     for group in range((len(design) + WIDTH - 1) // WIDTH):
         M, again = matrix(out, group), True
         afresh[0] = splat(0.0 if len(places) else 1.0)
         while again:
-            longest = 0
             for i in range(z + 1):
                 for j in range(i + 1):
                     M[i][j] = splat(0.0)
             for lane in range(WIDTH):
                 s = min(group * WIDTH + lane, len(design) - 1)
-                own, listed = after(pointer(design), s * design.shape[1]), after(pointer(lists), lane * step)
+                own, rows = after(pointer(design), s * design.shape[1]), after(at, lane * step)
                 base = np.int64(count_rows(own, design.shape[1], n, counts) and not numbers(afresh)[lane])
-                lengths[lane] = list_rows(counts, n, base, listed, after(listed, WIDTH * step))
-                longest = max(longest, lengths[lane])
+                lengths[lane] = list_rows(counts, n, base, rows, after(rows, WIDTH * step))
+                origins[lane] = owners[s] * n * width
                 if base:
                     _copy_lane(matrix(wholes, places[s] // WIDTH), places[s] % WIDTH, M, lane, z, shift)
                 else:  # measured from one of its own rows, a constant column is exactly 0
                     for j in range(z):
-                        numbers(shift)[j * WIDTH + lane] = data[owners[s], listed[0], j] if j <= p else 0.0
-                    if len(classes):
-                        numbers(shift)[p * WIDTH + lane] = 0.0
+                        is_indicator = j >= p and len(classes) > 0
+                        numbers(shift)[j * WIDTH + lane] = (
+                            0.0 if is_indicator else data[owners[s], rows[0], j]
+                        )
             for j in range(z):
                 source[j] = M[j][j]
-            for first in range(0, longest, RUN):
-                count = min(RUN, longest - first)
-                for r in range(count):
-                    for lane in range(WIDTH):
-                        s, has = min(group * WIDTH + lane, len(design) - 1), first + r < lengths[lane]
-                        at = first + r if has else 0
-                        starts[lane] = (owners[s] * n + lists[lane, at]) * width
-                        numbers(weight)[lane] = lists[WIDTH + lane, at] if has else 0
-                    row, scaled = rows[r], weighted[r]
-                    load_rows(pointer(data), starts, p + 1, row)
-                    y = row[p]
-                    for c in range(len(classes)):
-                        row[p + c] = if_below(magnitude(y - classes[c]), 0.5, 1.0, 0.0)
-                    for j in range(z):
-                        row[j] = row[j] - shift[j]
-                        scaled[j] = row[j] * weight[0]
-                    row[z], scaled[z] = splat(1.0), weight[0]
-                add_products(M, z + 1, weighted, rows, np.int64(0), count)
+            _add_rows(M, z, listed, shift, matrix(work, 0), matrix(work, 1), weight)
             afresh[1], again = _centre(M, z, shift, source), False
             for lane in range(WIDTH):
                 if numbers(afresh)[WIDTH + lane] and not numbers(afresh)[lane]:
                     numbers(afresh)[lane], again = 1.0, True
+
+
+@inlined
+def _add_rows(
+    M: Matrix, z: int, listed: Listed, shift: Row, rows: Matrix, weighted: Matrix, weight: Row
+) -> None:
+    """Add their weighted products about `shift`, a run of rows at a time."""
+    p, lists, step, longest = listed.p, listed.lists, listed.step, 0
+    for lane in range(WIDTH):
+        longest = max(longest, listed.lengths[lane])
+    for first in range(0, longest, RUN):
+        count = min(RUN, longest - first)
+        for r in range(count):
+            for lane in range(WIDTH):
+                has = first + r < listed.lengths[lane]
+                at = lane * step + (first + r if has else 0)
+                listed.starts[lane] = listed.origins[lane] + lists[at] * listed.width
+                numbers(weight)[lane] = lists[WIDTH * step + at] if has else 0
+            row, scaled = rows[r], weighted[r]
+            load_rows(listed.data, listed.starts, p + 1, row)
+            y = row[p]
+            for c in range(listed.kinds):
+                row[p + c] = if_below(magnitude(y - listed.classes[c]), 0.5, 1.0, 0.0)
+            for j in range(z):
+                row[j] = row[j] - shift[j]
+                scaled[j] = row[j] * weight[0]
+            row[z], scaled[z] = splat(1.0), weight[0]
+        add_products(M, z + 1, weighted, rows, np.int64(0), count)
 
 
 @inner

@@ -65,20 +65,15 @@ def fill_votes(
     _, candidates, outputs, length = out.shape
     small, points = matrix(work, 0), matrix(room, 0)[0]
     x, votes, gains, y = small[3], small[4], numbers(small[5]), numbers(small[6])
-    starts = after(pointer(lists), n)
+    listed, kinds = pointer(lists), len(classes)
+    starts = after(listed, n)
     for first in range(0, len(design), sharing):
         sets, own = min(sharing, len(design) - first), min(first, len(query_rows) - 1)
-        rows, count = after(pointer(data), owners[first] * n * width), np.int64(0)
-        for s in range(sets):
-            count_rows(
-                after(pointer(design), (first + s) * design.shape[1]), design.shape[1], n, pointer(lists)
-            )
-            count = np.int64(0)
-            for i in range(n):
-                if lists[i] or sets > 1:
-                    counts[s, count], lists[count], y[count] = lists[i], i, rows[i * width + p]
-                    count += 1
-        _place_points(vectors(rows), width, pointer(lists), pointer(counts), count, scaled, small[5], points)
+        rows, size = after(pointer(data), owners[first] * n * width), design.shape[1]
+        count = _list_points(after(pointer(design), first * size), size, sets, n, listed, pointer(counts))
+        for i in range(count):
+            y[i] = rows[listed[i] * width + p]
+        _place_points(vectors(rows), width, listed, pointer(counts), count, scaled, small[5], points)
         sort = Sort(count, y, small[0], small[1], small[2])
         for block in range(0, length, WIDTH):
             used = min(WIDTH, length - block)
@@ -92,25 +87,35 @@ def fill_votes(
             # scikit-learn expands the square, and so rounds more.
             slack, done = 1e-14 * dot(x, x, p), np.int64(0)
             for s in range(sets):
+                times = after(pointer(counts), s * n)
                 for c in range(candidates):
                     done = _vote(
-                        sort,
-                        done,
-                        after(pointer(counts), s * n),
-                        sizes[c],
-                        by_distance,
-                        slack,
-                        pointer(classes),
-                        len(classes),
-                        votes,
+                        sort, done, times, sizes[c], by_distance, slack, pointer(classes), kinds, votes
                     )
-                    for o in range(outputs):
-                        place = after(
-                            pointer(out), (((first + s) * candidates + c) * outputs + o) * length + block
-                        )
-                        for lane in range(WIDTH):
-                            if lane < used:
-                                place[lane] = numbers(votes)[o * WIDTH + lane]
+                    place = ((first + s) * candidates + c) * outputs * length + block
+                    _store(votes, outputs, used, after(pointer(out), place), length)
+
+
+@inlined
+def _list_points(designs: Any, length: int, sets: int, n: int, listed: Any, counts: Any) -> Any:
+    """A lone set's distinct rows, or all n for several sets, and how often each set has them."""
+    count = np.int64(0)
+    for s in range(sets):
+        count_rows(after(designs, s * length), length, n, listed)
+        count = np.int64(0)
+        for i in range(n):
+            if listed[i] or sets > 1:
+                counts[s * n + count], listed[count] = listed[i], i
+                count += 1
+    return count
+
+
+@inlined
+def _store(votes: Row, outputs: int, used: int, out: Any, step: int) -> None:
+    for o in range(outputs):
+        for lane in range(WIDTH):
+            if lane < used:
+                out[o * step + lane] = numbers(votes)[o * WIDTH + lane]
 
 
 @inner

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cvdist.kernels.learners.algebra import RUN, SPARE
-from cvdist.kernels.learners.logistic import VECTORS, fill_logistic
+from cvdist.kernels.learners.logistic import fill_logistic
+from cvdist.kernels.learners.newton import VECTORS
 from cvdist.kernels.learners.vectors import WIDTH, blocks, zeros
 from cvdist.models.learners.learner import Affine, declined, is_usual
 from cvdist.models.learners.sets import WIDEST, Sets
