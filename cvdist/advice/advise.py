@@ -1,7 +1,6 @@
 """How should this table be split? Simulate tables like it, as an ordinary study, and read the answer off."""
 
 import contextlib
-import inspect
 import logging
 import os
 import tempfile
@@ -17,30 +16,22 @@ from distributed import Client
 from cvdist.advice import layout, sizes
 from cvdist.advice.answers import Advice, answer
 from cvdist.advice.assumptions import warnings_about_study, warnings_about_table
-from cvdist.advice.budget import Budget, Experiments, Workers, model_of, sized
+from cvdist.advice.budget import Budget, Experiments, TriedWorkers, sized
 from cvdist.advice.curve import Curve, checked_plot
+from cvdist.advice.question import Question
 from cvdist.advice.sentences import loss_in_words
-from cvdist.advice.splits import GRIDS, Grid, Setting
+from cvdist.advice.splits import GRIDS
 from cvdist.advice.text import Report
-from cvdist.errors import InputError, unknown
-from cvdist.losses import asks_for_classes, loss_named, needs_probabilities
 from cvdist.models.checks import positive, whole
-from cvdist.models.estimators import as_text
-from cvdist.models.population.model import MAX_ROWS, OWN_ERROR, Population
-from cvdist.paths import resolved
+from cvdist.models.population.model import OWN_ERROR
 from cvdist.runner.executors.local import local_client
 from cvdist.runner.run import run
-from cvdist.simulation.usercode import read_code
+from cvdist.statistics.summary import Summary
 from cvdist.store.backends import StoreLike
 from cvdist.store.summary import summarize
-from cvdist.tables.cells import TooManyRows
 
-_PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1]
-_LOGISTIC = "make_pipeline(StandardScaler(), LogisticRegression(C={}))"
-_RISK_ROWS = 32  # for the splits' own risks, which the advice does not use
 _SHARE_FOR_SIZES = 0.3
 _MOST_WORKERS = 64
-_SET_HERE = ("path", "target", "data", "half", "risk_rows", "candidates")
 
 
 def advise(
@@ -78,88 +69,38 @@ def advise(
         whole("replications", replications, 2, 10**7)
     other_sizes = sizes.checked_sizes(rows)
     plot = None if plot is None else checked_plot(plot, other_sizes)
-    shared = {"model": "population", "n": [2], "params": _parameters(data, target, params)}
-    candidates = _candidates(estimators, params.get("loss"))
-    assessing, *_, selecting = [*candidates] * 2
-    assessed, compared = (
-        _population(shared | {"candidates": candidates[name]}) for name in (assessing, selecting)
-    )
-    setting = Setting.of(assessed, params.get("groups"))
-
-    def on(grid: Grid) -> Experiments:
-        schemes = {selecting: setting.for_choosing(grid), assessing: setting.for_knowing(grid)}
-        return {
-            name: shared | {"n": [setting.n], "candidates": each, "schemes": schemes[name]}
-            for name, each in candidates.items()
-        }
-
+    question = Question.of(data, target, estimators, params)
     with _place(store) as root, _connected(client, workers) as client, _without_warnings():
         more: Experiments = {}
-        tried = Workers.tried(client, on(GRIDS[-1]))
+        tried = TriedWorkers.tried(client, question.on(GRIDS[-1]))
         if other_sizes:
-            own = {"n": sorted({setting.n, *other_sizes}), "schemes": [setting.usual()]}
-            experiment = shared | own | {"candidates": candidates[assessing]}
+            experiment = question.at_sizes(other_sizes)
             more, taken = sizes.sized_experiments(experiment, tried, _SHARE_FOR_SIZES * seconds, replications)
             budget = budget._replace(reserved=taken)
-        run({"experiments": sized(on, tried, budget, replications) | more}, root, client, progress=progress)
+        experiments = sized(question.on, tried, budget, replications) | more
+        run({"experiments": experiments}, root, client, progress=progress)
         summary = summarize(root)
-    knowing = answer(summary, assessing, "mse_refit", setting)
-    choosing = answer(summary, selecting, "risk_refit", setting) if len(compared.candidates) > 1 else None
-    by_size = sizes.by_size(summary.table[summary.table.experiment.isin(more)], setting.n) if more else None
+    by_size = None
+    if more:
+        by_size = sizes.by_size(summary.table[summary.table.experiment.isin(more)], question.setting.n)
+    return _advice(question, summary, by_size, plot, budget)
+
+
+def _advice(
+    question: Question, summary: Summary, by_size: pd.DataFrame | None, plot: str | None, budget: Budget
+) -> Advice:
+    assessed, compared, setting = question.assessed, question.compared, question.setting
+    knowing, choosing = answer(summary, question.assessing, "mse_refit", setting), None
+    if len(compared.candidates) > 1:
+        choosing = answer(summary, question.selecting, "risk_refit", setting)
     curve = None if by_size is None else Curve(by_size, setting.n, loss_in_words(assessed))
     if curve and plot:
         curve.save(plot)
-    notes = tuple(note for note in summary.experiments[assessing].notes if note != OWN_ERROR)
+    notes = tuple(note for note in summary.experiments[question.assessing].notes if note != OWN_ERROR)
     doubts = warnings_about_table(assessed)
     advice = Advice(knowing, choosing, notes, (*doubts, *warnings_about_study(knowing)), summary, "", by_size)
     parts = Report(advice, assessed, compared, setting, curve, bool(doubts)).parts(budget.spent)
     return replace(advice, text=layout.as_text(parts), _parts=parts)
-
-
-def _parameters(data: object, target: str, given: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(data, str | os.PathLike):
-        raise InputError(f"data must be a file's path or a DataFrame, not a {type(data).__name__}.")
-    known = [name for name in inspect.signature(Population).parameters if name not in _SET_HERE]
-    for name in sorted(given.keys() - known):
-        raise InputError(unknown("option", name, known))
-    given = {name: value for name, value in given.items() if value is not None}
-    if not (path := resolved(data)).is_file():
-        raise InputError(f"cannot read the table {data}: there is no such file. Check its path.")
-    return given | {"path": str(path), "target": target, "risk_rows": _RISK_ROWS}
-
-
-def _candidates(estimators: Any, loss: Any) -> dict[str, list[Any]]:
-    """By experiment. The first serves for knowing the error, and the last for choosing."""
-    if listed := estimators if isinstance(estimators, list | tuple) else [estimators]:
-        return {"estimators": [*map(as_text, listed)]}
-    if _needs_probabilities(loss):
-        strengths = [_LOGISTIC.format(1 / each) for each in _PENALTIES[1:-1]]
-        return {"assessment": strengths[-1:], "selection": strengths}
-    return {"assessment": [1.0], "selection": _PENALTIES}
-
-
-def _needs_probabilities(loss: Any) -> bool:
-    if isinstance(loss, str) and ":" in loss:
-        code = read_code(loss, Path.cwd())
-        try:
-            loss = code.load()
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(f"the loss {loss} cannot be loaded: {type(error).__name__}: {error}") from error
-    return bool(asks_for_classes(loss)) and needs_probabilities(loss_named(loss, True))
-
-
-def _population(experiment: dict[str, Any]) -> Population:
-    try:
-        return model_of(experiment)
-    except TooManyRows as error:
-        raise InputError(
-            f"{error} That is too many to simulate, and with so many the split hardly matters: 80/20 "
-            f"tests on over {MAX_ROWS // 5:,} rows, which typically gives the error to a few percent of "
-            "itself. Use one hold-out set, or 5 folds if a class is rare. For figures, run this on a "
-            "random sample of the rows."
-        ) from None
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from cvdist.advice.layout import Part, as_html
+from cvdist.advice.layout import Passage, as_html
 from cvdist.advice.splits import BOOTSTRAPS, BY_ROWS, Setting
 from cvdist.errors import InputError, counted
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
@@ -76,7 +76,7 @@ class Advice:
     summary: Summary
     text: str
     sizes: pd.DataFrame | None = None  # by the numbers of rows that were asked about
-    _parts: tuple[Part, ...] = field(default=(), compare=False)
+    _parts: tuple[Passage, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         return self.text

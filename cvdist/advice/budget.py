@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cvdist.advice.splits import FIXED, GRIDS, LEAN, Grid
+from cvdist.advice.splits import FIXED, GRIDS, LEAN, SplitGrid
 from cvdist.errors import InputError
 from cvdist.models.protocol import Batch
 from cvdist.runner.batches import simulate_counting
@@ -44,14 +44,14 @@ class Budget(NamedTuple):
         return time.monotonic() - self.started
 
 
-class Workers(NamedTuple):
+class TriedWorkers(NamedTuple):
     """Those of a client, once they have tried the estimators."""
 
     client: "Client"
     engine: str  # the one that the run will choose
 
     @classmethod
-    def tried(cls, client: "Client", experiments: Experiments) -> "Workers":
+    def tried(cls, client: "Client", experiments: Experiments) -> "TriedWorkers":
         return cls(client, _on_each(client, functools.partial(_engine, experiments))[0])
 
     @property
@@ -64,7 +64,7 @@ class Workers(NamedTuple):
 
 
 def sized(
-    on: Callable[[Grid], Experiments], workers: Workers, budget: Budget, replications: int | None
+    on: Callable[[SplitGrid], Experiments], workers: TriedWorkers, budget: Budget, replications: int | None
 ) -> Experiments:
     """The experiments on the richest grid that leaves enough replications."""
     if replications:

@@ -19,7 +19,7 @@ _CHART = 20  # characters
 
 
 class Curve(NamedTuple):
-    """A `Part` of the advice. A terminal gets its plot in characters."""
+    """A `Passage` of the advice. A terminal gets its plot in characters."""
 
     sizes: pd.DataFrame
     n: int

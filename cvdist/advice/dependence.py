@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from cvdist.models.population.groups import likeness
-from cvdist.models.population.model import MIN_GROUPS
+from cvdist.models.population.suitability import MIN_GROUPS
 from cvdist.tables.columns import Column
 from cvdist.tables.dataset import Dataset
 

@@ -13,7 +13,7 @@ _WIDTH = 100
 INDENT = " " * 5  # of code and tables
 
 
-class Part(Protocol):
+class Passage(Protocol):
     def text(self) -> str: ...
 
     def html(self) -> str: ...
@@ -51,7 +51,7 @@ class Bullet(NamedTuple):
         return f'<ul style="margin-top: 0; margin-bottom: 0">{_tag("li", self.words)}</ul>'
 
 
-class Code(NamedTuple):
+class Listing(NamedTuple):
     """Never wrapped, so that it can be pasted."""
 
     lines: str
@@ -64,7 +64,7 @@ class Code(NamedTuple):
         return f'<pre style="margin: 1em 2em; white-space: pre-wrap">{lines}</pre>'
 
 
-class Table(NamedTuple):
+class Inset(NamedTuple):
     grid: Grid
 
     def text(self) -> str:
@@ -74,11 +74,11 @@ class Table(NamedTuple):
         return self.grid.html()
 
 
-def as_text(parts: Sequence[Part]) -> str:
+def as_text(parts: Sequence[Passage]) -> str:
     return re.sub("\n{3,}", "\n\n", "\n".join(part.text() for part in parts))
 
 
-def as_html(parts: Sequence[Part]) -> str:
+def as_html(parts: Sequence[Passage]) -> str:
     """Without those classes, a notebook sets what lies between two $ as a formula."""
     inside = "".join(part.html() for part in parts)
     return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width: 60em">{inside}</div>'

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from cvdist.advice.budget import Experiments, Workers
+from cvdist.advice.budget import Experiments, TriedWorkers
 from cvdist.errors import InputError
 from cvdist.models.checks import whole
-from cvdist.models.population.model import MAX_ROWS, MIN_ROWS
+from cvdist.models.population.suitability import MAX_ROWS, MIN_ROWS
 
 PAIRS, LEVEL = 6, 0.95  # of halves; of the ranges
 WHOLE, HALVES = "sizes", "halves"  # the experiments
@@ -31,7 +31,7 @@ def checked_sizes(rows: Any) -> list[int]:
 
 
 def sized_experiments(
-    experiment: dict[str, Any], workers: Workers, seconds: float, replications: int | None
+    experiment: dict[str, Any], workers: TriedWorkers, seconds: float, replications: int | None
 ) -> tuple[Experiments, float]:
     """The experiments that take about `seconds`, and how long they should really take."""
     each = 0.0 if replications else workers.cost({WHOLE: experiment}) * (2 * PAIRS + WEIGHT) / workers.cores

@@ -27,7 +27,7 @@ _MOST_GROUPS_APART = 30
 Entry = dict[str, Any]
 
 
-class Grid(NamedTuple):
+class SplitGrid(NamedTuple):
     holdouts: list[str]
     folds: list[str]
     repeats: int = 0
@@ -39,11 +39,11 @@ class Grid(NamedTuple):
 # From the richest to the leanest. `FIXED` serves a given number of replications, and `LEAN` is the last that
 # has every family of splits.
 GRIDS = (
-    Grid(FINE, ["loo", *FINE], 10, 10, 200, plus=True),
-    Grid(FINE, ["loo", *FINE], 5, 5, 50, plus=True),
-    Grid(FINE, ["loo", *FINE], 5, 5, 50),
-    Grid(_COARSE, ["1/10", "1/5"], 3, 5, 25),
-    Grid(_COARSE, ["1/10", "1/5"]),
+    SplitGrid(FINE, ["loo", *FINE], 10, 10, 200, plus=True),
+    SplitGrid(FINE, ["loo", *FINE], 5, 5, 50, plus=True),
+    SplitGrid(FINE, ["loo", *FINE], 5, 5, 50),
+    SplitGrid(_COARSE, ["1/10", "1/5"], 3, 5, 25),
+    SplitGrid(_COARSE, ["1/10", "1/5"]),
 )
 FIXED, LEAN = 1, 3
 
@@ -66,7 +66,7 @@ class Setting:
         groups = 0 if data.groups is None else int(data.groups.max()) + 1
         return cls(len(data.y), counts, model.metric is not None, groups, column, bool(model.score_batch))
 
-    def for_knowing(self, grid: Grid) -> list[Entry]:
+    def for_knowing(self, grid: SplitGrid) -> list[Entry]:
         """An interval costs no fits, so each split is tried with all that it can have."""
         entries = []
         for entry in self._cross_validations(self._widened(grid)):
@@ -84,11 +84,11 @@ class Setting:
         rules = [rule for rule in BOOTSTRAPS if grid.resamples and (grid.plus or rule != "632+")]
         return entries + [{"scheme": rule, "resamples": grid.resamples, "label": rule} for rule in rules]
 
-    def for_choosing(self, grid: Grid) -> list[Entry]:
+    def for_choosing(self, grid: SplitGrid) -> list[Entry]:
         """Of the default penalties, a tiny design set would favour one for reasons that do not carry over."""
         grid, allowed = self._widened(grid), ["loo", *UP_TO_HALF]
         holdouts, folds = ([g for g in each if g in allowed] for each in (grid.holdouts, grid.folds))
-        return self._cross_validations(Grid(holdouts, folds, min(grid.repeats, 5)))
+        return self._cross_validations(SplitGrid(holdouts, folds, min(grid.repeats, 5)))
 
     def usual(self) -> Entry:
         """5-fold, or fewer folds where the classes or the groups allow no more."""
@@ -138,11 +138,11 @@ class Setting:
         most = min(self.class_rows) // 2 if self._needs_every_class else max(self.class_rows, default=self.n)
         return max(min(most, self.groups or self.n, self.n - 1), 2)
 
-    def _widened(self, grid: Grid) -> Grid:
+    def _widened(self, grid: SplitGrid) -> SplitGrid:
         is_cheap = self.is_stacked and grid.repeats
         return grid._replace(holdouts=FINE, folds=["loo", *grid.folds]) if is_cheap else grid
 
-    def _cross_validations(self, grid: Grid) -> list[Entry]:
+    def _cross_validations(self, grid: SplitGrid) -> list[Entry]:
         stratify = not self.groups and min(self.class_rows, default=0) > 1  # as scikit-learn allows
         ratios = [gamma for gamma in grid.holdouts if self._can_hold_out(Fraction(gamma))]
         holdout = {"scheme": "holdout", "gamma": ratios, "stratify": stratify, "group": bool(self.groups)}

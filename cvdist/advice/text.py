@@ -9,7 +9,7 @@ from cvdist.advice import sentences, sizes
 from cvdist.advice.answers import USUAL, Advice, Answer
 from cvdist.advice.assumptions import assumptions
 from cvdist.advice.curve import Curve, figure
-from cvdist.advice.layout import Bullet, Code, Heading, Paragraph, Part, Table
+from cvdist.advice.layout import Bullet, Heading, Inset, Listing, Paragraph, Passage
 from cvdist.advice.sentences import loss_in_words
 from cvdist.advice.splits import BOOTSTRAPS, Setting
 from cvdist.errors import counted
@@ -27,7 +27,7 @@ class Report(NamedTuple):
     curve: Curve | None
     is_in_doubt: bool  # whether the table itself gave a warning
 
-    def parts(self, seconds: float) -> tuple[Part, ...]:
+    def parts(self, seconds: float) -> tuple[Passage, ...]:
         advice, data, setting = self.advice, self.assessed.data, self.setting
         task = f"{self.assessed.pool.classes} classes" if setting.class_rows else "regression"
         rows = f"{setting.n:,} rows" + f" in {setting.groups:,} groups" * bool(setting.groups)
@@ -36,7 +36,7 @@ class Report(NamedTuple):
         return (
             Paragraph(f"{data.file}: {rows}, {inputs}, target {data.target.name!r} ({task}).", ""),
             Paragraph(f"{use if self.is_in_doubt else 'Use'} {name}:", "", is_apart=True),
-            Code(advice.knowing.advised.code),
+            Listing(advice.knowing.advised.code),
             *_section("Warnings", _bullets(advice.warnings)),
             *_section("Would more rows help?", self._sizes(self.curve) if self.curve else ()),
             *_section("1. To know the error of the model that you will ship", self._knowing(advice.knowing)),
@@ -46,7 +46,7 @@ class Report(NamedTuple):
             Paragraph(sentences.precision(advice.knowing, seconds), "", is_apart=True),
         )
 
-    def _knowing(self, answer: Answer) -> Iterator[Part]:
+    def _knowing(self, answer: Answer) -> Iterator[Passage]:
         advised, holdout, model = answer.advised, answer.holdout, self.assessed
         yield _paragraph(
             f"For {sentences.learner(model)}, the simulated {loss_in_words(model)} is {figure(answer.risk)}, "
@@ -65,13 +65,13 @@ class Report(NamedTuple):
             )
         yield from self._table(answer, "typical miss", root=True)
         yield Paragraph(sentences.error_bar(answer), is_apart=True)
-        yield from (Code(bar.code) for bar in answer.error_bars[:1])
+        yield from (Listing(bar.code) for bar in answer.error_bars[:1])
         if holdout and holdout is not advised:
             units = "groups" if self.setting.groups else "rows"
             yield Paragraph(sentences.one_split(answer, holdout, units), is_apart=True)
-            yield Code(holdout.code)
+            yield Listing(holdout.code)
 
-    def _choosing(self, answer: Answer | None) -> Iterator[Part]:
+    def _choosing(self, answer: Answer | None) -> Iterator[Passage]:
         if answer is None:
             yield Paragraph("There is one candidate, so nothing to choose. Name more with --estimator.")
             return
@@ -83,10 +83,10 @@ class Report(NamedTuple):
             "This depends on the candidates: name your own with --estimator."
             * ("selection" in self.advice.summary.experiments),
         )
-        yield Code(answer.advised.code)
+        yield Listing(answer.advised.code)
         yield from self._table(answer, "error shipped", root=False)
 
-    def _table(self, answer: Answer, title: str, root: bool) -> Iterator[Part]:
+    def _table(self, answer: Answer, title: str, root: bool) -> Iterator[Passage]:
         """A mean squared error is shown as its root, which is in the units of the loss."""
         own, rows = (answer.holdout, answer.advised), []
         for split in sorted(answer.splits, key=lambda split: (split.scheme in BOOTSTRAPS, split.fits)):
@@ -97,7 +97,7 @@ class Report(NamedTuple):
                 above = f"{excess:.1%} ± {se:.1%}" if excess or se else "the best"
                 mark = "<- advised" * (split is answer.advised)
                 rows.append([split.name, f"{split.fits:,}", figure(value), above, mark])
-        yield Table(Grid(["split", "fits", title, "above the best", ""], rows))
+        yield Inset(Grid(["split", "fits", title, "above the best", ""], rows))
         if root and (untried := self._untried(answer)):
             yield Paragraph(f"Not tried: {untried}.")
 
@@ -117,7 +117,7 @@ class Report(NamedTuple):
         reasons = {"a test set could lack a class": [w for w in missing if w not in slow], _TOO_SLOW: slow}
         return "; ".join(f"{', '.join(each)} ({why})" for why, each in reasons.items() if each)
 
-    def _sizes(self, curve: Curve) -> Iterator[Part]:
+    def _sizes(self, curve: Curve) -> Iterator[Passage]:
         most, folds = curve.sizes.index[-1], Fraction(self.setting.usual()["gamma"][0]).denominator
         yield _paragraph(
             f"With {most:,} rows in place of {curve.n:,}, the {curve.loss} of "
@@ -131,7 +131,7 @@ class Report(NamedTuple):
         yield curve
 
 
-def _section(title: str, parts: Iterable[Part]) -> list[Part]:
+def _section(title: str, parts: Iterable[Passage]) -> list[Passage]:
     return [Heading(title), *found] if (found := list(parts)) else []
 
 
@@ -139,8 +139,8 @@ def _paragraph(*said: str) -> Paragraph:
     return Paragraph(" ".join(filter(None, said)))
 
 
-def _bullets(items: Iterable[str]) -> Iterator[Part]:
+def _bullets(items: Iterable[str]) -> Iterator[Passage]:
     """What follows a colon at the end of a line is code."""
     for item in items:
         text, _, code = item.partition(":\n")
-        yield from (Bullet(f"{text}:"), Code(code)) if code else [Bullet(text)]
+        yield from (Bullet(f"{text}:"), Listing(code)) if code else [Bullet(text)]

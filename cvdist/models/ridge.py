@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.kernels.random import permutations
-from cvdist.kernels.ridge.scores import Chain, Plan, sum_scores
+from cvdist.kernels.ridge.scores import Chain, SplitPlan, sum_scores
 from cvdist.models.protocol import Batch, Scores
 from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.table import split_table
@@ -113,11 +113,11 @@ def _nested(subsets: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]
 
 
 @functools.lru_cache(maxsize=8)
-def _plan(splittings: tuple[Splitting, ...]) -> Plan:
+def _plan(splittings: tuple[Splitting, ...]) -> SplitPlan:
     """The refit is one more splitting, whose one split tests on nothing."""
     table, n = split_table(splittings), splittings[0].n
     contiguous = np.vstack((table.contiguous, [len(splittings), 0, 0, 0, 0, 0]))
-    return Plan(
+    return SplitPlan(
         len(splittings) + 1,
         _for_running_sums(contiguous, n),
         _tails(table.subsets, n),
@@ -148,7 +148,7 @@ def _for_running_sums(splits: np.ndarray, n: int) -> np.ndarray:
 
 
 def _rows_of(
-    marked: np.ndarray, plan: Plan, keys: np.ndarray, n: int
+    marked: np.ndarray, plan: SplitPlan, keys: np.ndarray, n: int
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """For each split among (replication, split) pairs: splitting, replications, design rows and test rows."""
     marked = marked[np.argsort(marked[:, 1], kind="stable")]

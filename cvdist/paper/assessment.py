@@ -6,8 +6,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from cvdist.paper.cells import Cells, Gap, NoEvidence
-from cvdist.paper.verdicts import Finding, all_positive, all_within, contenders, span, verdict
+from cvdist.paper.cells import Gap, NoEvidence, Rows
+from cvdist.paper.verdicts import Ruling, all_positive, all_within, contenders, span, verdict
 from cvdist.statistics import exact
 
 MSE_MARGIN = 0.03  # relative
@@ -15,15 +15,15 @@ OPTIMUM_MARGIN = 0.05  # in γ, or one row if that is more
 EXPONENT_MARGIN = 0.1
 
 
-def holdout_formula(cells: Cells) -> Finding:
+def holdout_formula(cells: Rows) -> Ruling:
     return _agrees(cells, exact.holdout_mse)
 
 
-def kfold_formula(cells: Cells) -> Finding:
+def kfold_formula(cells: Rows) -> Ruling:
     return _agrees(cells, exact.equal_folds_mse)
 
 
-def _agrees(cells: Cells, formula: Callable[[int, float], float]) -> Finding:
+def _agrees(cells: Rows, formula: Callable[[int, float], float]) -> Ruling:
     gaps = []
     for row, n, gamma, value, se in cells.rows[["n", "gamma", "value", "se"]].itertuples():
         expected = formula(n, gamma)
@@ -31,30 +31,30 @@ def _agrees(cells: Cells, formula: Callable[[int, float], float]) -> Finding:
     return all_within(gaps, MSE_MARGIN, "The simulated MSE's relative difference from the formula")
 
 
-def optimum_formula(cells: Cells) -> Finding:
+def optimum_formula(cells: Rows) -> Ruling:
     best = _best_ratios(cells)
     expected = {n: exact.holdout_optimum(n) for n in best}
     close = [np.abs(best[n] - expected[n]) <= max(OPTIMUM_MARGIN, 1 / n) for n in best]
     listed = "; ".join(f"N = {n}: {span(best[n])} ({expected[n]:.3f})" for n in best)
-    return Finding(
+    return Ruling(
         verdict(shown=all(map(np.all, close)), refuted=not all(map(np.any, close))),
         f"Confidence sets of the best γ, with the formula's value. {listed}.",
     )
 
 
-def optimum_rises(cells: Cells) -> Finding:
+def optimum_rises(cells: Rows) -> Ruling:
     """The best ratio is higher at the largest n than at the smallest, and is nowhere seen to fall."""
     best = _best_ratios(cells)
     sets = list(best.values())
     falls = any(later.max() < earlier.min() for earlier, later in combinations(sets, 2))
     listed = "; ".join(f"N = {n}: {span(ratios)}" for n, ratios in best.items())
-    return Finding(
+    return Ruling(
         verdict(shown=sets[-1].min() > sets[0].max(), refuted=falls),
         f"Confidence sets of the best γ. {listed}.",
     )
 
 
-def cube_root_rate(cells: Cells) -> Finding:
+def cube_root_rate(cells: Rows) -> Ruling:
     """The slope of log(1 − γ) against log n, from the smallest n to the largest."""
     curves = list(cells.by("n"))
     (small, first), (large, last) = curves[0], curves[-1]
@@ -65,24 +65,24 @@ def cube_root_rate(cells: Cells) -> Finding:
     with np.errstate(divide="ignore"):
         low, high = np.log(end / start[::-1]) / math.log(large / small)
     least, most = -1 / 3 - EXPONENT_MARGIN, -1 / 3 + EXPONENT_MARGIN
-    return Finding(
+    return Ruling(
         verdict(shown=least < low and high < most, refuted=high < least or most < low),
         f"The best 1 − γ is {span(start)} at N = {small:,} and {span(end)} at N = {large:,}. "
         f"So the exponent is {low:.2f} to {high:.2f}, against −1/3 ± {EXPONENT_MARGIN}.",
     )
 
 
-def _design_share(curve: Cells, comparisons: int) -> np.ndarray:
+def _design_share(curve: Rows, comparisons: int) -> np.ndarray:
     """Bounds on 1 − γ at the optimum. It may lie off the grid, so they reach the nearest ratios ruled out."""
     best, grid = contenders(curve, comparisons), curve.rows["gamma"].to_numpy()
     return 1 - np.array([grid[grid > best.max()].min(initial=1), grid[grid < best.min()].max(initial=0)])
 
 
-def _best_ratios(cells: Cells) -> dict[int, np.ndarray]:
+def _best_ratios(cells: Rows) -> dict[int, np.ndarray]:
     return {n: contenders(curve, len(cells.rows)) for n, curve in cells.by("n")}
 
 
-def mse_rises(cells: Cells) -> Finding:
+def mse_rises(cells: Rows) -> Ruling:
     gaps = (
         cells.gap(higher, lower, f"N = {n}, {cells.at(lower, 'gamma')} to {cells.at(higher, 'gamma')}")
         for n, curve in cells.by("n")
@@ -91,7 +91,7 @@ def mse_rises(cells: Cells) -> Finding:
     return all_positive(gaps, "The step in MSE from one ratio to the next")
 
 
-def loo_is_best(cells: Cells) -> Finding:
+def loo_is_best(cells: Rows) -> Ruling:
     gaps = []
     for _, curve in cells.by("n"):
         loo = curve.where("gamma * n < 1.001").rows.index[0]
@@ -99,7 +99,7 @@ def loo_is_best(cells: Cells) -> Finding:
     return all_positive(gaps, "The MSE less leave-one-out's")
 
 
-def permutation_beats_kfold(cells: Cells) -> Finding:
+def permutation_beats_kfold(cells: Rows) -> Ruling:
     """At each ratio that both have, but for K = n, where they make the same splits."""
     kfold = cells.where("scheme == 'kfold' and folds < n").rows.reset_index()
     permutation = cells.where("scheme == 'permutation'").rows.reset_index()

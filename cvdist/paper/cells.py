@@ -32,7 +32,7 @@ class Gap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cells:
+class Rows:
     """Rows of a summary, each set of splits once, in the order of γ. Here `gamma` is the effective ratio."""
 
     summary: Summary

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from cvdist.paper import assessment, selection
-from cvdist.paper.cells import Cells, NoEvidence
+from cvdist.paper.cells import NoEvidence, Rows
 from cvdist.paper.transitions import HALF, LARGER, LARGEST, LOO, SMALL, passes_through
-from cvdist.paper.verdicts import Finding
+from cvdist.paper.verdicts import Ruling
 from cvdist.statistics.summary import Summary
 
 
@@ -18,13 +18,13 @@ class Claim(NamedTuple):
     experiment: str
     statistic: str
     cells: str  # a condition on the experiment's cells
-    rule: Callable[[Cells], Finding]
+    rule: Callable[[Rows], Ruling]
 
-    def judge(self, summary: Summary) -> Finding:
+    def judge(self, summary: Summary) -> Ruling:
         try:
-            return self.rule(Cells.of(summary, self.experiment, self.statistic).where(self.cells))
+            return self.rule(Rows.of(summary, self.experiment, self.statistic).where(self.cells))
         except NoEvidence as reason:
-            return Finding("undecided", str(reason))
+            return Ruling("undecided", str(reason))
 
 
 _HOLDOUT, _KFOLD, _PERMUTATION = (f"scheme == '{each}'" for each in ("holdout", "kfold", "permutation"))

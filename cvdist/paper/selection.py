@@ -4,26 +4,26 @@ from itertools import combinations
 
 import numpy as np
 
-from cvdist.paper.cells import Cells, Gap
-from cvdist.paper.verdicts import Finding, all_positive, all_within, span
+from cvdist.paper.cells import Gap, Rows
+from cvdist.paper.verdicts import Ruling, all_positive, all_within, span
 
 PROBABILITY_MARGIN = 0.01
 SMALL_RATIO = 0.1
 
 
-def same_across_sigma(cells: Cells) -> Finding:
+def same_across_sigma(cells: Rows) -> Ruling:
     return _same_at_equal_theta(cells, ["n", "gamma"], "sigma")
 
 
-def same_across_n(cells: Cells) -> Finding:
+def same_across_n(cells: Rows) -> Ruling:
     return _same_at_equal_theta(cells, ["sigma", "gamma"], "n")
 
 
-def loo_same_across_n(cells: Cells) -> Finding:
+def loo_same_across_n(cells: Rows) -> Ruling:
     return _same_at_equal_theta(cells, ["sigma"], "n")
 
 
-def _same_at_equal_theta(cells: Cells, fixed: list[str], varied: str) -> Finding:
+def _same_at_equal_theta(cells: Rows, fixed: list[str], varied: str) -> Ruling:
     rows = cells.rows.assign(theta=cells.rows.eval("w0 * sqrt(n) / sigma", engine="python").round(9))
     gaps = (
         cells.gap(a, b, f"{cells.at(a, 'scheme', *fixed)}, θ = {theta:g}, {_versus(cells, a, b, varied)}")
@@ -33,11 +33,11 @@ def _same_at_equal_theta(cells: Cells, fixed: list[str], varied: str) -> Finding
     return all_within(gaps, PROBABILITY_MARGIN, "The difference in the chance of selecting the full model")
 
 
-def _versus(cells: Cells, first: int, second: int, key: str) -> str:
+def _versus(cells: Rows, first: int, second: int, key: str) -> str:
     return f"{cells.at(first, key)} less {cells.at(second, key)}"
 
 
-def kfold_minimum_is_lower(cells: Cells) -> Finding:
+def kfold_minimum_is_lower(cells: Rows) -> Ruling:
     """One minimum is below another when some ratio of the one curve beats every ratio of the other."""
     gaps = []
     for w0, curves in cells.by("w0"):
@@ -56,16 +56,16 @@ def _score(gap: Gap) -> float:
     return abs(gap.value) / max(gap.se, 1e-100) if np.isfinite(gap.se) else -1
 
 
-def small_ratio_generalizes_better(cells: Cells) -> Finding:
+def small_ratio_generalizes_better(cells: Rows) -> Ruling:
     return all_positive(_large_less_small(cells), "The true error at the large γ less that at the small")
 
 
-def large_ratio_is_more_parsimonious(cells: Cells) -> Finding:
+def large_ratio_is_more_parsimonious(cells: Rows) -> Ruling:
     what = "The chance of not over-selecting at the large γ less that at the small"
     return all_positive(_large_less_small(cells), what)
 
 
-def _large_less_small(cells: Cells) -> list[Gap]:
+def _large_less_small(cells: Rows) -> list[Gap]:
     gaps = []
     for n, curve in cells.where(f"gamma >= {SMALL_RATIO}").by("n"):
         small, large = curve.rows.index[[0, -1]]
@@ -73,7 +73,7 @@ def _large_less_small(cells: Cells) -> list[Gap]:
     return gaps
 
 
-def low_orders_are_frequent(cells: Cells) -> Finding:
+def low_orders_are_frequent(cells: Rows) -> Ruling:
     """The first two candidates together get more than the share that a blind choice would give them."""
     rows, table = cells.rows, cells.summary.table
     candidates = len(cells.summary.experiments[rows["experiment"].iloc[0]].candidates)

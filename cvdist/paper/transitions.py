@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.paper.cells import Cells
-from cvdist.paper.verdicts import Finding, contenders, critical, span, verdict
+from cvdist.paper.cells import Rows
+from cvdist.paper.verdicts import Ruling, contenders, critical, span, verdict
 from cvdist.statistics.optimum import NEAR_SHARE
 
 
@@ -23,7 +23,7 @@ SMALL = Phase("a γ below ⅓", "gamma < 1 / 3")
 LARGER = Phase("a larger γ", "gamma >= 1 / 3 and gamma * n < n - 1.001")
 
 
-def passes_through(phases: Sequence[Phase], cells: Cells) -> Finding:
+def passes_through(phases: Sequence[Phase], cells: Rows) -> Ruling:
     """Refuted where the confidence sets leave no way through the phases in order.
 
     Shown where each phase holds a whole confidence set at some w0, and there is a way through them on which
@@ -48,10 +48,10 @@ def passes_through(phases: Sequence[Phase], cells: Cells) -> Finding:
     found = [f"{phase.name} {_extent(theta[at])}" for phase, at in zip(phases, certain.T, strict=True)]
     if (other := ~possible.any(axis=1)).any():
         found.append(f"another γ {_extent(theta[other])}")
-    return Finding(verdict(shown=shown, refuted=refuted), f"Significantly best: {'; '.join(found)}.")
+    return Ruling(verdict(shown=shown, refuted=refuted), f"Significantly best: {'; '.join(found)}.")
 
 
-def _sets(curves: dict[float, Cells], comparisons: int) -> list[np.ndarray]:
+def _sets(curves: dict[float, Rows], comparisons: int) -> list[np.ndarray]:
     return [contenders(curve, comparisons) for curve in curves.values()]
 
 
@@ -63,7 +63,7 @@ def _has_path(allowed: Sequence[Sequence[bool]] | np.ndarray) -> bool:
     return bool(reached[-1])
 
 
-def _is_near_best(curve: Cells, phase: Phase) -> bool:
+def _is_near_best(curve: Rows, phase: Phase) -> bool:
     own = curve.where(phase.ratios)
     best, errors = own.lowest, critical(len(own.rows))
     margin = NEAR_SHARE * (curve.rows["value"][best] - curve.rows["best_risk"][best])

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from cvdist.kernels.moments import GROUPS
-from cvdist.paper.cells import Cells, Gap, NoEvidence
+from cvdist.paper.cells import Gap, NoEvidence, Rows
 
 ALPHA = 0.001
 
 Verdict = Literal["holds", "does not hold", "undecided"]
 
 
-class Finding(NamedTuple):
+class Ruling(NamedTuple):
     verdict: Verdict
     evidence: str
 
@@ -28,7 +28,7 @@ def critical(comparisons: int = 1) -> float:
     return float(-special.stdtrit(GROUPS - 1, ALPHA / comparisons))
 
 
-def all_positive(gaps: Iterable[Gap], what: str, *, picked_from: int = 1) -> Finding:
+def all_positive(gaps: Iterable[Gap], what: str, *, picked_from: int = 1) -> Ruling:
     """Whether every gap is above 0.
 
     One significant exception refutes that, so exceptions allow for their number. To show it, every gap must
@@ -38,13 +38,13 @@ def all_positive(gaps: Iterable[Gap], what: str, *, picked_from: int = 1) -> Fin
     above, below = value > critical(picked_from) * se, value < -critical(picked_from * len(listed)) * se
     weakest = listed[np.nanargmin(_scores(value, se))]
     counts = f"positive in {above.sum()} and negative in {below.sum()} of {len(listed)} comparisons"
-    return Finding(
+    return Ruling(
         verdict(shown=above.all(), refuted=below.any()),
         f"{what} is {counts}{_flagged(se)}. Least favourable: {weakest}.",
     )
 
 
-def all_within(gaps: Iterable[Gap], margin: float, what: str) -> Finding:
+def all_within(gaps: Iterable[Gap], margin: float, what: str) -> Ruling:
     """Whether every gap is within ±margin. A gap that is merely not significant shows nothing."""
     listed, value, se = _arrays(gaps)
     inside = np.abs(value) + critical() * se < margin
@@ -53,13 +53,13 @@ def all_within(gaps: Iterable[Gap], margin: float, what: str) -> Finding:
     counts = (
         f"within ±{margin:g} in {inside.sum()} and beyond it in {outside.sum()} of {len(listed)} comparisons"
     )
-    return Finding(
+    return Ruling(
         verdict(shown=inside.all(), refuted=outside.any()),
         f"{what} is {counts}{_flagged(se)}. Largest: {largest}.",
     )
 
 
-def contenders(curve: Cells, comparisons: int) -> np.ndarray:
+def contenders(curve: Rows, comparisons: int) -> np.ndarray:
     """A confidence set for a curve's best ratio: those that are not significantly worse than the lowest."""
     best, errors = curve.lowest, critical(comparisons)
     gaps = (curve.gap(row, best) for row in curve.rows.index)

@@ -9,7 +9,7 @@ from cvdist.kernels.selection import select
 from cvdist.models.fits import Scored
 from cvdist.schemes.registry import Inner
 from cvdist.simulation.plain import Replication
-from cvdist.simulation.view import View, assess, sets_at_once
+from cvdist.simulation.view import DataView, assess, sets_at_once
 
 _STREAM = 1 << 42  # the inner splits' place in a replication's stream of splits
 
@@ -17,7 +17,7 @@ _STREAM = 1 << 42  # the inner splits' place in a replication's stream of splits
 class Procedure:
     """A `Fitter` of one candidate: run the inner scheme on the design rows, select, and refit on them."""
 
-    def __init__(self, outer: View, inner: Inner) -> None:
+    def __init__(self, outer: DataView, inner: Inner) -> None:
         self.outer, self.inner, self.fitter = outer, inner, outer.fitter
         self.y, self.groups = self.fitter.y, self.fitter.groups
         self.keys = np.array([derive(key, _STREAM) for key in outer.keys], np.uint64)
@@ -59,7 +59,9 @@ class Procedure:
             members, batch = self.outer.members, self.outer.batch
             for at in np.array_split(alike, -(-len(alike) // sets_at_once(members, splittings))):
                 keys = self.keys[owners[at]]
-                view = View(self.fitter, members, batch, splittings, n, owners[at], keys, rows[at, :n], False)
+                view = DataView(
+                    self.fitter, members, batch, splittings, n, owners[at], keys, rows[at, :n], False
+                )
                 estimate = np.ascontiguousarray(assess(view, splittings)[0].estimate)
                 selected[at] = select(estimate[:, None].copy(), estimate[:, None].copy(), estimate)[3][0]
         return selected.reshape(design.shape[:2])

@@ -12,7 +12,7 @@ from cvdist.models.protocol import Batch, Model, Scores, parts
 from cvdist.simulation.members import Members, Path
 from cvdist.simulation.nested import Procedure
 from cvdist.simulation.plain import FAILURES, FATAL, Replication
-from cvdist.simulation.view import View, assess, sets_at_once
+from cvdist.simulation.view import DataView, assess, sets_at_once
 
 Tracebacks = dict[tuple[int, int], str]  # by (splitting's position, replication)
 
@@ -75,8 +75,8 @@ def score_plainly(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
     return Scores(sheet.estimate, sheet.risk, sheet.risk_refit), sheet.tracebacks
 
 
-def view_of(fitter: Fitter, members: Members, batch: Batch) -> View:
-    view = View(
+def view_of(fitter: Fitter, members: Members, batch: Batch) -> DataView:
+    view = DataView(
         fitter, members, batch, batch.splittings, batch.n, np.arange(len(batch)), batch.keys("splits")
     )
     return replace(view, fitter=Procedure(view, batch.inner)) if batch.inner else view
@@ -125,7 +125,7 @@ def _fill(sheet: Sheet, fitter: Fitter, members: Members, batch: Batch) -> None:
         _note(sheet, batch, positions, error or whole_error or undefined)
 
 
-def _assess_into(sheet: Sheet, view: View, positions: list[int]) -> str:
+def _assess_into(sheet: Sheet, view: DataView, positions: list[int]) -> str:
     """Returns a traceback, if the splits of the one replication could not be made."""
     try:
         found = assess(view, [view.splittings[s] for s in positions])

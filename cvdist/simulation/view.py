@@ -31,7 +31,7 @@ class _Whole(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class DataView:
     """`DataSets` of n rows each. Data set v is the rows `rows[v]` of the fitter's replication `owners[v]`."""
 
     fitter: Fitter
@@ -51,7 +51,7 @@ class View:
     def has_row_losses(self) -> bool:
         return self.members.metric is None
 
-    def some(self, which: np.ndarray | slice) -> "View":
+    def some(self, which: np.ndarray | slice) -> "DataView":
         rows = None if self.rows is None else self.rows[which]
         return replace(self, owners=self.owners[which], keys=self.keys[which], rows=rows)
 
@@ -211,7 +211,7 @@ def sets_at_once(members: Members, splittings: Sequence[Splitting]) -> int:
     return max(_VALUES // (len(members.model.candidates) * each), 1)
 
 
-def assess(view: View, variants: Sequence[Splitting]) -> list[Assessment]:
+def assess(view: DataView, variants: Sequence[Splitting]) -> list[Assessment]:
     """Of splittings that share their fits. Data sets with other numbers of splits are assessed apart."""
     shared = variants[0].shared
     if not shared.follows_data or np.ptp(shapes := shared.shapes(view)) == 0:

@@ -15,7 +15,7 @@ FIRST_LOOK = 1000
 _RISK_OF_ERROR = 0.05
 
 
-class Verdict(NamedTuple):
+class Outlook(NamedTuple):
     factor: float  # how many times as many replications the rule needs, by today's errors
     obstacle: str = ""  # why no number of them would meet it
     doubt: str = ""  # why today's errors cannot be trusted
@@ -31,7 +31,7 @@ def next_look(count: int, cap: int) -> int:
 
 
 @np.errstate(all="ignore")
-def judge(part: Part, rule: Until, level: float) -> Verdict:
+def judge(part: Part, rule: Until, level: float) -> Outlook:
     name, count = rule.judged, part.count
     value, se, dominated, _ = part.values(name)
     if rule.optimum:
@@ -40,21 +40,21 @@ def judge(part: Part, rule: Until, level: float) -> Verdict:
                 at for at in _curves(part, is_trusted(count, part.failed)) if np.isfinite(value[at]).any()
             ]
         ):
-            return Verdict(math.inf, why_empty(name) if count.any() else "every replication fails.")
+            return Outlook(math.inf, why_empty(name) if count.any() else "every replication fails.")
         factors = [_unsettled(part, name, level, at) for at in curves]
         return max(factors, key=lambda each: (each.obstacle, each.doubt, each.factor))
     if not count.all():
         cell = part.cells[int(count.argmin())]
-        return Verdict(math.inf, f"every replication of {cell.scheme} at gamma = {cell.gamma} fails.")
+        return Outlook(math.inf, f"every replication of {cell.scheme} at gamma = {cell.gamma} fails.")
     if not (has_value := ~np.isnan(value) | dominated).any():
-        return Verdict(math.inf, why_empty(name))
+        return Outlook(math.inf, why_empty(name))
     target = rule.se or (rule.relative_se or 0) * np.abs(value)
     factor = np.where(se == 0, 0, np.nan_to_num((se / target) ** 2, nan=np.inf, posinf=np.inf))
     if rule.relative_se and ((value == 0) & (se > 0)).any():
-        return Verdict(
+        return Outlook(
             math.inf, f"{name} is 0 in a cell, so no error is a small share of it. Give se instead."
         )
-    return Verdict(
+    return Outlook(
         float(factor[has_value].max()), doubt=f"one replication dominates {name}" * bool(dominated.any())
     )
 
@@ -67,7 +67,7 @@ def _curves(part: Part, usable: np.ndarray) -> Iterator[np.ndarray]:
     return (np.array([*rows.values()]) for rows in curves.values())
 
 
-def _unsettled(part: Part, name: str, level: float, at: np.ndarray) -> Verdict:
+def _unsettled(part: Part, name: str, level: float, at: np.ndarray) -> Outlook:
     """Settled is where each ratio's lead over the best, at its upper confidence limit, is within the margin.
 
     Look k may err with chance 5%/(k(k + 1)), which adds up to 5% however many there are. It shares that
@@ -77,11 +77,11 @@ def _unsettled(part: Part, name: str, level: float, at: np.ndarray) -> Verdict:
 
     kind, (value, _, dominated, _) = statistic(name).kind, part.values(name)
     if math.isnan(ideal := ideal_cost(kind, part.best_risk)):
-        return Verdict(
+        return Outlook(
             math.inf, f"the margin of an optimum of {name} needs an ideal value, such as best_risk."
         )
     if not (at := at[~dominated[at] & np.isfinite(value[at])]).size:
-        return Verdict(math.inf, doubt=f"one replication dominates {name}")
+        return Outlook(math.inf, doubt=f"one replication dominates {name}")
     cost, groups = costs(kind, value[at], part.by_group(name)[at], level)
     best, look = cost.argmin(), 1 + (int((part.count + part.failed).max() - 1) // FIRST_LOOK).bit_length()
     t = -stdtrit(groups.shape[1] - 1, _RISK_OF_ERROR / (look * (look + 1)) / max(len(at) - 1, 1))
@@ -89,6 +89,6 @@ def _unsettled(part: Part, name: str, level: float, at: np.ndarray) -> Verdict:
         t * paired_error(groups, groups[best]),
         cost - cost[best] + NEAR_SHARE * abs(cost[best] - ideal),
     )
-    return Verdict(
+    return Outlook(
         float(np.nan_to_num(np.where(error == 0, 0, (error / room) ** 2), nan=np.inf, posinf=np.inf).max())
     )

@@ -20,7 +20,7 @@ import psutil
 
 from cvdist.errors import InputError, RunError
 from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
-from cvdist.store.backends.claims import Claim, job_name
+from cvdist.store.backends.claims import LeaseClaim, job_name
 
 HEARTBEAT_SECONDS = 5
 LIFETIME_SECONDS = 60
@@ -138,7 +138,7 @@ def _refusal(backend: Backend, other: Holder | Jobs) -> InputError:
     )
 
 
-def _live_holder(backend: Backend, claim: Claim, alive: Alive) -> Holder | Jobs | None:
+def _live_holder(backend: Backend, claim: LeaseClaim, alive: Alive) -> Holder | Jobs | None:
     if _is_void(claim):
         return None
     if claim.silence <= LIFETIME_SECONDS and not claim.is_resting:
@@ -147,7 +147,7 @@ def _live_holder(backend: Backend, claim: Claim, alive: Alive) -> Holder | Jobs 
     return jobs if jobs and (alive is None or alive(jobs)) else None
 
 
-def _still_beating(backend: Backend, claim: Claim) -> Holder | Jobs | None:
+def _still_beating(backend: Backend, claim: LeaseClaim) -> Holder | Jobs | None:
     """Watch a lapsed lease. Some file systems date a file by its writer's clock, which may be off."""
     if _is_void(claim) or claim.is_resting or claim.silence > _LARGEST_SKEW_SECONDS:
         return None
@@ -162,17 +162,17 @@ def _still_beating(backend: Backend, claim: Claim) -> Holder | Jobs | None:
     return None
 
 
-def _is_void(claim: Claim) -> bool:
+def _is_void(claim: LeaseClaim) -> bool:
     """Whether it is certain, without any clock, that nobody writes here under this claim."""
     return bool(claim.is_copy) or (not claim.owner.get("jobs") and _has_ended(claim.owner))
 
 
-def _named(backend: Backend, claim: Claim) -> Holder | Jobs:
+def _named(backend: Backend, claim: LeaseClaim) -> Holder | Jobs:
     process = Holder(claim.owner.get("host"), claim.owner.get("pid"))
     return process if process.host and not _has_ended(claim.owner) else _jobs(backend, claim) or process
 
 
-def _jobs(backend: Backend, claim: Claim) -> Jobs | None:
+def _jobs(backend: Backend, claim: LeaseClaim) -> Jobs | None:
     """Only a store that is surely the original owns jobs, for their owner may cancel them."""
     if not claim.owner.get("jobs") or claim.is_copy is not False:
         return None

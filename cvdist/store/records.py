@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cvdist.study.schema import Name, SweptKey, Until
+from cvdist.study.kinds import Name, SweptKey
+from cvdist.study.schema import Until
 from cvdist.study.values import canonical, exact, label
 
 FORMAT_VERSION = 2

@@ -15,7 +15,8 @@ from cvdist.paths import SCHEMA
 from cvdist.schemes.intervals import INTERVALS
 from cvdist.schemes.registry import SCHEMES
 from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
-from cvdist.study.schema import MAX_N, MAX_REPLICATIONS, Experiment, StudyFile, Until
+from cvdist.study.kinds import MAX_N, MAX_REPLICATIONS
+from cvdist.study.schema import Experiment, StudyFile, Until
 
 Schema = dict[str, Any]
 

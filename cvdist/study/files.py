@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from cvdist.errors import InputError
-from cvdist.study.schema import MAX_FILE_BYTES
+
+MAX_FILE_BYTES = 1_000_000
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

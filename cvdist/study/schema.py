@@ -1,18 +1,14 @@
-"""The keys of a study file, their defaults and their limits."""
+"""The keys of a study file, their defaults, and which go together."""
 
-import json
 import math
-import re
 from fractions import Fraction
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    JsonValue,
     StrictBool,
     ValidationInfo,
     field_validator,
@@ -20,104 +16,34 @@ from pydantic import (
 )
 
 from cvdist.errors import unknown
-from cvdist.fields import bare, one_of, whole_number
-from cvdist.models.registry import BUILT_IN
+from cvdist.fields import whole_number
 from cvdist.schemes.registry import SCHEMES, Method
-from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
-from cvdist.study.entries import Entry, checked, entry_of, misplaced, ratio
-from cvdist.study.values import canonical, distinct, exact, label, listed
-
-MAX_FILE_BYTES = 1_000_000
-MAX_N = MAX_CELLS = 1_000_000
-MAX_REPLICATIONS = 10**10
-
-# Dimensions, variables and columns of the store and the summary, which a swept key must not hide.
-TAKEN = re.compile(
-    r"experiment|scheme|n|gamma(_effective|_numerator|_denominator)?|replications?(_needed)?|failed|flags"
-    r"|selected|best|tied|near|candidates|n_test|folds|best_risk"
-    r"|(estimate|risk|risk_refit|mse(_variance|_bias|_cross|_refit)?|p_correct|p_not_over|p_selected_\d+)(_se)?"
+from cvdist.simulation.recipe import INNER_GAMMA
+from cvdist.study.entries import Entry, entry_of, misplaced
+from cvdist.study.kinds import (
+    MAX_N,
+    AsList,
+    BlockSize,
+    Engine,
+    Keep,
+    Level,
+    ModelName,
+    Name,
+    Positive,
+    Ratios,
+    Replications,
+    SchemeEntry,
+    Sizes,
+    SweptKey,
+    SweptValues,
+    Value,
 )
+from cvdist.study.values import canonical, distinct, exact
+
+MAX_CELLS = 1_000_000
 
 
-def _finite(value: Any) -> Any:
-    try:
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        raise ValueError(f"{value!r}: NaN and infinity are not allowed. Give a finite number.") from None
-    except TypeError:
-        raise ValueError(f"{value!r} is not a number, text, a list or a table. Put it in quotes.") from None
-    return value
-
-
-def _model(value: str) -> str:
-    if ":" in value:
-        return value.strip()
-    if value.strip().lower() not in BUILT_IN:
-        raise ValueError(f'{unknown("model", value, BUILT_IN)} Name your own as "file.py:Name".')
-    return value.strip().lower()
-
-
-def _swept_key(key: str) -> str:
-    if key != "candidates" and TAKEN.fullmatch(key.lower()):
-        raise ValueError(f"{key!r} is already a dimension or column, so it cannot be swept. Rename it.")
-    if not key.isidentifier() or key.startswith("__"):
-        raise ValueError(f"{key!r} cannot be the name of a parameter. Use letters, digits and _.")
-    return key
-
-
-def _swept_values(values: Any) -> list[Any] | dict[str, Any]:
-    """A table's keys are the labels of its values."""
-    if values == {}:
-        raise ValueError("the table is empty. Give at least one value.")
-    values = _finite(values if isinstance(values, dict) else distinct(listed(values)))
-    if len({label(value) for value in values}) < len({canonical(value) for value in values}):
-        raise ValueError("one value is given both with and without quotes. Keep one.")
-    return values
-
-
-def _positive(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < math.inf:
-        raise ValueError(f"{value!r} is not a number greater than 0.")
-    return value
-
-
-def _level(value: Any) -> float:
-    if type(value) is not float or not 0 < value < 1:
-        raise ValueError(
-            f"{value!r} is not between 0 and 1. It is the share of intervals that should cover, such as 0.95."
-        )
-    return value
-
-
-def _engine(value: Any) -> str:
-    engines = {"compiled": COMPILED, "scikitlearn": SCIKIT_LEARN, "sklearn": SCIKIT_LEARN}
-    if bare(value) not in engines:
-        raise ValueError(unknown("engine", value, [COMPILED, SCIKIT_LEARN]))
-    return engines[bare(value)]
-
-
-def _name(name: str) -> str:
-    if not re.fullmatch(r"[^\W_][\w .+=-]{0,99}", name) or name[-1] in " ." or name == "zarr.json":
-        raise ValueError(
-            f"{name!r} cannot name a folder of the store. Use up to 100 letters, digits, spaces "
-            "and . _ + = -, and start with a letter or digit."
-        )
-    return name
-
-
-_List = BeforeValidator(listed)
-_Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
-Value = Annotated[JsonValue, BeforeValidator(_finite)]
-Name = Annotated[str, AfterValidator(_name)]
-SweptKey = Annotated[str, AfterValidator(_swept_key)]
-Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
-BlockSize = Annotated[int, whole_number(1, 1 << 24)]
-Positive = Annotated[float, BeforeValidator(_positive)]
-SchemeEntry = Annotated[Any, BeforeValidator(checked)]
-Keep = Annotated[Literal["replications", "summary"], one_of("value", ("replications", "summary"))]
-
-
-class Table(BaseModel):
+class Keys(BaseModel):
     """A TOML table that refuses unknown keys, and suggests the nearest."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -137,7 +63,7 @@ class Table(BaseModel):
         return unknown("key", key, cls.model_fields)
 
 
-class Until(Table):
+class Until(Keys):
     """Write until = { statistic = "mse", se = 0.001 }, or with relative_se, or { optimum = "mse" }."""
 
     statistic: str | None = None
@@ -160,29 +86,27 @@ class Until(Table):
         return self.optimum or self.statistic or ""
 
 
-class Experiment(Table):
+class Experiment(Keys):
     """An experiment's keys go under a header such as [experiments.first]."""
 
-    model: Annotated[str, AfterValidator(_model)]
-    n: Annotated[list[Annotated[int, whole_number(2, MAX_N)]], _List, _Distinct]
+    model: ModelName
+    n: Sizes
     replications: Replications
-    gamma: Annotated[list[Annotated[str, BeforeValidator(ratio)]], _List, _Distinct] = [
-        str(Fraction(i, 10)) for i in range(1, 10)
-    ]
-    schemes: Annotated[list[SchemeEntry], _List, AfterValidator(distinct)] = ["holdout", "kfold"]
+    gamma: Ratios = [str(Fraction(i, 10)) for i in range(1, 10)]
+    schemes: Annotated[list[SchemeEntry], AsList, AfterValidator(distinct)] = ["holdout", "kfold"]
     permutations: Annotated[int, whole_number(1, 1_000_000)] = 100
     shuffle: StrictBool = False
     gap: Annotated[int, whole_number(0, MAX_N)] = 0
-    candidates: Annotated[list[Value], _List] | None = None
+    candidates: Annotated[list[Value], AsList] | None = None
     params: dict[str, Value] = {}
-    sweep: dict[SweptKey, Annotated[Any, BeforeValidator(_swept_values)]] = {}
+    sweep: dict[SweptKey, SweptValues] = {}
     keep: Keep = "replications"
     block_size: BlockSize | None = None
     inner: SchemeEntry | None = None
-    level: Annotated[float, BeforeValidator(_level)] = 0.95
+    level: Level = 0.95
     until: Until | None = None
     timeout: Positive | None = None
-    engine: Annotated[str, BeforeValidator(_engine)] | None = None
+    engine: Engine | None = None
 
     @classmethod
     def _unknown(cls, key: str) -> str:
@@ -267,7 +191,7 @@ class Experiment(Table):
         return math.prod(len(values) for values in self.swept.values())
 
 
-class StudyFile(Table):
+class StudyFile(Keys):
     """A study has `replications` and at least one table such as [experiments.first]."""
 
     seed: Annotated[int, whole_number(0, 2**64 - 1)] = 0

@@ -24,7 +24,7 @@ LOSS, EXCESS = 0, 1  # the rows of `scores`
 _SCALES, _SOLUTION, _STEP, _ROOTS, _INFLATION = range(5)  # the rows of `vectors`
 
 
-class Fits(NamedTuple):
+class RidgeFits(NamedTuple):
     candidates: int
     sizes: Any  # how many of the chain's columns each candidate has, rising
     kappa: float
@@ -42,7 +42,7 @@ class Fits(NamedTuple):
 
 
 @inner
-def fit_all_rows(window: Window, fits: Fits, total: Matrix) -> None:
+def fit_all_rows(window: Window, fits: RidgeFits, total: Matrix) -> None:
     """Prepare `downdate`."""
     q, roots = window.q, fits.vectors[_ROOTS]
     fits.vectors[_INFLATION][0] = _factor_design(fits, window.centre, q, q, total, total, fits.whole)
@@ -57,7 +57,7 @@ def fit_all_rows(window: Window, fits: Fits, total: Matrix) -> None:
 
 
 @inner
-def downdate(window: Window, fits: Fits, a: int, b: int, c: int, d: int) -> Lanes:
+def downdate(window: Window, fits: RidgeFits, a: int, b: int, c: int, d: int) -> Lanes:
     """Take rows c…d−1 out of the fit to all rows, and test on rows a…b−1 among them.
 
     With U those rows whitened, their residuals grow from e to r = (I − UU′)⁻¹e, and the whitened weights
@@ -88,7 +88,7 @@ def downdate(window: Window, fits: Fits, a: int, b: int, c: int, d: int) -> Lane
 
 
 @inner
-def _whiten_window(window: Window, fits: Fits) -> None:
+def _whiten_window(window: Window, fits: RidgeFits) -> None:
     q = window.q
     for i in range(window.state[STOP] - window.state[START]):
         row, out = window.rows[i], fits.whitened[i]
@@ -99,7 +99,7 @@ def _whiten_window(window: Window, fits: Fits) -> None:
 
 
 @inner
-def _excess_after_step(fits: Fits, candidate: int, q: int, first: int, count: int) -> Lanes:
+def _excess_after_step(fits: RidgeFits, candidate: int, q: int, first: int, count: int) -> Lanes:
     size, step, excess = fits.sizes[candidate], fits.vectors[_STEP], splat(0.0)
     _combine(fits.whitened, first, count, fits.vectors[_SOLUTION], size, step)
     for i in range(q):
@@ -118,7 +118,7 @@ def _combine(rows: Matrix, first: int, count: int, weights: Row, size: int, out:
 
 
 @inner
-def solve(window: Window, fits: Fits, design: Matrix, rows: int, source: Matrix, test: Matrix) -> Lanes:
+def solve(window: Window, fits: RidgeFits, design: Matrix, rows: int, source: Matrix, test: Matrix) -> Lanes:
     """Fit from the Gram matrix `design` of `rows` rows, which was computed from `source`, and test on `test`.
 
     Candidates with more columns than that are fitted to the rows themselves, which must be in `fits.few`.
@@ -155,7 +155,7 @@ def _cancellation(test: Matrix, delta: Row, q: int, loss: Lanes) -> Lanes:
 
 @inner
 def _factor_design(
-    fits: Fits, centre: Row, q: int, columns: int, design: Matrix, source: Matrix, out: Matrix
+    fits: RidgeFits, centre: Row, q: int, columns: int, design: Matrix, source: Matrix, out: Matrix
 ) -> Lanes:
     """(X′X + κI)δ = X′e − κ·centre. Its first k equations are those of the first k columns' fit."""
     kappa, scales = splat(fits.kappa), fits.vectors[_SCALES]
@@ -175,7 +175,7 @@ def _solve_design(factored: Matrix, centre: Row, size: int, q: int, delta: Row) 
 
 
 @inner
-def _solve_few(fits: Fits, centre: Row, rows: int, size: int, q: int, delta: Row) -> Lanes:
+def _solve_few(fits: RidgeFits, centre: Row, rows: int, size: int, q: int, delta: Row) -> Lanes:
     """ŵ = X′(XX′ + κI)⁻¹y, which at κ = 0 is the shortest of the exact fits."""
     system, scales, solution = fits.system, fits.vectors[_SCALES], fits.vectors[_SOLUTION]
     for i in range(rows):

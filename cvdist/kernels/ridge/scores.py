@@ -23,13 +23,13 @@ from cvdist.kernels.lanes import (
 )
 from cvdist.kernels.random import fill_permutation
 from cvdist.kernels.ridge.algebra import clear, subtract
-from cvdist.kernels.ridge.fits import EXCESS, LOSS, Fits, downdate, fit_all_rows, solve
+from cvdist.kernels.ridge.fits import EXCESS, LOSS, RidgeFits, downdate, fit_all_rows, solve
 from cvdist.kernels.ridge.rows import PAGE, RUN, Window, add_rows, fetch, reorder
 
 _TRUSTED_INFLATION = 1e7
 
 
-class Plan(NamedTuple):
+class SplitPlan(NamedTuple):
     """Splits as rows of s, inverted, a, b, c, d, like those of `SplitTable.contiguous`, in some row order."""
 
     splittings: int
@@ -59,7 +59,7 @@ class _Grams(NamedTuple):
 
 
 def sum_scores(
-    X: np.ndarray, y: np.ndarray, chain: Chain, kappa: float, plan: Plan, keys: np.ndarray
+    X: np.ndarray, y: np.ndarray, chain: Chain, kappa: float, plan: SplitPlan, keys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sums over the splits, and the splits that they leave out. X and y are float64, with any strides.
 
@@ -99,7 +99,7 @@ def _score_groups(
     source: Any,
     sizes: np.ndarray,
     kappa: float,
-    plan: Plan,
+    plan: SplitPlan,
     keys: np.ndarray,
     memory: Any,
     sums: np.ndarray,
@@ -109,7 +109,7 @@ def _score_groups(
     m, pages, orders, words = memory
     T, q = matrix(m, 0), offsets.size
     grams = _Grams(matrix(m, 1), matrix(m, 2), matrix(m, 3), matrix(m, 4))
-    fits = Fits(
+    fits = RidgeFits(
         sizes.size, pointer(sizes), kappa, T, matrix(m, 5), matrix(m, 6), matrix(m, 7), matrix(m, 8),
         matrix(m, 9), matrix(m, 10), matrix(m, 11), matrix(m, 12), matrix(m, 13), matrix(pages, 1),
     )  # fmt: skip
@@ -141,7 +141,7 @@ def _score_groups(
 
 @inner
 def _add_splits(
-    window: Window, fits: Fits, grams: _Grams, splits: np.ndarray, sums: Matrix, doubts: np.ndarray
+    window: Window, fits: RidgeFits, grams: _Grams, splits: np.ndarray, sums: Matrix, doubts: np.ndarray
 ) -> None:
     """Splits of one row order. Where a range extends the last one, its sum of products goes on from there."""
     n, q, anchor, reached = window.n, window.q, -1, -1
@@ -168,7 +168,7 @@ def _add_splits(
 
 @inner
 def _solve_split(
-    window: Window, fits: Fits, grams: _Grams, inverted: int, a: int, b: int, c: int, d: int
+    window: Window, fits: RidgeFits, grams: _Grams, inverted: int, a: int, b: int, c: int, d: int
 ) -> Lanes:
     n, q = window.n, window.q
     subtract(grams.total, grams.near, q + 1, grams.far)

@@ -24,7 +24,7 @@ _STARTS, _START_ROWS = 32, 10_000
 _FINALISTS, _LARGE_ROWS, _LARGE_SAMPLES = 3, 100_000, 20
 
 
-class Fitted(NamedTuple):
+class Trained(NamedTuple):
     lags: int
     weights: np.ndarray
 
@@ -73,11 +73,11 @@ class Henon:
         rows = _draw(rng, n, self._lags, self._sigma)
         return rows[:, 1:], rows[:, 0]
 
-    def fit(self, X: np.ndarray, y: np.ndarray, candidate: int, rng: np.random.Generator) -> Fitted:
+    def fit(self, X: np.ndarray, y: np.ndarray, candidate: int, rng: np.random.Generator) -> Trained:
         start = network.starting_weights(rng, candidate, self.hidden)
-        return Fitted(candidate, network.train(X[:, :candidate], y, start, self.decay))
+        return Trained(candidate, network.train(X[:, :candidate], y, start, self.decay))
 
-    def loss(self, fitted: Fitted, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def loss(self, fitted: Trained, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (y - network.predict(fitted.weights, X[:, : fitted.lags])) ** 2
 
     def best_risk(self, candidate: int) -> float:

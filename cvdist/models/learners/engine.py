@@ -51,7 +51,7 @@ class Compilable:
         """Why scikit-learn must do the work, as a few replications show. Empty where the engines agree."""
         if not getattr(self, "_learners", None):
             return ""
-        drawn = as_sample(self.sample(streams.generator(batch.keys("data")[0]), batch.n))  # type: ignore[attr-defined]
+        drawn = self._one_sample(streams.generator(batch.keys("data")[0]), batch.n)
         if np.ndim(drawn.y) != 1:
             return "scikit-learn does the work, since the compiled kernels fit one target, and y has columns."
         if hasattr(drawn.X, "iloc") and (SCIKIT_LEARN in self.engines or np.asarray(drawn.X).dtype == object):
@@ -59,8 +59,11 @@ class Compilable:
         return doubt(self._estimator_fitter(batch), self.candidates, self.engines.index(COMPILED))
 
     def values_a_replication(self, n: int) -> int:
-        p = np.shape(as_sample(self.sample(np.random.default_rng(0), n)).X)[1]  # type: ignore[attr-defined]
+        p = np.shape(self._one_sample(np.random.default_rng(0), n).X)[1]
         return 2 * packed_values(n, p) + self._probe_values(p)
+
+    def _one_sample(self, rng: np.random.Generator, n: int) -> Sample:
+        return as_sample(self.sample(rng, n))  # type: ignore[attr-defined]
 
     def _is_unchanged(self) -> bool:
         """Whether fits and losses are cvdist's own. A user's `risk` needs scikit-learn's fitted objects."""
@@ -73,7 +76,7 @@ class Compilable:
         return EstimatorFitter(self, batch, self._draw_batch(batch))
 
     def _draw_batch(self, batch: Batch) -> Drawn:
-        drawn = [as_sample(self.sample(streams.generator(key), batch.n)) for key in batch.keys("data")]  # type: ignore[attr-defined]
+        drawn = [self._one_sample(streams.generator(key), batch.n) for key in batch.keys("data")]
 
         def stacked(name: str) -> np.ndarray:
             return batch.shuffled(np.stack([np.asarray(getattr(each, name)) for each in drawn]))

@@ -74,7 +74,7 @@ class Sets(NamedTuple):
 
     def lists(self) -> np.ndarray:
         """Room for a kernel to list each lane's rows and their weights."""
-        return np.zeros((2 * WIDTH + 2, self.data.shape[1] + 2 * WIDTH), np.int64)
+        return np.zeros((2 * WIDTH + 2, self.data.shape[1] + 3 * WIDTH), np.int64)
 
     def linear(self, weights: np.ndarray) -> np.ndarray:
         """Each set's own functions (set, …, input and intercept) at its rows: (set, …, row)."""

@@ -67,7 +67,7 @@ class SubsetFitter:
 
 
 @dataclass(frozen=True)
-class Subsets:
+class SubsetRidge:
     """A setting is the columns. With `ones`, column 0 is a constant, and the inputs follow it."""
 
     kappa: float

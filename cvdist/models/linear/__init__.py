@@ -22,15 +22,14 @@ from cvdist.models.learners.outputs import mean_absolute
 from cvdist.models.learners.probes import Probe, rows_of
 from cvdist.models.learners.recognition import is_linear
 from cvdist.models.learners.sets import packed_values
-from cvdist.models.learners.subsets import SubsetFitter, Subsets
+from cvdist.models.learners.subsets import SubsetFitter, SubsetRidge
 from cvdist.models.linear.candidates import Subset, expand, subset_of
-from cvdist.models.linear.process import Process
+from cvdist.models.linear.process import Process, checked_grouping, checked_weights, with_ones
 from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
-from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
+from cvdist.models.ridge import fit_ridge, score_ridge
 from cvdist.tables.columns import Column
 from cvdist.tables.dataset import Reading, read_table
 
-_MAX_INPUTS = 1000
 _BATCH_VALUES = 1 << 22
 
 
@@ -123,14 +122,14 @@ class Linear(Compilable):
         self.design = None if path is None else read_table(path, reading)
         self.data_digest = self.design.digest if self.design else None
         self.notes = list(self.design.notes) if self.design else []
-        self.weights = _weights(weights, self.design.inputs if self.design else None)
+        self.weights = checked_weights(weights, self.design.inputs if self.design else None)
         self.names = self.design.inputs if self.design else [f"x{j + 1}" for j in range(len(self.weights))]
         self.intercept = None if intercept is None else number("intercept", intercept)
         self.sigma, self.kappa = positive("sigma", sigma), positive("kappa", kappa, or_zero=True)
         self.correlation = number("correlation", correlation)
         if abs(self.correlation) >= 1 or (self.design and self.correlation):
             raise InputError("correlation must be between −1 and 1, and left out with a fixed design.")
-        self.group_size, self.group_share = _grouping(group_size, group_share)
+        self.group_size, self.group_share = checked_grouping(group_size, group_share)
         self.risk_rows = whole("risk_rows", risk_rows, 1, 10**7)
         self.candidates = expand(self.names, [len(self.weights)] if candidates is None else candidates)
         others = [each for each in self.candidates if not isinstance(each, Subset)]
@@ -143,7 +142,7 @@ class Linear(Compilable):
         self.metric = metric_of(self.loss_name, self.labeller.classes)
         shape = self.weights, self.intercept or 0.0, self.sigma, self.correlation
         self.process = Process(*shape, self.group_size, self.group_share, self.design, self.classifies)
-        self.quadratic = self._quadratic()
+        self.quadratic = self.process.quadratic(fits_intercept=self.intercept is not None)
         self._gaussian = Gaussian(*shape)
         self._rows_are_set = not isinstance(risk_rows, _Unset)
         self._declare_optional_members()
@@ -179,7 +178,9 @@ class Linear(Compilable):
 
     def sample(self, rng: np.random.Generator, n: int) -> Sample | tuple[Any, ...]:
         X, y = (each[0] for each in self.process.data(rng.standard_normal((1, self._draws(n))), n))
-        X, fresh = X.copy(), self._fresh(rng) if self.draws_risk_rows else None
+        X, fresh = X.copy(), None
+        if self.draws_risk_rows:
+            fresh = self.process.fresh(rng, self.risk_rows, with_targets=callable(self.loss_name))
         if self.group_size:
             return Sample(X, y, groups=np.arange(n) // self.group_size, context=fresh)
         return (X, y) if fresh is None else (X, y, fresh)
@@ -213,7 +214,7 @@ class Linear(Compilable):
         X = np.array(self.design.X if self.design else fresh)  # a copy, since a pipeline may work in place
         if isinstance(self.metric, ClassMetric):
             return float(
-                self.metric.weighted(self._chances(X), self.metric.predict(fitted, X), not self.design)
+                self.metric.weighted(self.process.chances(X), self.metric.predict(fitted, X), not self.design)
             )
         return float(np.mean(self._expected_losses(fitted, X)))
 
@@ -230,20 +231,9 @@ class Linear(Compilable):
             pieces = list(np.array_split(fresh, count))
         return float(np.var([self.risk(fitted, each) for each in pieces]) / max(count - 1, 1))
 
-    def _fresh(self, rng: np.random.Generator) -> Any:
-        """Inputs for the risk; for a user's loss, with their targets."""
-        if self.design:
-            X = np.tile(self.design.X, (-(-self.risk_rows // len(self.design.X)), 1))
-        else:
-            X = self.process.correlated(rng.standard_normal((self.risk_rows, len(self.weights))))
-        return (X, self.process.targets(X, rng.standard_normal(len(X)))) if callable(self.loss_name) else X
-
-    def _chances(self, X: np.ndarray) -> np.ndarray:
-        return ndtr(np.array([[-1], [1]]) * self.process.mean(X) / self.sigma)
-
     def _expected_losses(self, fitted: Any, X: np.ndarray) -> np.ndarray:
         if self.classifies:
-            return np.sum(self._chances(X) * self.loss(fitted, X, np.array([[0], [1]])), axis=0)
+            return np.sum(self.process.chances(X) * self.loss(fitted, X, np.array([[0], [1]])), axis=0)
         mean = self.process.mean(X)
         bias = self._predict(fitted, X) - mean
         return self.sigma**2 + bias**2 if self.loss_name == "squared" else mean_absolute(bias, self.sigma)
@@ -296,7 +286,7 @@ class Linear(Compilable):
 
     def _recognized(self, candidate: Any) -> tuple[Learner, Any] | None:
         if isinstance(candidate, Subset):
-            return Subsets(self.kappa, self.intercept is not None), self._columns(candidate)
+            return SubsetRidge(self.kappa, self.intercept is not None), self._columns(candidate)
         return super()._recognized(candidate)
 
     def _exact_risks(self, fitted: Fitted) -> np.ndarray | None:
@@ -326,38 +316,7 @@ class Linear(Compilable):
         return self._with_ones(X) @ fitted if is_subset else predictions(fitted, X)
 
     def _with_ones(self, X: np.ndarray) -> np.ndarray:
-        return X if self.intercept is None else np.concatenate((np.ones_like(X[..., :1]), X), axis=-1)
+        return X if self.intercept is None else with_ones(X)
 
     def _columns(self, subset: Subset) -> tuple[int, ...]:
         return subset.inputs if self.intercept is None else (0, *(j + 1 for j in subset.inputs))
-
-    def _quadratic(self) -> Quadratic:
-        """G(ŵ) = σ² + (ŵ − w)′ E[xx′] (ŵ − w)."""
-        centre = self.weights if self.intercept is None else np.r_[self.intercept, self.weights]
-        if self.design:
-            X = self._with_ones(self.design.X)
-            return Quadratic(self.sigma**2, centre, X.T @ X / len(X))
-        lags, moments = np.arange(p := len(self.weights)), np.eye(len(centre))
-        moments[-p:, -p:] = self.correlation ** np.abs(lags[:, None] - lags)
-        return Quadratic(self.sigma**2, centre, moments)
-
-
-def _weights(weights: Sequence[float] | None, columns: Sequence[str] | None) -> np.ndarray:
-    if weights is None:
-        return np.ones(len(columns) if columns else 3)
-    if not isinstance(weights, list | tuple | np.ndarray) or not 0 < len(weights) <= _MAX_INPUTS:
-        raise InputError(f"weights must be a list of 1 to {_MAX_INPUTS:,} numbers, one for each input.")
-    if columns and len(weights) != len(columns):
-        raise InputError(
-            f"there are {len(weights)} weights for the {len(columns)} inputs {', '.join(columns)}. "
-            "Give one for each, and a constant term as intercept."
-        )
-    return np.array([number("each weight", weight) for weight in weights])
-
-
-def _grouping(size: int | None, share: float) -> tuple[int | None, float]:
-    if not 0 <= (share := number("group_share", share)) <= 1:
-        raise InputError(f"group_share must be from 0 to 1, not {share:g}. It is a share of the variance.")
-    if size is None and share:
-        raise InputError("group_share needs group_size, the number of rows in a group.")
-    return None if size is None else whole("group_size", size, 1, 10**9), share

@@ -1,10 +1,18 @@
-"""How `linear` makes its data of standard normal draws."""
+"""How `linear` makes its data of standard normal draws, and what follows from that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
+from cvdist.errors import InputError
+from cvdist.models.checks import number, whole
+from cvdist.models.ridge import Quadratic
 from cvdist.tables.dataset import Dataset
+
+_MAX_INPUTS = 1000
 
 
 @dataclass(frozen=True)
@@ -60,3 +68,50 @@ class Process:
         for j in np.flatnonzero(self.weights):
             mean += self.weights[j] * X[..., j]
         return mean
+
+    def chances(self, X: np.ndarray) -> np.ndarray:
+        """Of each class, by (class, row)."""
+        return ndtr(np.array([[-1], [1]]) * self.mean(X) / self.sigma)
+
+    def fresh(self, rng: np.random.Generator, rows: int, with_targets: bool) -> Any:
+        """Inputs for a risk, or inputs and targets. A fixed design is repeated whole."""
+        if self.design:
+            X = np.tile(self.design.X, (-(-rows // len(self.design.X)), 1))
+        else:
+            X = self.correlated(rng.standard_normal((rows, len(self.weights))))
+        return (X, self.targets(X, rng.standard_normal(len(X)))) if with_targets else X
+
+    def quadratic(self, fits_intercept: bool) -> Quadratic:
+        """G(ŵ) = σ² + (ŵ − w)′ E[xx′] (ŵ − w)."""
+        centre = np.r_[self.intercept, self.weights] if fits_intercept else self.weights
+        if self.design:
+            X = with_ones(self.design.X) if fits_intercept else self.design.X
+            return Quadratic(self.sigma**2, centre, X.T @ X / len(X))
+        lags, moments = np.arange(p := len(self.weights)), np.eye(len(centre))
+        moments[-p:, -p:] = self.correlation ** np.abs(lags[:, None] - lags)
+        return Quadratic(self.sigma**2, centre, moments)
+
+
+def with_ones(X: np.ndarray) -> np.ndarray:
+    return np.concatenate((np.ones_like(X[..., :1]), X), axis=-1)
+
+
+def checked_weights(weights: Sequence[float] | None, columns: Sequence[str] | None) -> np.ndarray:
+    if weights is None:
+        return np.ones(len(columns) if columns else 3)
+    if not isinstance(weights, list | tuple | np.ndarray) or not 0 < len(weights) <= _MAX_INPUTS:
+        raise InputError(f"weights must be a list of 1 to {_MAX_INPUTS:,} numbers, one for each input.")
+    if columns and len(weights) != len(columns):
+        raise InputError(
+            f"there are {len(weights)} weights for the {len(columns)} inputs {', '.join(columns)}. "
+            "Give one for each, and a constant term as intercept."
+        )
+    return np.array([number("each weight", weight) for weight in weights])
+
+
+def checked_grouping(size: int | None, share: float) -> tuple[int | None, float]:
+    if not 0 <= (share := number("group_share", share)) <= 1:
+        raise InputError(f"group_share must be from 0 to 1, not {share:g}. It is a share of the variance.")
+    if size is None and share:
+        raise InputError("group_share needs group_size, the number of rows in a group.")
+    return None if size is None else whole("group_size", size, 1, 10**9), share

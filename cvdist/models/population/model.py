@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvdist import streams
-from cvdist.errors import InputError, counted, unknown
+from cvdist.errors import InputError
 from cvdist.losses import (
     ClassMetric,
     Loss,
-    asks_for_classes,
     loss_named,
     losses,
     metric_of,
@@ -26,16 +25,14 @@ from cvdist.models.learners.probes import Probe
 from cvdist.models.learners.ridge import Ridge
 from cvdist.models.population import learner
 from cvdist.models.population.pool import pool_of
+from cvdist.models.population.suitability import MAX_ROWS, check_size, holds_classes
 from cvdist.models.protocol import RISK_ROWS, Batch, Sample, Scores, joined, parts
-from cvdist.tables.dataset import Dataset, Reading, read_table, source_of
+from cvdist.tables.dataset import Reading, read_table, source_of
 
-MIN_ROWS, MAX_ROWS, MAX_INPUTS = 20, 100_000, 500
-MIN_GROUPS = 5
 OWN_ERROR = (
     "Each ± is the simulation's own. It leaves out how far this population is from the source of the table's "
     "rows, which is often far more: sweep `half`, or see `cvdist advise --rows`."
 )
-_TASKS = ("regression", "classification")
 _STACK_VALUES = 1 << 19
 
 
@@ -143,12 +140,12 @@ class Population(Compilable):
         reading = Reading(target, inputs, ignore, categorical, "median", encoding, decimal, MAX_ROWS)
         reading = replace(reading, groups=groups, sheet=sheet, missing_values=missing_values)
         data = read_table(source_of(path, data, target), reading)
-        _check_size(data)
+        check_size(data)
         self.is_built_in = all(isinstance(each, int | float) for each in candidates)
         self.candidates: list[Any]
         if self.is_built_in:
             self.candidates = [Penalty(positive("a penalty", each)) for each in candidates]
-            classifies, why = _classifies(data, task, loss)
+            classifies, why = holds_classes(data, task, loss)
             self.loss_name = loss_named(loss, classifies)
             if needs_probabilities(self.loss_name):
                 raise InputError(
@@ -159,7 +156,7 @@ class Population(Compilable):
             self.candidates = estimators.expand(candidates)
             classifies, why = estimators.classifies(self.candidates), []
             self.loss_name = estimators.checked_loss(self.candidates, loss)
-            if task is not None and classifies != _classifies(data, task, loss)[0]:
+            if task is not None and classifies != holds_classes(data, task, loss)[0]:
                 raise InputError(f"{self.candidates[0]} does not suit {task}. Change one, or leave task out.")
         self.data = data.as_classes() if classifies else data.as_numbers()
         self.data_digest, self.pool = self.data.digest, pool_of(self.data, whole("half", half, 0, 1000))
@@ -273,42 +270,3 @@ class Population(Compilable):
 def _fingerprint(X: np.ndarray, y: np.ndarray) -> int:
     """The same for any order of the rows. It tells all n rows from a resample of n."""
     return sum(int(np.ascontiguousarray(each, float).view(np.uint64).sum()) for each in (X, y))
-
-
-def _check_size(data: Dataset) -> None:
-    rows, inputs = data.X.shape
-    if rows < MIN_ROWS:
-        raise InputError(
-            f"{data.file} has {rows} usable rows, too few to tell signal from noise: it takes {MIN_ROWS}. "
-            "With so few, use leave-one-out, and take any estimate of the error as rough."
-        )
-    if data.groups is not None and (count := data.groups.max() + 1) < MIN_GROUPS:
-        raise InputError(
-            f"{data.file} has {counted(count, 'group')}, too few to show how groups vary: it takes "
-            f"{MIN_GROUPS}. Leave out one group at a time, and take any estimate of the error as rough."
-        )
-    if inputs >= rows or inputs > MAX_INPUTS:
-        reason = (
-            f"only {rows:,} rows, too few to show how they vary"
-            if inputs >= rows
-            else f"the limit is {MAX_INPUTS}"
-        )
-        raise InputError(f"{data.file} has {inputs:,} inputs and {reason}. Name fewer in the inputs option.")
-
-
-def _classifies(data: Dataset, task: str | None, loss: Loss | None) -> tuple[bool, list[str]]:
-    """Whether the target holds classes, and a note where that had to be judged."""
-    if task is not None:
-        if task not in _TASKS:
-            raise InputError(unknown("task", task, _TASKS))
-        return task == "classification", []
-    if (asked := asks_for_classes(loss)) is not None or data.target.categories:
-        return bool(data.target.categories or asked), []
-    values = np.unique(data.y)
-    if len(values) > 2 and (len(values) > 10 or np.any(values % 1)):
-        return False, []
-    listed = ", ".join(f"{value:g}" for value in values)
-    return True, [
-        f"Took the values {listed} of {data.target.name!r} as classes. "
-        'If not, set task (--task) to "regression".'
-    ]

@@ -11,9 +11,9 @@ from cvdist.errors import InputError
 from cvdist.fields import one_of, whole_number
 from cvdist.paths import resolved
 from cvdist.runner.batch.schedulers import SCHEDULERS
-from cvdist.runner.batch.schedulers.base import Arrays, Request, Scheduler
+from cvdist.runner.batch.schedulers.base import Arrays, Resources, Scheduler
 from cvdist.study.files import read_toml, validate
-from cvdist.study.schema import Table
+from cvdist.study.schema import Keys
 
 ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -74,7 +74,7 @@ def _directives(value: Any) -> list[str]:
 Name = Annotated[str | None, BeforeValidator(_name)]
 
 
-class Profile(Table):
+class Profile(Keys):
     """A profile has the keys scheduler, jobs, cores, memory and walltime."""
 
     scheduler: Annotated[str, one_of("scheduler", SCHEDULERS)]
@@ -106,8 +106,8 @@ class Profile(Table):
         return self.kind.arrays
 
     @property
-    def request(self) -> Request:
-        return Request(self.cores, self.memory, self.walltime, self.account, self.directives)
+    def request(self) -> Resources:
+        return Resources(self.cores, self.memory, self.walltime, self.account, self.directives)
 
     @property
     def working_seconds(self) -> float:

@@ -20,7 +20,7 @@ from cvdist.statistics.definitions import STATISTICS
 from cvdist.store.manifest import library_versions
 from cvdist.store.records import CellSet, Facts, Layout, SeriesRecord, Truth, point_key
 from cvdist.store.series import series_of
-from cvdist.study.schema import TAKEN, Name
+from cvdist.study.kinds import TAKEN, Name
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from cvdist.paths import resolved
 from cvdist.store.backends.bucket import Bucket
-from cvdist.store.backends.claims import Claim
+from cvdist.store.backends.claims import LeaseClaim
 from cvdist.store.backends.local import Folder
 
 
@@ -30,7 +30,7 @@ class Backend(Protocol):
     def free_bytes(self) -> float:
         """How much more can be written."""
 
-    def claims(self) -> Sequence[Claim]:
+    def claims(self) -> Sequence[LeaseClaim]:
         """The leases that stand, live or dead: as a rule one or none."""
 
     def claim(self, token: str, owner: dict[str, Any]) -> bool:

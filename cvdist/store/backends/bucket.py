@@ -20,8 +20,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from cvdist.errors import InputError, RunError
-from cvdist.store.backends.claims import Claim, amended, job_name, lost, silence_since
-from cvdist.store.backends.s3 import Conflict, Failure, client_for, endpoint, request
+from cvdist.store.backends.claims import LeaseClaim, amended, job_name, lost, silence_since
+from cvdist.store.backends.s3 import Conflict, RequestFailed, client_for, endpoint, request
 
 OUTAGE_SECONDS = 600  # how long a run waits for its server
 BRIEF_SECONDS = 3  # and how long anything else does
@@ -65,7 +65,7 @@ class Bucket:
         client = client_for(self.bucket, self.prefix)
         try:
             return request(lambda: action(client), OUTAGE_SECONDS if self.is_patient else BRIEF_SECONDS)
-        except Failure as failure:
+        except RequestFailed as failure:
             if self.is_patient:
                 raise RunError(
                     f"{self}: {failure}. Finished blocks are kept: run the same command again."
@@ -90,7 +90,7 @@ class Bucket:
     def free_bytes(self) -> float:
         return math.inf
 
-    def claims(self) -> Sequence[Claim]:
+    def claims(self) -> Sequence[LeaseClaim]:
         lease = self.read_lease()
         if not (token := lease.content.get("token")):
             return []
@@ -101,7 +101,7 @@ class Bucket:
         is_copy = lease.content.get("url") != place["url"] or (False if is_here else None)
         silence = silence_since(stamp, lambda: self._clock(token))
         is_resting = bool(lease.content.get("resting")) and beat is None
-        return [Claim(token, lease.content["owner"], stamp, silence, is_copy, is_resting)]
+        return [LeaseClaim(token, lease.content["owner"], stamp, silence, is_copy, is_resting)]
 
     def claim(self, token: str, owner: dict[str, Any]) -> bool:
         self._check_conditions(f"_ledger/probe-{token}")

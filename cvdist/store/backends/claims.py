@@ -11,7 +11,7 @@ _RECENT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Claim:
+class LeaseClaim:
     token: str
     owner: dict[str, Any] = field(default_factory=dict)  # empty where it cannot be read
     stamp: float = 0.0  # the time of the last heartbeat, by the store's clock

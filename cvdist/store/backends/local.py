@@ -24,7 +24,7 @@ from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.paths import nearest_existing
-from cvdist.store.backends.claims import Claim, amended, job_name, lost, silence_since, unwritable
+from cvdist.store.backends.claims import LeaseClaim, amended, job_name, lost, silence_since, unwritable
 from cvdist.store.backends.disk import make_folder, patiently, read_dated, sync_folder, write_synced
 
 _SLOT = "_ledger/lease"
@@ -62,13 +62,13 @@ class Folder:
     def free_bytes(self) -> float:
         return shutil.disk_usage(nearest_existing(self.local)).free
 
-    def claims(self) -> Sequence[Claim]:
+    def claims(self) -> Sequence[LeaseClaim]:
         try:
             return [_read_claim(self.local / _SLOT / token) for token in _names(self.local / _SLOT)]
         except OSError as error:
             if error.errno != errno.ESTALE:
                 raise
-            return [Claim("")]  # what cannot be read may well be alive
+            return [LeaseClaim("")]  # what cannot be read may well be alive
 
     def claim(self, token: str, owner: dict[str, Any]) -> bool:
         slot = self.local / _SLOT
@@ -210,17 +210,19 @@ class FolderWriter:
             raise unwritable(self.backend, error.strerror) from None
 
 
-def _read_claim(folder: Path) -> Claim:
+def _read_claim(folder: Path) -> LeaseClaim:
     try:
         content, stamp = patiently(read_dated, folder / _OWNER)
     except _MISSING:
-        return Claim(folder.name, silence=float("inf"))
+        return LeaseClaim(folder.name, silence=float("inf"))
     try:
         owner = dict(json.loads(content)) if re.fullmatch("[0-9a-f]{32}", folder.name) else {}
     except (ValueError, TypeError):
         owner = {}
     silence = silence_since(stamp, lambda: _clock(folder))
-    return Claim(folder.name, owner, stamp, silence, _is_copy(folder), (folder / _resting(stamp)).exists())
+    return LeaseClaim(
+        folder.name, owner, stamp, silence, _is_copy(folder), (folder / _resting(stamp)).exists()
+    )
 
 
 def _noted(note: Path) -> str:

@@ -36,7 +36,7 @@ class Conflict(Exception):
     """The condition of a write did not hold."""
 
 
-class Failure(Exception):
+class RequestFailed(Exception):
     """A request that failed for good, in words that are safe to show."""
 
 
@@ -111,7 +111,7 @@ def request(action: Callable[[], T], patience: float) -> T | None:
             cause = _found(r"(?i)(connection refused|dns error|certificate|timed ?out|redirect)", error)
         is_passing = status in (0, 408, 429, 500, 502, 503, 504) or code in _PASSING
         if not is_passing or time.monotonic() + pause > deadline:
-            raise Failure(_explained(status, code, cause))
+            raise RequestFailed(_explained(status, code, cause))
         time.sleep(pause)
         pause = min(2 * pause, 3)
 

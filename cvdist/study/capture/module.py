@@ -42,7 +42,7 @@ class Module(NamedTuple):
     @classmethod
     def of(cls, value: Any, others: dict[str, Any]) -> "Module":
         """It has the others too, under their names."""
-        writer = Writer()
+        writer = ModuleWriter()
         try:
             name = expression = writer.text(value)
             writer.later += sorted(others.items(), key=lambda item: item[0])
@@ -59,7 +59,7 @@ class Module(NamedTuple):
         return cls(name, expression, text, writer.given, frozenset(writer.defined))
 
 
-class Writer:
+class ModuleWriter:
     def __init__(self) -> None:
         self.imports, self.statements = set[str](), list[str]()
         self.given: dict[str, bytes] = {}

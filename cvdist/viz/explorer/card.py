@@ -9,7 +9,7 @@ from cvdist.statistics.export import with_error
 from cvdist.viz import words
 from cvdist.viz.explorer import replications
 from cvdist.viz.explorer.follower import Follower
-from cvdist.viz.plots.slices import annotated, coordinates, dimensions_of
+from cvdist.viz.plots.rows import annotated, coordinates, dimensions_of
 from cvdist.viz.view import markup
 from cvdist.viz.view.canvas import Canvas
 from cvdist.viz.view.choices import Choices

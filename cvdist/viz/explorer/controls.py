@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cvdist.viz import words
-from cvdist.viz.plots.slices import is_labels
+from cvdist.viz.plots.rows import is_labels
 from cvdist.viz.view.choices import Choices
 from cvdist.viz.view.tabs import TABS
 from cvdist.viz.view.view import NONE, SWITCHES

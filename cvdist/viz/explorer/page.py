@@ -16,7 +16,7 @@ from cvdist.viz.explorer.card import Card
 from cvdist.viz.explorer.follower import Follower
 from cvdist.viz.plots.backends import draw
 from cvdist.viz.plots.files import FORMATS, figure_bytes
-from cvdist.viz.plots.slices import dimensions_of
+from cvdist.viz.plots.rows import dimensions_of
 from cvdist.viz.view import markup
 from cvdist.viz.view.canvas import Canvas
 from cvdist.viz.view.choices import Choices

@@ -23,6 +23,7 @@ from cvdist.errors import InputError, unknown
 from cvdist.statistics.summary import Summary
 from cvdist.viz.plots.backends import Backend, draw
 from cvdist.viz.plots.files import figure, save_figure
+from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes.curves import (
     curve_scenes,
     mse_scenes,
@@ -32,7 +33,7 @@ from cvdist.viz.plots.scenes.curves import (
 )
 from cvdist.viz.plots.scenes.maps import map_scenes
 from cvdist.viz.plots.scenes.methods import coverage_scenes, method_scenes
-from cvdist.viz.plots.slices import Names, Request, Where
+from cvdist.viz.plots.slices import Names, Where
 
 __all__ = [
     "coverage",
@@ -71,7 +72,8 @@ def curves(
         raise InputError(unknown("kind of errors", errors, ["band", "bars"]))
     style: dict[str, Any] = {"errors": errors, "excess": excess, "logx": logx, "logy": logy}
     return draw(
-        curve_scenes(Request(summary, statistic, experiment, where, x, by=by, facet=facet, **style)), backend
+        curve_scenes(PlotRequest(summary, statistic, experiment, where, x, by=by, facet=facet, **style)),
+        backend,
     )
 
 
@@ -88,7 +90,7 @@ def optima(
     backend: Backend = "bokeh",
 ) -> Any:
     """The best γ against a dimension. A bar spans the ratios tied with it, and a band those near it."""
-    request = Request(summary, statistic, experiment, where, x, by=by, facet=facet, logx=logx)
+    request = PlotRequest(summary, statistic, experiment, where, x, by=by, facet=facet, logx=logx)
     return draw(optimum_scenes(request), backend)
 
 
@@ -109,7 +111,7 @@ def optimum_map(
 
     `relative` colours each cell by its distance from the best γ's value, on a logarithmic scale.
     """
-    request = Request(
+    request = PlotRequest(
         summary, statistic, experiment, where, x, y, excess=excess, relative=relative, logy=logz
     )
     return draw(map_scenes(request), backend)
@@ -131,7 +133,9 @@ def methods(
     by default the best. Other dimensions that `where` leaves open get rows too. Of over 16 rows, only each
     curve's best ratio is shown, unless `where` has `"gamma": "all"`.
     """
-    return draw(method_scenes(Request(summary, statistic, experiment, where, y=y, versus=versus)), backend)
+    return draw(
+        method_scenes(PlotRequest(summary, statistic, experiment, where, y=y, versus=versus)), backend
+    )
 
 
 def coverage(
@@ -145,7 +149,7 @@ def coverage(
     """A row for each interval: its coverage against its level, its misses on each side, and its width."""
     if statistic not in ("coverage", "coverage_risk"):
         raise InputError(unknown("kind of coverage", statistic, ["coverage", "coverage_risk"]))
-    return draw(coverage_scenes(Request(summary, statistic, experiment, where, y="scheme")), backend)
+    return draw(coverage_scenes(PlotRequest(summary, statistic, experiment, where, y="scheme")), backend)
 
 
 def mse_terms(
@@ -158,7 +162,7 @@ def mse_terms(
     backend: Backend = "bokeh",
 ) -> Any:
     """The MSE against γ, with its variance, bias and cross terms. `logy` omits the last, which has a sign."""
-    return draw(mse_scenes(Request(summary, "mse", experiment, where, facet=facet, logy=logy)), backend)
+    return draw(mse_scenes(PlotRequest(summary, "mse", experiment, where, facet=facet, logy=logy)), backend)
 
 
 def selection_frequencies(
@@ -170,7 +174,7 @@ def selection_frequencies(
     backend: Backend = "bokeh",
 ) -> Any:
     """How often each candidate is selected, against γ."""
-    return draw(selection_scenes(Request(summary, "", experiment, where, facet=facet)), backend)
+    return draw(selection_scenes(PlotRequest(summary, "", experiment, where, facet=facet)), backend)
 
 
 def tradeoff(
@@ -186,5 +190,5 @@ def tradeoff(
     backend: Backend = "bokeh",
 ) -> Any:
     """Generalization against parsimony: a risk against `p_not_over`, with dots that grow with γ."""
-    request = Request(summary, statistic, experiment, where, by=by, facet=facet, excess=excess, logy=logy)
+    request = PlotRequest(summary, statistic, experiment, where, by=by, facet=facet, excess=excess, logy=logy)
     return draw(tradeoff_scenes(request), backend)

@@ -1,6 +1,5 @@
 """Which rows of a summary a plot shows, and how they fall into panels and series."""
 
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,83 +9,19 @@ import pandas as pd
 
 from cvdist.errors import InputError, unknown
 from cvdist.schemes.ratios import parse_ratio
-from cvdist.statistics.optimum import costs, is_trusted
-from cvdist.statistics.summary import About, Summary
+from cvdist.statistics.summary import Summary
 from cvdist.viz import words
+from cvdist.viz.plots.rows import annotated, coordinates, dimensions_of, is_loo, levels, meant
 
 Names = str | Sequence[str] | None
 Where = Mapping[str, Any] | None
 
 MOST_PANELS = 24
-MOST_CELLS = 50_000
 SAME = 1e-10  # as a share of a value. Two schemes can make the very same splits, and differ only by rounding.
-
-_annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weakref.WeakKeyDictionary()
 
 
 def listed(given: Any) -> list[Any]:
     return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
-
-
-def coordinates(summary: Summary) -> pd.DataFrame:
-    """Each cell's place, by the index of `summary.table`. A scheme without a ratio has no γ."""
-    known = _annotated.setdefault(summary, {})
-    if "" not in known:
-        at = summary.table[dimensions_of(summary, list(summary.experiments))]
-        at = at.assign(gamma=at["gamma"].where(summary.table["gamma_effective"].notna()))
-        known[""] = pd.concat(
-            _in_study_order(at[at["experiment"] == name], about)
-            for name, about in summary.experiments.items()
-        )
-    return known[""]
-
-
-def _in_study_order(at: pd.DataFrame, about: About) -> pd.DataFrame:
-    labels = {
-        key: found
-        for key, found in ({"scheme": list(about.schemes)} | about.values).items()
-        if is_labels(found)
-    }
-    return at.sort_values(
-        list(labels),
-        key=lambda column: column.map({each: i for i, each in enumerate(labels[column.name])}),
-        kind="stable",
-    )
-
-
-def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
-    """All that a plot needs of each cell, by the index of `summary.table`. Coordinates are left there."""
-    known = _annotated.setdefault(summary, {})
-    if statistic not in known:
-        rows, optimum = summary.statistic(statistic), summary.optimum(statistic)
-        sets = optimum[["best", "tied", "near"]].fillna(False).astype(bool).assign(distinct=True)
-        column, dominated = summary.column(statistic), summary.dominated(statistic)
-        value, count, failed = (rows[key].to_numpy() for key in (column, "replications", "failed"))
-        abouts = [summary.experiments[name] for name in rows["experiment"]]
-        level = np.array([about.level for about in abouts])
-        known[statistic] = pd.concat(
-            [rows[["n", "gamma_effective", "replications", "failed"]], summary.details()], axis=1
-        ).assign(
-            value=value,
-            se=rows[f"{column}_se"],
-            cost=costs(words.kind(statistic), value, value[:, None], level)[0],  # lower is better
-            exact=summary.exact(statistic),
-            dominated=dominated,
-            doubtful=dominated | (~is_trusted(count, failed) & (count > 0)),
-            cautions=[words.flags(text, statistic) if text else [] for text in rows["flags"]],
-            interval=[
-                a.schemes.get(s, {}).get("interval") or ""
-                for a, s in zip(abouts, rows["scheme"], strict=True)
-            ],
-            level=level,
-            **sets.reindex(rows.index, fill_value=False),
-        )
-    return known[statistic]
-
-
-def ranked(rows: pd.DataFrame) -> list[int]:
-    """The cells that can be trusted, from the best to the worst."""
-    return list(rows["cost"][np.isfinite(rows["value"]) & ~rows["doubtful"]].sort_values(kind="stable").index)
 
 
 def experiments_of(summary: Summary, experiment: Names) -> list[str]:
@@ -94,34 +29,6 @@ def experiments_of(summary: Summary, experiment: Names) -> list[str]:
         if name not in summary.experiments:
             raise InputError(unknown("experiment", name, summary.experiments))
     return listed(experiment) or list(summary.experiments)
-
-
-def dimensions_of(summary: Summary, experiments: Sequence[str]) -> list[str]:
-    swept = dict.fromkeys(key for name in experiments for key in summary.experiments[name].swept)
-    return ["experiment", "scheme", "n", *swept, "gamma"]
-
-
-def levels(column: pd.Series) -> list[Any]:
-    """A dimension's values: numbers in order, and labels as the study lists them."""
-    found = column.dropna().drop_duplicates().tolist()
-    return found if any(isinstance(each, str) for each in found) else sorted(found)
-
-
-def is_labels(found: Sequence[Any]) -> bool:
-    return any(isinstance(each, str | bool) for each in found)
-
-
-def is_loo(at: pd.DataFrame) -> pd.Series:
-    return pd.Series(np.isclose(at["gamma"] * at["n"], 1), at.index)
-
-
-def runs(curve: Any, column: str) -> list[tuple[float, float]]:
-    """The first and last ratio of each unbroken stretch of a set. A curve with two valleys has two."""
-    gamma = np.asarray(curve["gamma_effective"])
-    order = gamma.argsort()
-    gamma, chosen = gamma[order], np.asarray(curve[column])[order]
-    ends = np.flatnonzero(np.diff(np.r_[False, chosen, False])).reshape(-1, 2)
-    return [(gamma[first], gamma[stop - 1]) for first, stop in ends]
 
 
 @dataclass(frozen=True)
@@ -186,58 +93,6 @@ class Slice:
         return [(words.place(place | self.fixed(*keys, *taken)), index) for place, index in found]
 
 
-@dataclass(frozen=True)
-class Request:
-    """What is asked of a plot. `cvdist.plots` explains the fields."""
-
-    summary: Summary
-    statistic: str
-    experiment: Names = None
-    where: Where = None
-    x: str = "gamma"
-    y: str = "gamma"
-    by: Names = None
-    facet: Names = None
-    errors: str = "band"
-    excess: bool = False
-    relative: bool = False
-    logx: bool = False
-    logy: bool = False  # for a map, of the colours
-    versus: Any = None
-
-    def cells(self, *axes: str, statistic: str | None = None) -> Slice:
-        shown = [*axes, *listed(self.by), *listed(self.facet)]
-        cells = take(
-            self.summary,
-            statistic or self.statistic,
-            self.experiment,
-            self.where,
-            shown,
-            along_gamma="gamma" in axes,
-            excess=self.excess,
-        )
-        if cells.at.empty:
-            reason = (
-                "no curve has an optimum" if cells.ratio == words.BEST else "no cell has all of those values"
-            )
-            raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
-        if cells.rows["value"].isna().all() and cells.rows["replications"].any():
-            raise InputError(f"there is nothing to plot: {words.why_empty(cells.statistic)}")
-        if len(cells.at) > MOST_CELLS:
-            raise InputError(
-                f"that is {len(cells.at):,} cells, and a plot holds {MOST_CELLS:,}. Choose a smaller slice."
-            )
-        return cells
-
-    def roles(self, cells: Slice, *axes: str) -> tuple[list[str], list[str]]:
-        """The dimensions of colour and of panels. Those with several values and no role yet get one."""
-        by, facet = listed(self.by), listed(self.facet)
-        free = cells.free(*axes, *by, *facet)
-        if not by and free:
-            by, free = (free, []) if facet else (free[-1:], free[:-1])
-        return by, facet + free
-
-
 def take(
     summary: Summary,
     statistic: str,
@@ -291,9 +146,7 @@ def _matches(key: str, column: pd.Series, wanted: list[Any]) -> pd.Series:
     """An experiment that lacks the dimension is not filtered by it, nor a scheme without a ratio by γ."""
     found, known = column.isna(), levels(column)
     for each in wanted:
-        hits = [level for level in known if same(level, _ratio(each) if key == "gamma" else each)]
-        hits = [level for level in hits if str(level) == str(each)] or hits  # labels such as "1" and "01"
-        if not hits:
+        if not (hits := meant(known, _ratio(each) if key == "gamma" else each)):
             raise InputError(unknown(key, each, [words.value("", level) for level in known]))
         found |= column.isin(hits)
     return found
@@ -304,13 +157,3 @@ def _ratio(gamma: Any) -> float:
         return float(parse_ratio(gamma.item() if isinstance(gamma, np.generic) else gamma))
     except ValueError as error:
         raise InputError(f"gamma: {error}") from None
-
-
-def same(level: Any, wanted: Any) -> bool:
-    """Whether a coordinate is the one that is meant. 2, 2.0 and "2" are one."""
-    if str(level) == str(wanted):
-        return True
-    try:
-        return abs(float(level) - float(wanted)) <= 1e-12 * abs(float(level))
-    except (TypeError, ValueError):
-        return False

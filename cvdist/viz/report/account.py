@@ -12,7 +12,7 @@ from cvdist.statistics.summary import About, Summary
 from cvdist.store.records import Manifest, Settings
 from cvdist.study.values import label
 from cvdist.viz import words
-from cvdist.viz.plots.slices import coordinates, is_labels, is_loo, levels
+from cvdist.viz.plots.rows import coordinates, is_labels, is_loo, levels
 from cvdist.viz.view import markup
 
 _SCHEMES = {  # each with its keys in references.bib

@@ -11,18 +11,10 @@ import pandas as pd
 from cvdist.errors import InputError
 from cvdist.statistics.summary import About, Summary
 from cvdist.viz import words
+from cvdist.viz.plots.request import PlotRequest
+from cvdist.viz.plots.rows import annotated, coordinates, dimensions_of, is_labels, is_loo, levels, meant
 from cvdist.viz.plots.scenes.methods import FEW_METHODS, Lineup
 from cvdist.viz.plots.scenes.scene import Scene
-from cvdist.viz.plots.slices import (
-    Request,
-    annotated,
-    coordinates,
-    dimensions_of,
-    is_labels,
-    is_loo,
-    levels,
-    same,
-)
 from cvdist.viz.view.tabs import TABS
 from cvdist.viz.view.view import NONE, View
 
@@ -143,8 +135,7 @@ class Choices:
         return [*special, *self.levels.get(key, [])]
 
     def _known(self, key: str, text: str) -> Any:
-        hits = [each for each in self._offered(key) if same(each, text)]
-        return next((each for each in hits if str(each) == text), hits[0] if hits else None)
+        return next(iter(meant(self._offered(key), text)), None)
 
     @property
     def needs_ratio(self) -> bool:
@@ -219,11 +210,11 @@ class Choices:
             own = own[own[key] == point[key]]
         return {key: point[key] for key in keys}
 
-    def _request(self, versus: str | None = None) -> Request:
+    def _request(self, versus: str | None = None) -> PlotRequest:
         roles = {role: key for role, key in self.laid_out.items() if key != NONE}
         layout: dict[str, Any] = {**roles, **self.view.switches}
         where = ({"gamma": words.EVERY} if self.tab.comparison else {}) | self.where
-        return Request(self.summary, self.statistic, self.experiments, where, versus=versus, **layout)
+        return PlotRequest(self.summary, self.statistic, self.experiments, where, versus=versus, **layout)
 
     @functools.cached_property
     def lineup(self) -> Lineup | None:
@@ -301,6 +292,5 @@ def _row(table: pd.DataFrame, texts: Mapping[str, str]) -> int | None:
     if not {"experiment", "scheme", "n", "gamma"} <= texts.keys() <= set(table):
         return None
     for key, text in texts.items():
-        hits = [each for each in levels(table[key]) if same(each, text)]
-        table = table[table[key].isin([each for each in hits if str(each) == text] or hits)]
+        table = table[table[key].isin(meant(levels(table[key]), text))]
     return int(table.index[0]) if len(table) == 1 else None

@@ -9,8 +9,8 @@ import pandas as pd
 from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import TIED_ERRORS
 from cvdist.viz import words
+from cvdist.viz.plots.rows import ranked
 from cvdist.viz.plots.scenes.methods import MISS, Lineup
-from cvdist.viz.plots.slices import ranked
 from cvdist.viz.view.findings import Verdict, cautions, rival, why_none
 
 _MOST_NAMED = 4

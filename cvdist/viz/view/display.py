@@ -9,8 +9,8 @@ import pandas as pd
 from cvdist.errors import InputError
 from cvdist.statistics.export import to_csv
 from cvdist.viz import words
+from cvdist.viz.plots.rows import levels, same
 from cvdist.viz.plots.scenes.scene import Scene
-from cvdist.viz.plots.slices import levels, same
 from cvdist.viz.view import findings, trends
 from cvdist.viz.view.choices import Choices
 

@@ -11,7 +11,8 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.slices import SAME, Slice, ranked, runs, take
+from cvdist.viz.plots.rows import ranked, runs
+from cvdist.viz.plots.slices import SAME, Slice, take
 
 MOST_ROWS = 300
 _MOST_RIVALS = 3

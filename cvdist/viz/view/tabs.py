@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes import curves, maps, methods
 from cvdist.viz.plots.scenes.scene import Scene
-from cvdist.viz.plots.slices import Request
 from cvdist.viz.view import comparisons
 from cvdist.viz.view.findings import Verdict
 
@@ -15,14 +15,14 @@ from cvdist.viz.view.findings import Verdict
 class Comparison(NamedTuple):
     """How a plot with a row for each method is told in words."""
 
-    lineup: Callable[[Request], methods.Lineup]
+    lineup: Callable[[PlotRequest], methods.Lineup]
     verdict: Callable[[methods.Lineup], Verdict]
     table: Callable[[methods.Lineup, Any], pd.DataFrame]
 
 
 class Tab(NamedTuple):
     title: str
-    scenes: Callable[[Request], list[Scene]]
+    scenes: Callable[[PlotRequest], list[Scene]]
     roles: tuple[str, ...]
     switches: tuple[str, ...]
     caption: str

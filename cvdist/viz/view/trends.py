@@ -8,7 +8,8 @@ import pandas as pd
 
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.slices import Slice, coordinates, is_labels, is_loo, levels, take
+from cvdist.viz.plots.rows import coordinates, is_labels, is_loo, levels
+from cvdist.viz.plots.slices import Slice, take
 
 
 def trends(summary: Summary, statistic: str, experiment: str, at: Mapping[str, Any]) -> list[str]:

@@ -24,7 +24,7 @@ class Queued(NamedTuple):
     reason: str = ""
 
 
-class Request(NamedTuple):
+class Resources(NamedTuple):
     """What one job asks for."""
 
     cores: int
@@ -56,7 +56,7 @@ class Scheduler(abc.ABC):
     arrays: Arrays | None = None
 
     @abc.abstractmethod
-    def options(self, request: Request) -> dict[str, Any]:
+    def options(self, request: Resources) -> dict[str, Any]:
         """The job class's arguments that differ between schedulers. A ValueError refuses the request."""
 
     @abc.abstractmethod

@@ -6,7 +6,7 @@ from typing import Any
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Queued, Request, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import Queued, Resources, Scheduler, ask, ask_for_each
 
 _GONE = "no unfinished job|already finished|no matching job|is not found"
 _STATES = {
@@ -23,7 +23,7 @@ _ENDED = ("DONE", "EXIT")
 class LSF(Scheduler):
     title, job_class, submit_command = "LSF", "lsf:LSFJob", "bsub"
 
-    def options(self, request: Request) -> dict[str, Any]:
+    def options(self, request: Resources) -> dict[str, Any]:
         """dask-jobqueue's -M only limits memory. Reserving it takes `rusage`."""
         hours, minutes = divmod(-(-request.walltime // 60), 60)
         directives = list(request.directives)

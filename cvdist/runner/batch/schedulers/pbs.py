@@ -6,7 +6,7 @@ from typing import Any
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Queued, Request, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import Queued, Resources, Scheduler, ask, ask_for_each
 
 _GONE = "unknown job id|job has finished|nonexistent job id|invalid for state of job"
 _STATES = {"R": base.RUNNING, "H": base.HELD, "S": base.SUSPENDED, "U": base.SUSPENDED}
@@ -16,7 +16,7 @@ _ENDED = ("C", "E", "F")
 class PBS(Scheduler):
     title, job_class, submit_command = "PBS", "pbs:PBSJob", "qsub"
 
-    def options(self, request: Request) -> dict[str, Any]:
+    def options(self, request: Resources) -> dict[str, Any]:
         """The first `select` in a script wins, so the user's must take the place of dask-jobqueue's."""
         theirs = [line for line in request.directives if re.match(r"-l\s*(\S*,)?select=", line)]
         resources = None if request.memory else f"select=1:ncpus={request.cores}"

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Arrays, Queued, Request, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import Arrays, Queued, Resources, Scheduler, ask, ask_for_each
 
 _GONE = "do(es)? not exist|has (deleted|registered)|already in deletion"
 
@@ -16,7 +16,7 @@ class GridEngine(Scheduler):
     title, job_class, submit_command = "Grid Engine", "sge:SGEJob", "qsub"
     arrays = Arrays("-t 1-{count}", '"$((SGE_TASK_ID - 1))"', '"$JOB_ID.$SGE_TASK_ID"', '"$JOB_ID"')
 
-    def options(self, request: Request) -> dict[str, Any]:
+    def options(self, request: Resources) -> dict[str, Any]:
         asked = re.search(r"(?:^|\s)-pe\s+\S+\s+(\d*)", "\n".join(request.directives))
         if (slots := int(asked[1] or 1) if asked else 1) < request.cores:
             raise ValueError(

@@ -6,14 +6,14 @@ from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.base import HELD, Arrays, Queued, Request, Scheduler, ask
+from cvdist.runner.batch.schedulers.base import HELD, Arrays, Queued, Resources, Scheduler, ask
 
 
 class Slurm(Scheduler):
     title, job_class, submit_command = "Slurm", "slurm:SLURMJob", "sbatch"
     arrays = Arrays("--array=0-{last}", '"$SLURM_ARRAY_TASK_ID"')
 
-    def options(self, request: Request) -> dict[str, Any]:
+    def options(self, request: Resources) -> dict[str, Any]:
         # Slurm takes only one of its ways to ask for memory.
         is_asked = any(re.search(r"--mem(-per-[cg]pu)?[= ]", line) for line in request.directives)
         skipped = ["--mem="] if is_asked or not request.memory else []

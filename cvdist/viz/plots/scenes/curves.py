@@ -9,10 +9,12 @@ import pandas as pd
 from cvdist.errors import InputError
 from cvdist.statistics.export import with_error
 from cvdist.viz import words
+from cvdist.viz.plots.request import PlotRequest
+from cvdist.viz.plots.rows import runs
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.scales import INK, Axis
 from cvdist.viz.plots.scenes.scene import Scene, described
-from cvdist.viz.plots.slices import Request, Slice, experiments_of, listed, runs
+from cvdist.viz.plots.slices import Slice, experiments_of, listed
 
 ERRORS = 2  # a band's half width, in standard errors
 _OVERHANG = 0.004  # of a bar of tied ratios, so that a lone one shows
@@ -29,7 +31,7 @@ def series(cells: Slice, by: list[str], panel: pd.Index, along: pd.Series) -> It
             yield words.place(place), colour, along[index].sort_values(kind="stable").index
 
 
-def curve_scenes(request: Request) -> list[Scene]:
+def curve_scenes(request: PlotRequest) -> list[Scene]:
     x, errors, cells = request.x, request.errors, request.cells(request.x)
     by, facet = request.roles(cells, x)
     x_axis, places = scales.coordinate_axis(x, cells.at[x], request.logx)
@@ -101,7 +103,7 @@ def _curve(
     scene.line(x, y * np.nan if scene.x.labelled else y, colour, label)
 
 
-def optimum_scenes(request: Request) -> list[Scene]:
+def optimum_scenes(request: PlotRequest) -> list[Scene]:
     """The best γ along x, in a band over the ratios that are near it, with a bar over those tied with it."""
     x, cells = request.x, with_ratios(request.cells(request.x, "gamma"), request.x)
     by, facet = request.roles(cells, x, "gamma")
@@ -157,13 +159,13 @@ def _optima(
     scene.line(along, gammas * np.nan if scene.x.labelled else gammas, colour, label, width=width)
 
 
-def mse_scenes(request: Request) -> list[Scene]:
+def mse_scenes(request: PlotRequest) -> list[Scene]:
     terms = {"MSE": "mse", "Variance": "mse_variance", "Bias": "mse_bias"}
     terms |= {} if request.logy else {"Cross term": "mse_cross"}
     return _term_scenes(request, terms, [INK, *scales.COLOURS], "MSE and its terms")
 
 
-def selection_scenes(request: Request) -> list[Scene]:
+def selection_scenes(request: PlotRequest) -> list[Scene]:
     names = experiments_of(request.summary, request.experiment or (request.where or {}).get("experiment"))
     lists = {tuple(request.summary.experiments[name].candidates) for name in names}
     if len(lists) > 1:
@@ -188,7 +190,9 @@ def _mark_optima(scenes: Sequence[Scene], judged: Slice) -> None:
             scene.line([each, each], ends, INK, f"Best γ ({judged.label})", width=1, dash="dashed")
 
 
-def _term_scenes(request: Request, names: dict[str, str], colours: Sequence[str], label: str) -> list[Scene]:
+def _term_scenes(
+    request: PlotRequest, names: dict[str, str], colours: Sequence[str], label: str
+) -> list[Scene]:
     """Several statistics of the same cells, a colour each. Only the MSE has its optimum marked."""
     terms = {term: request.cells("gamma", statistic=name) for term, name in names.items()}
     first, facet, scenes = next(iter(terms.values())), listed(request.facet), []
@@ -210,7 +214,7 @@ def _term_scenes(request: Request, names: dict[str, str], colours: Sequence[str]
     return scenes
 
 
-def tradeoff_scenes(request: Request) -> list[Scene]:
+def tradeoff_scenes(request: PlotRequest) -> list[Scene]:
     """A path for each curve, through the ratios. Its dots grow with γ."""
     risk, parsimony = request.cells("gamma"), request.cells("gamma", statistic="p_not_over")
     by, facet = request.roles(risk, "gamma")

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.curves import with_ratios
 from cvdist.viz.plots.scenes.scales import Axis
 from cvdist.viz.plots.scenes.scene import Scene, described
-from cvdist.viz.plots.slices import Request, Slice, listed
+from cvdist.viz.plots.slices import Slice, listed
 
 TRACE = "#D55E00"
 
 
-def map_scenes(request: Request) -> list[Scene]:
+def map_scenes(request: PlotRequest) -> list[Scene]:
     x, y, cells = request.x, request.y, request.cells(request.x, request.y)
     cells = with_ratios(cells) if "gamma" in (x, y) else cells
     columns = cells.columns() | ({"best": cells.rows["best"]} if "gamma" in (x, y) else {})

@@ -10,11 +10,13 @@ import pandas as pd
 
 from cvdist.errors import InputError, unknown
 from cvdist.viz import words
+from cvdist.viz.plots.request import PlotRequest
+from cvdist.viz.plots.rows import annotated, ranked
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.curves import ERRORS, series
 from cvdist.viz.plots.scenes.scales import COLOURS, INK, Axis
 from cvdist.viz.plots.scenes.scene import Scene, described
-from cvdist.viz.plots.slices import SAME, Request, Slice, annotated, listed, ranked
+from cvdist.viz.plots.slices import SAME, Slice, listed
 
 MOST_METHODS = 40
 FEW_METHODS = 16  # up to here, each ratio has a row by default
@@ -68,7 +70,7 @@ class Lineup:
         )
 
 
-def lineup(request: Request, intervals: bool = False) -> Lineup:
+def lineup(request: PlotRequest, intervals: bool = False) -> Lineup:
     """Without a given ratio: every one if that makes few rows, and otherwise each curve's best."""
     where, y = dict(request.where or {}), request.y
     wanted = where.get("gamma", words.EVERY)
@@ -101,7 +103,7 @@ def _best_of_each(cells: Slice) -> Slice:
     return replace(cells.only(~later[cells.at.index]), ratio=words.BEST)
 
 
-def interval_lineup(request: Request) -> Lineup:
+def interval_lineup(request: PlotRequest) -> Lineup:
     return lineup(request, intervals=True)
 
 
@@ -114,7 +116,7 @@ def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], differ: 
     return ", ".join(filter(None, texts))
 
 
-def method_scenes(request: Request) -> list[Scene]:
+def method_scenes(request: PlotRequest) -> list[Scene]:
     line = lineup(request)
     cells, reference = line.cells, line.reference(request.versus)
     colours, misses = pd.Series(INK, line.labels.index), line.misses()
@@ -154,7 +156,7 @@ def method_scenes(request: Request) -> list[Scene]:
     return _finished(scenes, line, columns)
 
 
-def coverage_scenes(request: Request) -> list[Scene]:
+def coverage_scenes(request: PlotRequest) -> list[Scene]:
     line = interval_lineup(request)
     rows, width = line.rows(line.cells.statistic), line.rows("width")
     level = rows["level"].iloc[0] if rows["level"].nunique() == 1 else np.nan

@@ -10,7 +10,8 @@ import pandas as pd
 from bokeh.palettes import Viridis256
 
 from cvdist.viz import words
-from cvdist.viz.plots.slices import Slice, is_labels, levels
+from cvdist.viz.plots.rows import is_labels, levels
+from cvdist.viz.plots.slices import Slice
 
 # Okabe and Ito's palette without its yellow, then some of Tol's: colour-blind readers can tell them apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
