@@ -80,6 +80,11 @@ def _read_workbook(path: Path, reading: Reading) -> Cells:
     cells = read_frame(body, reading, path.name)
     cells.lines = body.index.to_numpy() + 1
     if len(found) > 1:
+        if reading.target and fold(reading.target) not in map(fold, cells.names):
+            raise InputError(
+                f"{path.name}: the first sheet, {found[0]!r}, has no column {reading.target!r}. "
+                f"Check that name, or set the sheet option to one of: {', '.join(found[1:])}."
+            )
         cells.notes.append(f"Read {found[0]!r}, the first of {len(sheets)} sheets. Set sheet for another.")
     if start:
         cells.notes.append(f"Skipped what is above the header on row {grid.index[start] + 1}.")

@@ -115,6 +115,14 @@ def test_a_sheet_is_chosen_by_name_and_otherwise_named(frame, tmp_path):
         Table(str(path), "y", sheet="Neu")
 
 
+def test_a_cover_sheet_is_named_as_the_cause(frame, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Homes sold": ["Exported in May"]}).to_excel(book, sheet_name="About", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False)
+    with pytest.raises(InputError, match=r"'About', has no column 'y'.*sheet option to one of: Data"):
+        Table(str(path), "y")
+
+
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.csv.gz", "t.csv.xz", "t.zip", "t.parquet", "t.rds"])
 def test_a_file_that_is_not_what_it_is_named_is_refused(tmp_path, name):
     (tmp_path / name).write_text("x,y\n1,2\n3,5\n")
