@@ -82,8 +82,9 @@ def _read_workbook(path: Path, reading: Reading) -> Cells:
     if len(found) > 1:
         if reading.target and fold(reading.target) not in map(fold, cells.names):
             raise InputError(
-                f"{path.name}: the first sheet, {found[0]!r}, has no column {reading.target!r}. "
-                f"Check that name, or set the sheet option to one of: {', '.join(found[1:])}."
+                f"{path.name}: {unknown('column', reading.target, filter(None, cells.names))} "
+                f"If the first sheet, {found[0]!r}, has no column {reading.target!r} because the table is "
+                f"on another, set the sheet option to one of: {', '.join(found[1:])}."
             )
         cells.notes.append(f"Read {found[0]!r}, the first of {len(sheets)} sheets. Set sheet for another.")
     if start:

@@ -113,6 +113,8 @@ def test_a_sheet_is_chosen_by_name_and_otherwise_named(frame, tmp_path):
     assert len(Table(str(path), "y", sheet="new").data.y) == ROWS
     with pytest.raises(InputError, match="Did you mean 'New'"):
         Table(str(path), "y", sheet="Neu")
+    with pytest.raises(InputError, match="Did you mean 'town'"):
+        Table(str(path), "towm")
 
 
 def test_a_cover_sheet_is_named_as_the_cause(frame, tmp_path):
