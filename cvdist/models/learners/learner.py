@@ -55,7 +55,7 @@ def is_usual(estimator: Any, understood: str) -> bool:
     """Whether each argument is at its default, or is among those named."""
     defaults = inspect.signature(type(estimator)).parameters
     return all(
-        name in understood.split() or (np.ndim(value) == 0 and value == defaults[name].default)
+        name in understood.split() or repr(value) == repr(defaults[name].default)
         for name, value in estimator.get_params(deep=False).items()
     )
 

@@ -55,22 +55,19 @@ class Logistic:
 
 
 def logistic(estimator: Any, scaled: bool) -> tuple[Logistic, tuple[float, float]] | None:
-    understood = (
-        "penalty C l1_ratio tol fit_intercept intercept_scaling class_weight random_state solver max_iter"
-    )
-    if not is_usual(estimator, f"{understood} warm_start n_jobs") or estimator.class_weight not in (
-        None,
-        "balanced",
-    ):
+    understood = "penalty C alpha l1_ratio tol fit_intercept intercept_scaling class_weight random_state"
+    if not is_usual(estimator, f"{understood} solver max_iter warm_start n_jobs"):
         return None
-    penalty, solver = getattr(estimator, "penalty", "deprecated"), estimator.solver
-    strength = 0.0 if penalty is None else 1 / float(estimator.C)
-    share = {"l1": 1, "l2": 0, None: 0, "deprecated": estimator.l1_ratio or 0}.get(
-        penalty, estimator.l1_ratio
-    )
+    if estimator.class_weight not in (None, "balanced"):
+        return None
+    given = {name: value for name, value in estimator.get_params().items() if value != "deprecated"}
+    penalty, solver = given.get("penalty", "by ratio"), estimator.solver
+    strength = 0.0 if penalty is None else 1 / given["C"] if "C" in given else given["alpha"]
+    share = {"l1": 1, "l2": 0, None: 0, "by ratio": estimator.l1_ratio or 0}.get(penalty, estimator.l1_ratio)
     liblinear = solver == "liblinear"
-    if share is None or not (solver == "saga" or (strength and share in (0, 1) if liblinear else share == 0)):
+    takes_any_share = solver in ("saga", "auto", "newton-cd", "newton-cd-gram")
+    if share is None or not (takes_any_share or (strength and share in (0, 1) if liblinear else share == 0)):
         return None  # scikit-learn refuses these
-    constant = float(estimator.fit_intercept * (estimator.intercept_scaling if liblinear else 1))
+    constant = float(estimator.fit_intercept * (given.get("intercept_scaling", 1) if liblinear else 1))
     learner = Logistic(scaled, estimator.class_weight == "balanced", constant, liblinear)
     return learner, (strength * share, strength * (1 - share))
