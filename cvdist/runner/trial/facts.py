@@ -39,6 +39,8 @@ class Described(NamedTuple):
     measures_risk: bool
     has_record: bool
     iterative: bool
+    truth_outputs: tuple[str, ...] = ()  # the further outputs that a sampled truth gives
+    source_rows: int | None = None  # the rows of the table that samples are drawn from without replacement
 
 
 def described(cases: Sequence[Case], needs_truth: bool) -> Described:
@@ -168,6 +170,19 @@ def faults(case: Case) -> dict[str, str]:
         except FAILURES:  # it does not apply, or these replications fail, which is counted later
             continue
     return found
+
+
+class Objection(NamedTuple):
+    """Why the compiled learners cannot stand in for scikit-learn's."""
+
+    note: str
+    changes_values: bool  # False where the kernels would only hand every fit on
+
+
+def engine_check(cases: Sequence[Case]) -> Objection | None:
+    """Compare the two engines at every training size that the cases use."""
+    note = engine_doubt(cases)
+    return Objection(str(note), not isinstance(note, Declined)) if note else None
 
 
 def engine_doubt(cases: Sequence[Case]) -> str:
