@@ -6,11 +6,12 @@ import socket
 from collections.abc import Iterator
 
 import dask
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster
 from distributed.utils import get_ip_interface
 
 from cvdist.errors import InputError
 from cvdist.runner.batch.profile import Profile
+from cvdist.runner.tls import temporary_security
 
 _CONFIG = {
     # With the run loop's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
@@ -45,7 +46,8 @@ def _host(profile: Profile) -> str:
 @contextlib.contextmanager
 def hub(profile: Profile) -> Iterator[Client]:
     """Its client has the certificate that was made for it."""
-    host, security = _host(profile), Security.temporary()
+    host = _host(profile)
+    security = temporary_security()
     _allow_many_connections()
     with (
         dask.config.set(_CONFIG),

@@ -12,6 +12,7 @@ import pandas as pd
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
+from cvdist.atomic import write_file
 from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.runner.status import status
@@ -40,9 +41,7 @@ def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
     target = resolved(output)
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
-    page = report_page(store)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(page, "utf-8")
+    write_file(target, report_page(store))
     return target
 
 
