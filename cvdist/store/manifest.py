@@ -47,8 +47,7 @@ def find_manifest(backend: Backend) -> Manifest | None:
     for attributes in copies:
         if attributes.pop("hash", None) == hash_of(attributes):
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                is_old = attributes["format_version"] == 1
-                return format1.manifest_of(attributes) if is_old else Manifest.model_validate(attributes)
+                return _manifest_of(attributes)
     if names <= {LEDGER} and contents[0] is None:
         return None
     if LEDGER in names or "streams_version" in copies[1]:
@@ -62,12 +61,14 @@ def find_manifest(backend: Backend) -> Manifest | None:
 
 
 def ledger_of(store: StoreLike | Backend, manifest: Manifest) -> Ledger:
-    return format1.OldLedger(backend_at(store), manifest) if manifest.original else Ledger(backend_at(store))
+    backend = backend_at(store)
+    return format1.OldLedger(backend, manifest) if manifest.format_version == 1 else Ledger(backend)
 
 
 def outdated_files(backend: Backend, manifest: Manifest) -> dict[str, bytes]:
     """The metadata that differs from what the manifest stands for, as it should be."""
-    files = metadata_files(manifest, format1.group_attributes if manifest.original else group_attributes)
+    attributes = format1.group_attributes if manifest.format_version == 1 else group_attributes
+    files = metadata_files(manifest, attributes)
     return {path: due for path, due in files.items() if backend.get(path) != due}
 
 
@@ -75,7 +76,7 @@ def write_manifest(writer: Writer, stored: Manifest | None, manifest: Manifest) 
     """Make the store what the manifest says, in today's format. One file commits that, so a kill is safe."""
     older = []
     if stored:
-        is_old = bool(stored.original)
+        is_old = stored.format_version == 1
         older = format1.convert_marks(writer, stored) if is_old else format1.leftovers(writer.backend, stored)
     manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "original": None})
     files = outdated_files(writer.backend, manifest)
@@ -86,6 +87,15 @@ def write_manifest(writer: Writer, stored: Manifest | None, manifest: Manifest) 
     if older:
         writer.delete(older)
     return manifest
+
+
+def _manifest_of(attributes: dict[str, Any]) -> Manifest:
+    """Read any format. An older one keeps its own document until the store is added to."""
+    if attributes["format_version"] == 1:
+        return format1.manifest_of(attributes)
+    if attributes["format_version"] == 2:
+        return Manifest.model_validate(attributes | {"original": attributes})
+    return Manifest.model_validate(attributes)
 
 
 def _attributes(content: bytes | None) -> dict[str, Any]:

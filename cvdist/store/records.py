@@ -13,7 +13,7 @@ from cvdist.study.kinds import Name, SweptKey
 from cvdist.study.schema import Until
 from cvdist.study.values import canonical, exact, label
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LEDGER = "_ledger"
 COPIES = (f"{LEDGER}/manifest.json", "zarr.json")  # in the order in which they are written, and trusted
 
@@ -35,7 +35,7 @@ class Settings(Record):
     level: float = 0.95
     inner: dict[str, Any] | None = None  # its scheme and options
     engine: str
-    frames: bool = False  # whether `fit` gets the DataFrames that `sample` returns. In format 1 it did not.
+    frames: bool = False  # whether `fit` got the DataFrames that `sample` returns. Now it always does.
 
 
 class Truth(Record):
@@ -46,6 +46,7 @@ class Truth(Record):
     candidates: list[str] | None = None  # their labels, where they are swept
     engines: list[str] = []  # each candidate's, where there is a choice
     plain: list[str] = []  # the schemes that go through the plain loop
+    source_rows: int | None = None  # of the table that samples are drawn from without replacement
 
 
 class Facts(Record):
@@ -58,7 +59,7 @@ class Facts(Record):
     seconds: dict[int, float]  # the cost of a replication, by n
     sample: list[float]  # a digest of one data set, which shows a change in the libraries that draw it
     records: list[Name] = []
-    measures_risk: bool = False
+    measures_risk: bool = False  # whether it has the sum "risk variance", which format 2 kept
     data_digests: dict[str, str] = {}  # of its table as it was read, likewise by position
     defaults: dict[str, Any] | None = None  # of the model's parameters. Format 1 did not have them.
     versions: dict[str, str] = {}  # the last libraries that were seen to give the stored values
@@ -156,6 +157,7 @@ class Layout(Record):
     facts: Facts
     cell_sets: list[CellSet]
     series: list[SeriesRecord]
+    revision: int = 0  # of the rules that its values follow: see `outdated`
 
     @property
     def replications(self) -> int:
@@ -212,7 +214,7 @@ class Manifest(Record):
             "node_type": "group",
             "attributes": attributes | {"hash": hash_of(attributes)},
         }
-        return json.dumps(group, indent=1 if self.original else None).encode()
+        return json.dumps(group, indent=1 if self.format_version == 1 else None).encode()
 
 
 def hash_of(attributes: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from cvdist.runner.work.recheck import Evidence, Pair, recheck
 from cvdist.runner.work.request import Request
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.ledger import Ledger
+from cvdist.store.outdated import REVISION
 from cvdist.store.records import Change, Layout, Manifest, point_key
 from cvdist.store.series import series_of
 from cvdist.study.cells import points_of
@@ -132,6 +133,7 @@ def brought_up_to_date(
             "file_hashes": layout.file_hashes | now.files,
             "sources": others | now.sources,
             "changes": layout.changes + accepted,
+            "revision": REVISION,
         }
     )
 

@@ -11,7 +11,6 @@ from cvdist.runner.failures import has_only_failed, stop_if_repeating
 from cvdist.runner.trial import Trial
 from cvdist.runner.work import changes, compatibility, growth, spelling
 from cvdist.runner.work.changes import Past
-from cvdist.runner.work.frames import choose_frames
 from cvdist.runner.work.request import Position, Request
 from cvdist.runner.work.reuse.loans import Loans, taken_up, with_blocks_for
 from cvdist.runner.work.reuse.matching import Search
@@ -67,7 +66,7 @@ def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[
     old, ledger = (past.layout, past.ledger) if past else (None, None)
     if old:
         compatibility.check_design(old, experiment, recipe)
-        recipe = replace(recipe, engine=old.settings.engine, frames=old.settings.frames)
+        recipe = replace(recipe, engine=old.settings.engine)
     sizes.check_memory(experiment)
     request, reached = Request(experiment, experiment.swept, recipe, study.seed, old), _reached(past)
     with Trial(name, recipe, experiment.timeout) as trial:
@@ -81,8 +80,6 @@ def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[
         if not is_known:
             request.warn_of_left_out(name)
         found = growth.described(request, trial)
-        if recipe.code and not old:
-            choose_frames(name, request, trial)
         notes = growth.choose_engine(request, trial, found)
         cases = [wanted.case for wanted in request.series.values()]
         canary, is_repeatable = trial.canary(cases), trial.check(cases[0])
@@ -92,7 +89,7 @@ def job_of(study: Study, name: str, past: Past | None, wishes: Wishes) -> tuple[
             layout = old
         else:
             learnt = growth.learnt(name, request, trial, found, notes)
-            layout = growth.grown(name, request, trial, learnt, reached)
+            layout = growth.grown(name, request, trial, learnt, found, reached)
         layout = changes.brought_up_to_date(layout, request, trial, found, accepted, is_edited=bool(edits))
         offers = (
             Search(name, request, layout, trial, found).offers(wishes.reuse, past, **how)
@@ -140,7 +137,7 @@ def _job(
         raise InputError(
             f"{total:,} blocks are past the limit of {sizes.MAX_BLOCKS:,}. Raise block_size, in a new store."
         )
-    kept = {"records": tuple(layout.facts.records), "measures_risk": layout.facts.measures_risk}
+    kept = {"records": tuple(layout.facts.records)}
     cases = {at: replace(w.case, batch=replace(w.case.batch, **kept)) for at, w in request.series.items()}  # type: ignore[arg-type]
     job = Job(series, cases, canary, has_rule=any(each.is_running for each in series.values()))
     empty = (Standing(each, Tally.empty(each), {}, [], [], True) for each in series.values())

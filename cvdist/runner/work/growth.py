@@ -7,7 +7,6 @@ from dataclasses import replace
 from pydantic import TypeAdapter, ValidationError
 
 from cvdist.errors import InputError, printable
-from cvdist.models.fits import Declined
 from cvdist.runner import sizes
 from cvdist.runner.batches import Case
 from cvdist.runner.trial import Trial, facts
@@ -18,6 +17,7 @@ from cvdist.simulation.outputs import OUTPUTS
 from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
 from cvdist.statistics.definitions import STATISTICS
 from cvdist.store.manifest import library_versions
+from cvdist.store.outdated import REVISION
 from cvdist.store.records import CellSet, Facts, Layout, SeriesRecord, Truth, point_key
 from cvdist.store.series import series_of
 from cvdist.study.kinds import TAKEN, Name
@@ -49,25 +49,30 @@ def choose_engine(request: Request, trial: Trial, found: dict[str, Described]) -
     """Leave the fits to scikit-learn where the compiled ones differ from its own. Returns a note on that."""
     if not any(COMPILED in each.engines for each in found.values()):
         return []
-    cases = _ends(w for w in request.series.values() if not w.old)
-    doubt = trial.may(facts.engine_doubt, cases, grace=300)  # it may have to compile
-    if not doubt or (request.old and isinstance(doubt, Declined)):
+    is_older = request.old is not None and request.old.revision < REVISION
+    cases = [wanted.case for wanted in request.series.values() if wanted.has_new_cells or is_older]
+    if not cases:
+        return []
+    objection = trial.may(facts.engine_check, cases, grace=300)  # it may have to compile
+    if objection is None or (request.old and not objection.changes_values):
         return []
     if request.old:
         raise InputError(
-            f"{doubt} The stored values are the compiled engine's, so use another experiment's name."
+            f"{objection.note} The stored values are the compiled engine's, so use another experiment's name."
         )
     request.use(replace(request.recipe, engine=SCIKIT_LEARN))
     found |= described(request, trial)
-    return [doubt]
+    return [objection.note]
 
 
-def grown(name: str, request: Request, trial: Trial, learnt: Facts, reached: Reached) -> Layout:
+def grown(
+    name: str, request: Request, trial: Trial, learnt: Facts, found: dict[str, Described], reached: Reached
+) -> Layout:
     old, experiment, recipe = request.old, request.experiment, request.recipe
     widest = max(len(each.case.batch.splittings) for each in request.series.values())
     block_size = old.block_size if old else sizes.block_size(experiment, learnt, widest)
     sizes.check_block(experiment, block_size, widest)
-    cell_sets, series = _series(request, trial, reached)
+    cell_sets, series = _series(request, trial, found, reached)
     asked = experiment.model_dump(mode="json", exclude_none=True)
     layout = Layout(
         settings=request.settings,
@@ -95,7 +100,9 @@ def grown(name: str, request: Request, trial: Trial, learnt: Facts, reached: Rea
     return layout
 
 
-def _series(request: Request, trial: Trial, reached: Reached) -> tuple[list[CellSet], list[SeriesRecord]]:
+def _series(
+    request: Request, trial: Trial, found: dict[str, Described], reached: Reached
+) -> tuple[list[CellSet], list[SeriesRecord]]:
     old, changed = request.old, {at: w for at, w in request.series.items() if w.has_new_cells}
     unsure = [w.case for w in changed.values() if any(each.follows_data for each in w.case.batch.splittings)]
     counts = trial.may(facts.split_counts, [*{c.batch.n: c for c in unsure}.values()]) if unsure else {}
@@ -105,7 +112,10 @@ def _series(request: Request, trial: Trial, reached: Reached) -> tuple[list[Cell
         records[position] = before, old.cell_sets[before.cells]  # type: ignore[union-attr]
     for position, wanted in request.series.items():
         replications, stop = _target(request, position, reached)
-        cells = request.cell_set(wanted, counts or {}) if position in changed else records[position][1]
+        if position in changed:
+            cells = request.cell_set(wanted, counts or {}, found[point_key(position)].truth_outputs)
+        else:
+            cells = records[position][1]
         records[position] = (
             SeriesRecord(position=position, cells=0, replications=replications, stop=stop),
             cells,
@@ -132,7 +142,7 @@ def learnt(name: str, request: Request, trial: Trial, found: dict[str, Described
     truths = dict(old.truths) if old else {}
     for key, each in found.items():
         truths[key] = _truth(request, key, each, truths.get(key), len((old or first).candidates))
-    notes = [*first.notes, *notes]
+    notes = list(dict.fromkeys([*(note for each in found.values() for note in each.notes), *notes]))
     for note in notes:
         log.warning("%s: %s", name, printable(note))
     digests = {key: each.data_digest for key, each in found.items() if each.data_digest}
@@ -149,7 +159,6 @@ def learnt(name: str, request: Request, trial: Trial, found: dict[str, Described
         seconds=trial.seconds(cases),
         sample=trial.may(facts.sample, witness(request)) or [],
         records=_checked_records(records or []),
-        measures_risk=any(each.measures_risk for each in found.values()),
         data_digests=digests,
         versions=library_versions(),
     )
@@ -186,6 +195,7 @@ def _truth(request: Request, key: str, found: Described, old: Truth | None, coun
         true_index=(old or found).true_index,
         candidates=found.candidates if is_swept else None,
         engines=found.engines,
+        source_rows=found.source_rows,
         plain=sorted(plain.union(old.plain if old else ())),
     )
 
@@ -203,7 +213,14 @@ def _ends(series: Iterable[Wanted]) -> list[Case]:
 
 
 def _checked_records(names: list[str]) -> list[str]:
-    taken = {*OUTPUTS, *STATISTICS, *(f"{name}_se" for name in (*STATISTICS, *names)), "risk variance"}
+    taken = {
+        *OUTPUTS,
+        *STATISTICS,
+        *(f"{name}_se" for name in (*STATISTICS, *names)),
+        "risk_variance",
+        "risk_gap",
+        "risk_gap_variance",
+    }
     for name in names:
         try:
             TypeAdapter(Name).validate_python(name)

@@ -66,7 +66,9 @@ class Request:
         if self.left_out:
             log.warning("%s: cells left out: %s.", name, printable(self._reasons()))
 
-    def cell_set(self, wanted: Wanted, counts: dict[tuple[int, str], int]) -> CellSet:
+    def cell_set(
+        self, wanted: Wanted, counts: dict[tuple[int, str], int], truth_outputs: tuple[str, ...]
+    ) -> CellSet:
         """`counts` has the numbers of splits that only the data tell."""
         inner = wanted.case.batch.inner
 
@@ -78,11 +80,10 @@ class Request:
             return CellRecord(schemes[cell.scheme], gammas[str(cell.gamma)], *outline, fits)
 
         def make() -> CellSet:
-            return CellSet(
-                cells=[*map(record, wanted.cells)], outputs=outputs_of(wanted.case.batch.splittings)
-            )
+            outputs = dict.fromkeys([*outputs_of(wanted.case.batch.splittings), *truth_outputs])
+            return CellSet(cells=[*map(record, wanted.cells)], outputs=list(outputs))
 
-        return self._once(("set", id(wanted.cells)), make)
+        return self._once(("set", id(wanted.cells), truth_outputs), make)
 
     def case_of(self, series: Series) -> Case | None:
         """Of a stored series, as far as the study has what it takes."""
@@ -110,7 +111,7 @@ class Request:
         asked, old = self.experiment, self.old.settings if self.old else None
         given = asked.model_dump(include=set(Settings.model_fields) - {"inner", "engine"})
         given |= {"inner": asked.inner_entry and asked.inner_entry.options, "engine": self.recipe.engine}
-        given["frames"] = self.recipe.frames
+        given["frames"] = True
         if old is None:
             return Settings(**given)
         uses = uses_of([*(each.options for each in asked.entries), given["inner"] or {}])
@@ -167,7 +168,7 @@ class Request:
         return "; ".join(reasons[:5]) + (f"; and {len(reasons) - 5:,} more" if len(reasons) > 5 else "")
 
     def use(self, recipe: Recipe) -> None:
-        ways = {"engine": recipe.engine, "frames": recipe.frames}
+        ways = {"engine": recipe.engine}
         self.recipe, self.settings = recipe, self.settings.model_copy(update=ways)
         self.series = {at: replace(w, case=replace(w.case, recipe=recipe)) for at, w in self.series.items()}
 

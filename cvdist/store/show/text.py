@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from cvdist.errors import printable
-from cvdist.models.learners.engine import FORMAT_1
 from cvdist.simulation.usercode import GIVEN
+from cvdist.store.outdated import outdated
 from cvdist.store.records import Layout, Manifest
 from cvdist.study.values import exact
 
@@ -36,8 +36,8 @@ def _about(layout: Layout, used: str) -> Iterator[str]:
         yield "It was asked for in several steps. This covers them all, and may ask for more than they did."
     if layout.source_hash and layout.settings.model not in layout.sources:
         yield "The store is from a release that kept no source, so it lacks that of the model."
-    if layout.settings.model == "linear" and layout.settings.engine == FORMAT_1 and layout.facts.estimated:
-        yield "Its estimators' risks were sampled. A new store has exact ones where there are any."
+    for each in outdated(layout):
+        yield f"{each.reason} So this study now gives other values."
     for path, digest in layout.file_hashes.items():
         if exact(path) in used:
             yield f"The store does not keep the data. {path} has the SHA-256 {digest}."

@@ -11,11 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.runner.batches import Case, simulate_counting
 from cvdist.runner.block import Block
-from cvdist.simulation.outcomes import RISK_VARIANCE
 from cvdist.simulation.outputs import Outcomes
-from cvdist.simulation.scores import MEASURED
 from cvdist.statistics.sums import by_name, merge
 from cvdist.store.backends import Writer
 from cvdist.store.kept import read_kept
@@ -35,7 +32,6 @@ class Lender:
     ledger: Ledger
     series: Series
     keys: frozenset[str]  # of the splittings that the two share
-    variances: np.ndarray | None = None  # of the first risks, where its store did not measure them
 
     @functools.cached_property
     def marks(self) -> dict[int, Mark]:
@@ -92,9 +88,8 @@ def _stocks(block: Block, lender: Lender, failed: bool) -> Iterator[_Stock]:
                 key for key, count in zip(tally.splittings, tally.failed, strict=True) if failed or not count
             }
             stock = _Stock(lender, mark, tally, lender.keys & keys)
-            is_unmeasured = not index and RISK_VARIANCE in {*block.series.terms} - {*series.terms}
             is_inside = stock.replications[0] in wanted and stock.replications[-1] in wanted
-            if series.shard or (is_inside and not is_unmeasured):  # sums cannot be cut
+            if series.shard or is_inside:  # sums cannot be cut
                 yield stock
 
 
@@ -182,30 +177,10 @@ def _add_values(
     for some in (part[i : i + _AT_ONCE] for i in range(0, len(part), _AT_ONCE)):
         span = slice(some.start - stock.replications.start, some.stop - stock.replications.start)
         outcomes = Outcomes({name: np.ascontiguousarray(own[theirs, span]) for name, own in kept.items()})
-        if some.start < MEASURED and RISK_VARIANCE in block.series.terms:
-            outcomes[RISK_VARIANCE] = _variances(stock, keys, some)
         accumulate(sums, block.series, outcomes, some.start)
         if values:
             values.place(at, some.start - block.replications.start, outcomes)
     tally.sums[at] = sums
-
-
-def _variances(stock: _Stock, keys: list[str], replications: range) -> np.ndarray:
-    """They are not kept as values, but each is alone in its group of the sums."""
-    found, tally = np.full((len(keys), len(replications)), np.nan), stock.tally
-    sums = tally.sums[_rows(tally, keys)]
-    count, mean = by_name(
-        sums, tally.rows, [f"term {RISK_VARIANCE}.{p}" for p in ("count", "mean")]
-    ).swapaxes(0, 1)
-    known = np.where(count > 0, mean, np.nan) if stock.lender.variances is None else stock.lender.variances
-    first = replications[: MEASURED - replications.start]
-    found[:, : len(first)] = known[:, first.start : first.stop]
-    return found
-
-
-def risk_variances(case: Case) -> np.ndarray:
-    batch = replace(case.batch, replications=range(MEASURED), measures_risk=True)
-    return simulate_counting(case.build(), batch).outcomes[RISK_VARIANCE]
 
 
 def _rows(tally: Tally, keys: list[str]) -> list[int]:

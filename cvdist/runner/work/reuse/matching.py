@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from cvdist.errors import InputError, printable
-from cvdist.runner.batches import Case
 from cvdist.runner.trial import Trial
 from cvdist.runner.trial.facts import Described
 from cvdist.runner.work import compatibility
@@ -16,10 +15,9 @@ from cvdist.runner.work.changes import Past, recorded
 from cvdist.runner.work.identity import Identity
 from cvdist.runner.work.recheck import Evidence, Pair, recheck
 from cvdist.runner.work.request import Position, Request, method_of
-from cvdist.runner.work.reuse.copying import Lender, risk_variances
+from cvdist.runner.work.reuse.copying import Lender
 from cvdist.runner.work.reuse.loans import Lenders, Offer
 from cvdist.schemes.splitting import NoSuchSplit, Splitting
-from cvdist.simulation.outcomes import RISK_VARIANCE
 from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import ledger_of, read_manifest
@@ -78,8 +76,7 @@ class Search:
             past.upgrades(self.layout.facts.versions),
         )
         pairs = [pair for _, pair in matches] if is_repeatable else []
-        # Format 1 sampled some risks that are now exact, and gave `fit` arrays.
-        may_differ = bool(edits) or past.layout.settings.frames != self.layout.settings.frames
+        may_differ = bool(edits) or past.layout.revision < self.layout.revision
         evidence, what = self._recheck(past, pairs, may_differ), edits + upgraded
         obstacle = self._other_engine(past.layout) or evidence.difference
         if not obstacle and (edits or needs_word) and not accept:
@@ -149,6 +146,8 @@ class Search:
         digest = self.layout.facts.data_digests.get(point_key(target.position))
         if old.facts.data_digests.get(point_key(series.position), digest) != digest:
             return False
+        if set(target.variables) - set(series.variables) - {"lower", "upper"}:
+            return False
         is_summed_alike = not target.shard and series.truth.best_risk == target.truth.best_risk
         return series.candidates == target.candidates and bool(series.shard or is_summed_alike)
 
@@ -164,13 +163,7 @@ class Search:
 
     def _lender(self, past: Past, position: Position, pair: Pair) -> Lender:
         keys = frozenset(each.key for each in pair.case.batch.splittings)
-        lacks = pair.series.shard and RISK_VARIANCE in {*self.series[position].terms} - {*pair.series.terms}
-        variances = self.trial.may(risk_variances, _cheapest(pair.case)) if lacks else None
-        return Lender(past.ledger, pair.series, keys, variances)
-
-
-def _cheapest(case: Case) -> Case:
-    return case.only(min(case.batch.splittings, key=lambda each: each.fits))
+        return Lender(past.ledger, pair.series, keys)
 
 
 def _splittings(layout: Layout, series: Series) -> Iterator[Splitting]:
