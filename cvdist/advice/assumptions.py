@@ -8,6 +8,7 @@ from cvdist.advice.splits import FEW
 from cvdist.errors import counted
 from cvdist.models.population.model import Population
 from cvdist.tables.dataset import Dataset
+from cvdist.tables.duplicates import duplicates_note
 
 _RARE_SHARE = 0.3  # of an equal share
 _ROUGH = 200
@@ -56,21 +57,7 @@ def warnings_about_study(knowing: Answer) -> list[str]:
 
 
 def _duplicates(data: Dataset) -> list[str]:
-    """Few distinct values repeat by chance, so the count is set against that of columns shuffled apart."""
-    if data.groups is not None:
-        return []
-    table = np.c_[data.X, data.y]
-    shuffled = np.random.default_rng(0).permuted(table, axis=0)
-    found, by_chance = (
-        len(each) - len(set(map(bytes, np.ascontiguousarray(each)))) for each in (table, shuffled)
-    )
-    if found <= 3 * by_chance + 3 * (by_chance > 0):
-        return []
-    return [
-        f"{counted(found, 'row')} of {len(table):,} duplicate earlier ones. A copy in the design set "
-        "makes its twin look easy to predict: remove the copies, "
-        "or give them one value in a column for --groups."
-    ]
+    return [duplicates_note(data.duplicates, len(data.y))] if data.duplicates else []
 
 
 def _rare_classes(model: Population) -> list[str]:

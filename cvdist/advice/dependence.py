@@ -29,7 +29,7 @@ _NOT_SIMULATED = (
 def unnamed_groups(data: Dataset, misses: np.ndarray) -> list[tuple[Column, np.ndarray]]:
     """Columns that look like groups, each with its rows' groups."""
     found = []
-    for column in (*data.left_out, *data.columns):
+    for column in (*data.unused, *data.columns):
         if column.holds_dates or _TIME.fullmatch(column.name) or not (column.categories or _is_coded(column)):
             continue
         groups, present = np.unique(column.values, return_inverse=True)[1], ~column.missing
@@ -39,7 +39,7 @@ def unnamed_groups(data: Dataset, misses: np.ndarray) -> list[tuple[Column, np.n
         elif MIN_GROUPS <= count <= present.sum() / 2:
             is_sorted = np.count_nonzero(np.diff(groups)) <= count
             are_alike = len(misses) == len(groups) and likeness(groups, misses) > 0.2
-            is_unused = any(column is each for each in data.left_out)
+            is_unused = any(column is each for each in data.unused)
             if _GROUP.fullmatch(column.name) or is_unused or (is_sorted and (column.categories or are_alike)):
                 found.append((column, groups))
     return found
@@ -56,7 +56,7 @@ def about_groups(data: Dataset, columns: list[tuple[Column, np.ndarray]]) -> lis
 
 def about_order(data: Dataset, misses: np.ndarray, groups: np.ndarray | None) -> list[str]:
     """The strongest sign, if any, that the rows are in a meaningful order. Later lines are code."""
-    for column in (*data.left_out, *data.columns):
+    for column in (*data.unused, *data.columns):
         if column.holds_dates or (_TIME.fullmatch(column.name) and _is_in_order(column, groups)):
             what = "dates" if column.holds_dates else "times"
             return [f"The rows may be ordered in time: {column.name!r} holds {what}. {_split_by(column)}"]

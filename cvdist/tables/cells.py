@@ -1,5 +1,6 @@
 """A table as its reader gave it: named columns of numbers or text, and the options for reading it."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from cvdist.errors import InputError, unknown
 
 MAX_BYTES, MAX_ROWS, MAX_VALUES = 500_000_000, 10_000_000, 200_000_000
 HEAD = 200  # rows that are searched for the header
+NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")  # with either decimal mark
 _MISSING_RULES = ("median", "drop", "keep")
 
 
@@ -110,9 +112,18 @@ def fold(text: str) -> str:
 
 
 def header_row(rows: list[list[str]], target: str | None) -> int:
-    """The first row that is about as full as the table's, and names the target if any such row does."""
+    """Find the first row that is about as full as the table's, and names the target if any such row does."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) // 2]
     full = [i for i, count in enumerate(filled) if 2 * count > usual or (count == 1 and not rows[i][0])]
-    named = [i for i in full if target is not None and fold(target) in map(fold, rows[i])]
-    return (named or [i for i in full if filled[i] >= usual - 1])[0]
+    for i in full:
+        names_target = target is not None and fold(target) in map(fold, rows[i])
+        if names_target and not (i and _are_rows_of_numbers(rows[i - 1], rows[i])):
+            return i
+    return next(i for i in full if filled[i] >= usual - 1)
+
+
+def _are_rows_of_numbers(above: list[str], row: list[str]) -> bool:
+    """Whether two rows have numbers in the same places, as rows of data do."""
+    places = [[bool(NUMBER.fullmatch(cell.strip())) for cell in each] for each in (above, row)]
+    return any(places[0]) and places[0] == places[1]

@@ -23,8 +23,6 @@ _IDENTIFIER = re.compile(
     r"(?i:|#|no\.?|nr\.?|(.*[ _.-])?(uu)?id(no|nr|num|number|entifier)?|id[ _.-].*|unnamed: \d+|__index_.*"
     r"|row[ _.-]?(names?|id|index|no|nr|num|number))|.*[a-z]I[Dd]"
 )
-_MAYBE_IDENTIFIER = re.compile(r"(?i)id.*|.*(id|no\.?|nr\.?|num|number|code|key|index|serial|record|case)")
-_MAYBE_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 
@@ -90,19 +88,6 @@ class Column:
             )
         present = [each.casefold() for each in self.categories[:200] if each.casefold() not in self.absent]
         return 2 * sum(bool(_DATE.fullmatch(each)) for each in present) > len(present)
-
-    @property
-    def doubt(self) -> str:
-        """What else than a quantity a column of numbers may be; or nothing."""
-        if self.categories:
-            return ""
-        if _MAYBE_DATE.fullmatch(self.name):
-            return "a date"
-        if len(self.values) < 10 or not self.is_whole or len(np.unique(self.values)) < len(self.values):
-            return ""
-        return "an identifier" * bool(
-            _MAYBE_IDENTIFIER.fullmatch(self.name) or np.all(np.diff(self.values) > 0)
-        )
 
 
 def read_columns(

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,46 +10,67 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError, counted
-from cvdist.tables.cells import Cells, Reading, fold
+from cvdist.tables.cells import Cells, Reading
 from cvdist.tables.columns import (
     MAX_CATEGORIES,
     Column,
     drop_labelled_total,
-    is_free_text,
     read_columns,
     refuse_unlabelled_total,
 )
+from cvdist.tables.duplicates import count_duplicates, duplicates_note
 from cvdist.tables.formats import read_file, read_frame
+from cvdist.tables.header import require_header
+from cvdist.tables.inputs import encode, indicated_categories, other_meaning, why_not_an_input
+from cvdist.tables.spellings import unify_categories, unify_groups
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows in the file's order. The arrays are shared between readers, and read-only."""
+    """A table as arrays, with its rows in the file's order. The arrays are shared, and read-only."""
 
     file: str
-    X: np.ndarray
+    X: np.ndarray  # (row, input)
     inputs: tuple[str, ...]  # a name for each column of X
     target: Column  # with text, or after `as_classes`, its values index its categories
-    left_out: tuple[Column, ...]
+    left_out: Mapping[str, str]  # why each other column is no input, such as "it is constant"
     notes: tuple[str, ...]
     columns: tuple[Column, ...]  # what X was made from, before missing cells were filled
     groups: np.ndarray | None  # each row's, numbered from 0
+    group_column: str | None  # as the table spells it
+    unused: tuple[Column, ...]  # the columns that the reader left out of its own accord
+    duplicates: int  # rows that repeat earlier ones, unless chance explains them
 
     @property
     def y(self) -> np.ndarray:
         return self.target.values
 
     @functools.cached_property
+    def gaps(self) -> np.ndarray:
+        """Where X stands for a missing number, as a mask of its shape. A missing category is no gap."""
+        gaps = np.zeros(self.X.shape, bool)
+        position = 0
+        for column in self.columns:
+            if column.categories:
+                position += len(indicated_categories(column))
+            else:
+                gaps[:, position] = column.missing
+                position += 1
+        gaps.flags.writeable = False
+        return gaps
+
+    @functools.cached_property
     def digest(self) -> str:
-        """Of all that a model sees, so that a change in how the table is read cannot pass unnoticed."""
+        """A hash of all that a model sees, so that a change in how the table is read cannot go unnoticed."""
         found = hashlib.sha256(ascii((self.X.shape, self.inputs, self.target.categories)).encode())
         for array in (self.X, self.y, *([] if self.groups is None else [self.groups])):
             found.update(np.ascontiguousarray(array, "<f8").data)
         return found.hexdigest()
 
     def as_classes(self) -> "Dataset":
-        """The same, with each distinct value of the target as a class."""
-        name, target = self.target.name, self.target
+        """Return the table with each distinct value of the target as a class."""
+        target = self.target
+        name = target.name
         if not target.categories:
             values, y = np.unique(self.y, return_inverse=True)
             target = Column(name, y, tuple(f"{value:.15g}" for value in values))
@@ -61,6 +83,7 @@ class Dataset:
         return replace(self, target=target)
 
     def as_numbers(self) -> "Dataset":
+        """Return the table, having checked that its target is a quantity."""
         if self.target.categories:
             raise InputError(
                 f"{self.file}: the target {self.target.name!r} holds categories, such as "
@@ -70,13 +93,14 @@ class Dataset:
 
 
 def read_table(source: str | Path | pd.DataFrame, reading: Reading) -> Dataset:
-    """A file is read once for as long as it is unchanged."""
+    """Read a file or a DataFrame. A file is read once for as long as it is unchanged."""
     if isinstance(source, pd.DataFrame):
         return _dataset(read_frame(source, reading), reading)
     if not isinstance(source, str | Path):
         raise InputError(f"path must be a file's name in quotes, not {source!r}.")
+    path = Path(source)
     try:
-        status = (path := Path(source)).stat()
+        status = path.stat()
         return _read(path.absolute(), (status.st_mtime_ns, status.st_size), reading)
     except OSError as error:
         raise InputError(
@@ -85,7 +109,7 @@ def read_table(source: str | Path | pd.DataFrame, reading: Reading) -> Dataset:
 
 
 def source_of(path: str | None, data: pd.DataFrame | None, target: str | None) -> str | pd.DataFrame:
-    """A model's `path` or `data`, whichever was given."""
+    """Return a model's `path` or `data`, whichever was given."""
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(
             f"data must be a pandas DataFrame, not a {type(data).__name__}. For a file, set path."
@@ -102,101 +126,132 @@ def _read(path: Path, version: tuple[int, int], reading: Reading) -> Dataset:
     return _dataset(read_file(path, reading), reading)
 
 
+@dataclass(frozen=True)
+class _Roles:
+    """The positions of the columns, by what the reading's options ask of them."""
+
+    target: int | None
+    groups: int | None
+    named: list[int]  # in `inputs`
+    categorical: list[int]
+    ignored: list[int]
+    offered: list[int]  # those that may become inputs
+
+    @classmethod
+    def of(cls, cells: Cells, reading: Reading) -> "_Roles":
+        target = None if reading.target is None else cells.find(reading.target)
+        groups = None if reading.groups is None else cells.find(reading.groups)
+        named = [cells.find(name) for name in reading.inputs]
+        categorical = [cells.find(name) for name in reading.categorical]
+        if target is not None and target in (*named, groups):
+            raise InputError(f"the target {reading.target!r} cannot be an input too, nor give the groups.")
+        ignored = [cells.find(name) for name in reading.ignore]
+        listed = dict.fromkeys(named or range(len(cells.names)))
+        offered = [j for j in listed if j not in (target, groups, *ignored)]
+        return cls(target, groups, named, categorical, ignored, offered)
+
+    def read(self, cells: Cells, reading: Reading) -> dict[int, Column]:
+        target = [] if self.target is None else [self.target]
+        groups = [] if self.groups is None else [self.groups]
+        wanted = self.offered + target + groups
+        return read_columns(cells, wanted, self.named + target, self.categorical + groups, reading)
+
+    def why_not_offered(self, position: int) -> str:
+        if position == self.target:
+            return "it is the target"
+        if position == self.groups:
+            return "it gives the groups"
+        return "the ignore option names it" if position in self.ignored else "the inputs option omits it"
+
+
 def _dataset(cells: Cells, reading: Reading) -> Dataset:
     if not len(cells.lines) or not cells.names:
         raise InputError(f"{cells.file} has no rows of data. It needs a header, then a line for each row.")
-    _require_header(cells)
+    require_header(cells)
     drop_labelled_total(cells)
-    target, grouping = (
-        [] if name is None else [cells.find(name)] for name in (reading.target, reading.groups)
-    )
-    named, categorical = ([*map(cells.find, names)] for names in (reading.inputs, reading.categorical))
-    if set(target) & {*named, *grouping}:
-        raise InputError(f"the target {reading.target!r} cannot be an input too, nor give the groups.")
-    unwanted = {*target, *grouping, *map(cells.find, reading.ignore)}
-    wanted = [j for j in dict.fromkeys(named or range(len(cells.names))) if j not in unwanted]
-    columns = read_columns(cells, wanted + target + grouping, named + target, categorical + grouping, reading)
+    roles = _Roles.of(cells, reading)
+    columns = roles.read(cells, reading)
     refuse_unlabelled_total(cells, columns)
-    left_out = _left_out(cells, {j: columns[j] for j in wanted if j not in named + categorical}, bool(target))
-    if not (used := [j for j in wanted if j not in left_out]):
+    rejected = _rejected(cells, columns, roles)
+    used = [j for j in roles.offered if j not in rejected]
+    if not used:
         raise InputError(
             " ".join([f"{cells.file} has no input column.", *cells.notes, "Name some as inputs."])
         )
-    if target:
-        kept, y = _rows_to_use(cells, columns[target[0]], [columns[j] for j in used], reading.missing)
-    else:
+
+    if roles.target is None:
         _require_numbers(cells, {j: columns[j] for j in used})
-        kept, y = np.arange(len(cells.lines)), Column("", np.empty(0))
-    rows = slice(None) if len(kept) == len(cells.lines) else kept
+        rows = np.arange(len(cells.lines))
+        target = Column("", np.empty(0))
+    else:
+        rows = _rows_to_use(cells, columns[roles.target], [columns[j] for j in used], reading.missing)
+        target = _target(cells, columns.pop(roles.target).take(rows))
+    groups = None if roles.groups is None else _groups(cells, columns, roles.groups, rows)
+
+    # Each column is let go as it is copied, so that a long table is never held twice.
     cells.columns.clear()
-    taken = {j: columns.pop(j).take(rows) for j in [*wanted, *grouping]}  # one copy at a time
-    inputs, groups = [taken[j] for j in used], taken[grouping[0]] if grouping else None
-    for row in kept[groups.missing][:1] if groups else ():
-        raise InputError(f"{cells.where(row, grouping[0])}: the row has no group. Fill in the cell.")
-    X, names = _encode(cells, inputs, reading)
-    X.flags.writeable = y.values.flags.writeable = False
-    notes, others = tuple(f"{cells.file}: {note}" for note in cells.notes), tuple(taken[j] for j in left_out)
-    return Dataset(cells.file, X, names, y, others, notes, tuple(inputs), groups.values if groups else None)
+    selection = slice(None) if len(rows) == len(cells.lines) else rows
+    inputs = [unify_categories(cells, columns.pop(j).take(selection)) for j in used]
+    unused = [columns.pop(j).take(selection) for j in rejected]
+    X, names = encode(cells, inputs, reading)
+    X.flags.writeable = False
+    target.values.flags.writeable = False
+
+    duplicates = 0 if roles.target is None else count_duplicates(X, target.values, groups)
+    if duplicates:
+        cells.notes.append(duplicates_note(duplicates, len(X)))
+    others = [j for j in range(len(cells.names)) if j not in used]
+    return Dataset(
+        file=cells.file,
+        X=X,
+        inputs=names,
+        target=target,
+        left_out={cells.names[j]: rejected.get(j) or roles.why_not_offered(j) for j in others},
+        notes=tuple(f"{cells.file}: {note}" for note in cells.notes),
+        columns=tuple(inputs),
+        groups=groups,
+        group_column=None if roles.groups is None else cells.names[roles.groups],
+        unused=tuple(unused),
+        duplicates=duplicates,
+    )
 
 
-def _left_out(cells: Cells, columns: dict[int, Column], has_target: bool) -> list[int]:
-    """Those of the columns that nobody named which are no inputs."""
-    reasons = {j: _why_not(column, has_target) for j, column in columns.items()}
-    for j, reason in reasons.items():
+def _rejected(cells: Cells, columns: dict[int, Column], roles: _Roles) -> dict[int, str]:
+    """Judge the columns that nobody named, and return the reason for each that is no input."""
+    has_target = roles.target is not None
+    reasons = {}
+    for j in roles.offered:
+        if j in roles.named or j in roles.categorical:
+            continue
         name = repr(cells.names[j]) if cells.names[j] else f"column {j + 1}"
+        reason = why_not_an_input(columns[j], has_target)
         if reason:
+            reasons[j] = reason
             cells.notes.append(f"Left out {name}: {reason}.")
-        elif has_target and (doubt := columns[j].doubt):
-            cells.notes.append(f"Kept {name} as an input, though it may be {doubt}. If it is, ignore it.")
-    return [j for j, reason in reasons.items() if reason]
-
-
-def _require_header(cells: Cells) -> None:
-    numeric = all(name.strip("+-.,0123456789eE") == "" and name.strip("eE") for name in cells.names)
-    if (
-        (cells.separator or cells.lines[0] > 1)
-        and numeric
-        and cells.names != [str(j) for j in range(len(cells.names))]
-    ):
-        raise InputError(f"{cells.file} starts with numbers, not a header. Add a line of column names.")
-
-
-def _why_not(column: Column, has_target: bool) -> str:
-    """Why a column that nobody named is not an input; or nothing."""
-    present = column.values[~column.missing]
-    distinct = len(np.unique(present))
-    if not distinct:
-        return "it is empty"
-    if column.named_as_identifier or (has_target and column.counts_rows):
-        return "it looks like an identifier"
-    if not has_target:
-        return ""
-    if distinct == 1 and (len(present) == len(column.values) or not column.categories):
-        return "it is constant"
-    if column.holds_dates:
-        return "it holds dates or times"
-    if column.categories and is_free_text(distinct, len(present)):
-        return f"with {distinct:,} distinct texts, it looks like an identifier or free text"
-    return ""
+            continue
+        meaning = other_meaning(columns[j]) if has_target else None
+        if meaning:
+            cells.notes.append(f"Kept {name} as an input, though it may be {meaning}. If it is, ignore it.")
+    return reasons
 
 
 def _require_numbers(cells: Cells, columns: dict[int, Column]) -> None:
     for j, column in columns.items():
-        for row in np.flatnonzero(column.missing | bool(column.categories))[:1]:
+        if column.categories or column.missing.any():
+            row = 0 if column.categories else int(np.argmax(column.missing))
             raise InputError(
                 f"{cells.where(row, j)}: this is not a number, and a fixed design needs "
                 "one in every cell. Mend it, or list the other columns as inputs."
             )
 
 
-def _rows_to_use(
-    cells: Cells, target: Column, inputs: list[Column], missing: str
-) -> tuple[np.ndarray, Column]:
+def _rows_to_use(cells: Cells, target: Column, inputs: list[Column], missing: str) -> np.ndarray:
     keep = ~target.missing
     if not keep.all():
         note = f"Left out {counted(np.sum(~keep), 'row')} without a value of {target.name!r}."
-        for word in [each for each in target.take(~keep).categories if each][:1]:
-            note += f' If {word!r} is a class, set missing_values (--missing-values) to "".'
+        words = [each for each in target.take(~keep).categories if each]
+        if words:
+            note += f' If {words[0]!r} is a class, set missing_values (--missing-values) to "".'
         cells.notes.append(note)
     if missing == "drop":
         incomplete = keep & np.any([column.missing for column in inputs], axis=0)
@@ -205,53 +260,23 @@ def _rows_to_use(
         keep &= ~incomplete
     if not keep.any():
         raise InputError(" ".join([f"{cells.file} has no row to use.", *cells.notes, "Fill in the cells."]))
-    target = target.take(keep)
+    return np.flatnonzero(keep)
+
+
+def _target(cells: Cells, column: Column) -> Column:
+    target = unify_categories(cells, column)
     if np.ptp(target.values) == 0:
         raise InputError(
             f"{cells.file}: the target {target.name!r} is constant, so there is nothing to predict. "
             "Choose another column."
         )
-    _note_spellings(cells, target)
-    return np.flatnonzero(keep), target
+    return target
 
 
-def _note_spellings(cells: Cells, column: Column) -> None:
-    seen: dict[str, str] = {}
-    for category in column.categories:
-        if (twin := seen.setdefault(fold(category).rstrip(".,;"), category)) != category:
-            cells.notes.append(f"In {column.name!r}, {twin!r} and {category!r} count as different values.")
-            return
-
-
-def _encode(cells: Cells, columns: list[Column], reading: Reading) -> tuple[np.ndarray, tuple[str, ...]]:
-    reading.check_size(cells.file, len(columns[0].values), sum(max(len(c.categories), 1) for c in columns))
-    encoded: list[tuple[str, np.ndarray]] = []
-    for column in columns:
-        encoded += (
-            _indicators(cells, column) if column.categories else [_filled(cells, column, reading.missing)]
-        )
-    names, values = zip(*encoded, strict=True)
-    return np.stack(values, axis=1, dtype=float), names
-
-
-def _indicators(cells: Cells, column: Column) -> list[tuple[str, np.ndarray]]:
-    """A 0/1 input for each category but the first."""
-    count, absent = len(column.categories), column.missing.sum()
-    kept = range(min(1, count - 1), count)
-    note = f"Encoded the {count} categories of {column.name!r} as {counted(len(kept), '0/1 input')}"
-    cells.notes.append(note + (f", with {counted(absent, 'missing cell')} as a category." if absent else "."))
-    _note_spellings(cells, column)
-    return [(f"{column.name}={column.categories[i]}", column.values == i) for i in kept]
-
-
-def _filled(cells: Cells, column: Column, missing: str) -> tuple[str, np.ndarray]:
-    values, absent = column.values, column.missing
-    what = f"{counted(absent.sum(), 'missing cell')} of {column.name!r}"
-    if absent.all():
-        raise InputError(f"{cells.file}: {column.name!r} is empty in every row that is used. Ignore it.")
-    if absent.any() and missing == "keep":
-        cells.notes.append(f"Kept {what} as NaN.")
-    elif absent.any():
-        values = np.where(absent, median := np.nanmedian(values), values)
-        cells.notes.append(f"Filled {what} with its median, {median:g}.")
-    return column.name, values
+def _groups(cells: Cells, columns: dict[int, Column], position: int, rows: np.ndarray) -> np.ndarray:
+    """Number the group of each of the rows."""
+    column = columns[position].take(rows)
+    if column.missing.any():
+        row = rows[np.argmax(column.missing)]
+        raise InputError(f"{cells.where(row, position)}: the row has no group. Fill in the cell.")
+    return unify_groups(cells, column).values

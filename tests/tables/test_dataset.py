@@ -198,7 +198,71 @@ def test_a_changed_file_is_read_again_and_a_long_one_is_refused(tmp_path):
         read_table(path, Reading("y", max_rows=2))
 
 
-@pytest.mark.parametrize("spelling", ["MALMÖ", "Malmö."])
-def test_spellings_that_may_mean_one_category_are_reported(read, spelling):
-    notes = read(CLEAN.replace("Malmö", spelling, 1)).notes
-    assert any(repr(spelling) in note and "count as different" in note for note in notes)
+def test_each_column_that_is_no_input_has_its_reason(read):
+    text = with_column("id", range(6))
+    assert read(text, ignore="Rooms", groups="town").left_out == {
+        "id": "it looks like an identifier",
+        "rooms": "the ignore option names it",
+        "town": "it gives the groups",
+        "price": "it is the target",
+    }
+    assert read(text, inputs="size").left_out["id"] == "the inputs option omits it"
+
+
+@pytest.mark.parametrize("missing", ["median", "keep"])
+def test_the_gaps_are_where_numbers_were_missing(read, missing):
+    text = CLEAN.replace("71.5", "").replace("6,Køge", "NA,")
+    data = read(text, inputs=["size", "town", "rooms"], missing=missing)
+    assert data.gaps.shape == data.X.shape
+    assert [(row, data.inputs[j]) for row, j in np.argwhere(data.gaps)] == [(1, "size"), (3, "rooms")]
+
+
+@pytest.mark.parametrize("name", ["sample_weight", "Survey Weights", "sampling.wt", "pweight", "IPW"])
+def test_weights_of_the_rows_are_no_input_unless_they_are_named(read, name):
+    text = with_column(name, [0.5, 2, 1, 1, 3, 0.25])
+    assert read(text).X.tolist() == X
+    assert f"Left out {name!r}: it looks like weights" in read(text).notes[0]
+    assert read(text, inputs=name).inputs == (name,)
+
+
+@pytest.mark.parametrize(("name", "is_noted"), [("fnlwgt", True), ("fold", True), ("weight", False)])
+def test_a_column_that_may_be_weights_or_folds_is_kept_and_named(read, name, is_noted):
+    data = read(with_column(name, [5, 2, 1, 1, 3, 2]))
+    assert data.inputs[0] == name
+    assert (f"Kept {name!r}" in data.notes[0]) == is_noted
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["0.001,1.512,oak", "0.299,0.556,elm", "-0.2,1.1,oak", "0.7,0.1,elm"],
+        ["0.001,1.512,ash", "0.299,0.556,elm", "-0.2,1.1,oak", "0.7,0.1,elm"],
+        ["0,5;NA;oak", "0,25;1;elm", "1,5;3;oak", "0,75;2;elm"],
+        ["0,1,oak", "1,1,elm", "0,0,oak", "1,0,elm"],
+        ["low,red,oak", "high,blue,elm", "low,blue,oak", "high,red,elm"],
+        [f"2024-01-0{day},{day % 3}.5,{day}.25" for day in range(1, 9)],
+    ],
+)
+@pytest.mark.parametrize("target", ["oak", "class"])
+def test_a_first_row_of_data_is_not_taken_for_a_header(read, rows, target):
+    with pytest.raises(InputError, match="not a header"):
+        read("\n".join(rows), target=target)
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2021", "400.5,612,850", "a,1,2"])
+def test_numbers_may_name_columns(read, header):
+    assert len(read(f"{header},tree\n0.5,1,2.5,oak\n1.5,0,1,elm\n0,2,3,oak\n", target="tree").y) == 3
+
+
+def test_duplicates_are_noted_unless_chance_or_a_group_explains_them():
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((100, 3)), columns=[*"xzy"])
+    thrice = pd.concat([frame] * 3)
+    assert "200 rows of 300 duplicate" in read_table(thrice.assign(id=range(300)), Reading("y")).notes[-1]
+    assert read_table(thrice.assign(g=np.arange(300) // 200), Reading("y", groups="g")).duplicates == 100
+    assert not read_table(thrice.assign(g=thrice.index), Reading("y", groups="g")).notes
+    assert not read_table((frame > 0).astype(int), Reading("y")).notes
+    assert not read_table(thrice, Reading()).notes  # a fixed design may repeat its points
+
+
+def test_the_digest_of_a_reading_is_the_one_that_stores_hold(read):
+    assert read(CLEAN.replace("71.5", ""), groups="rooms").digest.startswith("e1890ac7ea502a45")
