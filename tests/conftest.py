@@ -11,7 +11,10 @@ import cvdist
 from cvdist import cli as command_line
 from cvdist.runner import trial
 from cvdist.runner.child import Here
+from tests import in_process
 from tests.support import loopback_client
+
+in_process.install()
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -37,8 +40,21 @@ def client():
 
 
 @pytest.fixture(scope="session")
-def run(client):
+def run():
+    """`cvdist.run`. Like any local run, it computes in this process unless the test is marked otherwise."""
+    return functools.partial(cvdist.run, progress=False)
+
+
+@pytest.fixture(scope="session")
+def run_on_workers(client):
+    """`cvdist.run` on the shared Dask workers."""
     return functools.partial(cvdist.run, client=client, progress=False)
+
+
+@pytest.fixture(autouse=True)
+def _local_cluster_if_marked(request, monkeypatch):
+    if request.node.get_closest_marker("local_cluster"):
+        monkeypatch.setattr(in_process, "is_enabled", False)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Every example in the README and docs/ is run or planned, and so is every study in jobs/."""
 
-import contextlib
 import functools
 import linecache
 import re
@@ -32,8 +31,8 @@ def results(run, tmp_path_factory):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, client, results):
-    """A working folder with the files that the examples speak of. Local runs use the shared workers."""
+def desk(tmp_path, monkeypatch, results):
+    """A working folder with the files that the examples speak of."""
     for folder in ("jobs", "deploy"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "jobs/first.toml", tmp_path / "study.toml")
@@ -44,9 +43,6 @@ def desk(tmp_path, monkeypatch, client, results):
     homes = pd.DataFrame({"area": X[:, 0], "age": X[:, 1], "price": X[:, :3].sum(axis=1)})
     homes.to_csv(tmp_path / "homes.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "cvdist.runner.executors.local.local_client", lambda *_, **__: contextlib.nullcontext(client)
-    )
     monkeypatch.setattr(cvdist, "advise", functools.partial(cvdist.advise, replications=8))
 
 

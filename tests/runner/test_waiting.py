@@ -108,6 +108,7 @@ def test_a_model_may_leave_a_thread_running_and_its_exit_is_a_failure(store, tmp
     assert "in fit" in cvdist.status(store).failures[0]["traceback"]
 
 
+@pytest.mark.local_cluster
 def test_a_local_worker_whose_nanny_has_given_up_is_replaced(monkeypatch):
     monkeypatch.setattr(local, "_REVIVE_SECONDS", 2)
     with local.local_client(1, 1) as client:
