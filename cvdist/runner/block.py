@@ -16,7 +16,7 @@ from cvdist.simulation.outputs import Outcomes
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.backends import Backend, Writer
 from cvdist.store.kept import read_kept
-from cvdist.store.ledger import Ledger, Mark, write_block
+from cvdist.store.ledger import BlockMarker, Ledger, write_block
 from cvdist.store.series import Series
 from cvdist.store.shards import empty_outcomes, shard_files
 from cvdist.store.tally import FAILURES_KEPT, Failure, Tally, accumulate
@@ -31,7 +31,7 @@ class Block:
     series: Series
     index: int
     canary: Case | None = None  # a replication that succeeded in the trial
-    previous: Mark | None = None  # from before an extension, or of a result that is to be mended
+    previous: BlockMarker | None = None  # from before an extension, or of a result that is to be mended
     retry: bool = False  # whether to redo the cells that have a failure
     share: float = 1.0  # of the block's cost that is left to pay
     held: frozenset[str] = frozenset()  # the splittings whose earlier results stand; `narrowed` finds them
@@ -49,9 +49,9 @@ class Block:
         return self.share * self.series.seconds * len(self.replications)
 
     @property
-    def mark(self) -> Mark:
+    def mark(self) -> BlockMarker:
         version = self.previous.version + 1 if self.previous else 0
-        return Mark(self.index, len(self.replications), self.series.cover, version)
+        return BlockMarker(self.index, len(self.replications), self.series.cover, version)
 
     @property
     def key(self) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cvdist.errors import RunError
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
-from cvdist.store.ledger import Standing
+from cvdist.store.ledger import SeriesState
 from cvdist.store.tally import Tally
 
 FAILURES_TO_STOP = 100
@@ -32,7 +32,7 @@ def stop_if_unlikely(earlier: Tally, block: Tally) -> None:
         raise RunError(f"{_BROKEN}\n{block.failures[0].traceback}")
 
 
-def has_only_failed(standings: Sequence[Standing]) -> bool:
+def has_only_failed(standings: Sequence[SeriesState]) -> bool:
     """Whether each of an experiment's series has finished blocks, and they hold nothing but failures."""
     tallies = [each.tally for each in standings]
     if any(tally.succeeded.any() or not tally.failures for tally in tallies):
@@ -40,7 +40,7 @@ def has_only_failed(standings: Sequence[Standing]) -> bool:
     return sum(tally.failed.max() for tally in tallies) >= FAILURES_TO_STOP
 
 
-def stop_if_repeating(standing: Standing) -> None:
+def stop_if_repeating(standing: SeriesState) -> None:
     if standing.tally.repeats:
         raise RunError(
             f"{standing.series}: its blocks repeat each other's replications, so its standard errors are "

@@ -10,7 +10,7 @@ from cvdist.runner.batch.overview import overview
 from cvdist.statistics.stopping import judge
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import holder
-from cvdist.store.ledger import Standing
+from cvdist.store.ledger import SeriesState
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.series import series_of
 from cvdist.store.summary import part_of
@@ -68,7 +68,7 @@ def status(store: StoreLike) -> Status:
     return Status(*counts, experiments, failures, writer, queue, failed_jobs, counted, until)
 
 
-def _failures(standing: Standing) -> list[dict[str, Any]]:
+def _failures(standing: SeriesState) -> list[dict[str, Any]]:
     series, found = standing.series, []
     for key, replication, traceback in standing.tally.failures:
         if cell := next((cell for cell in series.cells if cell.splitting.key == key), None):
@@ -82,7 +82,7 @@ def _failures(standing: Standing) -> list[dict[str, Any]]:
     return found
 
 
-def _until(standing: Standing, level: float) -> dict[str, Any]:
+def _until(standing: SeriesState, level: float) -> dict[str, Any]:
     """`needed` is a guess from the errors so far, or None."""
     series, tally, stop = standing.series, standing.tally, standing.series.stop
     assert stop

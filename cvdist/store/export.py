@@ -18,7 +18,7 @@ from cvdist.statistics.export import to_csv
 from cvdist.statistics.versus import chosen, conditions
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.kept import read_kept
-from cvdist.store.ledger import Ledger, Mark
+from cvdist.store.ledger import BlockMarker, Ledger
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.records import Layout, are_numbers
 from cvdist.store.series import Series, series_of
@@ -147,7 +147,7 @@ def _taken(values: list[Any], kind: str, positions: np.ndarray) -> Any:
 
 
 def _block(
-    ledger: Ledger, series: Series, mark: Mark, cells: np.ndarray, columns: _Columns
+    ledger: Ledger, series: Series, mark: BlockMarker, cells: np.ndarray, columns: _Columns
 ) -> Iterator[pd.DataFrame]:
     """Only values that give the block's sums are written. Cells with equal splits have equal values."""
     damage = f"{series}: block {mark.block} is damaged, or a run is rewriting it. Try `cvdist verify`."

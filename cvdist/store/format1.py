@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import Any
 
 from cvdist.store.backends import Backend, Writer
-from cvdist.store.ledger import Ledger, Mark, mark_file, marks_folder
+from cvdist.store.ledger import BlockMarker, Ledger, mark_file, marks_folder
 from cvdist.store.records import LEDGER, CellRecord, Layout, Manifest
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import Tally, unpack
@@ -44,21 +44,23 @@ class OldLedger(Ledger):
             (name, s.key): s for name, each in manifest.experiments.items() for s in series_of(name, each)
         }
 
-    def parse(self, series: Series, name: str) -> Mark | None:
+    def parse(self, series: Series, name: str) -> BlockMarker | None:
         try:
             block, replications, cells = map(int, name.split("_")[1:])
         except ValueError:
             return None
         # Extension only ever raised the number of cells, so that serves as the version.
         stored = self.series.get((series.experiment, series.key), series)
-        return Mark(block, replications, stored.cover if cells == len(stored.cells) else "earlier", cells)
+        return BlockMarker(
+            block, replications, stored.cover if cells == len(stored.cells) else "earlier", cells
+        )
 
-    def path(self, series: Series, mark: Mark | None) -> str:
+    def path(self, series: Series, mark: BlockMarker | None) -> str:
         if mark is None:
             return f"{LEDGER}/merged/{series.experiment}/{series.key}"
         return f"{marks_folder(series)}/{series.key}_{mark.block}_{mark.replications}_{mark.version}"
 
-    def tally(self, series: Series, mark: Mark | None) -> Tally | None:
+    def tally(self, series: Series, mark: BlockMarker | None) -> Tally | None:
         if not (header := unpack(self.backend.get(path := self.path(series, mark)), path)):
             return None
         sums, parsed = header["sums"], (self.parse(series, name) for name in header["marks"])

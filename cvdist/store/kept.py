@@ -9,7 +9,7 @@ from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.definitions import statistic
 from cvdist.statistics.sums import by_name, empty_sums, row_names
 from cvdist.store.backends import Backend
-from cvdist.store.ledger import Mark
+from cvdist.store.ledger import BlockMarker
 from cvdist.store.series import Series
 from cvdist.store.shards import read_shard, shard_path, shards_of
 from cvdist.store.tally import Tally, accumulate
@@ -36,7 +36,7 @@ class Kept(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def read_kept(backend: Backend, series: Series, mark: Mark, tally: Tally) -> Kept:
+def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally) -> Kept:
     """The values of the mark's replications. What cannot be read is left as if it had failed."""
     values = Outcomes.empty(series.variables, (len(series.cells), mark.replications))
     for key, cells in shards_of(series).items():

@@ -17,7 +17,7 @@ from cvdist.store.tally import Tally, unpack
 _MARK = re.compile(r"[\d.]+_(\d+)_(\d+)_([0-9a-z]+)_(\d+)")
 
 
-class Mark(NamedTuple):
+class BlockMarker(NamedTuple):
     """What a mark's name says. Each time that a block is written again, its version rises."""
 
     block: int
@@ -37,13 +37,13 @@ def marks_folder(series: Series) -> str:
     return f"{LEDGER}/blocks/{series.experiment}"
 
 
-class Standing(NamedTuple):
+class SeriesState(NamedTuple):
     """What the ledger has of one series."""
 
     series: Series
     tally: Tally
-    marks: dict[int, Mark]  # by block
-    damaged: list[Mark]  # those that could not be read, and whose blocks are left out
+    marks: dict[int, BlockMarker]  # by block
+    damaged: list[BlockMarker]  # those that could not be read, and whose blocks are left out
     superseded: list[str]  # the paths of marks that later ones replace
     is_merged: bool  # whether the merged copy is all that it should be
 
@@ -70,24 +70,24 @@ class Ledger:
                 by_series.setdefault(name.partition("_")[0], []).append(name)
         return self._listed[series.experiment].get(series.key, [])
 
-    def marks(self, series: Series) -> dict[int, Mark]:
+    def marks(self, series: Series) -> dict[int, BlockMarker]:
         """Each block's latest, in the order of the blocks."""
         parsed = filter(None, (self.parse(series, name) for name in self.names(series)))
         return {
             mark.block: mark for mark in sorted(parsed, key=lambda m: (m.block, m.version, m.replications))
         }
 
-    def parse(self, series: Series, name: str) -> Mark | None:
+    def parse(self, series: Series, name: str) -> BlockMarker | None:
         found = _MARK.fullmatch(name)
-        return found and Mark(int(found[1]), int(found[2]), found[3], int(found[4]))
+        return found and BlockMarker(int(found[1]), int(found[2]), found[3], int(found[4]))
 
-    def path(self, series: Series, mark: Mark | None) -> str:
+    def path(self, series: Series, mark: BlockMarker | None) -> str:
         """Of a mark or, without one, of the merged copy."""
         if mark is None:
             return f"{LEDGER}/merged/{series.experiment}/{series.key}_sums"
         return f"{marks_folder(series)}/{mark.name(series)}"
 
-    def tally(self, series: Series, mark: Mark | None) -> Tally | None:
+    def tally(self, series: Series, mark: BlockMarker | None) -> Tally | None:
         """None where the file is missing, damaged or in the wrong place."""
         header = unpack(self.backend.get(path := self.path(series, mark)), path)
         return Tally(**header) if header else None
@@ -102,7 +102,7 @@ class Ledger:
             lacking |= {b for b in range(series.blocks) if any(f"{key}.{b}" not in found for key in keys)}
         return sorted(lacking)
 
-    def read(self, series: Series, *, retry: bool = True) -> Standing:
+    def read(self, series: Series, *, retry: bool = True) -> SeriesState:
         marks, tally, damaged = self.marks(series), Tally.empty(series), []
         names = {mark.name(series): mark for mark in marks.values()}
         merged = self.tally(series, None) if len(marks) > 1 else None
@@ -119,14 +119,18 @@ class Ledger:
                 damaged.append(mark)
         listed = {f"{marks_folder(series)}/{name}" for name in self.names(series)}
         superseded = sorted(listed - {self.path(series, mark) for mark in marks.values()})
-        return Standing(series, tally, marks, damaged, superseded, len(tally.marks) <= max(len(covered), 1))
+        return SeriesState(
+            series, tally, marks, damaged, superseded, len(tally.marks) <= max(len(covered), 1)
+        )
 
-    def unmark(self, writer: Writer, series: Series, marks: Iterable[Mark]) -> None:
+    def unmark(self, writer: Writer, series: Series, marks: Iterable[BlockMarker]) -> None:
         """Have blocks redone. The merged copy goes first, or it would pass for the new blocks' sums."""
         writer.delete([self.path(series, mark) for mark in (None, *marks)])
 
 
-def write_block(writer: Writer, series: Series, mark: Mark, files: dict[str, bytes], tally: Tally) -> None:
+def write_block(
+    writer: Writer, series: Series, mark: BlockMarker, files: dict[str, bytes], tally: Tally
+) -> None:
     """Write a block's files and, once they are on the disk, its mark."""
     if files:
         writer.write(files)
@@ -135,14 +139,14 @@ def write_block(writer: Writer, series: Series, mark: Mark, files: dict[str, byt
     writer.write(mark_file(writer.backend, series, mark, tally))
 
 
-def mark_file(backend: Backend, series: Series, mark: Mark, tally: Tally) -> dict[str, bytes]:
+def mark_file(backend: Backend, series: Series, mark: BlockMarker, tally: Tally) -> dict[str, bytes]:
     tally.marks = [mark.name(series)]
     tally.failing = tally.marks if tally.failed.any() else []
     path = Ledger(backend).path(series, mark)
     return {path: tally.encode(path)}
 
 
-def tidy(writer: Writer, series: Iterable[Series]) -> Iterable[Standing]:
+def tidy(writer: Writer, series: Iterable[Series]) -> Iterable[SeriesState]:
     """Bring the merged copies up to date, and drop superseded marks. Yields how each series stands."""
     ledger = Ledger(writer.backend)
     for each in series:

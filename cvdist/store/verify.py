@@ -7,7 +7,7 @@ from cvdist.errors import InputError, RunError
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.kept import read_kept
 from cvdist.store.lease import holder, lease
-from cvdist.store.ledger import Ledger, Mark
+from cvdist.store.ledger import BlockMarker, Ledger
 from cvdist.store.manifest import ledger_of, outdated_files, read_manifest
 from cvdist.store.records import Manifest
 from cvdist.store.series import Series, series_of
@@ -60,7 +60,7 @@ def verify(store: StoreLike) -> Verification:
     return Verification(damaged, sound, total)
 
 
-def _wrong_files(ledger: Ledger, series: Series, mark: Mark) -> list[str]:
+def _wrong_files(ledger: Ledger, series: Series, mark: BlockMarker) -> list[str]:
     if (tally := ledger.tally(series, mark)) is None:
         return [ledger.path(series, mark)]
     if tally.digests or not series.shard:
@@ -68,7 +68,7 @@ def _wrong_files(ledger: Ledger, series: Series, mark: Mark) -> list[str]:
     return read_kept(ledger.backend, series, mark, tally).wrong_files(series, mark.block)
 
 
-def _unmark(backend: Backend, manifest: Manifest, unsound: list[tuple[Series, list[Mark]]]) -> None:
+def _unmark(backend: Backend, manifest: Manifest, unsound: list[tuple[Series, list[BlockMarker]]]) -> None:
     """A store that is read-only, or that a run has taken meanwhile, is left as it is."""
     with contextlib.suppress(InputError, RunError, OSError), lease(backend) as writer:
         if read_manifest(backend) == manifest:

@@ -18,7 +18,7 @@ from cvdist.runner.work.reuse.matching import experiments_in
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
 from cvdist.store.lease import Alive, lease
-from cvdist.store.ledger import Ledger, Standing, tidy
+from cvdist.store.ledger import Ledger, SeriesState, tidy
 from cvdist.store.manifest import (
     find_manifest,
     ledger_of,
@@ -162,7 +162,7 @@ class Work:
                     if s.position in job.series
                 }
 
-    def _further(self, standing: Standing) -> Iterator[Block]:
+    def _further(self, standing: SeriesState) -> Iterator[Block]:
         job = self.jobs[standing.series.experiment]
         grown = standing._replace(series=job.series[standing.series.position])
         return iter(job.blocks_for(grown, grown.missing))

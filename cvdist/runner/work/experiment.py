@@ -15,7 +15,7 @@ from cvdist.runner.work.request import Position, Request
 from cvdist.runner.work.reuse.loans import Loans, taken_up, with_blocks_for
 from cvdist.runner.work.reuse.matching import Search
 from cvdist.simulation.recipe import Recipe
-from cvdist.store.ledger import Ledger, Standing
+from cvdist.store.ledger import Ledger, SeriesState
 from cvdist.store.records import Layout
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import Tally
@@ -33,7 +33,7 @@ class Job:
     loans: Loans = field(default_factory=Loans)  # what other stores have of it
 
     def blocks_for(
-        self, standing: Standing, indices: Iterable[int], retry: Iterable[int] = ()
+        self, standing: SeriesState, indices: Iterable[int], retry: Iterable[int] = ()
     ) -> list[Block]:
         series, again, marks = standing.series, set(retry), standing.marks
         indices, case = sorted({*indices, *again}), self.cases[series.position]
@@ -140,7 +140,7 @@ def _job(
     kept = {"records": tuple(layout.facts.records)}
     cases = {at: replace(w.case, batch=replace(w.case.batch, **kept)) for at, w in request.series.items()}  # type: ignore[arg-type]
     job = Job(series, cases, canary, has_rule=any(each.is_running for each in series.values()))
-    empty = (Standing(each, Tally.empty(each), {}, [], [], True) for each in series.values())
+    empty = (SeriesState(each, Tally.empty(each), {}, [], [], True) for each in series.values())
     lazily = (ledger.read(each) for each in series.values()) if ledger else ()
     retry = retry_failed or (ledger is not None and _only_failures(lazily))
     for standing in (ledger.read(each) for each in series.values()) if ledger else empty:
@@ -160,7 +160,7 @@ def _job(
     return job
 
 
-def _only_failures(standings: Iterable[Standing]) -> bool:
+def _only_failures(standings: Iterable[SeriesState]) -> bool:
     found = []
     for standing in standings:
         if standing.tally.succeeded.any():
@@ -169,7 +169,7 @@ def _only_failures(standings: Iterable[Standing]) -> bool:
     return has_only_failed(found)
 
 
-def _share_left(standing: Standing, indices: list[int]) -> float:
+def _share_left(standing: SeriesState, indices: list[int]) -> float:
     """Of the fits of those blocks, the share that the store does not hold."""
     series, tally = standing.series, standing.tally
     if not indices or not tally.marks:

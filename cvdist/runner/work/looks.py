@@ -10,7 +10,7 @@ from cvdist.errors import InputError, printable, unknown
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.definitions import statistic_names
 from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
-from cvdist.store.ledger import Standing
+from cvdist.store.ledger import SeriesState
 from cvdist.store.records import Layout, Manifest, SeriesRecord, Stop
 from cvdist.store.series import Series
 from cvdist.store.summary import part_of
@@ -37,7 +37,7 @@ def target(
     return max(next_look(max(done - 1, 0), cap), done), Stop(rule=rule, cap=cap)
 
 
-def judged(standing: Standing, level: float) -> dict[str, Any]:
+def judged(standing: SeriesState, level: float) -> dict[str, Any]:
     """The changes to the record of a series that has finished its look."""
     series, stop = standing.series, standing.series.stop
     assert stop

@@ -13,7 +13,7 @@ from cvdist.runner.trial import Trial
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.sums import by_name
 from cvdist.store.kept import read_kept
-from cvdist.store.ledger import Ledger, Mark
+from cvdist.store.ledger import BlockMarker, Ledger
 from cvdist.store.series import Series
 from cvdist.store.tally import Tally
 
@@ -102,7 +102,7 @@ def _compared(
 
 
 def _of_values(
-    trial: Trial, ledger: Ledger, series: Series, mark: Mark, tally: Tally, case: Case, count: int
+    trial: Trial, ledger: Ledger, series: Series, mark: BlockMarker, tally: Tally, case: Case, count: int
 ) -> _Compared | None:
     kept, start = read_kept(ledger.backend, series, mark, tally), mark.block * series.block_size
     cells = kept.sound_cells(series)
@@ -115,7 +115,7 @@ def _of_values(
 
 
 def _of_sums(
-    trial: Trial, series: Series, mark: Mark, tally: Tally, case: Case, count: int
+    trial: Trial, series: Series, mark: BlockMarker, tally: Tally, case: Case, count: int
 ) -> _Compared | None:
     """Only the mean of each group of replications is known."""
     block = range(start := mark.block * series.block_size, start + mark.replications)

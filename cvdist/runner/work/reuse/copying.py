@@ -16,7 +16,7 @@ from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.sums import by_name, merge
 from cvdist.store.backends import Writer
 from cvdist.store.kept import read_kept
-from cvdist.store.ledger import Ledger, Mark, write_block
+from cvdist.store.ledger import BlockMarker, Ledger, write_block
 from cvdist.store.series import Series
 from cvdist.store.shards import empty_outcomes, shard_files
 from cvdist.store.tally import FAILURES_KEPT, Tally, accumulate
@@ -34,7 +34,7 @@ class Lender:
     keys: frozenset[str]  # of the splittings that the two share
 
     @functools.cached_property
-    def marks(self) -> dict[int, Mark]:
+    def marks(self) -> dict[int, BlockMarker]:
         return self.ledger.marks(self.series)
 
 
@@ -42,7 +42,7 @@ class _Stock(NamedTuple):
     """A lender's block."""
 
     lender: Lender
-    mark: Mark
+    mark: BlockMarker
     tally: Tally
     keys: frozenset[str]
 
@@ -134,7 +134,7 @@ def _route(stocks: list[_Stock], usable: Sequence[int], wanted: range) -> Route:
 
 
 def _copy(
-    block: Block, mark: Mark, stocks: list[_Stock], routes: dict[Route, list[str]], writer: Writer
+    block: Block, mark: BlockMarker, stocks: list[_Stock], routes: dict[Route, list[str]], writer: Writer
 ) -> dict[int, set[str]]:
     """Returns a stock's splittings that proved to be damaged, and has then written nothing."""
     series, tally = block.series, Tally.empty(block.series)
@@ -189,12 +189,12 @@ def _rows(tally: Tally, keys: list[str]) -> list[int]:
 
 
 @functools.lru_cache(maxsize=2)  # a large block may serve many small ones in turn
-def _tally(lender: Lender, mark: Mark) -> Tally | None:
+def _tally(lender: Lender, mark: BlockMarker) -> Tally | None:
     return lender.ledger.tally(lender.series, mark)
 
 
 @functools.lru_cache(maxsize=2)
-def _kept(lender: Lender, mark: Mark) -> tuple[Outcomes, dict[str, int]]:
+def _kept(lender: Lender, mark: BlockMarker) -> tuple[Outcomes, dict[str, int]]:
     if not (tally := _tally(lender, mark)):
         return Outcomes(), {}
     kept = read_kept(lender.ledger.backend, lender.series, mark, tally)
