@@ -7,6 +7,8 @@ import cvdist
 def explore(store: str, /, *, port: int | None = None) -> None:
     """Look at a store in the browser. It may still be running.
 
+    The printed address holds a secret token, without which other users of the machine are refused.
+
     Parameters
     ----------
     store

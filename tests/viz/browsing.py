@@ -53,7 +53,9 @@ class Tab:
         self.complaints = []
         self.page.on("console", self._hear)
         self.page.on("pageerror", lambda error: self.complaints.append(error.stack or str(error)))
-        self.page.route(lambda url: urlsplit(url).hostname not in ("localhost", None), self._refuse)
+        self.page.route(
+            lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost", None), self._refuse
+        )
 
     def _hear(self, message):
         if message.type in ("error", "warning"):

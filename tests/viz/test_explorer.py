@@ -1,14 +1,20 @@
+import contextlib
 import io
+import select
 import shlex
 import signal
 import socket
+import socketserver
 import subprocess
+import threading
+from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 
 import cvdist
 from tests.support import CVDIST, study
@@ -16,6 +22,7 @@ from tests.viz.browsing import curve
 from tests.viz.wild import MARKUP
 
 
+@pytest.mark.slow
 def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, summary):
     tab.page.goto(url)
     cells = tab.plotted(curve(summary, "mse", "experiment == 'assess' and n == 16"))
@@ -46,6 +53,7 @@ def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, 
     tab.plotted(curve(summary, "p_correct", "experiment == 'select'"))
 
 
+@pytest.mark.slow
 def test_a_click_shows_the_cell_and_a_command_that_replays_its_worst_replication(
     tab, url, summary, cube, cli
 ):
@@ -63,6 +71,7 @@ def test_a_click_shows_the_cell_and_a_command_that_replays_its_worst_replication
     assert tab.see("cvdist replay") == command
 
 
+@pytest.mark.slow
 def test_awkward_experiments_show_something_sensible(tab, url, summary):
     tab.page.goto(
         url + "?" + urlencode({"experiment": "wild", "statistic": "mse", "by": "kind", "plot": "?"})
@@ -90,6 +99,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     assert set(cells["title"]) == {"assess, N = 8", "sums only, N = 8"}
 
 
+@pytest.mark.slow
 def test_it_follows_a_store_from_empty_to_complete(tab, run, store):
     run(study(n=10), store)
     for mark in store.glob("_ledger/blocks/e/*"):
@@ -103,6 +113,7 @@ def test_it_follows_a_store_from_empty_to_complete(tab, run, store):
         tab.see("Complete")
 
 
+@pytest.mark.slow
 def test_the_command_serves_on_loopback_only_and_stops_quietly(cube):
     command = [*CVDIST, "explore", cube, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -117,6 +128,62 @@ def test_the_command_serves_on_loopback_only_and_stops_quietly(cube):
             process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == "Open that address in a browser. Ctrl-C stops the explorer.\n"
         assert process.returncode == 0
+
+
+def status_of(address, **headers):
+    with contextlib.closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+        connection.request("GET", "/" + address.split("/", 3)[3], headers=headers)
+        answer = connection.getresponse()
+        return answer.status, answer.read().decode(errors="replace")
+
+
+def test_nothing_is_served_without_the_token(url, cube):
+    root, token = url.rstrip("/").rsplit("/", 1)
+    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    assert len(token) == 32 and status_of(url)[0] == 200
+    for start in (root, f"{root}/{'0' * 32}", f"{root}/{token[:-1]}"):
+        for route in ("/", "/?experiment=select", "/autoload.js", "/metadata", "/static/js/bokeh.min.js"):
+            status, text = status_of(start + route)
+            assert status == 403 and "cvdist explore" in text and token not in text
+        assert status_of(f"{start}/ws", **upgrade)[0] == 403
+    with cvdist.explore(cube, port=0) as other:
+        assert token not in other.url
+
+
+@contextlib.contextmanager
+def tunnel(port):
+    """Forwards another port of loopback to this one, as `ssh -L` does."""
+
+    class Forwarder(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as far, contextlib.suppress(OSError):
+                other = {far: self.request, self.request: far}
+                while content := (ready := select.select(list(other), [], [])[0][0]).recv(2**16):
+                    other[ready].sendall(content)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forwarder) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+def test_the_address_opens_a_view_through_a_tunnel_after_a_reload_and_from_an_old_bookmark(tab, url, summary):
+    view, port = "?experiment=select&statistic=risk_refit&plot=curves&at.w0=1.0", urlsplit(url).port
+    expected = curve(summary, "risk_refit", "experiment == 'select' and w0 == 1")
+    with tunnel(port) as near:
+        bookmark = f"http://127.0.0.1:{near}/{'0' * 32}/{view}"
+        assert tab.page.goto(bookmark).status == 403
+        tab.see("Open the whole address")
+        tab.page.goto(url.replace(f":{port}/", f":{near}/") + view)
+        tab.plotted(expected)
+        tab.page.reload()
+        tab.plotted(expected)
+        tab.page.goto(bookmark, wait_until="commit")
+        tab.page.wait_for_url(f"**{urlsplit(url).path}*")
+        tab.plotted(expected)
+        assert tab.page.context.cookies() == []
+    tab.complaints[:] = [text for text in tab.complaints if "403" not in text]
 
 
 def test_a_taken_port_and_a_missing_store_are_bad_input(cli, cube, store):
