@@ -20,7 +20,7 @@ import psutil
 
 from cvdist.errors import InputError, RunError
 from cvdist.store.backends import Backend, StoreLike, Writer, backend_at
-from cvdist.store.backends.claims import LeaseClaim, job_name
+from cvdist.store.backends.claims import LeaseClaim, Owner, job_name
 
 HEARTBEAT_SECONDS = 5
 LIFETIME_SECONDS = 60
@@ -28,9 +28,14 @@ WATCH_SECONDS = 2 * HEARTBEAT_SECONDS + 1
 _LARGEST_SKEW_SECONDS = 86_400
 _PROCESS_KEYS = ("host", "pid", "started", "booted", "scope")
 
+# What a submitter notes of its jobs, as JSON. The store does not interpret it.
+JobRecord = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Holder:
+    """A process that holds a lease."""
+
     host: str | None = None
     pid: int | None = None
 
@@ -40,8 +45,10 @@ class Holder:
 
 @dataclass(frozen=True)
 class Jobs:
+    """Batch jobs that hold a lease."""
+
     writer: Writer
-    record: dict[str, Any] = field(default_factory=dict)  # what their submitter noted of them
+    record: JobRecord = field(default_factory=dict)
     silence: float = 0.0  # the seconds since one of them, or their submitter, showed life
 
     @property
@@ -56,19 +63,25 @@ Alive = Callable[[Jobs], bool] | None  # whether silent jobs are still queued; N
 
 
 def holder(store: StoreLike | Backend, alive: Alive = None) -> Holder | Jobs | None:
-    """Who is writing to the store, if anyone is."""
+    """Find who is writing to the store, if anyone is."""
     backend = backend_at(store)
-    return next(filter(None, (_live_holder(backend, claim, alive) for claim in backend.claims())), None)
+    for claim in backend.claims():
+        found = _live_holder(backend, claim, alive)
+        if found:
+            return found
+    return None
 
 
 def refuse_if_held(store: StoreLike | Backend, alive: Alive = None) -> None:
     backend = backend_at(store)
-    if other := holder(backend, alive):
+    other = holder(backend, alive)
+    if other:
         raise _refusal(backend, other)
 
 
 @contextlib.contextmanager
-def lease(store: StoreLike | Backend, alive: Alive = None) -> Iterator[Any]:
+def lease(store: StoreLike | Backend, alive: Alive = None) -> Iterator[Writer]:
+    """Hold the store for the length of a block, with a heartbeat."""
     writer = acquire(store, alive)
     try:
         with heartbeat(writer):
@@ -79,9 +92,9 @@ def lease(store: StoreLike | Backend, alive: Alive = None) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def lease_for_jobs(
-    store: StoreLike | Backend, record: dict[str, Any] | None = None, alive: Alive = None
-) -> Iterator[Any]:
-    """A lease that passes, when the block ends without an error, to the jobs that were submitted in it."""
+    store: StoreLike | Backend, record: JobRecord | None = None, alive: Alive = None
+) -> Iterator[Writer]:
+    """Hold the store, and pass it to the jobs submitted in the block if that ends without an error."""
     writer = acquire(store, alive, {"jobs": True, "record": record})
     try:
         with heartbeat(writer):
@@ -94,12 +107,13 @@ def lease_for_jobs(
         raise
 
 
-def record_jobs(writer: Writer, record: dict[str, Any]) -> None:
+def record_jobs(writer: Writer, record: JobRecord) -> None:
     writer.amend({"record": record})
 
 
 @contextlib.contextmanager
 def heartbeat(writer: Writer) -> Iterator[None]:
+    """Show life to others, from a thread, for the length of a block."""
     stop = threading.Event()
 
     def beat() -> None:
@@ -114,11 +128,14 @@ def heartbeat(writer: Writer) -> Iterator[None]:
         stop.set()
 
 
-def acquire(store: StoreLike | Backend, alive: Alive = None, jobs: dict[str, Any] | None = None) -> Writer:
-    backend, token = backend_at(store), uuid.uuid4().hex
+def acquire(store: StoreLike | Backend, alive: Alive = None, jobs: Owner | None = None) -> Writer:
+    """Take the lease, ending any whose holder is dead. Raises InputError if a live one holds it."""
+    backend = backend_at(store)
+    token = uuid.uuid4().hex
     for _ in range(6):  # another run may be quicker, and then it is named
         for claim in backend.claims():
-            if other := _live_holder(backend, claim, alive) or _still_beating(backend, claim):
+            other = _live_holder(backend, claim, alive) or _still_beating(backend, claim)
+            if other:
                 raise _refusal(backend, other)
             backend.writer(claim.token).revoke()
         if backend.claim(token, _this_process() | (jobs or {})):
@@ -142,13 +159,13 @@ def _live_holder(backend: Backend, claim: LeaseClaim, alive: Alive) -> Holder | 
     if _is_void(claim):
         return None
     if claim.silence <= LIFETIME_SECONDS and not claim.is_resting:
-        return _named(backend, claim)
+        return _holder_of(backend, claim)
     jobs = _jobs(backend, claim)
     return jobs if jobs and (alive is None or alive(jobs)) else None
 
 
 def _still_beating(backend: Backend, claim: LeaseClaim) -> Holder | Jobs | None:
-    """Watch a lapsed lease. Some file systems date a file by its writer's clock, which may be off."""
+    """Watch a lapsed lease for a heartbeat, as some file systems date files by the writer's clock."""
     if _is_void(claim) or claim.is_resting or claim.silence > _LARGEST_SKEW_SECONDS:
         return None
     deadline = time.monotonic() + WATCH_SECONDS
@@ -158,7 +175,7 @@ def _still_beating(backend: Backend, claim: LeaseClaim) -> Holder | Jobs | None:
         if not now:
             break
         if now[0].stamp != claim.stamp:
-            return _named(backend, claim)
+            return _holder_of(backend, claim)
     return None
 
 
@@ -167,26 +184,33 @@ def _is_void(claim: LeaseClaim) -> bool:
     return bool(claim.is_copy) or (not claim.owner.get("jobs") and _has_ended(claim.owner))
 
 
-def _named(backend: Backend, claim: LeaseClaim) -> Holder | Jobs:
+def _holder_of(backend: Backend, claim: LeaseClaim) -> Holder | Jobs:
     process = Holder(claim.owner.get("host"), claim.owner.get("pid"))
-    return process if process.host and not _has_ended(claim.owner) else _jobs(backend, claim) or process
+    if process.host and not _has_ended(claim.owner):
+        return process
+    return _jobs(backend, claim) or process
 
 
 def _jobs(backend: Backend, claim: LeaseClaim) -> Jobs | None:
-    """Only a store that is surely the original owns jobs, for their owner may cancel them."""
+    """Find a claim's jobs. Only a store that is surely the original has any, since it can cancel them."""
     if not claim.owner.get("jobs") or claim.is_copy is not False:
         return None
     record = claim.owner.get("record")
     return Jobs(backend.writer(claim.token), record if isinstance(record, dict) else {}, claim.silence)
 
 
-def _this_process() -> dict[str, Any]:
-    facts = socket.gethostname(), os.getpid(), psutil.Process().create_time(), psutil.boot_time(), _scope()
-    return dict(zip(_PROCESS_KEYS, facts, strict=True))
+def _this_process() -> Owner:
+    return {
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+        "started": psutil.Process().create_time(),
+        "booted": psutil.boot_time(),
+        "scope": _scope(),
+    }
 
 
 def _scope() -> str:
-    """Who sees the same processes. Containers may share a host name, and /proc may hide other users."""
+    """Name the set of processes in sight. Containers may share a host name, and /proc may hide users."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
         own = Path("/proc/self")
@@ -195,14 +219,16 @@ def _scope() -> str:
         return sys.platform
 
 
-def _has_ended(owner: dict[str, Any]) -> bool:
+def _has_ended(owner: Owner) -> bool:
+    """Tell whether the owner was a process of this machine that has surely ended."""
     if (owner.get("host"), owner.get("scope")) != (socket.gethostname(), _scope()):
         return False
     try:
         process = psutil.Process(owner["pid"])
         shift = process.create_time() - owner["started"]
         # On Linux, setting the clock moves the start of every process along with the boot.
-        is_same = min(abs(shift), abs(shift - psutil.boot_time() + owner["booted"])) <= 2
+        clock_change = psutil.boot_time() - owner["booted"]
+        is_same = min(abs(shift), abs(shift - clock_change)) <= 2
         return process.status() == psutil.STATUS_ZOMBIE or not is_same
     except psutil.NoSuchProcess:
         return True

@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import shutil
 import socket
@@ -156,17 +155,14 @@ def test_the_same_folder_by_another_path_is_no_copy(store, tmp_path):
     assert isinstance(holder(store.rename(tmp_path / "elsewhere"), lambda jobs: True), Jobs)
 
 
-@pytest.mark.parametrize("jobs", [False, True])
-def test_a_lease_of_the_first_release_holds_and_lapses(store, jobs):
-    folder = store / "_ledger/lease" / ("a" * 32)
-    folder.mkdir(parents=True)
-    process = {"host": socket.gethostname(), "pid": os.getpid(), "started": psutil.Process().create_time()}
-    (folder / "owner.json").write_text(json.dumps({"jobs": True} if jobs else process | {"jobs": False}))
-    with pytest.raises(InputError, match="cvdist-aaaaaaaa" if jobs else f"process {os.getpid()}"):
-        acquire(store, gone)
+def test_a_lease_that_does_not_say_where_it_was_made_owns_no_jobs_and_lapses(store):
+    submitted(store)
+    owner_file(store).with_name("place.json").unlink()
+    silence(store, 0)
+    with pytest.raises(InputError, match="another run"):
+        acquire(store)
     silence(store, 100)
-    assert bool(holder(store, lambda jobs: jobs.record == {})) == jobs
-    assert acquire(store, gone).holds() and not folder.exists()
+    assert acquire(store).holds()
 
 
 def test_clutter_in_the_leases_place_holds_nothing(store):

@@ -9,11 +9,14 @@ from cvdist.errors import RunError
 
 _RECENT_SECONDS = 10
 
+# What a lease says of its holder, as JSON. It is read from the store, so any key may be missing or odd.
+Owner = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class LeaseClaim:
     token: str
-    owner: dict[str, Any] = field(default_factory=dict)  # empty where it cannot be read
+    owner: Owner = field(default_factory=dict)  # empty where it cannot be read
     stamp: float = 0.0  # the time of the last heartbeat, by the store's clock
     silence: float = 0.0  # the seconds since then
     is_copy: bool | None = False  # whether it was made for another store; None where that cannot be told
@@ -21,12 +24,13 @@ class LeaseClaim:
 
 
 def silence_since(stamp: float, store_clock: Callable[[], float]) -> float:
-    """The store's clock may differ from ours. Reading it takes a write, so it is read only in doubt."""
+    """Count the seconds since a heartbeat. The store's clock takes a write to read, so it comes last."""
     silence = time.time() - stamp
     return silence if abs(silence) < _RECENT_SECONDS else store_clock() - stamp
 
 
-def amended(owner: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def amended(owner: Owner, changes: Owner) -> Owner:
+    """Apply changes to an owner's keys. None removes a key."""
     return {key: value for key, value in (owner | changes).items() if value is not None}
 
 

@@ -14,7 +14,7 @@ _CANNOT_SYNC = {errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EA
 
 
 def patiently(action: Callable[..., T], *arguments: object) -> T:
-    """Outlast an NFS handle that has gone stale, and Windows' refusal while another has the file open."""
+    """Repeat an action while an NFS handle is stale, or Windows refuses because the file is open."""
     for pause in _PAUSES:
         try:
             return action(*arguments)
@@ -33,7 +33,7 @@ def write_synced(path: Path, content: bytes) -> None:
 
 
 def read_dated(path: Path) -> tuple[bytes, float]:
-    """Opening a file makes NFS ask the server for its time, where `stat` may answer from a cache."""
+    """Read a file and its time. Opening it makes NFS ask the server, where `stat` may use a cache."""
     with path.open("rb") as file:
         return file.read(), os.fstat(file.fileno()).st_mtime
 
@@ -46,7 +46,7 @@ def make_folder(folder: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Where that can be done: Windows cannot open a folder, and some file systems cannot sync one."""
+    """Sync a folder if possible: Windows cannot open one, and some file systems cannot sync one."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -20,12 +20,15 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cvdist.errors import InputError
 from cvdist.paths import nearest_existing
-from cvdist.store.backends.claims import LeaseClaim, amended, job_name, lost, silence_since, unwritable
+from cvdist.store.backends.claims import LeaseClaim, Owner, amended, job_name, lost, silence_since, unwritable
 from cvdist.store.backends.disk import make_folder, patiently, read_dated, sync_folder, write_synced
+
+if TYPE_CHECKING:
+    from zarr.abc.store import Store
 
 _SLOT = "_ledger/lease"
 _OWNER = "owner.json"
@@ -38,6 +41,8 @@ _MISSING = (FileNotFoundError, NotADirectoryError)
 
 @dataclass(frozen=True)
 class Folder:
+    """The backend of a store on a file system."""
+
     local: Path
 
     def __str__(self) -> str:
@@ -54,7 +59,7 @@ class Folder:
             raise InputError(f"{self.local} is a file, and a store is a folder. Choose another path.")
         return [name for name in _names(self.local / folder) if not name.startswith((_DRAFT, _APPLE))]
 
-    def zarr_store(self) -> Any:
+    def zarr_store(self) -> "Store":
         from zarr.storage import LocalStore
 
         return LocalStore(self.local, read_only=True)
@@ -70,7 +75,7 @@ class Folder:
                 raise
             return [LeaseClaim("")]  # what cannot be read may well be alive
 
-    def claim(self, token: str, owner: dict[str, Any]) -> bool:
+    def claim(self, token: str, owner: Owner) -> bool:
         slot = self.local / _SLOT
         claim = slot.with_name(f"claim-{token}")
         try:
@@ -104,6 +109,8 @@ class Folder:
 
 @dataclass(frozen=True)
 class FolderWriter:
+    """The right to change a store on a file system."""
+
     backend: Folder
     token: str
 
@@ -112,7 +119,8 @@ class FolderWriter:
         return job_name(self.token)
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        root, folders = self.backend.local, {str(PurePosixPath(path).parent) for path in files}
+        root = self.backend.local
+        folders = {str(PurePosixPath(path).parent) for path in files}
         drafts = {path: (root / path).with_name(self._prefix + uuid.uuid4().hex[:12]) for path in files}
         with self._explained():
             try:
@@ -133,7 +141,7 @@ class FolderWriter:
                 sync_folder(root / folder)
 
     def delete(self, paths: Iterable[str]) -> None:
-        """By way of the lease's folder, so that a stale writer has nowhere to move a file to."""
+        """Delete files by moving them into the lease's folder, which a stale writer no longer has."""
         with self._explained():
             for path in paths:
                 discarded = self._home / uuid.uuid4().hex
@@ -153,7 +161,7 @@ class FolderWriter:
             return False
         return True
 
-    def amend(self, changes: dict[str, Any]) -> None:
+    def amend(self, changes: Owner) -> None:
         with self._explained():
             owner = json.loads(patiently((self._home / _OWNER).read_bytes))
             draft = self._home / uuid.uuid4().hex
@@ -190,10 +198,10 @@ class FolderWriter:
         return self.backend.local / _SLOT / self.token
 
     def _note(self, folder: str) -> None:
-        """Under a hash, since a folder's path can be too long for a name. Others may be adding it too."""
+        """Note that a folder may hold drafts. The note is named by a hash, since a path can be too long."""
         line = f"{folder}\n".encode()
         with (self._home / (hashlib.sha256(line).hexdigest()[:16] + _USED)).open("ab") as note:
-            if not note.tell():
+            if not note.tell():  # other writers may be adding it too
                 note.write(line)
 
     @property
@@ -220,13 +228,12 @@ def _read_claim(folder: Path) -> LeaseClaim:
     except (ValueError, TypeError):
         owner = {}
     silence = silence_since(stamp, lambda: _clock(folder))
-    return LeaseClaim(
-        folder.name, owner, stamp, silence, _is_copy(folder), (folder / _resting(stamp)).exists()
-    )
+    is_resting = (folder / _resting(stamp)).exists()
+    return LeaseClaim(folder.name, owner, stamp, silence, _is_copy(folder), is_resting)
 
 
 def _noted(note: Path) -> str:
-    """The folder in a note. Another process may have cleared that away, or a crash have spoilt it."""
+    """Read the folder in a note. Another process may have cleared that away, or a crash have spoilt it."""
     try:
         return patiently(note.read_bytes).partition(b"\n")[0].strip(b"\0").decode(errors="replace")
     except _MISSING:
@@ -238,7 +245,7 @@ def _resting(stamp: float) -> str:
 
 
 def _clock(folder: Path) -> float:
-    """The file server's time or, for one who may only read, our own."""
+    """Read the file server's time or, for one who may only read, our own."""
     try:
         os.utime(folder)
         return folder.stat().st_mtime
@@ -247,13 +254,15 @@ def _clock(folder: Path) -> float:
 
 
 def _is_copy(folder: Path) -> bool | None:
-    """Another path alone proves nothing: machines may mount one file system in different places."""
+    """Tell whether a lease's folder was made for another store, or None where that cannot be told.
+
+    Another path alone proves nothing: machines may mount one file system in different places.
+    """
     try:
         place = json.loads(patiently((folder / _PLACE).read_bytes))
-        original, inode = Path(place["folder"]), place["inode"]
-    except FileNotFoundError:  # the first release did not record the place
-        return False
-    except (ValueError, KeyError, TypeError):
+        original = Path(place["folder"])
+        inode = place["inode"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
     if original == folder:
         return False

@@ -47,6 +47,7 @@ def test_files_are_written_listed_and_deleted(url):
     assert backend_at(Path(url)) == backend_at(url + "/") == backend and str(backend) == url
 
 
+@pytest.mark.slow
 def test_a_listing_goes_past_a_thousand_keys(url):
     backend, names = backend_at(url), [f"{number:04}" for number in range(1050)]
     with ThreadPoolExecutor(8) as pool:
@@ -139,6 +140,7 @@ def test_jobs_hold_a_bucket_but_no_copy_of_it(url, minio, store, monkeypatch):
     assert isinstance(holder(url), Holder)
 
 
+@pytest.mark.slow
 def test_a_writer_waits_for_its_server_and_a_reader_does_not(url, minio):
     with lease(url) as writer, ThreadPoolExecutor(1) as pool:
         minio.kill()

@@ -15,6 +15,7 @@ import cvdist
 from cvdist.store.backends import backend_at, bucket
 from cvdist.store.cube import find_cell, read_cell
 from cvdist.store.manifest import read_manifest
+from cvdist.store.records import FORMAT_VERSION
 from tests.store.backends.servers import BUCKET, KEY, SECRET, Server, remote
 from tests.support import CVDIST, ROOT, assert_same_store, assert_same_summary, study
 
@@ -24,12 +25,18 @@ SMALL = study(gamma=[0.25, 0.5], replications=40, **SHARED)
 LARGE = study(gamma=["loo", 0.25, 0.5], replications=70, **SHARED)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def workers_with_keys(client, minio):
+pytestmark = pytest.mark.usefixtures("quick_trials")
+
+
+@pytest.mark.slow
+def test_workers_with_keys_write_to_a_bucket(url, minio, client, run_on_workers, run, store):
     settings = minio.settings
     client.run(lambda: os.environ.update(settings))
-    yield
-    client.run(lambda: [os.environ.pop(name) for name in settings])
+    try:
+        assert run_on_workers(SMALL, url).complete and run(SMALL, store).complete
+    finally:
+        client.run(lambda: [os.environ.pop(name) for name in settings])
+    assert_same_store(url, store)
 
 
 def test_a_run_into_a_bucket_equals_a_local_one_and_plain_xarray_reads_it(url, minio, run, store):
@@ -45,6 +52,7 @@ def test_a_run_into_a_bucket_equals_a_local_one_and_plain_xarray_reads_it(url, m
     assert cubes[0].identical(cubes[1]) and cubes[0].estimate.notnull().any()
 
 
+@pytest.mark.slow
 def test_a_copy_to_or_from_a_bucket_opens_and_extends(url, minio, run, store, tmp_path):
     run(SMALL, store)
     minio.rclone("copy", store, remote(url))
@@ -62,7 +70,7 @@ def test_a_released_store_reads_from_a_bucket_and_is_upgraded_there(url, minio, 
     assert_same_summary(cvdist.summarize(url).table, cvdist.summarize(store).table)
     for each in (url, store):
         assert run(FIXTURES / "format-1.toml", each, replications=14).complete
-    assert cvdist.open(url).attrs["format_version"] == 2 and cvdist.verify(url).ok
+    assert cvdist.open(url).attrs["format_version"] == FORMAT_VERSION and cvdist.verify(url).ok
     assert_same_summary(cvdist.summarize(url).table, cvdist.summarize(store).table)
 
 
@@ -78,6 +86,7 @@ def test_reading_needs_no_request_for_each_block(url, run, monkeypatch, read):
     assert 0 < counts[0] == counts[1]
 
 
+@pytest.mark.slow
 def test_damage_in_a_bucket_is_found_and_repaired(url, run):
     run(SMALL, url)
     backend = backend_at(url)
@@ -96,6 +105,7 @@ def test_values_that_the_server_withholds_are_not_called_damaged_or_missing(url,
             read()
 
 
+@pytest.mark.slow
 def test_a_server_that_ignores_conditions_is_refused_before_anything_is_written(run, tmp_path, monkeypatch):
     with Server("rclone", tmp_path) as server:
         for name, value in server.settings.items():
