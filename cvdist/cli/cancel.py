@@ -11,8 +11,7 @@ def cancel(store: str, /) -> None:
         The store.
     """
     jobs = cvdist.cancel(store)
-    print(
-        f"Cancelled {counted(len(jobs), 'job')}. Submit again to go on."
-        if jobs
-        else f"{store} has no jobs in the queue."
-    )
+    if jobs:
+        print(f"Cancelled {counted(len(jobs), 'job')}. Submit again to go on.")
+    else:
+        print(f"{store} has no jobs in the queue.")

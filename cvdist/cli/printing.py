@@ -24,8 +24,9 @@ def coordinate(text: str, flag: str) -> tuple[str, str]:
 
 
 def coordinates(texts: Iterable[str] | None, flag: str) -> dict[str, list[str]]:
-    """Each dimension's values, from a flag that is repeated."""
+    """Collect each dimension's values from a flag that is repeated."""
     found: dict[str, list[str]] = {}
-    for dimension, value in (coordinate(text, flag) for text in texts or ()):
+    for text in texts or ():
+        dimension, value = coordinate(text, flag)
         found.setdefault(dimension, []).append(value)
     return found
