@@ -38,7 +38,7 @@ def advise(
     data: str | os.PathLike[str] | pd.DataFrame,
     target: str,
     *,
-    estimators: Sequence[Any] = (),
+    estimators: Sequence[object] = (),
     rows: Sequence[int] | str = (),
     plot: str | os.PathLike[str] | None = None,
     seconds: float = 20,
@@ -56,56 +56,80 @@ def advise(
     `rows` are other sizes at which to give the error, and `plot` is a file in which to draw it.
     `params` are those of the model `population`: task, loss, groups, and the options for reading a table.
     """
-    if isinstance(data, pd.DataFrame):
-        with tempfile.TemporaryDirectory(prefix="cvdist-") as folder:
-            data.to_csv(path := Path(folder, "data.csv"), index=False)
-            sizing: dict[str, Any] = {"seconds": seconds, "replications": replications, "workers": workers}
-            params |= sizing | {"store": store, "client": client, "progress": progress}
-            return advise(path, target, estimators=estimators, rows=rows, plot=plot, **params)
     budget = Budget(positive("seconds", seconds), time.monotonic())
     if workers is not None:
         whole("workers", workers, 1, _MOST_WORKERS)
     if replications is not None:
         whole("replications", replications, 2, 10**7)
     other_sizes = sizes.checked_sizes(rows)
-    plot = None if plot is None else checked_plot(plot, other_sizes)
-    question = Question.of(data, target, estimators, params)
-    with _place(store) as root, _connected(client, workers) as client, _without_warnings():
-        more: Experiments = {}
-        tried = TriedWorkers.tried(client, question.on(GRIDS[-1]))
-        if other_sizes:
-            experiment = question.at_sizes(other_sizes)
-            more, taken = sizes.sized_experiments(experiment, tried, _SHARE_FOR_SIZES * seconds, replications)
-            budget = budget._replace(reserved=taken)
-        experiments = sized(question.on, tried, budget, replications) | more
-        run({"experiments": experiments}, root, client, progress=progress)
-        summary = summarize(root)
-    by_size = None
-    if more:
-        by_size = sizes.by_size(summary.table[summary.table.experiment.isin(more)], question.setting.n)
-    return _advice(question, summary, by_size, plot, budget)
+    plot_file = None if plot is None else checked_plot(plot, other_sizes)
+    with tempfile.TemporaryDirectory(prefix="cvdist-") as name:
+        folder = Path(name)
+        question = Question.of(_as_file(data, folder), target, estimators, params)
+        if store is None:
+            store = folder / "advice.zarr"
+        with _connected(client, workers) as connected, _without_warnings():
+            experiments = _experiments(question, connected, budget, replications, other_sizes)
+            run({"experiments": experiments}, store, connected, progress=progress)
+            summary = summarize(store)
+        # Paired differences may read the store, so the answers come before it is removed.
+        return _advice(question, summary, plot_file, budget, is_timed=replications is None)
+
+
+def _as_file(data: str | os.PathLike[str] | pd.DataFrame, folder: Path) -> str | os.PathLike[str]:
+    if not isinstance(data, pd.DataFrame):
+        return data
+    path = folder / "data.csv"
+    data.to_csv(path, index=False)
+    return path
+
+
+def _experiments(
+    question: Question, client: Client, budget: Budget, replications: int | None, other_sizes: list[int]
+) -> Experiments:
+    """Size the study that answers the question."""
+    workers = TriedWorkers.tried(client, question.on(GRIDS[-1]))
+    if not other_sizes:
+        return sized(question.on, workers, budget, replications)
+    for_sizes, reserved = sizes.sized_experiments(
+        question.at_sizes(other_sizes), workers, _SHARE_FOR_SIZES * budget.seconds, replications
+    )
+    return sized(question.on, workers, budget._replace(reserved=reserved), replications) | for_sizes
 
 
 def _advice(
-    question: Question, summary: Summary, by_size: pd.DataFrame | None, plot: str | None, budget: Budget
+    question: Question, summary: Summary, plot: Path | None, budget: Budget, is_timed: bool
 ) -> Advice:
-    assessed, compared, setting = question.assessed, question.compared, question.setting
-    knowing, choosing = answer(summary, question.assessing, "mse_refit", setting), None
-    if len(compared.candidates) > 1:
+    """Read the advice off the study's summary."""
+    setting = question.setting
+    knowing = answer(summary, question.assessing, "mse_refit", setting)
+    choosing = None
+    if len(question.compared.candidates) > 1:
         choosing = answer(summary, question.selecting, "risk_refit", setting)
-    curve = None if by_size is None else Curve(by_size, setting.n, loss_in_words(assessed))
-    if curve and plot:
-        curve.save(plot)
-    notes = tuple(note for note in summary.experiments[question.assessing].notes if note != OWN_ERROR)
-    doubts = warnings_about_table(assessed)
-    advice = Advice(knowing, choosing, notes, (*doubts, *warnings_about_study(knowing)), summary, "", by_size)
-    parts = Report(advice, assessed, compared, setting, curve, bool(doubts)).parts(budget.spent)
+
+    curve = None
+    if sizes.WHOLE in summary.experiments:
+        table = summary.table[summary.table.experiment.isin([sizes.WHOLE, sizes.HALVES])]
+        curve = Curve(sizes.by_size(table, setting.n), setting.n, loss_in_words(question.assessed))
+        if plot:
+            curve.save(plot)
+
+    about_table = warnings_about_table(question.assessed)
+    warnings = (*about_table, *warnings_about_study(knowing, is_timed))
+    prefix = f"{question.assessed.data.file}: "
+    notes = tuple(
+        note
+        for note in summary.experiments[question.assessing].notes
+        if note != OWN_ERROR and note.removeprefix(prefix) not in warnings
+    )
+    advice = Advice(knowing, choosing, notes, warnings, summary, "", curve.sizes if curve else None)
+    parts = Report(advice, question, curve, bool(about_table), is_timed).parts(budget.spent)
     return replace(advice, text=layout.as_text(parts), _parts=parts)
 
 
 @contextlib.contextmanager
 def _connected(client: Client | None, workers: int | None) -> Iterator[Client]:
-    """The workers start before the study is sized, since they are timed for it."""
+    """Give the user's client, or else one with local workers."""
     if client is not None:
         yield client
         return
@@ -114,17 +138,8 @@ def _connected(client: Client | None, workers: int | None) -> Iterator[Client]:
 
 
 @contextlib.contextmanager
-def _place(store: StoreLike | None) -> Iterator[StoreLike]:
-    if store is not None:
-        yield store
-        return
-    with tempfile.TemporaryDirectory(prefix="cvdist-") as folder:
-        yield Path(folder, "advice.zarr")
-
-
-@contextlib.contextmanager
 def _without_warnings() -> Iterator[None]:
-    """The advice gives the model's notes and failures itself, and once."""
+    """Silence the runner's warnings, since the advice gives the model's notes and failures itself."""
     log = logging.getLogger("cvdist.runner")
     level = log.level
     log.setLevel(logging.ERROR)

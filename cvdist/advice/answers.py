@@ -14,9 +14,11 @@ from cvdist.statistics.summary import Summary
 # How far above the best is as good. G* is unknown, so a risk's margin is a share of the risk itself.
 MARGINS = {"mse_refit": NEAR_SHARE, "risk_refit": 0.0025}
 USUAL = ("80/20 hold-out", "5-fold", "10-fold", "leave-one-out")
-LEVEL, NEARLY = 0.95, 0.93  # of an error bar, and the coverage that is as good
+LEVEL = 0.95  # of an error bar
+GOOD_COVERAGE = 0.93
+_FAILURES = 0.01  # the share of replications in which a split may fail, and still be compared
 # A simulated table may have fewer rows of a class than the user's, and a metric is then undefined on a fold.
-_FAILURES_ALLOWED = {False: 0.01, True: 0.1}
+_FAILURES_OF_A_METRIC = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,55 +88,34 @@ class Advice:
 
 
 def answer(summary: Summary, experiment: str, statistic: str, setting: Setting) -> Answer:
-    about, cells = summary.experiments[experiment], summary.optimum(statistic).join(summary.details())
-    cells = cells[cells.experiment == experiment]
-    cells = cells.assign(kind=[about.schemes[label]["scheme"] for label in cells.scheme])
-    described = {at: setting.describe(row, about.schemes[row.scheme]) for at, row in cells.iterrows()}
-    cells = cells.assign(name=[name for name, _, _ in described.values()])
-    by_rows, cells = cells[cells.scheme == BY_ROWS], cells[cells.scheme != BY_ROWS]
-    cells = cells.assign(
-        sound=cells.failed <= _FAILURES_ALLOWED[setting.has_metric] * (cells.replications + cells.failed)
-    )
-    rows = cells[~cells.scheme.str.contains(",")].drop_duplicates("name")  # the rest only vary the interval
-    advisable = rows[rows.sound & setting.can_advise(rows)]
+    """Recommend the split that makes the statistic low in one experiment."""
+    candidates = len(summary.experiments[experiment].candidates)
+    cells = _cells(summary, experiment, statistic, setting)
+    by_rows = cells[cells.scheme == BY_ROWS]
+    cells = cells[cells.scheme != BY_ROWS]
+    distinct = cells[~cells.scheme.str.contains(",")].drop_duplicates("name")  # the rest vary the interval
+    sound = distinct[distinct.is_sound]
+    advisable = sound[setting.can_advise(sound)]
     best = _best(advisable, summary.dominated(statistic), statistic, setting)
-    splits = {
-        at: _split(summary, statistic, row, best, *described[at][1:], len(about.candidates))
-        for at, row in rows[rows.sound].iterrows()
-    }
+    splits = {at: _split(summary, statistic, cell, best, candidates) for at, cell in sound.iterrows()}
     advised = pick([splits[at] for at in advisable.index], MARGINS[statistic])
+    advised_at = next(at for at, split in splits.items() if split is advised)
     holdouts = [split for split in splits.values() if split.scheme == "holdout"]
     return Answer(
         statistic=statistic,
         advised=advised,
         holdout=min(holdouts, key=lambda split: split.value, default=None),
         splits=tuple(splits.values()),
-        failed_splits=tuple(rows.name[~rows.sound]),
-        replications=int(rows.replications.max()),
-        risk=float(summary.table.risk_refit[next(at for at in splits if splits[at] is advised)]),
-        error_bars=_error_bars(
-            summary, cells[cells.sound], about.schemes, advised, advised.fits // len(about.candidates)
-        ),
-        by_rows=next((float(summary.table.estimate[at]) for at in by_rows.index), None),
+        failed_splits=tuple(distinct.name[~distinct.is_sound]),
+        replications=int(distinct.replications.max()),
+        risk=float(summary.table.risk_refit[advised_at]),
+        error_bars=_error_bars(summary, cells[cells.is_sound], advised, advised.fits // candidates),
+        by_rows=None if by_rows.empty else float(summary.table.estimate[by_rows.index[0]]),
     )
 
 
-def _best(rows: pd.DataFrame, dominated: pd.Series, statistic: str, setting: Setting) -> int:
-    """A value that one replication dominates is unreliable, and wins only where all are."""
-    if rows.empty and setting.has_metric and setting.class_rows:
-        raise InputError(
-            f"with {counted(min(setting.class_rows), 'row')} of a class, this loss is too often undefined on "
-            "a test set. Use --loss brier."
-        )
-    if rows.empty:
-        raise InputError(
-            "the estimators fail under every split. Keep the store, and `cvdist status` says why."
-        )
-    return int(rows.assign(dominated=dominated[rows.index]).sort_values(["dominated", statistic]).index[0])
-
-
 def pick(splits: list[Split], margin: float) -> Split:
-    """The cheapest that is clearly within the margin. An unusual split must also beat the usual ones."""
+    """Pick the cheapest split that is clearly within the margin. An unusual one must beat the usual ones."""
     near = [
         split for split in splits if split.above_best + split.above_best_se <= margin or split.above_best <= 0
     ]
@@ -144,54 +125,83 @@ def pick(splits: list[Split], margin: float) -> Split:
     return min(near, key=lambda split: (split not in usual, split.fits, split.value))
 
 
-def _split(
-    summary: Summary, statistic: str, row: pd.Series, best: int, fits: int, code: str, candidates: int
-) -> Split:
+def _cells(summary: Summary, experiment: str, statistic: str, setting: Setting) -> pd.DataFrame:
+    """Return the experiment's rows of the summary, with what the advice needs to know of each split."""
+    schemes = summary.experiments[experiment].schemes
+    cells = summary.optimum(statistic).join(summary.details())
+    cells = cells[cells.experiment == experiment]
+    cells = cells.assign(kind=[schemes[label]["scheme"] for label in cells.scheme])
+    described = [setting.describe(cell, schemes[cell.scheme]) for _, cell in cells.iterrows()]
+    allowed = _FAILURES_OF_A_METRIC if setting.has_metric else _FAILURES
+    return cells.assign(
+        name=[each.name for each in described],
+        fits=[each.fits for each in described],
+        code=[each.code for each in described],
+        interval=[schemes[label].get("interval") for label in cells.scheme],
+        is_sound=cells.failed <= allowed * (cells.replications + cells.failed),
+    )
+
+
+def _best(cells: pd.DataFrame, dominated: pd.Series, statistic: str, setting: Setting) -> int:
+    """Find the lowest cell. One that a single replication dominates wins only where all are like that."""
+    if cells.empty and setting.has_metric and setting.class_rows:
+        raise InputError(
+            f"with {counted(min(setting.class_rows), 'row')} of a class, this loss is too often undefined on "
+            "a test set. Use --loss brier."
+        )
+    if cells.empty:
+        raise InputError(
+            "the estimators fail under every split. Keep the store, and `cvdist status` says why."
+        )
+    ranked = cells.assign(dominated=dominated[cells.index]).sort_values(["dominated", statistic])
+    return int(ranked.index[0])
+
+
+def _split(summary: Summary, statistic: str, cell: pd.Series, best: int, candidates: int) -> Split:
     lowest = summary.table[statistic][best] or 1e-300
-    above, error = summary.difference(statistic, row.name, best)
+    above, error = summary.difference(statistic, cell.name, best)
+    tested_share = (1 - 1 / cell.n) ** cell.n if cell.kind in BOOTSTRAPS else cell.gamma_effective
     return Split(
-        name=row["name"],
-        scheme=row.kind,
-        gamma_effective=float(row.gamma_effective)
-        if row.kind not in BOOTSTRAPS
-        else (1 - 1 / row.n) ** row.n,
-        fits=fits * candidates,
-        value=float(row[statistic]),
-        se=float(row[f"{statistic}_se"]),
+        name=cell["name"],
+        scheme=cell.kind,
+        gamma_effective=float(tested_share),
+        fits=int(cell.fits) * candidates,
+        value=float(cell[statistic]),
+        se=float(cell[f"{statistic}_se"]),
         above_best=float(above / lowest),
         above_best_se=float(error / lowest),
         as_good=bool(above <= max(MARGINS[statistic] * lowest, TIED_ERRORS * error)),
-        code=code,
+        code=cell.code,
     )
 
 
-def _error_bars(
-    summary: Summary, cells: pd.DataFrame, schemes: dict[str, dict], advised: Split, splits: int
-) -> tuple[ErrorBar, ...]:
-    """First those that cover about as they claim, narrowest first; then the others, by their coverage."""
-    cells = cells.assign(interval=[schemes[label].get("interval") for label in cells.scheme]).dropna(
-        subset="interval"
-    )
-    own = cells[cells.name == advised.name]
+def _error_bars(summary: Summary, cells: pd.DataFrame, advised: Split, splits: int) -> tuple[ErrorBar, ...]:
+    """Rank the advised split's intervals: those that cover, narrowest first, then the others by coverage."""
+    cells = cells.dropna(subset="interval")
     if advised.name == "leave-one-out":  # the most folds that were tried stand in for it
         folds = cells[(cells.scheme == "kfold") & (cells.interval == "rows")]
         own = folds.nsmallest(1, "gamma_effective")
+    else:
+        own = cells[cells.name == advised.name]
     bars = [
         ErrorBar(
-            row.interval,
-            row["name"],
+            name=cell.interval,
+            split=cell["name"],
             coverage=float(summary.table.coverage[at]),
             coverage_se=float(summary.table.coverage_se[at]),
             width=float(summary.table.width[at]),
-            code=_half_width(row.interval, splits, max(row.gamma_effective, 1 / splits)),
+            code=_half_width_code(cell.interval, splits, max(cell.gamma_effective, 1 / splits)),
         )
-        for at, row in own.iterrows()
+        for at, cell in own.iterrows()
     ]
-    return tuple(sorted(bars, key=lambda bar: (-min(bar.coverage, NEARLY), bar.width)))
+    return tuple(sorted(bars, key=lambda bar: (-min(bar.coverage, GOOD_COVERAGE), bar.width)))
 
 
-def _half_width(interval: str, splits: int, gamma: float) -> str:
+def _half_width_code(interval: str, splits: int, gamma: float) -> str:
+    quantile = (1 + LEVEL) / 2
     if interval == "rows":
-        return f"half_width = {ndtri((1 + LEVEL) / 2):.3g} * losses.std(ddof=1) / len(losses) ** 0.5"
-    share = 1 / splits + (interval == "corrected") * gamma / (1 - gamma)
-    return f"half_width = {stdtrit(splits - 1, (1 + LEVEL) / 2) * share**0.5:.3g} * scores.std(ddof=1)"
+        return f"half_width = {ndtri(quantile):.3g} * losses.std(ddof=1) / len(losses) ** 0.5"
+    share_of_variance = 1 / splits
+    if interval == "corrected":
+        share_of_variance += gamma / (1 - gamma)
+    return f"half_width = {stdtrit(splits - 1, quantile) * share_of_variance**0.5:.3g} * scores.std(ddof=1)"

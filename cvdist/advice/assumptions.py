@@ -3,15 +3,15 @@
 import numpy as np
 
 from cvdist.advice.answers import Answer
-from cvdist.advice.dependence import about_groups, about_order, unnamed_groups
+from cvdist.advice.groups import groups_warning, unnamed_groups
+from cvdist.advice.order import order_warning
 from cvdist.advice.splits import FEW
 from cvdist.errors import counted
 from cvdist.models.population.model import Population
-from cvdist.tables.dataset import Dataset
 from cvdist.tables.duplicates import duplicates_note
 
 _RARE_SHARE = 0.3  # of an equal share
-_ROUGH = 200
+_FEW_REPLICATIONS = 200
 
 
 def assumptions(model: Population) -> list[str]:
@@ -26,59 +26,86 @@ def assumptions(model: Population) -> list[str]:
 
 
 def warnings_about_table(model: Population) -> list[str]:
-    data, misses = model.data, model.pool.misses
-    unnamed = unnamed_groups(data, misses) if data.groups is None else []
-    order = about_order(data, misses, unnamed[0][1] if unnamed else data.groups)
-    warnings = [*about_groups(data, unnamed), *_rare_classes(model), *order, *_duplicates(data)]
+    """List the signs in the table that the advice may not hold for it."""
+    data = model.data
+    residuals = model.pool.misses
+    unnamed = unnamed_groups(data, residuals) if data.groups is None else []
+    likely_groups = unnamed[0].groups if unnamed else data.groups
+    warnings = [groups_warning(each) for each in unnamed[:2]]
+    if data.has_joined_groups:
+        warnings.append(
+            f"{data.group_column!r} spells some groups in several ways, which the advice counts as one. "
+            "scikit-learn would split them, so give each group one spelling before you use the advised line."
+        )
+    found = (_class_warning(model), order_warning(data, residuals, likely_groups))
+    warnings.extend(warning for warning in found if warning)
     rows, inputs = data.X.shape
+    if data.duplicates:
+        warnings.append(duplicates_note(data.duplicates, rows))
     if rows < 50 or rows < 5 * inputs:
         warnings.append(
             f"{rows} rows say little about {counted(inputs, 'input')}, so the simulation is a rough likeness."
         )
-    if not model.pool.classes and np.mean(model.pool.misses**2) < 1e-6 * data.y.var():
+    if not model.pool.classes and np.mean(residuals**2) < 1e-6 * data.y.var():
         warnings.append(
             "The inputs give the target almost exactly. If one was computed from it, ignore that one."
         )
     return warnings
 
 
-def warnings_about_study(knowing: Answer) -> list[str]:
+def warnings_about_study(knowing: Answer, is_timed: bool) -> list[str]:
+    """List what the simulation could not show. A study that `is_timed` was sized by its seconds."""
     warnings = []
     if knowing.failed_splits:
         warnings.append(
             "Not compared, because fits failed or the loss was undefined: "
             f"{', '.join(knowing.failed_splits)}."
         )
-    if knowing.replications < _ROUGH:
-        warnings.append(
-            f"{knowing.replications} simulated tables show only large differences. Allow more --seconds."
-        )
+    if knowing.replications < _FEW_REPLICATIONS:
+        remedy = "Allow more --seconds" if is_timed else "Raise --replications"
+        warnings.append(f"{knowing.replications} simulated tables show only large differences. {remedy}.")
     return warnings
 
 
-def _duplicates(data: Dataset) -> list[str]:
-    return [duplicates_note(data.duplicates, len(data.y))] if data.duplicates else []
-
-
-def _rare_classes(model: Population) -> list[str]:
+def _class_warning(model: Population) -> str | None:
+    """Warn of classes that are small, or so much rarer than another that the loss misleads."""
     if not model.pool.classes:
-        return []
-    counts, labels = np.bincount(model.data.y), model.data.target.categories
+        return None
+    counts = np.bincount(model.data.y)
+    labels = model.data.target.categories
     rare = np.flatnonzero(counts < max(FEW, _RARE_SHARE * counts.mean()))
+    if not len(rare):
+        return None
+    said = []
+    if 2 * counts.min() < counts.max():
+        imbalance = _about_imbalance(model, counts)
+        if imbalance:
+            said.append(imbalance)
+    if counts.min() < FEW:
+        said.append("No split can measure the error on so few.")
+    if not said:
+        return None
     listed = [f"{labels[k]!r} has {counted(counts[k], 'row')}" for k in rare[:5]]
-    start = f"Class {', '.join(listed)}{', and others are as rare' * (len(rare) > 5)}, of {counts.sum():,}."
-    too_few = " No split can measure the error on so few." * bool(counts.min() < FEW)
-    if len(rare) and model.is_built_in and model.loss_name == "1-balanced_accuracy":
+    if len(rare) > 5:
+        listed.append("and others have as few")
+    return " ".join([f"Class {', '.join(listed)}, of {counts.sum():,}.", *said])
+
+
+def _about_imbalance(model: Population, counts: np.ndarray) -> str | None:
+    if model.is_built_in and model.loss_name == "1-balanced_accuracy":
         weighted = "make_pipeline(StandardScaler(), LogisticRegression(class_weight='balanced'))"
-        return [
-            f"{start} The default learner seldom names a rare class, so it does badly by this loss. Name "
-            f'yours, such as --estimator "{weighted}".{too_few}'
-        ]
-    if not len(rare) or model.loss_name != "zero_one":
-        return [start + too_few] if too_few else []
-    losses = "--loss 1-auc (ranking), " * (len(counts) == 2) + "--loss brier (probabilities)"
-    return [
-        f"{start} The error rate misleads: always saying {labels[counts.argmax()]!r} errs on only "
-        f"{1 - counts.max() / counts.sum():.1%}, and finds none of them. Ask again with {losses} or "
-        f"--loss 1-balanced_accuracy (labels).{too_few}"
-    ]
+        return (
+            "The default learner seldom names a rare class, so it does badly by this loss. "
+            f'Name yours, such as --estimator "{weighted}".'
+        )
+    if model.loss_name != "zero_one":
+        return None
+    labels = model.data.target.categories
+    losses = ["--loss brier (probabilities)"]
+    if len(counts) == 2:
+        losses.insert(0, "--loss 1-auc (ranking)")
+    return (
+        f"The error rate misleads: always saying {labels[counts.argmax()]!r} errs on only "
+        f"{1 - counts.max() / counts.sum():.1%}, and never finds {labels[counts.argmin()]!r}. "
+        f"Ask again with {', '.join(losses)} or --loss 1-balanced_accuracy (labels)."
+    )

@@ -6,13 +6,14 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cvdist.advice.splits import FIXED, GRIDS, LEAN, SplitGrid
 from cvdist.errors import InputError
+from cvdist.models.population.model import Population
 from cvdist.models.protocol import Batch
 from cvdist.runner.batches import simulate_counting
 from cvdist.runner.costs import seconds_of
@@ -24,17 +25,30 @@ from cvdist.study.load import load_study
 if TYPE_CHECKING:
     from distributed import Client
 
-_FEWEST, _ENOUGH, _PRECISE, _MOST = 32, 200, 2000, 10_000
-_STARTING, _AROUND_THE_RUN = 4.0, 2.0  # seconds
-_EFFICIENCY = 0.9  # writing, and workers that wait for the last block
+# Numbers of replications.
+_FEWEST = 32
+_ENOUGH = 200  # to keep every family of splits
+_PRECISE = 2000  # to keep long repeats and fine ratios
+_MOST = 10_000
+
+_SECONDS_TO_START = 4.0
+_SECONDS_AROUND_THE_RUN = 2.0
 _SECONDS_A_BLOCK = 2.0  # of the budget, of which about half goes to simulating
-_LARGEST_BLOCK = {True: 128, False: 8}  # where nothing is timed, by whether the fits are compiled
+_EFFICIENCY = 0.9  # writing, and workers that wait for the last block
 _DEARER = 1.4  # the least factor between the costs of two grids
 
-Experiments = dict[str, dict[str, Any]]  # as in a study file
+# The largest blocks where nothing is timed.
+_COMPILED_BLOCK = 128
+_PLAIN_BLOCK = 8
+
+Experiment = dict[str, Any]  # as in a study file
+Experiments = dict[str, Experiment]
+_Result = TypeVar("_Result")
 
 
 class Budget(NamedTuple):
+    """The time that the advice may take in all."""
+
     seconds: float
     started: float
     reserved: float = 0.0  # for other work in the same run
@@ -45,7 +59,7 @@ class Budget(NamedTuple):
 
 
 class TriedWorkers(NamedTuple):
-    """Those of a client, once they have tried the estimators."""
+    """A client's workers, once they have tried the estimators."""
 
     client: "Client"
     engine: str  # the one that the run will choose
@@ -59,18 +73,19 @@ class TriedWorkers(NamedTuple):
         return _cores(self.client)
 
     def cost(self, experiments: Experiments) -> float:
-        """Seconds a replication. All are timed at once: they may share cores, also with other programs."""
+        """Time a replication in seconds, on all workers at once, since they may share cores."""
         return float(np.mean(_on_each(self.client, functools.partial(_cost, experiments, self.engine))))
 
 
 def sized(
     on: Callable[[SplitGrid], Experiments], workers: TriedWorkers, budget: Budget, replications: int | None
 ) -> Experiments:
-    """The experiments on the richest grid that leaves enough replications."""
+    """Return the experiments on the richest grid that leaves enough replications."""
     if replications:
         is_compiled = workers.engine == COMPILED
-        grid, count, largest = FIXED + (not is_compiled), replications, _LARGEST_BLOCK[is_compiled]
-        size = min(math.ceil(count / workers.cores), largest)
+        grid = FIXED if is_compiled else FIXED + 1
+        count = replications
+        size = min(math.ceil(count / workers.cores), _COMPILED_BLOCK if is_compiled else _PLAIN_BLOCK)
     else:
         cost = functools.cache(lambda grid: workers.cost(on(GRIDS[grid])))
         grid, count = _affordable(cost, workers.cores, budget)
@@ -80,14 +95,14 @@ def sized(
     }
 
 
-def model_of(experiment: dict[str, Any]) -> Any:
+def model_of(experiment: Experiment) -> Population:
     return load_study({"experiments": {"advice": experiment}}, 1).recipes["advice"].build({})
 
 
 def _affordable(cost: Callable[[int], float], cores: int, budget: Budget) -> tuple[int, int]:
-    """Which grid, and how many replications. Timing takes time too, so it starts from the leanest."""
+    """Choose a grid and a number of replications. Timing takes time too, so it starts from the leanest."""
     grid = len(GRIDS) - 1
-    overhead = _AROUND_THE_RUN + budget.reserved + 4 * cost(grid)  # the runner times the model again
+    overhead = _SECONDS_AROUND_THE_RUN + budget.reserved + 4 * cost(grid)  # the runner times the model again
 
     def count(grid: int) -> int:
         rate = _EFFICIENCY * cores / cost(grid)
@@ -95,7 +110,7 @@ def _affordable(cost: Callable[[int], float], cores: int, budget: Budget) -> tup
         return int(rate * max(budget.seconds - budget.spent - overhead, budget.seconds / 4))
 
     least = overhead + _FEWEST * cost(grid) / (_EFFICIENCY * cores)
-    if least + min(budget.spent, _STARTING) > budget.seconds:
+    if least + min(budget.spent, _SECONDS_TO_START) > budget.seconds:
         raise InputError(
             f"advice needs the workers' start, then at least {_FEWEST} tables at {cost(grid):.2g} s each. "
             f"Allow --seconds {math.ceil(1.3 * (least + budget.spent) / 5) * 5} or more, or use fewer "
@@ -113,38 +128,46 @@ def _cores(client: "Client") -> int:
     return max(sum(client.nthreads().values()), 1)
 
 
-def _on_each(client: "Client", work: Callable[[], Any]) -> list[Any]:
+def _on_each(client: "Client", work: Callable[[], _Result]) -> list[_Result]:
     return list(client.gather([client.submit(work, pure=False) for _ in range(_cores(client))]))
 
 
 def _engine(experiments: Experiments) -> str:
-    engines = set()
+    """Try the estimators on one hold-out, and return the engine that the run will choose."""
+    engines: set[str] = set()
     for experiment in experiments.values():
-        model, (batch,) = model_of(experiment), _batches(experiment)
-        one = replace(batch, splittings=(Holdout(batch.n, max(batch.n // 5, 1), 1),))
+        model = model_of(experiment)
+        (batch,) = _batches(experiment)
+        holdout = Holdout(batch.n, max(batch.n // 5, 1), 1)
         with threadpool_limits(1):
-            for text in simulate_counting(model, one).tracebacks.values():
-                for error in re.findall(r"^[\w.]+(?:Error|Exception): .*", text, re.MULTILINE)[-1:]:
-                    raise InputError(f"an estimator fails on data like the table's: {error}")
+            tried = simulate_counting(model, replace(batch, splittings=(holdout,)))
+            for traceback in tried.tracebacks.values():
+                errors = re.findall(r"^[\w.]+(?:Error|Exception): .*", traceback, re.MULTILINE)
+                if errors:
+                    raise InputError(f"an estimator fails on data like the table's: {errors[-1]}")
             if model.engine_doubt(replace(batch, replications=range(4))):
                 return SCIKIT_LEARN
-        engines |= {*model.engines}
+        engines.update(model.engines)
     return COMPILED if COMPILED in engines else SCIKIT_LEARN
 
 
 def _cost(experiments: Experiments, engine: str) -> float:
+    """Time one replication of all the experiments, in seconds on the clock."""
     total = 0.0
     for experiment in experiments.values():
-        model, batches = model_of(experiment | {"engine": engine}), _batches(experiment)
+        model = model_of(experiment | {"engine": engine})
+        batches = _batches(experiment)
         with threadpool_limits(1):
-            start = time.perf_counter(), time.process_time()
+            clock_start = time.perf_counter()
+            cpu_start = time.process_time()
             seconds = sum(seconds_of(model, batch) for batch in batches)
-            waiting = (time.perf_counter() - start[0]) / max(time.process_time() - start[1], 1e-3)
-        # The estimate of a fast path is CPU time, and leaves out the wait for a core.
-        total += seconds * (max(waiting, 1) if model.compiled_fitter else 1)
+            slowdown = (time.perf_counter() - clock_start) / max(time.process_time() - cpu_start, 1e-3)
+        if model.compiled_fitter:  # its estimate is CPU time, and leaves out the wait for a core
+            seconds *= max(slowdown, 1)
+        total += seconds
     return total
 
 
-def _batches(experiment: dict[str, Any]) -> list[Batch]:
+def _batches(experiment: Experiment) -> list[Batch]:
     (request,) = load_study({"experiments": {"advice": experiment}}, 1).experiments.values()
     return [Batch(0, n, range(1), splittings_of(cells_at(request, n).existing)) for n in request.n]

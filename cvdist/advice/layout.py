@@ -14,6 +14,8 @@ INDENT = " " * 5  # of code and tables
 
 
 class Passage(Protocol):
+    """A part of the advice, which can set itself as text and as HTML."""
+
     def text(self) -> str: ...
 
     def html(self) -> str: ...
@@ -35,7 +37,8 @@ class Paragraph(NamedTuple):
     is_apart: bool = False  # after an empty line
 
     def text(self) -> str:
-        return "\n" * self.is_apart + _wrapped(self.words, self.indent)
+        wrapped = _wrapped(self.words, self.indent)
+        return f"\n{wrapped}" if self.is_apart else wrapped
 
     def html(self) -> str:
         return _tag("p", self.words)
@@ -52,7 +55,7 @@ class Bullet(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """Never wrapped, so that it can be pasted."""
+    """Lines of code, which are never wrapped, so that they can be pasted."""
 
     lines: str
 
@@ -65,6 +68,8 @@ class Listing(NamedTuple):
 
 
 class Inset(NamedTuple):
+    """An indented table."""
+
     grid: Grid
 
     def text(self) -> str:
@@ -79,8 +84,8 @@ def as_text(parts: Sequence[Passage]) -> str:
 
 
 def as_html(parts: Sequence[Passage]) -> str:
-    """Without those classes, a notebook sets what lies between two $ as a formula."""
     inside = "".join(part.html() for part in parts)
+    # Without these classes, a notebook sets what lies between two $ as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width: 60em">{inside}</div>'
 
 
@@ -89,5 +94,10 @@ def _tag(name: str, words: str) -> str:
 
 
 def _wrapped(words: str, start: str) -> str:
-    indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
-    return textwrap.fill(printable(words), _WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+    return textwrap.fill(
+        printable(words),
+        _WIDTH,
+        initial_indent=start,
+        subsequent_indent=" " * len(start),
+        break_on_hyphens=False,
+    )

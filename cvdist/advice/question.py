@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cvdist.advice.budget import Experiments, model_of
+from cvdist.advice.budget import Experiment, Experiments, model_of
 from cvdist.advice.splits import Setting, SplitGrid
 from cvdist.errors import InputError, unknown
-from cvdist.losses import asks_for_classes, loss_named, needs_probabilities
+from cvdist.losses import Loss, asks_for_classes, loss_named, needs_probabilities
 from cvdist.models.estimators import as_text
+from cvdist.models.expressions import require_sklearn
 from cvdist.models.population.model import Population
 from cvdist.models.population.suitability import MAX_ROWS
 from cvdist.paths import resolved
@@ -19,17 +20,20 @@ from cvdist.simulation.usercode import read_code
 from cvdist.tables.cells import TooManyRows
 
 _PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1]
-_LOGISTIC = "make_pipeline(StandardScaler(), LogisticRegression(C={}))"
+_LOGISTIC_PENALTIES = [100.0, 10.0, 1.0]
 _RISK_ROWS = 32  # for the splits' own risks, which the advice does not use
 _SET_HERE = ("path", "target", "data", "half", "risk_rows", "candidates")
 
 
 @dataclass(frozen=True)
 class Question:
-    """One experiment serves both goals where the user names the estimators."""
+    """A table, its estimators, and the experiment that serves each of the two goals.
 
-    shared: dict[str, Any]
-    candidates: dict[str, list[Any]]  # by experiment
+    Where the user names the estimators, one experiment serves both.
+    """
+
+    shared: Experiment  # the keys that all the experiments have in common
+    candidates: dict[str, list[object]]  # by experiment
     assessing: str  # the experiment for knowing the error
     selecting: str  # and that for choosing
     assessed: Population
@@ -37,17 +41,20 @@ class Question:
     setting: Setting
 
     @classmethod
-    def of(cls, data: object, target: str, estimators: Any, params: dict[str, Any]) -> "Question":
+    def of(cls, data: object, target: str, estimators: object, params: dict[str, Any]) -> "Question":
         shared = {"model": "population", "n": [2], "params": _parameters(data, target, params)}
         candidates = _candidates(estimators, params.get("loss"))
-        assessing, *_, selecting = [*candidates] * 2
-        assessed, compared = (
-            _population(shared | {"candidates": candidates[name]}) for name in (assessing, selecting)
-        )
-        setting = Setting.of(assessed, params.get("groups"))
-        return cls(shared, candidates, assessing, selecting, assessed, compared, setting)
+        names = list(candidates)
+        assessed = _population(shared | {"candidates": candidates[names[0]]})
+        compared = _population(shared | {"candidates": candidates[names[-1]]})
+        return cls(shared, candidates, names[0], names[-1], assessed, compared, Setting.of(assessed))
+
+    @property
+    def has_default_learner(self) -> bool:
+        return self.assessing != self.selecting
 
     def on(self, grid: SplitGrid) -> Experiments:
+        """Return the experiments that try the grid's splits at the table's own size."""
         setting = self.setting
         schemes = {self.selecting: setting.for_choosing(grid), self.assessing: setting.for_knowing(grid)}
         return {
@@ -55,7 +62,8 @@ class Question:
             for name, each in self.candidates.items()
         }
 
-    def at_sizes(self, sizes: Sequence[int]) -> dict[str, Any]:
+    def at_sizes(self, sizes: Sequence[int]) -> Experiment:
+        """Return the experiment that tries the usual split at other sizes too."""
         own = {"n": sorted({self.setting.n, *sizes}), "schemes": [self.setting.usual()]}
         return self.shared | own | {"candidates": self.candidates[self.assessing]}
 
@@ -64,25 +72,44 @@ def _parameters(data: object, target: str, given: dict[str, Any]) -> dict[str, A
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"data must be a file's path or a DataFrame, not a {type(data).__name__}.")
     known = [name for name in inspect.signature(Population).parameters if name not in _SET_HERE]
-    for name in sorted(given.keys() - known):
-        raise InputError(unknown("option", name, known))
+    for name in sorted(given):
+        if name not in known:
+            raise InputError(unknown("option", name, known))
     given = {name: value for name, value in given.items() if value is not None}
-    if not (path := resolved(data)).is_file():
+    path = resolved(data)
+    if not path.is_file():
         raise InputError(f"cannot read the table {data}: there is no such file. Check its path.")
     return given | {"path": str(path), "target": target, "risk_rows": _RISK_ROWS}
 
 
-def _candidates(estimators: Any, loss: Any) -> dict[str, list[Any]]:
-    """By experiment. The first serves for knowing the error, and the last for choosing."""
-    if listed := estimators if isinstance(estimators, list | tuple) else [estimators]:
-        return {"estimators": [*map(as_text, listed)]}
+def _candidates(estimators: object, loss: Loss | None) -> dict[str, list[object]]:
+    """Return the candidates by experiment: first for knowing the error, and last for choosing."""
+    listed = estimators if isinstance(estimators, list | tuple) else [estimators]
+    if listed:
+        return {"estimators": [as_text(each) for each in listed]}
     if _needs_probabilities(loss):
-        strengths = [_LOGISTIC.format(1 / each) for each in _PENALTIES[1:-1]]
-        return {"assessment": strengths[-1:], "selection": strengths}
-    return {"assessment": [1.0], "selection": _PENALTIES}
+        return {
+            "assessment": [_logistic(1.0)],
+            "selection": [_logistic(each) for each in _LOGISTIC_PENALTIES],
+        }
+    return {"assessment": [1.0], "selection": list(_PENALTIES)}
 
 
-def _needs_probabilities(loss: Any) -> bool:
+def _logistic(penalty: float) -> str:
+    """Write a scaled logistic regression in the words of the installed scikit-learn."""
+    require_sklearn()
+    from sklearn.linear_model import LogisticRegression
+
+    if penalty == 1:
+        argument = ""
+    elif "alpha" in inspect.signature(LogisticRegression).parameters:  # from 1.10, where C warns
+        argument = f"alpha={penalty}"
+    else:
+        argument = f"C={1 / penalty}"
+    return f"make_pipeline(StandardScaler(), LogisticRegression({argument}))"
+
+
+def _needs_probabilities(loss: Loss | None) -> bool:
     if isinstance(loss, str) and ":" in loss:
         code = read_code(loss, Path.cwd())
         try:
@@ -94,7 +121,7 @@ def _needs_probabilities(loss: Any) -> bool:
     return bool(asks_for_classes(loss)) and needs_probabilities(loss_named(loss, True))
 
 
-def _population(experiment: dict[str, Any]) -> Population:
+def _population(experiment: Experiment) -> Population:
     try:
         return model_of(experiment)
     except TooManyRows as error:

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-import re
+from typing import NamedTuple
 
-from cvdist.advice.answers import LEVEL, MARGINS, NEARLY, USUAL, Answer, Split
+from cvdist.advice.answers import GOOD_COVERAGE, LEVEL, MARGINS, USUAL, Answer, Split
 from cvdist.advice.splits import BOOTSTRAPS
 from cvdist.errors import counted
 from cvdist.losses import name_of
@@ -34,119 +34,140 @@ def loss_in_words(model: Population) -> str:
 
 
 def error_bar(answer: Answer) -> str:
+    """Say which error bar to report, and how well it covered."""
     if not answer.error_bars:
         return "No error bar could be simulated for this split and loss."
     bar, *others = answer.error_bars
     what, source = _BARS[bar.name]
-    under = f" under {bar.split}" * (bar.split != answer.advised.name)
-    rest = "".join(f"; {_BARS[each.name][0]} did in {each.coverage:.0%}" for each in others)
-    is_short = bar.coverage + bar.coverage_se < NEARLY
-    return (
-        f"As a {LEVEL:.0%} error bar, report {what}. It held the true error in {bar.coverage:.1%} ± "
-        f"{bar.coverage_se:.1%} of the tables{under}{rest}. "
-        + "That falls short, and nothing tried did better: say so with it. " * is_short
-        + f"From {source}:"
-    )
+    held = f"It held the true error in {bar.coverage:.1%} ± {bar.coverage_se:.1%} of the tables"
+    if bar.split != answer.advised.name:
+        held += f" under {bar.split}"
+    for other in others:
+        held += f"; {_BARS[other.name][0]} did in {other.coverage:.0%}"
+    said = [f"As a {LEVEL:.0%} error bar, report {what}.", f"{held}."]
+    if bar.coverage + bar.coverage_se < GOOD_COVERAGE:
+        said.append("That falls short, and nothing tried did better: say so with it.")
+    return " ".join([*said, f"From {source}:"])
 
 
-def bootstrap(answer: Answer) -> str:
-    """No bootstrap is advised, since `cv` alone cannot give its estimate."""
-    best = min((s for s in answer.splits if s.scheme in BOOTSTRAPS), key=lambda s: s.value, default=None)
-    if not best or best.above_best + TIED_ERRORS * best.above_best_se > -MARGINS[answer.statistic]:
-        return ""
+def better_bootstrap(answer: Answer) -> str | None:
+    """Name a bootstrap that clearly beats the advice. None is advised, as `cv` cannot give its estimate."""
+    bootstraps = [split for split in answer.splits if split.scheme in BOOTSTRAPS]
+    best = min(bootstraps, key=lambda split: split.value, default=None)
+    if best is None or _most_above_best(best) > -MARGINS[answer.statistic]:
+        return None
     gain = 1 - math.sqrt(best.value / answer.advised.value)
     return f"The {best.name} misses {gain:.0%} less, for {best.fits:,} fits, but scikit-learn lacks it."
 
 
-def learner(model: Population) -> str:
+def learner(model: Population, is_default: bool) -> str:
+    """Name the model's learner, or the choice among its candidates."""
+    count = len(model.candidates)
     if not model.is_built_in:
-        names = [*map(str, model.candidates)]
-        return names[0] if len(names) == 1 else f"the winner of your {len(names)} candidates"
+        if count == 1:
+            return str(model.candidates[0])
+        if is_default:
+            return f"logistic regression with the winner of {count} penalties"
+        return f"the winner of your {count} candidates"
     kind = "a linear ridge classifier" if model.pool.classes else "linear ridge regression"
-    if len(model.candidates) == 1:
+    if count == 1:
         return kind
     alphas = [each.alpha for each in model.candidates]
-    return f"{kind} with the winner of {len(alphas)} penalties ({min(alphas):g} to {max(alphas):g})"
+    return f"{kind} with the winner of {count} penalties ({min(alphas):g} to {max(alphas):g})"
 
 
 def full_name(split: Split) -> str:
-    manner = "stratified " * ("Stratified" in split.code) + "grouped " * bool(
-        re.search("Group[KS]", split.code)
-    )
-    name = (
-        f"{manner}{split.name} cross-validation" if split.scheme == "kfold" else f"one {manner}{split.name}"
-    )
-    how = "fit on one fold and test on the rest; " * split.name.startswith("inverted")
-    return f"{name} ({how}{counted(split.fits, 'fit')})"
+    """Name a split in full, as in "stratified 5-fold cross-validation (5 fits)"."""
+    name = split.name
+    if "GroupKFold" in split.code or "GroupShuffleSplit" in split.code:
+        name = f"grouped {name}"
+    if "Stratified" in split.code:
+        name = f"stratified {name}"
+    name = f"{name} cross-validation" if split.scheme == "kfold" else f"one {name}"
+    cost = counted(split.fits, "fit")
+    if split.name.startswith("inverted"):
+        return f"{name} (fit on one fold and test on the rest; {cost})"
+    return f"{name} ({cost})"
 
 
-def one_split(answer: Answer, best: Split, units: str) -> str:
-    """Ratios within the margin are as good only where the simulation is precise enough to show it."""
+def one_split(answer: Answer, best: Split, units: str, is_timed: bool) -> str:
+    """Say which single hold-out is best, and which ratios the simulation cannot tell from it."""
     margin = MARGINS["mse_refit"] * best.value
     is_rough = best.se > 2 * margin
     reach = TIED_ERRORS * best.se if is_rough else max(margin, best.se)
-    close = [
-        s.gamma_effective for s in answer.splits if s.scheme == "holdout" and s.value - best.value <= reach
-    ]
+    holdouts = [split for split in answer.splits if split.scheme == "holdout"]
+    close = [split.gamma_effective for split in holdouts if split.value - best.value <= reach]
     text = f"If you can afford only one split, test on {best.gamma_effective:.0%} of the {units}"
-    if is_rough and len(close) > 1:
-        return (
-            f"{text}. That is a rough guess: {answer.replications:,} tables cannot tell {close[0]:.0%} from "
-            f"{close[-1]:.0%}. Allow several times the --seconds."
-        )
-    return text + (f"; {close[0]:.0%} to {close[-1]:.0%} is about as good." if len(close) > 1 else ".")
+    if len(close) < 2:
+        return f"{text}."
+    if not is_rough:
+        return f"{text}; {close[0]:.0%} to {close[-1]:.0%} is about as good."
+    remedy = "Allow several times the --seconds" if is_timed else "Raise --replications several times over"
+    return (
+        f"{text}. That is a rough guess: {answer.replications:,} tables cannot tell {close[0]:.0%} from "
+        f"{close[-1]:.0%}. {remedy}."
+    )
+
+
+class _Kind(NamedTuple):
+    """What the splits of one run have in common."""
+
+    scheme: str
+    is_repeated: bool
+    is_inverted: bool
+    as_good: bool
+
+    @classmethod
+    def of(cls, split: Split) -> "_Kind":
+        is_inverted = split.scheme == "kfold" and split.gamma_effective > 0.5
+        return cls(split.scheme, is_repeated(split), is_inverted, split.as_good)
 
 
 def those_as_good(answer: Answer) -> str:
-    """Each unbroken run of ratios that are as good, for each kind of split."""
-    runs = []
+    """List each unbroken run of ratios that are as good as the best, for each kind of split."""
     advisable = [split for split in answer.splits if split.scheme not in BOOTSTRAPS]
-    ordered = sorted(advisable, key=lambda s: (s.scheme, family(s), s.gamma_effective))
-    for (_, _, is_inverted, as_good), run in itertools.groupby(ordered, _kind):
-        splits = [*run]
-        if as_good and splits != [answer.advised]:
-            ends = dict.fromkeys(split.name for split in (splits[0], splits[-1]))
-            runs.append(
-                " to ".join(reversed(ends) if splits[0].scheme == "kfold" and not is_inverted else ends)
-            )
-    return (
-        f"As good, or too close to tell: {'; '.join(runs)}."
-        if runs
-        else "Nothing else that was tried is as good."
-    )
+    advisable.sort(key=lambda split: (split.scheme, is_repeated(split), split.gamma_effective))
+    runs = []
+    for kind, run in itertools.groupby(advisable, _Kind.of):
+        splits = list(run)
+        if not kind.as_good or splits == [answer.advised]:
+            continue
+        if kind.scheme == "kfold" and not kind.is_inverted:
+            splits.reverse()  # the fewest folds first
+        runs.append(f"{splits[0].name} to {splits[-1].name}" if len(splits) > 1 else splits[0].name)
+    if not runs:
+        return "Nothing else that was tried is as good."
+    return f"As good, or too close to tell: {'; '.join(runs)}."
 
 
-def _kind(split: Split) -> tuple[str, int, bool, bool]:
-    return (
-        split.scheme,
-        family(split),
-        split.scheme == "kfold" and split.gamma_effective > 0.5,
-        split.as_good,
-    )
+def is_repeated(split: Split) -> bool:
+    return "×" in split.name
 
 
-def family(split: Split) -> int:
-    return 3 if split.scheme in BOOTSTRAPS else 2 if "×" in split.name else 1
-
-
-def matters(answer: Answer) -> str:
-    """Says that the choice hardly matters only where the simulation is precise enough to show it."""
-    usual = [split for name in USUAL if (split := answer.named(name))]
-    close = [
-        s.name for s in usual if s.above_best + TIED_ERRORS * s.above_best_se <= _HARDLY[answer.statistic]
-    ]
+def hardly_matters(answer: Answer) -> str | None:
+    """Say that the choice hardly matters, where the simulation is precise enough to show it."""
+    usual = [split for split in map(answer.named, USUAL) if split]
+    close = [split.name for split in usual if _most_above_best(split) <= _HARDLY[answer.statistic]]
     if len(close) < 2:
-        return ""
+        return None
     if len(close) == len(usual):
         return "The choice hardly matters here: any of the usual splits will do."
     return f"The choice between {', '.join(close[:-1])} and {close[-1]} hardly matters."
 
 
-def precision(knowing: Answer, seconds: float) -> str:
+def precision(knowing: Answer, seconds: float, is_timed: bool) -> str:
+    """Say how much was simulated, and how precise that makes the advice."""
     relative = knowing.advised.se / (2 * knowing.advised.value or 1)
+    if is_timed:
+        more = "Four times the time would halve it. With --replications, the answer is the same at every run."
+    else:
+        more = "Four times the replications would halve it."
     return (
         f"Simulated {knowing.replications:,} tables like yours in {seconds:.0f} s, which gives the "
-        f"typical miss to ±{relative:.1%}. Each ± is one standard error of the simulation, and leaves out "
-        "what your table leaves unknown. Four times the time would halve it. With --replications, the answer "
-        "is the same at every run."
+        f"RMSE to ±{relative:.1%}. Each ± is one standard error of the simulation, and leaves out "
+        f"what your table leaves unknown. {more}"
     )
+
+
+def _most_above_best(split: Split) -> float:
+    return split.above_best + TIED_ERRORS * split.above_best_se

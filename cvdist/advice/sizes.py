@@ -1,28 +1,36 @@
 """Would more rows help? The error at other sizes, with what the table itself leaves unknown."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from cvdist.advice.budget import Experiments, TriedWorkers
+from cvdist.advice.budget import Experiment, Experiments, TriedWorkers
 from cvdist.errors import InputError
 from cvdist.models.checks import whole
 from cvdist.models.population.suitability import MAX_ROWS, MIN_ROWS
 
-PAIRS, LEVEL = 6, 0.95  # of halves; of the ranges
-WHOLE, HALVES = "sizes", "halves"  # the experiments
-_MOST_SIZES = 12
+LEVEL = 0.95  # of the ranges
+PAIRS = 6  # of halves of the table
 WEIGHT = 4  # the whole table's replications, for one of each half
-_FEWEST, _MOST = 8, 250  # replications of a half
+
+# The names of the experiments.
+WHOLE = "sizes"
+HALVES = "halves"
+
+_MOST_SIZES = 12
+_FEWEST_REPLICATIONS = 8  # of a half
+_MOST_REPLICATIONS = 250
 
 
-def checked_sizes(rows: Any) -> list[int]:
-    """From a number, a list, or text such as "200,500"."""
+def checked_sizes(rows: int | Iterable[int] | str) -> list[int]:
+    """Read the sizes from a number, a list, or text such as "200,500"."""
+    listed: list[int | str]
     if isinstance(rows, str):
-        rows = [int(each) if each.isdecimal() else each for each in rows.replace(",", " ").split()]
-    listed = list(rows) if np.iterable(rows) else [rows]
+        listed = [int(each) if each.isdecimal() else each for each in rows.replace(",", " ").split()]
+    else:
+        listed = list(rows) if isinstance(rows, Iterable) else [rows]
     if len(listed) > _MOST_SIZES:
         raise InputError(f"rows lists {len(listed):,} sizes. Give at most {_MOST_SIZES}.")
     return [
@@ -31,23 +39,32 @@ def checked_sizes(rows: Any) -> list[int]:
 
 
 def sized_experiments(
-    experiment: dict[str, Any], workers: TriedWorkers, seconds: float, replications: int | None
+    experiment: Experiment, workers: TriedWorkers, seconds: float, replications: int | None
 ) -> tuple[Experiments, float]:
-    """The experiments that take about `seconds`, and how long they should really take."""
-    each = 0.0 if replications else workers.cost({WHOLE: experiment}) * (2 * PAIRS + WEIGHT) / workers.cores
-    count = int(np.clip(replications // WEIGHT if replications else seconds / each, _FEWEST, _MOST))
-    shared, halves = experiment | {"block_size": count}, {"half": [*range(1, 2 * PAIRS + 1)]}
-    whole_table = shared | {"replications": WEIGHT * count}
-    return {WHOLE: whole_table, HALVES: shared | {"replications": count, "sweep": halves}}, count * each
+    """Return experiments on the table and its halves that take about `seconds`, and their expected time."""
+    if replications:
+        seconds_each = 0.0
+        wanted = replications // WEIGHT
+    else:
+        seconds_each = workers.cost({WHOLE: experiment}) * (2 * PAIRS + WEIGHT) / workers.cores
+        wanted = int(seconds / seconds_each)
+    count = min(max(wanted, _FEWEST_REPLICATIONS), _MOST_REPLICATIONS)
+    shared = experiment | {"block_size": count}
+    experiments = {
+        WHOLE: shared | {"replications": WEIGHT * count},
+        HALVES: shared | {"replications": count, "sweep": {"half": list(range(1, 2 * PAIRS + 1))}},
+    }
+    return experiments, count * seconds_each
 
 
 def by_size(table: pd.DataFrame, n: int) -> pd.DataFrame:
-    """By rows: the true `error`, its relative `change` from n rows, and the estimate's typical `miss`.
+    """Give by rows the true `error`, its relative `change` from n rows, and the estimate's RMSE, `miss`.
 
     Each has a range, from `_low` to `_high`. `table` is the summary's, for the two experiments.
     """
     table = table.fillna({"half": 0})
-    error, squares = (table.pivot(index="n", columns="half", values=v) for v in ("risk_refit", "mse_refit"))
+    error = table.pivot(index="n", columns="half", values="risk_refit")
+    squares = table.pivot(index="n", columns="half", values="mse_refit")
     change = (error - error.loc[n]) / error.loc[n].abs()
     found = pd.DataFrame(index=error.index.rename("rows"))
     for name, values in {"error": error, "change": change, "miss": np.sqrt(squares)}.items():
@@ -56,17 +73,19 @@ def by_size(table: pd.DataFrame, n: int) -> pd.DataFrame:
             low, high = _range(values.to_numpy())
         else:  # what is unknown of a loss is a factor
             low, high = np.exp(_range(np.log(values.to_numpy())))
-        found[f"{name}_low"], found[f"{name}_high"] = low, high
+        found[f"{name}_low"] = low
+        found[f"{name}_high"] = high
     return found
 
 
 def _range(values: np.ndarray) -> np.ndarray:
-    """From values (size, population): the whole table's, and then each pair of halves'.
+    """Give the range of each size's value. The axes are (size, population), with the whole table first.
 
     Two halves are independent, so a quarter of their squared difference estimates the variance of the whole
     table's figure. A bias of order 1/n is twice as large in a half, which shows that too.
     """
-    own, halves = values[:, 0], np.ma.masked_invalid(values[:, 1:])
+    own = values[:, 0]
+    halves = np.ma.masked_invalid(values[:, 1:])
     variance = np.mean((halves[:, ::2] - halves[:, 1::2]) ** 2 / 4, axis=1)
     reach = stdtrit(PAIRS, (1 + LEVEL) / 2) * np.sqrt(variance + (halves.mean(axis=1) - own) ** 2)
     return own + np.outer([-1, 1], reach.filled(np.nan))

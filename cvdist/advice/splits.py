@@ -24,10 +24,20 @@ FEW = 10  # rows of a class
 _IMPORT = "from sklearn.model_selection import"
 _MOST_GROUPS_APART = 30
 
-Entry = dict[str, Any]
+Entry = dict[str, Any]  # a scheme, as in a study file
+
+
+class Description(NamedTuple):
+    """A split as the advice shows it."""
+
+    name: str
+    fits: int  # of one candidate
+    code: str  # the same splits in scikit-learn
 
 
 class SplitGrid(NamedTuple):
+    """The ratios, repeats and resamples to try."""
+
     holdouts: list[str]
     folds: list[str]
     repeats: int = 0
@@ -45,7 +55,8 @@ GRIDS = (
     SplitGrid(_COARSE, ["1/10", "1/5"], 3, 5, 25),
     SplitGrid(_COARSE, ["1/10", "1/5"]),
 )
-FIXED, LEAN = 1, 3
+FIXED = 1
+LEAN = 3
 
 
 @dataclass(frozen=True)
@@ -56,71 +67,81 @@ class Setting:
     class_rows: tuple[int, ...] = ()
     has_metric: bool = False
     groups: int = 0
-    column: str | None = None  # of the groups
+    column: str | None = None  # the heading of the groups' column
     is_stacked: bool = False  # whether hold-outs and leave-one-out cost next to nothing
 
     @classmethod
-    def of(cls, model: Population, column: str | None) -> "Setting":
+    def of(cls, model: Population) -> "Setting":
         data = model.data
-        counts = tuple(np.bincount(data.y).tolist()) if model.pool.classes else ()
-        groups = 0 if data.groups is None else int(data.groups.max()) + 1
-        return cls(len(data.y), counts, model.metric is not None, groups, column, bool(model.score_batch))
+        return cls(
+            n=len(data.y),
+            class_rows=tuple(np.bincount(data.y).tolist()) if model.pool.classes else (),
+            has_metric=model.metric is not None,
+            groups=0 if data.groups is None else int(data.groups.max()) + 1,
+            column=None if data.group_column is None else data.headings[data.group_column],
+            is_stacked=bool(model.score_batch),
+        )
 
     def for_knowing(self, grid: SplitGrid) -> list[Entry]:
-        """An interval costs no fits, so each split is tried with all that it can have."""
+        """List the schemes to compare for knowing the error."""
         entries = []
         for entry in self._cross_validations(self._widened(grid)):
-            names = ["rows"] * (not self.has_metric) + ["corrected", "splits"] * (entry["scheme"] == "kfold")
-            if not names or (entry["gamma"] == ["loo"] and not self.groups):  # it has a quicker way without
-                entries.append(entry)
-                continue
-            labels = [entry["label"], *(f"{entry['label']}, {name}" for name in names[1:])]
-            entries += [
-                entry | {"interval": name, "label": its} for name, its in zip(names, labels, strict=True)
-            ]
+            entries.extend(self._with_intervals(entry))
         if self.groups:
-            by_rows = {"repeats": 1, "stratify": bool(self.class_rows), "label": BY_ROWS}
-            return [*entries, self.usual() | by_rows | {"group": False}]
-        rules = [rule for rule in BOOTSTRAPS if grid.resamples and (grid.plus or rule != "632+")]
-        return entries + [{"scheme": rule, "resamples": grid.resamples, "label": rule} for rule in rules]
+            by_rows = {"repeats": 1, "stratify": bool(self.class_rows), "group": False, "label": BY_ROWS}
+            entries.append(self.usual() | by_rows)
+        elif grid.resamples:
+            rules = [rule for rule in BOOTSTRAPS if grid.plus or rule != "632+"]
+            entries.extend({"scheme": rule, "resamples": grid.resamples, "label": rule} for rule in rules)
+        return entries
 
     def for_choosing(self, grid: SplitGrid) -> list[Entry]:
-        """Of the default penalties, a tiny design set would favour one for reasons that do not carry over."""
-        grid, allowed = self._widened(grid), ["loo", *UP_TO_HALF]
-        holdouts, folds = ([g for g in each if g in allowed] for each in (grid.holdouts, grid.folds))
+        """List the schemes to compare for choosing a candidate.
+
+        None tests on most rows: a tiny training set favours a penalty for reasons that do not carry over.
+        """
+        grid = self._widened(grid)
+        holdouts = [gamma for gamma in grid.holdouts if gamma in UP_TO_HALF]
+        folds = [gamma for gamma in grid.folds if gamma == "loo" or gamma in UP_TO_HALF]
         return self._cross_validations(SplitGrid(holdouts, folds, min(grid.repeats, 5)))
 
     def usual(self) -> Entry:
-        """5-fold, or fewer folds where the classes or the groups allow no more."""
+        """Return 5-fold, or fewer folds where the classes or the groups allow no more."""
         return self._folds("kfold", [f"1/{min(5, self._most_folds)}"])
 
-    def describe(self, row: pd.Series, scheme: Entry) -> tuple[str, int, str]:
-        """A cell's name, its number of fits, and the same splits in scikit-learn."""
+    def describe(self, cell: pd.Series, scheme: Entry) -> Description:
+        """Describe the split of a row of the summary."""
         if scheme["scheme"] in BOOTSTRAPS:
             drawn = f"np.random.default_rng(0).integers({self.n}, size=({scheme['resamples']}, {self.n}))"
             code = f"import numpy as np; cv = [(a, np.setdiff1d(range({self.n}), a)) for a in {drawn}]"
-            return BOOTSTRAPS[scheme["scheme"]], int(row.fits), code
-        kind = "Stratified" * bool(scheme.get("stratify")) + "Group" * bool(self.groups)
+            return Description(BOOTSTRAPS[scheme["scheme"]], int(cell.fits), code)
+        kind = "Stratified" if scheme.get("stratify") else ""
+        if self.groups:
+            kind += "Group"
         if scheme["scheme"] == "holdout":
-            share = round(100 * row.gamma)
-            size = min(int(row.gamma * self.groups + 0.5), self.groups - 1) if self.groups else row.n_test
+            share = round(100 * cell.gamma)
+            size = min(int(cell.gamma * self.groups + 0.5), self.groups - 1) if self.groups else cell.n_test
             line = self._line(f"{kind}ShuffleSplit", f"n_splits=1, test_size={size}, random_state=0")
-            return f"{100 - share}/{share} hold-out", 1, line
-        k = int(row.folds)
-        if repeats := scheme.get("repeats"):
+            return Description(f"{100 - share}/{share} hold-out", 1, line)
+        k = int(cell.folds)
+        repeats = scheme.get("repeats")
+        if repeats:
             line = self._line(f"Repeated{kind}KFold", f"n_splits={k}, n_repeats={repeats}, random_state=0")
-            return f"{repeats}×{k}-fold", repeats * k, line
-        if row.gamma_effective > 0.5:
+            return Description(f"{repeats}×{k}-fold", repeats * k, line)
+        if cell.gamma_effective > 0.5:
             swapped = f"[(b, a) for a, b in KFold({k}, shuffle=True, random_state=0).split(range({self.n}))]"
-            return f"inverted {k}-fold", k, f"{_IMPORT} KFold; cv = {swapped}"
+            return Description(f"inverted {k}-fold", k, f"{_IMPORT} KFold; cv = {swapped}")
         if k == self.n and self.groups:
-            return "leave-one-group-out", self.groups, self._line("LeaveOneGroupOut", "")
+            return Description("leave-one-group-out", self.groups, self._line("LeaveOneGroupOut", ""))
         if k == self.n:
-            return "leave-one-out", k, self._line("LeaveOneOut", "")
-        return f"{k}-fold", k, self._line(f"{kind}KFold", f"{k}, shuffle=True, random_state=0")
+            return Description("leave-one-out", k, self._line("LeaveOneOut", ""))
+        return Description(f"{k}-fold", k, self._line(f"{kind}KFold", f"{k}, shuffle=True, random_state=0"))
 
     def can_advise(self, cells: pd.DataFrame) -> pd.Series:
-        """`cv` alone cannot give a bootstrap's estimate. One test set must show the errors on each class."""
+        """Mark the cells that can be advised.
+
+        `cv` alone cannot give a bootstrap's estimate, and a lone test set must show each class's errors.
+        """
         is_thin = cells.gamma_effective * min(self.class_rows, default=np.inf) < FEW
         return ~cells.kind.isin(BOOTSTRAPS) & ~((cells.kind == "holdout") & is_thin)
 
@@ -134,9 +155,21 @@ class Setting:
 
     @property
     def _most_folds(self) -> int:
-        """A simulated table may have fewer rows of a class than this one, so a metric's folds leave room."""
+        """The most folds to try. A metric leaves room for a simulated table with fewer rows of a class."""
         most = min(self.class_rows) // 2 if self._needs_every_class else max(self.class_rows, default=self.n)
         return max(min(most, self.groups or self.n, self.n - 1), 2)
+
+    def _with_intervals(self, entry: Entry) -> list[Entry]:
+        """Repeat a scheme with each interval that it can have, since an interval costs no fits."""
+        if entry["gamma"] == ["loo"] and not self.groups:  # it has a quicker way without
+            return [entry]
+        intervals = [] if self.has_metric else ["rows"]
+        if entry["scheme"] == "kfold":
+            intervals += ["corrected", "splits"]
+        if not intervals:
+            return [entry]
+        others = [entry | {"interval": name, "label": f"{entry['label']}, {name}"} for name in intervals[1:]]
+        return [entry | {"interval": intervals[0]}, *others]
 
     def _widened(self, grid: SplitGrid) -> SplitGrid:
         is_cheap = self.is_stacked and grid.repeats
@@ -160,14 +193,16 @@ class Setting:
         return {"scheme": "kfold", "gamma": ratios, "label": label} | manner
 
     def _can_hold_out(self, gamma: Fraction) -> bool:
-        """A design set that starves a rare class would look precise, since its learner ignores the class."""
+        """Whether to try this ratio. Starving a class would look precise, as the learner then ignores it."""
         if gamma > 0.5 and (1 - gamma) * min(self.class_rows, default=np.inf) < FEW:
             return False
         return min(gamma, 1 - gamma) * (self.groups or self.n) >= (1 if self.groups else len(self.class_rows))
 
     def _can_fold(self, gamma: Fraction) -> bool:
-        return 1 // gamma <= self._most_folds if gamma <= 0.5 else not (self.class_rows or self.groups)
+        if gamma > 0.5:  # inverted, which scikit-learn cannot stratify or group
+            return not (self.class_rows or self.groups)
+        return 1 // gamma <= self._most_folds
 
     def _line(self, splitter: str, arguments: str) -> str:
-        passing = f"  # pass groups=data[{self.column!r}] with it" * bool(self.groups)
-        return f"{_IMPORT} {splitter}; cv = {splitter}({arguments}){passing}"
+        line = f"{_IMPORT} {splitter}; cv = {splitter}({arguments})"
+        return f"{line}  # pass groups=data[{self.column!r}] with it" if self.groups else line

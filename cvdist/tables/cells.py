@@ -71,6 +71,7 @@ class Cells:
     separator: str | None = None  # None where the format knows numbers from text
     notes: list[str] = field(default_factory=list)
     mark: str | None = None  # the decimal mark with which columns of floats were read from text
+    headings: dict[str, str] = field(default_factory=dict)  # each name as written, before it was tidied
 
     def where(self, row: int, column: int) -> str:
         place = f"{'line' if self.separator else 'row'} {self.lines[row]}"

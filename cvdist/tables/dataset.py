@@ -37,7 +37,9 @@ class Dataset:
     notes: tuple[str, ...]
     columns: tuple[Column, ...]  # what X was made from, before missing cells were filled
     groups: np.ndarray | None  # each row's, numbered from 0
-    group_column: str | None  # as the table spells it
+    group_column: str | None  # in the table's letter case
+    has_joined_groups: bool  # whether some group is spelt in several ways
+    headings: Mapping[str, str]  # each column's name as it is written, with any stray spaces
     unused: tuple[Column, ...]  # the columns that the reader left out of its own accord
     duplicates: int  # rows that repeat earlier ones, unless chance explains them
 
@@ -186,7 +188,8 @@ def _dataset(cells: Cells, reading: Reading) -> Dataset:
     else:
         rows = _rows_to_use(cells, columns[roles.target], [columns[j] for j in used], reading.missing)
         target = _target(cells, columns.pop(roles.target).take(rows))
-    groups = None if roles.groups is None else _groups(cells, columns, roles.groups, rows)
+    spelt_groups = None if roles.groups is None else _groups(cells, columns, roles.groups, rows)
+    groups = None if spelt_groups is None else unify_groups(cells, spelt_groups).values
 
     # Each column is let go as it is copied, so that a long table is never held twice.
     cells.columns.clear()
@@ -211,6 +214,8 @@ def _dataset(cells: Cells, reading: Reading) -> Dataset:
         columns=tuple(inputs),
         groups=groups,
         group_column=None if roles.groups is None else cells.names[roles.groups],
+        has_joined_groups=spelt_groups is not None and bool(np.any(groups != spelt_groups.values)),
+        headings={name: cells.headings.get(name, name) for name in cells.names},
         unused=tuple(unused),
         duplicates=duplicates,
     )
@@ -273,10 +278,10 @@ def _target(cells: Cells, column: Column) -> Column:
     return target
 
 
-def _groups(cells: Cells, columns: dict[int, Column], position: int, rows: np.ndarray) -> np.ndarray:
-    """Number the group of each of the rows."""
+def _groups(cells: Cells, columns: dict[int, Column], position: int, rows: np.ndarray) -> Column:
+    """Return the group of each of the rows, which all must have one."""
     column = columns[position].take(rows)
     if column.missing.any():
         row = rows[np.argmax(column.missing)]
         raise InputError(f"{cells.where(row, position)}: the row has no group. Fill in the cell.")
-    return unify_groups(cells, column).values
+    return column

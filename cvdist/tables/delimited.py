@@ -78,6 +78,9 @@ def _read(file: str, text: IO[str], reading: Reading) -> Cells:
     places = np.fromiter(_checked(file, rows, len(names), header_line, separator, reading), (np.int32, 2))
     notes = [f"Skipped what is above the header on line {header_line}."] if start else []
     cells = Cells(file, names, [], places[:, 1], separator, notes)
+    if separator != " " and header_line <= len(first):
+        written = next(csv.reader(first[header_line - 1 :], delimiter=separator))
+        cells.headings = {tidy(heading): heading for heading in written}
     if body:
         _fill(cells, text, places[:, 0] - places[0, 0], body, reading)
     return cells

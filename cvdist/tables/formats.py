@@ -28,7 +28,9 @@ def read_frame(frame: pd.DataFrame, reading: Reading, file: str = "data") -> Cel
     """The index is no column."""
     reading.check_size(file, *frame.shape)
     columns = [_plain(column) for _, column in frame.items()]
-    return Cells(file, [*map(as_text, frame.columns)], columns, np.arange(len(frame)) + 1)
+    names = [as_text(label) for label in frame.columns]
+    headings = {as_text(label): label for label in frame.columns if isinstance(label, str)}
+    return Cells(file, names, columns, np.arange(len(frame)) + 1, headings=headings)
 
 
 def _plain(column: pd.Series) -> pd.Series:

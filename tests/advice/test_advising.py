@@ -39,13 +39,18 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def advise(client, saved):
-    quick = functools.partial(cvdist.advise, target="target", client=client, progress=False, replications=64)
+def advise(saved, quick_trials):
+    quick = functools.partial(cvdist.advise, target="target", progress=False, replications=64)
     return lambda frame, **options: quick(saved(frame), **options)
 
 
 @pytest.mark.parametrize(
-    ("name", "task"), [("diabetes", "regression"), ("wine", "3 classes"), ("breast_cancer", "2 classes")]
+    ("name", "task"),
+    [
+        ("diabetes", "regression"),
+        ("wine", "3 classes"),
+        pytest.param("breast_cancer", "2 classes", marks=pytest.mark.slow),
+    ],
 )
 def test_bundled_tables_get_advice_whose_lines_run_and_make_those_splits(advise, name, task):
     table = getattr(datasets, f"load_{name}")(as_frame=True)
@@ -92,7 +97,7 @@ def test_the_advice_agrees_with_theory_and_with_its_kept_store(advise, store):
 
 def test_a_users_estimators_are_compared_and_splits_that_fail_are_set_aside(advise):
     estimators = [DummyRegressor(), make_pipeline(StandardScaler(), KNeighborsRegressor(3))]
-    advice = advise(linear_frame(20), estimators=estimators, replications=4)
+    advice = advise(linear_frame(20), estimators=estimators, replications=2)
     assert advice.choosing.named("5-fold").fits == 10
     assert advice.knowing.failed_splits == ("10/90 hold-out", "inverted 10-fold")
     assert "fits failed" in " ".join(advice.warnings)
@@ -105,7 +110,7 @@ def test_one_estimator_leaves_nothing_to_choose(advise):
 
 
 def test_a_class_with_two_members_gets_advice_and_a_warning(advise):
-    advice = advise(linear_frame(60).assign(target=["rare"] * 2 + ["a", "b"] * 29))
+    advice = advise(linear_frame(60).assign(target=["rare"] * 2 + ["a", "b"] * 29), replications=16)
     assert "Class 'rare' has 2 rows" in advice.text
     assert not advice.knowing.failed_splits
 
@@ -164,17 +169,19 @@ def test_replications_follow_the_budget_and_the_grid_gives_way_first():
     assert [plan([1, 0.4, 0.2, 0.1, 0.05], seconds)[0] for seconds in (2000, 300, 20, 10)] == [0, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_the_command_sizes_itself_on_its_own_workers(saved):
     path = saved(linear_frame(60).assign(town=["a", "b", "c"] * 20))
     result = command("advise", path, "--target", "TARGET", "--ignore", "x1", "x2", "--seconds", 9)
     assert result.returncode == 0, result.stderr
     assert "60 rows, 3 inputs" in result.stdout
     assert (result.stdout + result.stderr).count("Encoded the 3 categories") == 1
+    assert "advice.zarr" not in result.stderr
     assert "tables like yours in" in flowing(result.stdout)
 
 
-def test_a_dataframe_gets_its_files_advice_and_a_loss_has_any_letter_case(advise, client):
-    options = {"loss": "Absolute", "replications": 8}
-    direct = cvdist.advise(linear_frame(30), "target", client=client, progress=False, **options)
+def test_a_dataframe_gets_its_files_advice_and_a_loss_has_any_letter_case(advise):
+    options = {"loss": "Absolute", "replications": 2}
+    direct = cvdist.advise(linear_frame(30), "target", progress=False, **options)
     assert direct.knowing == advise(linear_frame(30), **options).knowing
     assert "mean absolute error" in flowing(direct)

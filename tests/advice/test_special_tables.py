@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import warnings
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,16 +12,19 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import cvdist
 from cvdist.advice.assumptions import warnings_about_table
+from cvdist.advice.question import Question
 from cvdist.errors import InputError
 from cvdist.models.population.model import Population
 
 
 @pytest.fixture
-def advise(client):
-    return lambda frame, **options: cvdist.advise(frame, "y", client=client, progress=False, **options)
+def advise(quick_trials):
+    return lambda frame, **options: cvdist.advise(frame, "y", progress=False, **options)
 
 
 @pytest.fixture
@@ -47,7 +51,8 @@ def run_printed(text, data, estimator, scoring):
     scope, found = {"data": data}, []
     X, groups = data.filter(like="x"), data.get("firm")
     for line in re.findall(r"^ {5}((?:from|import|half_width) .*(?:\n {5}.*)*)", text, re.MULTILINE):
-        exec(line.replace("\n     ", "\n"), scope)
+        with warnings.catch_warnings(action="error"):
+            exec(line.replace("\n     ", "\n"), scope)
         if line.startswith("half_width"):
             found.append(scope["half_width"])
             continue
@@ -77,7 +82,7 @@ def test_a_rare_class_gets_stratified_splits_and_is_told_which_loss_to_ask_for(a
 def test_the_other_losses_get_advice_and_an_error_bar(advise, events, loss, tmp_path):
     own = tmp_path / "own.py"
     own.write_text("def Missed(y, probability):\n    return abs((y == 'yes') - probability).mean()\n")
-    advice = advise(events, loss=loss.format(own), replications=4)
+    advice = advise(events, loss=loss.format(own), replications=2)
     assert not any("misleads" in each for each in advice.warnings)
     assert advice.choosing.advised.scheme == "kfold"  # no one test set has enough events
     assert {bar.name for bar in advice.knowing.error_bars} == {"corrected", "splits"}
@@ -109,6 +114,63 @@ def test_classes_in_groups_are_stratified_too_and_in_a_notebook_a_users_text_sta
     assert page.find("pre").text == advice.knowing.advised.code and name in page.find("pre").text
     assert name in "".join(each.text for each in page.iter("p"))
     assert "".join("".join(page.itertext()).split()) == re.sub(r"(?m)^   - |\s", "", advice.text)
+
+
+def test_the_advice_names_the_tables_own_heading_and_the_flag_that_sized_it(advise, firms):
+    data = firms.drop(columns="year").rename(columns={"firm": " The  Firm"})
+    data.loc[0, " The  Firm"] = "FIRM A"
+    advice = advise(data, groups="the firm", replications=8)
+    assert "in 11 groups" in advice.text and "give each group one spelling" in advice.warnings[0]
+    assert eval(re.search(r"groups=(.*) with it", advice.knowing.advised.code)[1]).equals(data[" The  Firm"])
+    assert "Raise --replications" in advice.warnings[-1] and "--seconds" not in advice.text
+
+
+def test_small_balanced_classes_are_only_called_small(events):
+    table = events[:24].assign(y=["ash", "elm", "oak"] * 8)
+    warning = warnings_about_table(Population(data=table, target="y"))[0]
+    assert warning.endswith("'oak' has 8 rows, of 24. No split can measure the error on so few.")
+
+
+@pytest.mark.parametrize(
+    ("keys", "ascending"), [(["income"], True), (["income"], False), (["region", "income"], True)]
+)
+def test_a_sorted_survey_is_not_taken_for_a_time_series(keys, ascending):
+    rng = np.random.default_rng(0)
+    income = rng.lognormal(10, 0.5, 200).round()
+    survey = pd.DataFrame({"spending": income * rng.uniform(0.7, 0.9, 200), "income": income})
+    survey = survey.assign(region=rng.choice([*"SNW"], 200), y=income / 1e4 + rng.standard_normal(200))
+    survey = survey.sort_values(keys, ascending=ascending)
+    (warning,) = warnings_about_table(Population(data=survey, target="y"))
+    assert warning.startswith(f"The rows are sorted by {keys[0]!r}")
+
+
+@pytest.mark.parametrize("name", ["x1", "sale_year"])
+def test_a_sorted_column_of_times_is_still_taken_for_time(events, name):
+    times = np.arange(200) / 4 if name == "x1" else 2000 + np.arange(200) // 10
+    table = events.assign(**{name: times}, y=events.x0 + events.pop("x2"))
+    assert "may be ordered in time" in warnings_about_table(Population(data=table, target="y"))[-1]
+
+
+def test_duplicates_are_warned_of_once(advise, events):
+    assert (
+        advise(pd.concat([events[:30]] * 2).assign(y=lambda f: f.pop("x2")), replications=2).text.count(
+            "duplicate"
+        )
+        == 1
+    )
+
+
+def test_the_default_logistic_regressions_suit_this_scikit_learn(events, tmp_path):
+    events.to_csv(tmp_path / "t.csv", index=False)
+    question = Question.of(tmp_path / "t.csv", "y", (), {"loss": "log"})
+    X = StandardScaler().fit_transform(events.filter(like="x"))
+    for text, penalty in zip(question.candidates["selection"], [100, 10, 1], strict=True):
+        with warnings.catch_warnings(action="error"):
+            fit = eval(
+                text, {each.__name__: each for each in (make_pipeline, StandardScaler, LogisticRegression)}
+            ).fit(X, events.y)
+        slope = X.T @ ((events.y == "yes") - fit.predict_proba(X)[:, 1])
+        assert slope == pytest.approx(penalty * fit[-1].coef_[0], abs=0.05)  # as at the optimum
 
 
 def test_unnamed_groups_are_named_with_the_flag(firms):

@@ -41,7 +41,7 @@ def true_curve(problem, n, tests, replications):
 def advised_ratio(problem, n, seed, replications, client):
     with tempfile.TemporaryDirectory() as folder:
         params, store = problems.saved(problem, n, seed, Path(folder)), Path(folder, "store.zarr")
-        setting = Setting.of(Population(**params), params.get("groups"))
+        setting = Setting.of(Population(**params))
         schemes = [each for each in setting.for_knowing(GRIDS[0]) if each["scheme"] == "holdout"]
         experiment = {"model": "population", "n": [n], "schemes": schemes, "params": params}
         experiment |= {"replications": replications, "block_size": replications}

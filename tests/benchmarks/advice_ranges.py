@@ -53,7 +53,7 @@ def ranges(problem, seed, replications):
     with tempfile.TemporaryDirectory() as folder:
         params = problems.saved(problem, N, seed, Path(folder))
         experiment = {"model": "population", "n": sorted([N, *OTHERS]), "params": params}
-        experiment["schemes"] = [Setting.of(budget.model_of(experiment), params.get("groups")).usual()]
+        experiment["schemes"] = [Setting.of(budget.model_of(experiment)).usual()]
         counts = [sizes.WEIGHT * replications, *[replications] * (2 * sizes.PAIRS)]
         rows = [row for half, count in enumerate(counts) for row in cells(experiment, half, count)]
     return sizes.by_size(pd.DataFrame(rows), N)
