@@ -45,7 +45,7 @@ _NUMBER = re.compile(r"(-?\d[\d.]*)(?:e\+?(-?\d+))?")
 
 @dataclass(frozen=True)
 class Grid:
-    """The first column is set on the left, and the others on the right."""
+    """A table of text. The first column is set on the left, and the others on the right."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -53,44 +53,56 @@ class Grid:
     notes: Sequence[str] = ()  # for the reader at a terminal or in a notebook
 
     def text(self) -> str:
-        """Never wrapped or cut."""
-        lines = ["  ".join(line).rstrip() for line in _aligned(self._cells())]
-        notes = [f"Note: {note}" for note in self.notes]
-        return "\n".join(map(printable, [self.title] * bool(self.title) + lines + notes))
+        """Set the table for a terminal. No line is wrapped or cut."""
+        lines = [self.title] if self.title else []
+        lines += ["  ".join(line).rstrip() for line in _aligned(self._cells())]
+        lines += [f"Note: {note}" for note in self.notes]
+        return "\n".join(map(printable, lines))
 
     def markdown(self) -> str:
+        """Set the table in Markdown, with its title in bold."""
         cells = [[_markdown(cell) for cell in line] for line in self._cells()]
         header, _, *rows = _aligned([cells[0], ["---"] * len(self.header), *cells[1:]])
         rule = [":".ljust(len(header[0]), "-"), *(":".rjust(len(each), "-") for each in header[1:])]
         table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
-        return f"**{_markdown(printable(self.title).strip())}**\n\n" * bool(self.title) + table
+        if not self.title:
+            return table
+        return f"**{_markdown(printable(self.title).strip())}**\n\n{table}"
 
     def latex(self) -> str:
-        """It needs no package. A float cannot break, so a long table becomes one for each page."""
+        """Set the table in LaTeX, with no package. A float cannot break, so each page gets its own."""
         header, *rows = (" & ".join(map(_latex_cell, line)) + r" \\" for line in self._cells())
-        pages = [
-            [
+        pages = []
+        for start in range(0, len(rows), _LATEX_ROWS):
+            caption = _latex(printable(self.title)) + (" (continued)" if start else "")
+            lines = [
                 r"\begin{table}[htbp]",
                 r"\centering\footnotesize\renewcommand{\arraystretch}{1.15}",
-                rf"\caption{{{_latex(printable(self.title))}{' (continued)' * (start > 0)}}}",
+                rf"\caption{{{caption}}}",
                 r"\smallskip",
                 rf"\makebox[\linewidth]{{\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
-                *(r"\hline", header, r"\hline", *rows[start : start + _LATEX_ROWS], r"\hline"),
+                r"\hline",
+                header,
+                r"\hline",
+                *rows[start : start + _LATEX_ROWS],
+                r"\hline",
                 r"\end{tabular}}",
                 r"\end{table}",
             ]
-            for start in range(0, len(rows), _LATEX_ROWS)
-        ]
-        return "\n\\clearpage\n".join(map("\n".join, pages))
+            pages.append("\n".join(lines))
+        return "\n\\clearpage\n".join(pages)
 
     def html(self) -> str:
+        """Set the first rows of the table for a notebook."""
         header, *rows = (list(map(html.escape, line)) for line in self._cells(_HTML_ROWS))
         cell = '<td style="white-space: nowrap">{}</td>'.format
         body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-        more, wide = len(self.rows) - len(rows), f'<td colspan="{len(header)}" style="text-align: left">'
-        for note in [f"and {more:,} more"] * bool(more) + list(self.notes):
+        more = len(self.rows) - len(rows)
+        notes = [f"and {more:,} more", *self.notes] if more else self.notes
+        wide = f'<td colspan="{len(header)}" style="text-align: left">'
+        for note in notes:
             body += f"<tr>{wide}{html.escape(printable(note))}</td></tr>"
-        title = f"<caption>{html.escape(printable(self.title))}</caption>" * bool(self.title)
+        title = f"<caption>{html.escape(printable(self.title))}</caption>" if self.title else ""
         return (  # without those classes, a notebook sets what lies between two $ as a formula
             f'<table class="tex2jax_ignore mathjax_ignore">{title}'
             f"<thead><tr>{''.join(f'<th>{each}</th>' for each in header)}</tr></thead>"
@@ -101,21 +113,30 @@ class Grid:
         return [[printable(cell) for cell in line] for line in (self.header, *self.rows[:most])]
 
 
+def paragraph(text: str, format: str) -> str:
+    """Set a sentence to stand beside a table, in "markdown", in "latex" or for a terminal."""
+    escape = {"markdown": _markdown, "latex": _latex}.get(format, str)
+    return escape(printable(text))
+
+
 def _aligned(lines: list[list[str]]) -> list[list[str]]:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return [[first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for first, *rest in lines]
 
 
 def _markdown(text: str) -> str:
-    """An underscore within a word is no markup."""
+    """Escape text for Markdown. An underscore within a word is no markup."""
     return re.sub(r"[\\`*\[\]<>|&~$^@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 def _latex_cell(text: str) -> str:
-    if found := _READING.fullmatch(text):
+    """Escape a cell for LaTeX, and set a number as a formula."""
+    found = _READING.fullmatch(text)
+    if found:
         reading = rf"{found[1]} \pm {found[2]}"
         return rf"$({reading}) \times 10^{{{found[3]}}}$" if found[3] else f"${reading}$"
-    if found := _NUMBER.fullmatch(text):
+    found = _NUMBER.fullmatch(text)
+    if found:
         return rf"${found[1]} \times 10^{{{int(found[2])}}}$" if found[2] else f"${text}$"
     return _latex(text)
 
@@ -125,7 +146,7 @@ def _latex(text: str) -> str:
 
 
 def _latex_character(character: str) -> str:
-    """One that LaTeX's own fonts lack would stop the compilation, so its number stands for it."""
+    """Escape a character. One that LaTeX's fonts lack would stop it, so its number stands for it."""
     if character == "\0":  # between two hyphens, which would make a dash
         return "{}"
     if character in _MATH:

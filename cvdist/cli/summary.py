@@ -1,7 +1,6 @@
 import sys
 from typing import Literal
 
-import cvdist
 from cvdist.cli.printing import coordinate, coordinates
 from cvdist.errors import printable
 
@@ -43,7 +42,9 @@ def summary(
         DIMENSION=VALUE, such as scheme=kfold or candidates=ridge. Give each cell less its counterpart there,
         with the paired error.
     """
-    text = cvdist.summarize(store).text(
+    from cvdist.store.summary import read_summary
+
+    text = read_summary(store).text(
         format,
         experiment=experiment,
         where=coordinates(where, "--where"),

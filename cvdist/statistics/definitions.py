@@ -1,17 +1,16 @@
 """Every statistic, as one entry: its sums, its value and error, and its words."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cvdist.kernels import moments as m
-from cvdist.simulation.outcomes import RISK_VARIANCE
-from cvdist.statistics import formulas
+from cvdist.statistics import correlation, formulas, limits, noise
+from cvdist.statistics.limits import Limit
 from cvdist.statistics.moments import Moments, Values
-
-Outputs = Mapping[str, np.ndarray]
+from cvdist.statistics.noise import Outputs
 
 # What is best: the lowest ("risk", whose ideal is G*; "mse", 0; "value", unknown), the highest
 # ("probability"), the nearest to 0 ("bias"), or the nearest to the experiment's level ("coverage").
@@ -19,7 +18,7 @@ Direction = Literal["risk", "mse", "value", "probability", "bias", "coverage"]
 
 
 class Statistic(NamedTuple):
-    """It has a `compute` from the sums that every cell has, or is the mean of a `term` of some outputs."""
+    """One statistic. It has a `compute` from a cell's sums, or is the mean of a `term` of some outputs."""
 
     kind: Direction
     label: str
@@ -28,18 +27,33 @@ class Statistic(NamedTuple):
     term: Callable[[Outputs], np.ndarray] | None = None
     needs: tuple[str, ...] = ()  # the outputs, of those that only some cells have
     is_share: bool = False
-    blurred: bool = False  # whether the sampling error of an estimated risk_refit changes it
+    limits: Callable[[Moments], Iterator[Limit]] | None = None  # where it has no right value
+    by_group: Callable[[Moments], np.ndarray] | None = None  # for paired errors; by default its own values
 
 
 def _mean(feature: int) -> Callable[[Moments], Values]:
     return lambda cells: cells.mean(feature)
 
 
-def _of_interval(kind: Direction, label: str, meaning: str, event: Callable[..., np.ndarray]) -> Statistic:
-    def term(outputs: Outputs) -> np.ndarray:
-        return event(outputs["lower"], outputs["upper"], outputs) + 0 * outputs["lower"]
+def _of_interval(
+    kind: Direction,
+    label: str,
+    meaning: str,
+    event: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray],
+    truth: str = "risk_refit",
+) -> Statistic:
+    """Define the share of replications with an event of the interval's two ends and a truth."""
 
-    return Statistic(kind, label, meaning, term=term, needs=("lower", "upper"), is_share=True, blurred=True)
+    def term(outputs: Outputs) -> np.ndarray:
+        happened = event(outputs["lower"], outputs["upper"], outputs[truth])
+        return np.where(np.isfinite(outputs["lower"]), happened, np.nan)
+
+    limit = limits.of_coverage if truth == "risk_refit" else limits.of_coverage_risk
+    return Statistic(kind, label, meaning, term=term, needs=("lower", "upper"), is_share=True, limits=limit)
+
+
+def _holds(lower: np.ndarray, upper: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (lower <= truth) & (truth <= upper)
 
 
 STATISTICS = {
@@ -68,30 +82,36 @@ STATISTICS = {
         "MSE of the estimate",
         "The mean squared distance of the cross-validation estimate from G*, the lowest error that any "
         "candidate can reach. Lower is better.",
-        _mean(m.ERROR),
+        formulas.mse,
     ),
     "mse_variance": Statistic(
         "mse",
         "Variance term of the MSE",
         "The part of the MSE that is noise in the estimate.",
         formulas.mse_variance,
+        limits=limits.of_mse_variance,
     ),
     "mse_bias": Statistic(
         "mse",
         "Bias term of the MSE",
         "The part of the MSE that comes from fitting on too few rows to reach G*.",
         formulas.mse_bias,
+        limits=limits.of_holdout_term,
     ),
     "mse_cross": Statistic(
-        "mse", "Cross term of the MSE", "The MSE less its variance and bias terms.", formulas.mse_cross
+        "mse",
+        "Cross term of the MSE",
+        "The MSE less its variance and bias terms.",
+        formulas.mse_cross,
+        limits=limits.of_holdout_term,
     ),
     "mse_refit": Statistic(
         "mse",
         "MSE against the refitted model",
         "The mean squared distance of the estimate from the true error of the model fitted on all N rows. "
         "Lower is better.",
-        _mean(m.REFIT_ERROR),
-        blurred=True,
+        formulas.mse_refit,
+        limits=limits.of_mse_refit,
     ),
     "p_correct": Statistic(
         "probability",
@@ -119,38 +139,41 @@ STATISTICS = {
         "Spread of the estimate",
         "The standard deviation of the estimate from one data set to the next. Lower is better.",
         formulas.deviation,
+        limits=limits.of_sd,
     ),
     "correlation": Statistic(
         "probability",
         "Correlation with the true error",
         "How far the estimate follows the true error of the model fitted on the same data. Higher is better.",
-        formulas.correlation,
-        blurred=True,
+        correlation.correlation,
+        limits=limits.of_correlation,
+        by_group=correlation.pseudovalues,
     ),
     "coverage": _of_interval(
         "coverage",
         "Coverage",
         "How often the interval holds the true error of the model fitted on all N rows. It should be the "
         "level.",
-        lambda lower, upper, of: (lower <= of["risk_refit"]) & (of["risk_refit"] <= upper),
+        _holds,
     ),
     "coverage_risk": _of_interval(
         "coverage",
         "Coverage of the fits' error",
         "How often the interval holds the true error of the fits to the design sets. It should be the level.",
-        lambda lower, upper, of: (lower <= of["risk"]) & (of["risk"] <= upper),
+        _holds,
+        truth="risk",
     ),
     "miss_above": _of_interval(
         "mse",
         "Truth above the interval",
         "How often the true error of the refitted model is above the interval, which then flatters it.",
-        lambda lower, upper, of: of["risk_refit"] > upper,
+        lambda lower, upper, truth: truth > upper,
     ),
     "miss_below": _of_interval(
         "mse",
         "Truth below the interval",
         "How often the true error of the refitted model is below the interval.",
-        lambda lower, upper, of: of["risk_refit"] < lower,
+        lambda lower, upper, truth: truth < lower,
     ),
     "width": Statistic(
         "mse",
@@ -163,37 +186,50 @@ STATISTICS = {
 
 
 def statistic_names(candidates: int, records: Iterable[str] = ()) -> list[str]:
-    """In the order of a summary's columns."""
-    names, at = list(STATISTICS), list(STATISTICS).index("p_not_over") + 1
+    """Name the statistics, in the order of a summary's columns."""
+    names = list(STATISTICS)
+    at = names.index("p_not_over") + 1
     return [*names[:at], *(f"p_selected_{index}" for index in range(candidates)), *names[at:], *records]
 
 
 def statistic(name: str) -> Statistic:
-    """Any other name is that of a value which the model records."""
-    if match := re.fullmatch(r"p_selected_(\d+)", name):
-        index, what = int(match[1]), f"candidate {match[1]}"
-        words = f"Chance of selecting {what}", f"How often {what} is selected."
-        return Statistic("probability", *words, lambda cells: cells.selected(index, index), is_share=True)
+    """Look up a statistic. An unknown name is taken for that of a value which the model records."""
+    if name in STATISTICS:
+        return STATISTICS[name]
+    match = re.fullmatch(r"p_selected_(\d+)", name)
+    if match:
+        index = int(match[1])
+        return Statistic(
+            "probability",
+            f"Chance of selecting candidate {index}",
+            f"How often candidate {index} is selected.",
+            lambda cells: cells.selected(index, index),
+            is_share=True,
+        )
     meaning = f"The mean of {name}, which the model records of the selected candidate's fit to all N rows."
-    return STATISTICS.get(name) or Statistic("value", name, meaning, term=lambda of: of[name], needs=(name,))
+    return Statistic("value", name, meaning, term=lambda outputs: outputs[name], needs=(name,))
 
 
 def values_of(name: str, cells: Moments) -> Values:
+    """Compute a statistic by its formula, whatever its limits."""
     found = statistic(name)
-    return (
-        found.compute(cells) if found.compute else cells.share(name) if found.is_share else cells.term(name)
-    )
+    if found.compute:
+        return found.compute(cells)
+    return cells.share(name) if found.is_share else cells.term(name)
 
 
-def terms_of(outputs: Iterable[str], records: Sequence[str], measures_risk: bool) -> tuple[str, ...]:
-    """The further terms that a series with these outputs sums."""
+def terms_of(outputs: Iterable[str], records: Sequence[str]) -> tuple[str, ...]:
+    """Name the further terms that a series with these outputs sums."""
     kept = set(outputs)
-    names = (name for name, each in STATISTICS.items() if each.term and kept.issuperset(each.needs))
-    return (*names, *records, *[RISK_VARIANCE] * measures_risk)
+    names = [name for name, each in STATISTICS.items() if each.term and kept.issuperset(each.needs)]
+    return (*names, *records, *noise.terms_of(kept.difference(records)))
 
 
-def term_values(name: str, outputs: Outputs) -> np.ndarray:
-    """NaN where the cells lack what it needs."""
+def term_values(name: str, outputs: Outputs, best_risk: float = np.nan) -> np.ndarray:
+    """Give each replication's value of a further term. It is NaN where an output that it needs is lacking."""
+    derived = noise.derived_values(name, outputs, best_risk)
+    if derived is not None:
+        return derived
     found = statistic(name)
     if found.term is None or not outputs.keys() >= set(found.needs):
         return np.full(outputs["estimate"].shape, np.nan)
@@ -201,7 +237,7 @@ def term_values(name: str, outputs: Outputs) -> np.ndarray:
 
 
 def why_empty(name: str) -> str:
-    """Why cells with replications can lack a statistic, with the remedy."""
+    """Say why a model or a scheme may not have a statistic at all, with the remedy."""
     found = statistic(name)
     if "lower" in found.needs:
         return (

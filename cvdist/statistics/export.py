@@ -6,27 +6,33 @@ from decimal import Decimal
 
 import pandas as pd
 
+_MOST_DIGITS = 10  # an error below that is one of rounding, or of a solver's tolerance
+_PLAIN_POWERS = range(-4, 7)  # of ten: numbers of these sizes never get an exponent
+
 
 def with_error(number: float, se: float, missing: str = "no value") -> str:
-    """The number to the second digit of its error."""
-    if not 0 < se < math.inf or not math.isfinite(number):
-        return missing if math.isnan(number) else f"{number:.6g}"
-    places, power = 1 - _power(se, 1), _power(max(abs(number), se), 15)
-    if power + places > 15:  # the error is that of rounding
+    """Write a number and its standard error, both rounded to the error's second digit."""
+    if math.isnan(number):
+        return missing
+    if not 0 < se < math.inf or math.isinf(number):
+        return f"{number:.6g}"
+    places = 1 - _power(se, 1)
+    power = _power(max(abs(number), se), 15)
+    if power + places > _MOST_DIGITS:
         return f"{number:.6g}"
     rounded = [round(Decimal(float(each)), places) for each in (number, se)]
-    if -7 <= places <= 9:
+    if power in _PLAIN_POWERS or -7 <= places <= 9:
         return " ± ".join(f"{each:zf}" for each in rounded)
     return f"({' ± '.join(f'{each.scaleb(-power):zf}' for each in rounded)})e{power}"
 
 
 def _power(number: float, places: int) -> int:
-    """Of ten, once the number is rounded to that many places after its first digit."""
+    """Give a number's power of ten, once it is rounded to that many places after its first digit."""
     return int(f"{number:.{places}e}".partition("e")[2])
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
-    """Numbers keep full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
+    """Write a table at full precision. Text that a spreadsheet would run gets a leading quote."""
     text = {key: table[key].unique() for key in table if not pd.api.types.is_numeric_dtype(table[key])}
     has_return = any("\r" in str(value) for values in text.values() for value in values)
     risky = [key for key, values in text.items() if any(_inert(value) is not value for value in values)]

@@ -3,102 +3,107 @@
 import numpy as np
 
 from cvdist.kernels import moments as m
+from cvdist.statistics import noise, tails
 from cvdist.statistics.moments import Moments, Values
 
 
 def variance(cells: Moments) -> Values:
-    """Of the estimate, about its mean."""
-    count, mean, m2 = cells.count, cells.sums[:, m.MEAN + m.ESTIMATE], cells.sums[:, m.M2 + m.ESTIMATE]
-    spread = np.maximum(cells.sums[:, m.M4] / count - (m2 / count) ** 2, 0)
-    farthest = np.maximum(cells.sums[:, m.HIGHEST] - mean, mean - cells.sums[:, m.LOWEST]) + 0 * count
-    dominated = cells.dominates(farthest**2, np.where(m2 > 0, m2, np.inf))
-    return Values(
-        m2 / count,
-        np.sqrt(spread / (count - 1)),
-        dominated,
-        cells.skews(farthest**2 - m2 / count, count * spread),
-    )
+    """The variance of the estimate about its mean."""
+    count, mean, squares, _ = cells.feature_sums(m.ESTIMATE)
+    value = squares / count
+    variance_of_squares = np.maximum(cells.sums[:, m.M4] / count - value**2, 0)
+    se = np.sqrt(variance_of_squares / (count - 1))
+    farthest = np.maximum(cells.sums[:, m.HIGHEST] - mean, mean - cells.sums[:, m.LOWEST])
+    farthest = np.where(count > 0, farthest, np.nan)
+    dominated = tails.dominates(farthest**2, np.where(squares > 0, squares, np.inf), count)
+    dominated |= cells.mean(m.ESTIMATE).dominated
+    skewed = tails.skews(farthest**2 - value, count * variance_of_squares, count)
+    factor = _finite_population_factor(cells, value)
+    return Values(factor * value, factor * se, dominated, skewed)
+
+
+def _finite_population_factor(cells: Moments, variance: np.ndarray) -> np.ndarray | float:
+    """How much more the estimate varies between samples of a population than between those of one table.
+
+    Samples of n from the same N rows lack the variance of the table's own mean, about Var(loss)/N. That
+    makes the factor 1/(1 − n/N) for a plain mean over all n rows, and less for a noisier estimate such as
+    hold-out's. The noise of the risk on the other N − n rows gives a second bound, and the lower is taken.
+    """
+    share = cells.drawn_share
+    if not share:
+        return 1.0
+    lacking = (1 - share) * cells.term(noise.VARIANCE).value
+    return np.fmin(1 / (1 - share), 1 + lacking / variance)
 
 
 def deviation(cells: Moments) -> Values:
-    value, se, dominated, skewed = variance(cells)
+    """The sample standard deviation of the estimate."""
+    spread = variance(cells)
     scale = cells.count / (cells.count - 1)
-    sd = np.sqrt(scale * value)
-    return Values(sd, np.where(sd == 0, 0, scale * se / (2 * sd)), dominated, skewed)
+    sd = np.sqrt(scale * spread.value)
+    return spread._replace(value=sd, se=np.where(sd == 0, 0, scale * spread.se / (2 * sd)))
 
 
 def bias(cells: Moments) -> Values:
     """E(estimate − risk_refit). The mean square of that difference gives its variance."""
-    estimate, refit = cells.mean(m.ESTIMATE), cells.mean(m.RISK_REFIT)
-    value, square = estimate.value - refit.value, cells.mean(m.REFIT_ERROR)
-    se = np.sqrt(np.maximum(square.value - value**2, 0) / (cells.count - 1))
+    estimate = cells.mean(m.ESTIMATE)
+    refit = cells.mean(m.RISK_REFIT)
+    value = estimate.value - refit.value
+    mean_square = cells.feature_sums(m.REFIT_ERROR).mean
+    se = np.sqrt(np.maximum(mean_square - value**2, 0) / (cells.count - 1))
     return Values(value, se, estimate.dominated | refit.dominated | np.isinf(se), estimate.skewed)
 
 
-def correlation(cells: Moments) -> Values:
-    """Of the estimate with risk_refit. Its error is the jackknife's, over the groups."""
-    whole, se = _spreads(cells), np.full_like(cells.count, np.nan)
-    if cells.groups:
-        count, parts = np.nan_to_num(cells.groups.count), np.nan_to_num(_spreads(cells.groups))
-        shifts = np.nan_to_num(_means(cells.groups) - _means(cells)) ** 2
-        without = _correlation(whole - parts - shifts * count * cells.count / (cells.count - count))
-        filled = (count > 0).sum(axis=1, keepdims=True)
-        centred = without - np.sum(without, axis=1, keepdims=True, where=count > 0) / filled
-        se = np.sqrt((filled - 1) / filled * np.sum(centred**2, axis=1, keepdims=True, where=count > 0))
-    refit = cells.mean(m.RISK_REFIT)
-    varies = whole[1] > cells.count * (1e-12 * refit.value) ** 2  # by more than rounding
-    value = np.where(varies, _correlation(whole), np.nan)
-    farthest = np.maximum(cells.sums[:, m.LARGEST + m.RISK_REFIT] - np.abs(refit.value), 0)
-    dominated = variance(cells).dominated | cells.dominates(farthest**2, whole[1])
-    return Values(value, se + 0 * value, dominated & varies, (variance(cells).skewed | refit.skewed) & varies)
+def mse(cells: Moments) -> Values:
+    """E(estimate − G*)²."""
+    return _of_estimate(cells, cells.mean(m.ERROR))
 
 
-def _means(cells: Moments) -> np.ndarray:
-    estimate, refit = cells.mean(m.ESTIMATE).value, cells.mean(m.RISK_REFIT).value
-    return np.array([estimate, refit, estimate - refit])
-
-
-def _spreads(cells: Moments) -> np.ndarray:
-    """The centred sums of squares of the estimate, of risk_refit and of their difference."""
-    apart = cells.count * (cells.mean(m.REFIT_ERROR).value - _means(cells)[2] ** 2)
-    return np.array([cells.sums[:, m.M2 + m.ESTIMATE], cells.sums[:, m.M2 + m.RISK_REFIT], apart])
-
-
-def _correlation(spreads: np.ndarray) -> np.ndarray:
-    estimate, refit, apart = spreads
-    value = (estimate + refit - apart) / (2 * np.sqrt(estimate * refit))
-    return np.where(np.isfinite(value), np.clip(value, -1, 1), np.nan)
+def mse_refit(cells: Moments) -> Values:
+    """E(estimate − risk_refit)²."""
+    return _of_estimate(cells, noise.net_mean(cells, m.REFIT_ERROR))
 
 
 def mse_variance(cells: Moments) -> Values:
+    """The MSE's variance term."""
     return _by_scheme(cells, m.NOISE, variance(cells))
 
 
 def mse_bias(cells: Moments) -> Values:
-    """(Γ − G*)², with its error by the delta method."""
+    """The MSE's bias term. Outside hold-out it is (E risk − G*)², with its error by the delta method."""
     risk = cells.mean(m.RISK)
     excess = risk.value - cells.best_risk
-    other = Values(
-        excess**2, 2 * np.abs(excess) * risk.se, risk.dominated & np.isfinite(cells.best_risk), risk.skewed
+    dominated = risk.dominated & np.isfinite(cells.best_risk)
+    return _by_scheme(
+        cells, m.EXCESS, Values(excess**2, 2 * np.abs(excess) * risk.se, dominated, risk.skewed)
     )
-    return _by_scheme(cells, m.EXCESS, other)
 
 
 def mse_cross(cells: Moments) -> Values:
-    """mse − variance − bias = a² − b², for the mean excesses a of the estimate and b of the risk."""
-    estimate, risk = cells.mean(m.ESTIMATE), cells.mean(m.RISK)
-    a, b = estimate.value - cells.best_risk, risk.value - cells.best_risk
-    of_difference = (cells.mean(m.NOISE).value - (a - b) ** 2) / (cells.count - 1)
-    spread = 4 * ((a - b) * (a * estimate.se**2 - b * risk.se**2) + a * b * of_difference)
-    dominated = (estimate.dominated | risk.dominated) & np.isfinite(cells.best_risk)
+    """The MSE's cross term: mse − variance − bias = a² − b², for the mean excesses a and b below."""
+    estimate = cells.mean(m.ESTIMATE)
+    risk = cells.mean(m.RISK)
+    a = estimate.value - cells.best_risk
+    b = risk.value - cells.best_risk
+    variance_of_difference = (cells.feature_sums(m.NOISE).mean - (a - b) ** 2) / (cells.count - 1)
+    spread = 4 * ((a - b) * (a * estimate.se**2 - b * risk.se**2) + a * b * variance_of_difference)
     other = Values(
-        (a - b) * (a + b), np.sqrt(np.maximum(spread, 0)), dominated, estimate.skewed | risk.skewed
+        value=(a - b) * (a + b),
+        se=np.sqrt(np.maximum(spread, 0)),
+        dominated=(estimate.dominated | risk.dominated) & np.isfinite(cells.best_risk),
+        skewed=estimate.skewed | risk.skewed,
     )
     return _by_scheme(cells, m.CROSS, other)
 
 
-def _by_scheme(cells: Moments, holdout: int, other: Values) -> Values:
-    """Hold-out's term is a feature's mean (equation 5); the other schemes' is not (equation 7)."""
-    return Values(
-        *(np.where(cells.is_holdout, *pair) for pair in zip(cells.mean(holdout), other, strict=True))
-    )
+def _of_estimate(cells: Moments, square: Values) -> Values:
+    """Mark a mean square of the estimate as dominated wherever the estimate itself is."""
+    inherited = cells.mean(m.ESTIMATE).dominated & ~np.isnan(square.value)
+    return square._replace(dominated=square.dominated | inherited)
+
+
+def _by_scheme(cells: Moments, holdout_feature: int, other: Values) -> Values:
+    """Take hold-out's term as a feature's mean (equation 5), and `other` for the rest (equation 7)."""
+    holdout = noise.net_mean(cells, holdout_feature)
+    holdout = _of_estimate(cells, holdout)
+    return Values(*(np.where(cells.is_holdout, *pair) for pair in zip(holdout, other, strict=True)))

@@ -1,4 +1,4 @@
-"""Means and shares of some cells, with their standard errors and their flags."""
+"""Means and shares of some cells, with their standard errors."""
 
 import functools
 from dataclasses import dataclass
@@ -7,21 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.kernels import moments as m
+from cvdist.statistics import tails
 from cvdist.statistics.sums import TERM
 
-DOMINANT_SHARE = 0.1
-DOMINANT_FROM = 1000  # in a smaller cell, one replication can carry that share by plain chance
-SKEWED_SHARE = 0.2  # about where ± 1.96 standard errors begins to hold the truth under 93% of the time
-OVERFLOWS = 1e140  # squares of larger values may sum to infinity, which would hide their share
-RARE = 15  # with fewer events, ± 1.96 standard errors holds the truth under 92% of the time
-_OF_NONE = 1.5  # with no event in R replications, the share is below 3/R with 95% confidence
+DOMINANT_FROM = tails.FULL_COUNT  # from this count on, the checks of a tail have their full power
+_ERROR_OF_NO_EVENT = 1.5  # with no event in R replications, the share is below 3/R with 95% confidence
 
 
 class Values(NamedTuple):
+    """A statistic in some cells."""
+
     value: np.ndarray
     se: np.ndarray
-    dominated: np.ndarray  # one replication carries the value
+    dominated: np.ndarray  # a few replications carry the value, and the error does not hold
     skewed: np.ndarray  # one replication carries the error
+
+
+class TermSums(NamedTuple):
+    """The sums of one quantity, over the replications that have a value of it."""
+
+    size: np.ndarray  # how many do
+    mean: np.ndarray
+    squares: np.ndarray  # centred
+    largest: np.ndarray  # in absolute value
 
 
 @dataclass(frozen=True)
@@ -33,56 +41,73 @@ class Moments:
     is_holdout: np.ndarray  # (cell, 1)
     best_risk: float  # G*, or NaN
     true_index: int | None
+    drawn_share: float = 0.0  # n/N, where a sample is drawn from a table of N rows without replacement
+    has_unknown_noise: bool = False  # whether `risk` has a sampling error whose variance is not recorded
     groups: "Moments | None" = None  # the same cells by group, where these are all groups in one
 
     @functools.cached_property
     def count(self) -> np.ndarray:
-        """NaN where there is no replication, so that every statistic is too."""
+        """The replications that succeeded. It is NaN where there is none, so that every statistic is too."""
         return np.where(self.sums[:, m.COUNT] > 0, self.sums[:, m.COUNT], np.nan)
 
     @property
     def candidates(self) -> int:
         return self.sums.shape[1] - m.SELECTED - len(TERM) * len(self.terms)
 
+    def feature_sums(self, feature: int) -> TermSums:
+        """The sums of one of the features that every cell has."""
+        return TermSums(self.count, *(self.sums[:, row + feature] for row in (m.MEAN, m.M2, m.LARGEST)))
+
+    def term_sums(self, term: str) -> TermSums:
+        """The sums of a further term. They are NaN where the store lacks them."""
+        if term not in self.terms:
+            return TermSums(*np.full((len(TERM), *self.count.shape), np.nan))
+        first = m.SELECTED + self.candidates + len(TERM) * self.terms.index(term)
+        return TermSums(*self.sums[:, first : first + len(TERM)].swapaxes(0, 1))
+
     def mean(self, feature: int) -> Values:
-        return self._mean(self.count, *(self.sums[:, row + feature] for row in (m.MEAN, m.M2, m.LARGEST)))
+        """The mean of one of the features that every cell has."""
+        maxima = self.groups.feature_sums(feature).largest if self.groups else None
+        is_square = feature not in (m.ESTIMATE, m.RISK, m.RISK_REFIT)
+        return _mean(self.feature_sums(feature), maxima, power=2 if is_square else 1)
 
     def term(self, name: str) -> Values:
-        """The mean over the replications that have a value; NaN where the store lacks these sums."""
-        return self._mean(*self.rows_of(name))
-
-    def rows_of(self, term: str) -> np.ndarray:
-        if term not in self.terms:
-            return np.full((len(TERM), *self.count.shape), np.nan)
-        first = m.SELECTED + self.candidates + len(TERM) * self.terms.index(term)
-        return self.sums[:, first : first + len(TERM)].swapaxes(0, 1)
+        """The mean of a further term, over the replications that have a value."""
+        maxima = self.groups.term_sums(name).largest if self.groups else None
+        return _mean(self.term_sums(name), maxima, power=1)
 
     def share(self, term: str) -> Values:
-        count, mean, _, _ = self.rows_of(term)
-        return _share(np.round(mean * count), count, can_vary=True)
+        """The mean of a further term that is 0 or 1."""
+        sums = self.term_sums(term)
+        return _share(np.round(sums.mean * sums.size), sums.size, can_vary=True)
 
     def selected(self, first: int | None, last: int | None) -> Values:
         """How often one of the candidates first…last is selected."""
         if first is None or last is None or last >= self.candidates:
-            return _share(np.nan * self.count, self.count, False)
+            return _share(np.nan * self.count, self.count, can_vary=False)
         hits = self.sums[:, m.SELECTED + first : m.SELECTED + last + 1].sum(axis=1)
         return _share(hits, self.count, can_vary=last - first + 1 < self.candidates)
 
-    def dominates(self, largest: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return ((largest > DOMINANT_SHARE * total) & (self.count >= DOMINANT_FROM)) | (largest > OVERFLOWS)
 
-    def skews(self, farthest: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        return (farthest**2 > SKEWED_SHARE * squares) & (squares > 0) & (self.count >= DOMINANT_FROM)
-
-    def _mean(self, count: np.ndarray, mean: np.ndarray, m2: np.ndarray, largest: np.ndarray) -> Values:
-        count = np.where(count > 0, count, np.nan)
-        # Σx²/max|x| never exceeds Σ|x|. It stands in where values of both signs cancel in the sum.
-        total = np.fmax(np.abs(mean) * count, (m2 + count * mean * mean) / largest)
-        se, skewed = np.sqrt(m2 / (count - 1) / count), self.skews(largest - np.abs(mean), m2)
-        return Values(mean + 0 * count, se, self.dominates(largest, total), skewed)
+def _mean(sums: TermSums, maxima: np.ndarray | None, power: int) -> Values:
+    count = np.where(sums.size > 0, sums.size, np.nan)
+    # Σx²/max|x| never exceeds Σ|x|. It stands in where values of both signs cancel in the sum.
+    total = np.fmax(np.abs(sums.mean) * count, (sums.squares + count * sums.mean**2) / sums.largest)
+    farthest = sums.largest - np.abs(sums.mean)
+    dominated = tails.dominates(sums.largest, total, count)
+    if maxima is not None:
+        dominated |= tails.is_heavy(maxima, count, farthest**2 / sums.squares, power)
+    return Values(
+        value=np.where(count > 0, sums.mean, np.nan),
+        se=np.sqrt(sums.squares / (count - 1) / count),
+        dominated=dominated,
+        skewed=tails.skews(farthest, sums.squares, count),
+    )
 
 
 def _share(hits: np.ndarray, count: np.ndarray, can_vary: bool) -> Values:
-    p = hits / count
-    se = np.sqrt(p * (1 - p) / (count - 1))
-    return Values(p, np.where(can_vary & (se == 0), _OF_NONE / count, se), *np.zeros((2, *p.shape), bool))
+    share = hits / count
+    se = np.sqrt(share * (1 - share) / (count - 1))
+    se = np.where(can_vary & (se == 0), _ERROR_OF_NO_EVENT / count, se)
+    never = np.zeros(share.shape, bool)
+    return Values(share, se, never, never)

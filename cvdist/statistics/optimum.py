@@ -1,15 +1,46 @@
 """A curve's optimum, and the ratios that are as good. The curves are flat, so a bare argmin misleads."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+
+from cvdist.statistics.definitions import statistic
+from cvdist.statistics.pairs import Pairs, paired_error
+from cvdist.statistics.part import Part
 
 TIED_ERRORS = 2
 NEAR_SHARE = 0.05
 
 
-def costs(kind: str, value: np.ndarray, groups: np.ndarray, level: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Cells' values, and their values in the groups, turned so that lower is better."""
+class Ranking(NamedTuple):
+    """Each cell of a curve against the best, on the replications that both have."""
+
+    best: int | None  # its position. None where the leader cannot be compared with the others.
+    behind: np.ndarray  # by how much each is worse
+    error: np.ndarray  # of that
+    groups: np.ndarray  # how many that error rests on
+    margin: np.ndarray  # up to which a cell is near the best. NaN where the ideal is not known.
+    reasons: np.ndarray  # why a cell cannot be compared with the best, or None
+
+    @property
+    def is_compared(self) -> np.ndarray:
+        return np.array([reason is None for reason in self.reasons])
+
+    @property
+    def tied(self) -> np.ndarray:
+        """Tell which cells are within two paired errors of the best. Without an error, all are."""
+        return ~(self.behind > TIED_ERRORS * self.error) & ~np.isinf(self.error)
+
+    @property
+    def near(self) -> np.ndarray:
+        """Tell which cells have an excess over the ideal within 5% of the best's."""
+        return self.behind <= self.margin
+
+
+def costs(
+    kind: str, value: np.ndarray, groups: np.ndarray, level: float | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Turn cells' values, and their values in the groups, so that lower is better."""
     target = np.broadcast_to(level if kind == "coverage" else 0.0, value.shape)
     sign = np.full(value.shape, -1.0 if kind == "probability" else 1.0)
     if kind in ("bias", "coverage"):
@@ -17,38 +48,52 @@ def costs(kind: str, value: np.ndarray, groups: np.ndarray, level: Any) -> tuple
     return sign * (value - target), sign[:, None] * (groups - target[:, None])
 
 
-def ideal_cost(kind: str, best_risk: Any) -> Any:
+def ideal_cost(kind: str, best_risk: float) -> float:
+    """Give the cost that nothing can beat, or NaN where it is not known."""
     return {"risk": best_risk, "probability": -1.0, "value": np.nan}.get(kind, 0.0)
 
 
 def is_trusted(count: np.ndarray, failed: np.ndarray) -> np.ndarray:
-    """Where most replications failed, the survivors say little of the cell."""
+    """Tell whether most replications succeeded. Otherwise the survivors say little of the cell."""
     return (count >= failed) & (count > 0)
 
 
+def contenders(part: Part, name: str, cells: np.ndarray) -> np.ndarray:
+    """Keep the cells that can be an optimum: those with a finite value that can be trusted."""
+    values = part.values(name)
+    is_fit = is_trusted(part.count, part.failed) & np.isfinite(values.value) & ~values.dominated
+    return cells[is_fit[cells]]
+
+
 @np.errstate(all="ignore")
-def paired_error(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The standard error of a − b, from the spread of their values in the groups (the last axis)."""
-    differences = np.atleast_2d(a - b)
-    groups = np.isfinite(differences).sum(axis=1)
-    centred = differences - (np.nansum(differences, axis=1) / groups)[:, None]
-    return np.sqrt(np.nansum(centred**2, axis=1) / (groups - 1) / groups)
+def rank(part: Part, name: str, cells: np.ndarray, level: float) -> Ranking:
+    """Find the best of some contenders, and compare each with it.
 
-
-def optimum_sets(
-    cost: np.ndarray, groups: np.ndarray, floor: float, trusted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Masks (best, tied, near) along one curve, on which lower is better and `floor` is ideal.
-
-    Tied is within 2 paired standard errors of the best. Near is an excess over the floor within 5% of the
-    best's. A value that is not trusted is in no set, so a curve without a trusted value has no optimum.
+    The cell with the best value leads at first. Where cells lack different replications, another may beat it
+    on those that both have, and then takes the lead.
     """
-    trusted = trusted & np.isfinite(cost)
-    if not trusted.any():
-        return trusted, trusted, trusted
-    best = np.argmin(np.where(trusted, cost, np.inf))
-    above = cost - cost[best]
-    error = paired_error(groups, groups[best])
-    tied = ~(above > TIED_ERRORS * error) & ~np.isinf(error)  # too few groups for an error exclude nothing
-    near = above <= NEAR_SHARE * abs(cost[best] - floor)
-    return np.arange(cost.size) == best, tied & trusted, near & trusted
+    kind = statistic(name).kind
+    value = part.values(name).value[cells]
+    leader = int(costs(kind, value, value[:, None], level)[0].argmin())
+    former_leaders = set[int]()
+    while True:
+        former_leaders.add(leader)
+        comparison = Pairs(part, cells, part, np.full_like(cells, cells[leader])).compare(name)
+        cost, groups = costs(kind, *comparison.first, level)
+        leader_cost, leader_groups = costs(kind, *comparison.second, level)
+        behind = cost - leader_cost
+        challenger = int(np.nanargmin(behind))
+        if behind[challenger] >= 0 or challenger in former_leaders:
+            break
+        leader = challenger
+    replications = part.count[cells[leader]] + part.failed[cells[leader]]
+    has_gaps = part.count_of(name)[cells[leader]] < replications
+    is_open = has_gaps and any(comparison.reasons)
+    return Ranking(
+        best=None if is_open else leader,
+        behind=behind,
+        error=paired_error(groups, leader_groups),
+        groups=np.isfinite(groups - leader_groups).sum(axis=1),
+        margin=NEAR_SHARE * np.abs(leader_cost - ideal_cost(kind, part.best_risk)),
+        reasons=comparison.reasons,
+    )

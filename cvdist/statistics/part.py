@@ -1,79 +1,170 @@
 """The statistics and flags of the cells of one series."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
 from cvdist.kernels import moments as m
-from cvdist.simulation.outcomes import RISK_VARIANCE
 from cvdist.statistics.definitions import statistic, values_of
-from cvdist.statistics.moments import DOMINANT_FROM, RARE, Moments, Values
+from cvdist.statistics.moments import Moments, Values
 from cvdist.statistics.sums import pooled
+from cvdist.statistics.tails import FULL_COUNT
 from cvdist.study.cells import Cell
 
-NOISY_SHARE = 0.1
+_RARE = 15  # with fewer events, ± 1.96 standard errors holds the truth under 92% of the time
 
 
-@dataclass(frozen=True)
+class UnreadableError(Exception):
+    """Replications that a series has finished are missing or damaged."""
+
+
+class Replications(Protocol):
+    """Reads the kept replications of a series' cells, a span at a time."""
+
+    @property
+    def block_size(self) -> int:
+        """The length of span that is read without waste."""
+
+    @property
+    def stop(self) -> int:
+        """One past the last finished replication."""
+
+    def read(self, cells: Sequence[int], span: range) -> dict[str, np.ndarray]:
+        """Give each output by (cell, replication). `selected` is −1 where one failed or is unfinished."""
+
+
+@dataclass(frozen=True, eq=False)
 class Part:
     """The cells of one experiment at one n and swept point, with a table of sums for each."""
 
     experiment: str
-    point: dict[str, Any]  # by coordinate
+    point: Mapping[str, object]  # by coordinate
     cells: Sequence[Cell]
-    sums: np.ndarray
+    sums: np.ndarray  # (cell, row, group)
     best_risk: float
     true_index: int | None
     terms: tuple[str, ...] = ()
-    marked: tuple[str, ...] = ()  # flags of the whole series
+    marked: Mapping[str, Sequence[bool] | bool] = field(default_factory=dict)  # the store's flags, by cell
+    source_rows: int | None = None  # of the table that samples are drawn from without replacement
+    has_unknown_noise: bool = False  # whether `risk` has a sampling error whose variance is not recorded
+    replications: Replications | None = None  # None where only sums are kept
 
-    @functools.cached_property
-    def _grouped(self) -> Moments:
-        is_holdout = np.array([[cell.splitting.kind.endswith("holdout")] for cell in self.cells])
-        return Moments(self.sums, self.terms, is_holdout, self.best_risk, self.true_index)
+    @property
+    def n(self) -> int:
+        return self.cells[0].splitting.n
 
-    @functools.cached_property
-    def _whole(self) -> Moments:
-        sums, grouped = pooled(self.sums, len(self.terms)), self._grouped
-        return Moments(sums, self.terms, grouped.is_holdout, self.best_risk, self.true_index, grouped)
+    @property
+    def candidates(self) -> int:
+        return self._grouped.candidates
 
     @property
     def count(self) -> np.ndarray:
+        """How many replications of each cell succeeded."""
         return self._whole.sums[:, m.COUNT, 0].astype(np.int64)
 
     @property
     def failed(self) -> np.ndarray:
+        """How many replications of each cell failed."""
         return self._whole.sums[:, m.FAILED, 0].astype(np.int64)
 
-    @np.errstate(all="ignore")
+    def with_sums(self, cells: np.ndarray, sums: np.ndarray) -> "Part":
+        """Give some of the cells, with the sums of only some of their replications."""
+        chosen = [self.cells[cell] for cell in cells]
+        return replace(self, cells=chosen, sums=sums, marked={}, replications=None)
+
     def values(self, name: str) -> Values:
+        """Give a statistic of each cell. It is NaN where it has no right value."""
+        if name not in self._values:
+            value, se, dominated, skewed = self.by_formula(name)
+            is_given = np.equal(self._limits(name), None)  # type: ignore[call-overload]
+            self._values[name] = Values(
+                np.where(is_given, value, np.nan),
+                np.where(is_given, se, np.nan),
+                dominated & is_given,
+                skewed & is_given,
+            )
+        return self._values[name]
+
+    @np.errstate(all="ignore")
+    def by_formula(self, name: str) -> Values:
+        """Give a statistic of each cell, even where a limit withholds it."""
         return Values(*(array[:, 0] for array in values_of(name, self._whole)))
+
+    def reasons(self, name: str) -> list[str | None]:
+        """Say for each cell why a statistic that it could have is withheld."""
+        has_replications = self.count_of(name) > 0
+        if name in ("mse_bias", "mse_cross"):
+            has_replications &= np.isfinite(self.best_risk)
+        return np.where(has_replications, self._limits(name), None).tolist()  # type: ignore[call-overload]
 
     @np.errstate(all="ignore")
     def by_group(self, name: str) -> np.ndarray:
-        return values_of(name, self._grouped).value
+        """Give a statistic by (cell, group), for paired errors."""
+        own_way = statistic(name).by_group
+        return own_way(self._whole) if own_way else values_of(name, self._grouped).value
+
+    def count_of(self, name: str) -> np.ndarray:
+        """Count the replications of each cell that have a value for a statistic."""
+        if statistic(name).compute:
+            return self.count
+        return np.nan_to_num(self._whole.term_sums(name).size[:, 0]).astype(np.int64)
+
+    def is_partial(self, name: str) -> np.ndarray:
+        """Tell by (cell, group) whether a replication succeeded but has no value for a statistic."""
+        if name not in self.terms:
+            return np.zeros(self._grouped.count.shape, bool)
+        has_some = self.count_of(name)[:, None] > 0
+        return has_some & (self._grouped.term_sums(name).size < self._grouped.count)
 
     @np.errstate(all="ignore")
-    def flags(self, found: dict[str, Values]) -> np.ndarray:
-        """Each cell's, joined by semicolons."""
+    def flags(self, names: Sequence[str]) -> np.ndarray:
+        """Give each cell's flags about these statistics, joined by semicolons."""
         count = self.count
-        raised = {"failed": self.failed > 0} | {flag: np.ones(len(count), bool) for flag in self.marked}
-        raised |= {f"dominated:{name}": values.dominated for name, values in found.items()}
-        noisy = self._whole.term(RISK_VARIANCE).value[:, 0] > NOISY_SHARE * self.values("mse_refit").value
-        for name, (value, _, dominated, skewed) in found.items():
+        raised = {"failed": self.failed > 0}
+        raised |= {flag: np.broadcast_to(cells, count.shape) for flag, cells in self.marked.items()}
+        raised |= {f"dominated:{name}": self.values(name).dominated for name in names}
+        for name in names:
+            value, _, dominated, skewed = self.values(name)
             raised[f"skewed:{name}"] = skewed & ~dominated & np.isfinite(value)
             if statistic(name).is_share:
                 events = np.round(np.minimum(value, 1 - value) * count)
-                raised[f"rare:{name}"] = (events > 0) & (events < RARE) & (count >= DOMINANT_FROM)
+                raised[f"rare:{name}"] = (events > 0) & (events < _RARE) & (count >= FULL_COUNT)
             if name in self.terms:
-                raised[f"partial:{name}"] = np.isfinite(value) & (self._whole.rows_of(name)[0, :, 0] < count)
-            if statistic(name).blurred:
-                raised[f"noisy_risk:{name}"] = noisy & np.isfinite(value)
+                raised[f"partial:{name}"] = np.isfinite(value) & (self.count_of(name) < count)
         flags: list[list[str]] = [[] for _ in count]
-        for flag, where in raised.items():
-            for row in np.flatnonzero(where):
-                flags[row].append(flag)
+        for flag, cells in raised.items():
+            for cell in np.flatnonzero(cells):
+                flags[cell].append(flag)
         return np.array([";".join(each) for each in flags], object)
+
+    @np.errstate(all="ignore")
+    def _limits(self, name: str) -> np.ndarray:
+        """Give for each cell the reason of the first limit that it is beyond, or None."""
+        reasons = np.full((len(self.cells), 1), None)
+        limits = statistic(name).limits
+        for limit in reversed(list(limits(self._whole))) if limits else ():
+            reasons[np.broadcast_to(limit.cells, reasons.shape)] = limit.reason
+        return reasons[:, 0]
+
+    @functools.cached_property
+    def _values(self) -> dict[str, Values]:
+        return {}
+
+    @functools.cached_property
+    def _grouped(self) -> Moments:
+        return Moments(
+            self.sums,
+            self.terms,
+            is_holdout=np.array([[cell.splitting.kind.endswith("holdout")] for cell in self.cells]),
+            best_risk=self.best_risk,
+            true_index=self.true_index,
+            drawn_share=self.n / self.source_rows if self.source_rows else 0.0,
+            has_unknown_noise=self.has_unknown_noise,
+        )
+
+    @functools.cached_property
+    def _whole(self) -> Moments:
+        return replace(self._grouped, sums=pooled(self.sums, len(self.terms)), groups=self._grouped)

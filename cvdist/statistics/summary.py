@@ -1,87 +1,127 @@
 """The summary: every statistic of every cell, and what follows from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import functools
+import html
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cvdist.errors import InputError, unknown
-from cvdist.kernels.moments import GROUPS
+from cvdist.errors import InputError, printable, unknown
+from cvdist.grid import paragraph
 from cvdist.statistics import definitions, text
+from cvdist.statistics.about import About
 from cvdist.statistics.exact import splitting_mse
-from cvdist.statistics.optimum import costs, ideal_cost, is_trusted, optimum_sets, paired_error
+from cvdist.statistics.optimum import contenders, ideal_cost, rank
+from cvdist.statistics.pairs import Pairs
 from cvdist.statistics.part import Part
-from cvdist.statistics.versus import counterparts
+from cvdist.statistics.text import Section
+from cvdist.statistics.versus import chosen, conditions, counterparts
+
+__all__ = ["About", "Difference", "Summary"]
+
+log = logging.getLogger(__name__)
 
 SUFFIX = "_statistic"  # of a statistic's column, where a swept parameter has its name
+_PAIRS_KEPT = 256  # single pairs of cells, so that a page need not read their replications for each statistic
 
 
-@dataclass(frozen=True)
-class About:
-    """What a summary knows of an experiment, besides its numbers."""
+class Difference(NamedTuple):
+    """A statistic in one cell less that in another."""
 
-    model: str
-    params: dict[str, Any]
-    swept: list[str]
-    candidates: list[str]  # labels, in the order of p_selected_0, p_selected_1, …
-    permutations: int
-    keep: str
-    estimated: list[str]  # which of "risk" and "best_risk" are estimates rather than exact
-    notes: list[str]
-    schemes: dict[str, dict[str, Any]] = field(default_factory=dict)  # each label's scheme and options
-    values: dict[str, list[Any]] = field(default_factory=dict)  # of each swept dimension, as first asked for
-    records: list[str] = field(default_factory=list)  # the names that the model records
-    level: float = 0.95
-    until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"
+    value: float
+    se: float
+    first: float  # the first cell's own value, on the replications that are compared
+    second: float
+    replications: int  # how many those are
+    reason: str | None  # why two cells that both have a value cannot be compared
 
 
 class Summary:
     """The statistics of a store.
 
-    `table` has a row for each cell, and `experiments` describes each experiment. `summarize` makes one.
+    `table` has a row for each cell, and `experiments` describes each experiment. `notices` says what a reader
+    must know first: that the store is incomplete, or that stored values are wrong. `summarize` makes one.
     """
 
     table: pd.DataFrame
     experiments: dict[str, About]
+    notices: list[str]
 
-    def __init__(self, experiments: dict[str, About], parts: Iterable[Part]) -> None:
-        self.experiments, abouts = experiments, experiments.values()
+    def __init__(
+        self, experiments: dict[str, About], parts: Iterable[Part], notices: Sequence[str] = ()
+    ) -> None:
+        self.experiments = experiments
+        self.notices = list(notices)
+        abouts = experiments.values()
         records = dict.fromkeys(name for about in abouts for name in about.records)
-        self._names = definitions.statistic_names(max(len(each.candidates) for each in abouts), records)
+        self._names = definitions.statistic_names(max(len(about.candidates) for about in abouts), records)
         self._swept = list(dict.fromkeys(key for about in abouts for key in about.swept))
-        self._coordinates = ["experiment", "scheme", "n", "gamma", *self._swept, "gamma_effective"]
-        built = [self._columns(part) for part in parts]
-        columns = {key: _joined([each[key] for each in built]) for key in built[0]}
-        statistics = [self.column(name) + end for name in self._names for end in ("", "_se")]
-        shown = [*self._coordinates, "replications", "failed", "flags", *statistics]
-        self.table = pd.DataFrame({key: columns.pop(key) for key in shown})
-        self._hidden = columns  # by position in `table`
+        self._dimensions = ["experiment", "scheme", "n", "gamma", *self._swept]
+        self._parts = list(parts)
+        sizes = [len(part.cells) for part in self._parts]
+        self._part_of = np.repeat(np.arange(len(sizes)), sizes)  # by row
+        self._cell_of = np.concatenate([np.arange(size) for size in sizes])  # by row: its place in its part
+        self._kept_pairs: dict[tuple[int, int], Pairs] = {}
+        built = [self._columns(part) for part in self._parts]
+        self.table = pd.DataFrame({key: np.concatenate([each[key] for each in built]) for key in built[0]})
 
     def __repr__(self) -> str:
-        return repr(self.table)
+        return "\n\n".join([*map(printable, self.notices), repr(self.table)])
 
     def _repr_html_(self) -> str:
-        return "".join(grid.html() for grid in text.grids(self, self.table, compact=True))
+        notices = [f"<p><strong>{html.escape(printable(notice))}</strong></p>" for notice in self.notices]
+        grids = [text.grid_of(section, compact=True).html() for section in self._sections(self.table)]
+        return "".join([*notices, *grids])
 
     def text(
         self,
         format: str = "table",
         *,
         experiment: str | Sequence[str] | None = None,
-        where: Mapping[str, Any] | None = None,
+        where: Mapping[str, object] | None = None,
         statistic: str | Sequence[str] | None = None,
         optimum: str | None = None,
-        versus: tuple[str, Any] | None = None,
+        versus: tuple[str, object] | None = None,
         target_se: float | None = None,
     ) -> str:
         """What `cvdist summary` prints: a "table", "markdown" or "latex", all rounded, or "csv" or "json".
 
         `where` maps dimensions to a value or a list of values, and `versus` is a dimension and a value.
+        What a format has no place for, such as why a value is missing, is logged as a warning.
         """
         names = [statistic] if isinstance(statistic, str) else list(statistic or ())
-        return text.text(self, format, names, where, experiment, optimum, versus, target_se)
+        _check_options(format, names, optimum, versus, target_se)
+        if not names and (optimum or target_se is not None):
+            names = [optimum or "mse"]
+        names = list(dict.fromkeys(map(self._known, names)))
+
+        # The slice is taken last, so that it neither moves an optimum nor loses a counterpart.
+        table, uncompared = self._versus(*versus) if versus else (self.table, {})
+        if names:
+            table = table[[*table.loc[:, :"flags"], *self._with_errors(names)]]  # type: ignore[misc]
+        if optimum:
+            sets, uncompared[self._known(optimum)] = self._optimum(self._known(optimum))
+            table = table.join(sets, how="inner")
+        if target_se is not None:
+            table = table.join(self.replications_needed(optimum or names[0], target_se))
+        table = table[chosen(self.table[self._dimensions], conditions(experiment, where))[table.index]]
+        if table.empty:
+            raise InputError("no row is left: --versus omits its own value, and --optimum repeated ratios.")
+
+        if format in text.DATA_FORMATS:
+            for notice in self.notices:
+                log.warning("%s", printable(notice))
+            for section in self._sections(table, names or self._names, uncompared):
+                self._warn(section, section.reasons, names)
+            return text.DATA_FORMATS[format](table)
+        blocks = [paragraph(notice, format) for notice in self.notices]
+        for section in self._sections(table, names, uncompared, versus):
+            self._warn(section, [] if format == "table" else text.footnotes(section), names)
+            blocks.append(text.GRID_FORMATS[format](text.grid_of(section, compact=format != "table")))
+        return "\n\n".join(blocks) + "\n"
 
     def column(self, statistic: str) -> str:
         """The statistic's column in `table`: its name, with "_statistic" where a swept parameter has that."""
@@ -92,61 +132,54 @@ class Summary:
 
     def statistic(self, statistic: str) -> pd.DataFrame:
         """`table` with one statistic only."""
-        column = self.column(statistic)
-        return self.table[[*self._coordinates, "replications", "failed", "flags", column, f"{column}_se"]]
+        columns = [*self._dimensions, "gamma_effective", "replications", "failed", "flags"]
+        return self.table[[*columns, *self._with_errors([statistic])]]
+
+    def why_empty(self, statistic: str) -> pd.Series:
+        """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
+        name = self._known(statistic)
+        return pd.Series([reason for part in self._parts for reason in part.reasons(name)], dtype=object)
 
     def optimum(self, statistic: str) -> pd.DataFrame:
         """A row for each distinct effective ratio of each curve, with `best`, `tied` and `near`.
 
-        The index is that of `table`. `near` is missing for a risk whose model has no `best_risk`.
+        The index is that of `table`. `near` is missing for a risk whose model has no `best_risk`. Both `tied`
+        and `near` are missing for a cell that cannot be compared with the best.
         """
-        name, rows = self._known(statistic), self._distinct()
-        kind, hidden = definitions.statistic(name).kind, self._hidden
-        level = rows["experiment"].map({key: about.level for key, about in self.experiments.items()})
-        cost, groups = costs(
-            kind,
-            rows[self.column(name)].to_numpy(),
-            hidden["groups", name][rows.index],
-            level.to_numpy(float),
-        )
-        trusted = is_trusted(rows["replications"].to_numpy(), rows["failed"].to_numpy())
-        trusted = trusted & ~hidden["dominated", name][rows.index]
-        floor = np.broadcast_to(ideal_cost(kind, hidden["best_risk"][rows.index]), cost.shape)
-        sets = np.zeros((3, len(rows)), bool)
-        for at in rows.groupby([hidden["_part"][rows.index], "scheme"]).indices.values():
-            sets[:, at] = optimum_sets(cost[at], groups[at], floor[at[0]], trusted[at])
-        near = pd.arrays.BooleanArray(sets[2], np.isnan(floor))
-        return self.statistic(name).loc[rows.index].assign(best=sets[0], tied=sets[1], near=near)
+        sets, _ = self._optimum(self._known(statistic))
+        return self.statistic(statistic).join(sets, how="inner")
 
     def difference(self, statistic: str, first: int, second: int) -> tuple[float, float]:
         """The statistic in row `first` of `table` less that in row `second`, and its standard error.
 
-        Rows of one n share their random numbers, so their error is paired. Other rows are independent.
+        Rows of one n share their random numbers, so they are compared on the replications that both have,
+        with a paired error. Other rows are independent.
         """
-        value, error = self._differences(
-            statistic, *(self.table.index[[row]].to_numpy() for row in (first, second))
-        )
-        return float(value[0]), float(error[0])
+        found = self.compare(statistic, first, second)
+        return found.value, found.se
 
-    def versus(self, dimension: str, value: Any) -> pd.DataFrame:
+    def compare(self, statistic: str, first: int, second: int) -> Difference:
+        """`difference`, with both values on the replications that are compared, and their count."""
+        name = self._known(statistic)
+        rows = (int(self.table.index[first]), int(self.table.index[second]))
+        if rows not in self._kept_pairs:
+            if len(self._kept_pairs) >= _PAIRS_KEPT:
+                self._kept_pairs = {}
+            self._kept_pairs[rows] = self._pairs(np.array(rows[:1]), np.array(rows[1:]))
+        return Difference(*(column.tolist()[0] for column in self._kept_pairs[rows].differences(name)))
+
+    def versus(self, dimension: str, value: object) -> pd.DataFrame:
         """`table` with each cell less its counterpart at that scheme, n, ratio or swept value.
 
-        The errors are paired. Cells at that value, and those without a counterpart, are left out.
+        Cells at that value, and those without a counterpart, are left out. The errors are paired.
+        `replications` counts those that are compared, and `failed` is the greater of the two cells'.
         """
-        first, second = counterparts(self.table[self._coordinates[:-1]], dimension, value)
-        changed: dict[str, Any] = {}
-        for name in self._names:
-            column = self.column(name)
-            changed[column], changed[f"{column}_se"] = self._differences(name, first, second)
-        flags = zip(*(self.table["flags"].to_numpy()[rows] for rows in (first, second)), strict=True)
-        changed["flags"] = [
-            ";".join(filter(None, dict.fromkeys(";".join(pair).split(";")))) for pair in flags
-        ]
-        return self.table.loc[first].assign(**changed)
+        return self._versus(dimension, value)[0]
 
     def dominated(self, statistic: str) -> pd.Series:
-        """For each row: whether one replication carries over 10% of the sum, which spoils the error."""
-        return pd.Series(self._hidden["dominated", self._known(statistic)])
+        """For each row, whether a few replications carry the value, so that its error does not hold."""
+        name = self._known(statistic)
+        return pd.Series(np.concatenate([part.values(name).dominated for part in self._parts]))
 
     def replications_needed(self, statistic: str, se: float) -> pd.Series:
         """For each cell, how many replications would bring the statistic's standard error down to `se`."""
@@ -154,35 +187,40 @@ class Summary:
             raise InputError(f"a wanted standard error must be greater than 0, not {se!r}.")
         factor = (self.table[f"{self.column(statistic)}_se"] / se) ** 2
         needed = np.ceil(self.table["replications"] * factor).clip(lower=2)
-        return needed.where(needed < 2.0**62).astype("Int64").rename("replications_needed")
+        is_known = (needed < 2.0**62) & ~self.dominated(statistic)
+        return needed.where(is_known).astype("Int64").rename("replications_needed")
 
     def exact(self, statistic: str) -> pd.Series:
         """For each row, the exact value where a closed form is known, and otherwise NaN."""
-        values = pd.Series(np.nan, self.table.index)
-        for name, about in self.experiments.items():
-            if (self._known(statistic), about.model, about.candidates) == ("mse", "location", ["full"]):
-                rows = self.table[self.table["experiment"] == name]
-                sigma = rows["sigma"] if "sigma" in about.swept else about.params.get("sigma", 1.0)
-                unit = [splitting_mse(cell.splitting) for cell in self._hidden["_cell"][rows.index]]
-                scale = pd.to_numeric(pd.Series(sigma, rows.index), errors="coerce")  # a label has no value
-                values[rows.index] = np.array(unit) * scale**4
-        return values
+        name = self._known(statistic)
+        values = []
+        for part in self._parts:
+            about = self.experiments[part.experiment]
+            sigma = part.point.get("sigma", about.params.get("sigma", 1.0))  # a label has no value
+            has_form = (name, about.model, about.candidates) == ("mse", "location", ["full"])
+            if has_form:
+                scale = float(pd.to_numeric(pd.Series([sigma]), errors="coerce").iloc[0]) ** 4
+                values += [scale * splitting_mse(cell.splitting) for cell in part.cells]
+            else:
+                values += [np.nan] * len(part.cells)
+        return pd.Series(values, dtype=float)
 
     def details(self) -> pd.DataFrame:
         """For each row: `n_test` or `folds`, `best_risk`, which is G*, and the `fits` of one candidate."""
-        sizes = list[tuple[int | None, int | None]]()
-        for name, cell in zip(self.table["experiment"], self._hidden["_cell"], strict=True):
-            scheme = self.experiments[name].schemes.get(cell.scheme, {}).get("scheme", cell.scheme)
-            each = cell.splitting
-            if scheme == "kfold" or np.isnan(each.gamma_effective):
-                sizes.append((None, each.size or None))
-            else:
-                sizes.append(
-                    (int(each.gamma_effective * each.n + (1e-6 if scheme == "rolling" else 0.5)), None)
-                )
-        fits = [cell.splitting.fits for cell in self._hidden["_cell"]]
-        table = pd.DataFrame(sizes, columns=["n_test", "folds"], dtype="Int64")
-        return table.assign(best_risk=self._hidden["best_risk"], fits=fits)
+        rows = []
+        for part in self._parts:
+            entries = self.experiments[part.experiment].schemes
+            for cell in part.cells:
+                scheme = entries.get(cell.scheme, {}).get("scheme", cell.scheme)
+                splitting = cell.splitting
+                if scheme == "kfold" or np.isnan(splitting.gamma_effective):
+                    sizes = (None, splitting.size or None)
+                else:
+                    rounding = 1e-6 if scheme == "rolling" else 0.5
+                    sizes = (int(splitting.gamma_effective * splitting.n + rounding), None)  # type: ignore[assignment]
+                rows.append((*sizes, part.best_risk, splitting.fits))
+        table = pd.DataFrame(rows, columns=["n_test", "folds", "best_risk", "fits"])
+        return table.astype({"n_test": "Int64", "folds": "Int64", "best_risk": float})
 
     def _known(self, statistic: str) -> str:
         for name in (statistic, statistic.removesuffix(SUFFIX)):
@@ -190,53 +228,156 @@ class Summary:
                 return name
         raise InputError(unknown("statistic", statistic, self._names))
 
-    @np.errstate(all="ignore")
-    def _differences(
-        self, statistic: str, first: np.ndarray, second: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        column, groups = self.column(statistic), self._hidden["groups", self._known(statistic)]
-        n, value, se = (self.table[key].to_numpy() for key in ("n", column, f"{column}_se"))
-        paired, apart = paired_error(groups[first], groups[second]), np.hypot(se[first], se[second])
-        difference = value[first] - value[second]
-        return difference, np.where(n[first] == n[second], paired, apart) + 0 * difference
+    def _with_errors(self, names: Iterable[str]) -> list[str]:
+        return [self.column(name) + end for name in names for end in ("", "_se")]
 
-    def _distinct(self) -> pd.DataFrame:
-        """Of the cells that share their splits, the one whose ratio is closest to the effective one."""
-        table = self.table.assign(_part=self._hidden["_part"])
-        distance = (table["gamma"] - table["gamma_effective"]).abs()
-        closest = table.loc[distance.sort_values(kind="stable").index]
-        return closest.drop_duplicates(["_part", "scheme", "gamma_effective"]).sort_index()
+    def _columns(self, part: Part) -> dict[str, np.ndarray]:
+        """Give a part's share of each column of `table`."""
 
-    def _columns(self, part: Part) -> dict[Any, np.ndarray]:
-        cells, found = part.cells, {name: part.values(name) for name in self._names}
-        same = {"experiment": part.experiment, "n": cells[0].splitting.n, "best_risk": part.best_risk}
-        same |= {key: part.point.get(key, np.nan) for key in self._swept}
-        same["_part"] = repr((part.experiment, same["n"], part.point))
-        columns: dict[Any, np.ndarray] = {
-            key: np.full(len(cells), v, object if isinstance(v, str | bool) else None)
-            for key, v in same.items()
-        }
-        for name, (value, se, dominated, _) in found.items():
-            columns |= {self.column(name): value, f"{self.column(name)}_se": se}
-            columns["dominated", name] = dominated
-            columns["groups", name] = (
-                _NO_GROUPS[: len(cells)] if np.isnan(value).all() else part.by_group(name)
-            )
-        return columns | {
-            "_cell": np.fromiter(cells, object, len(cells)),
-            "scheme": np.array([cell.scheme for cell in cells], object),
-            "gamma": np.array([float(cell.gamma) for cell in cells]),
-            "gamma_effective": np.array([cell.splitting.gamma_effective for cell in cells]),
+        def repeated(value: object) -> np.ndarray:
+            return np.full(len(part.cells), value, object if isinstance(value, str | bool) else None)
+
+        columns = {
+            "experiment": repeated(part.experiment),
+            "scheme": np.array([cell.scheme for cell in part.cells], object),
+            "n": repeated(part.n),
+            "gamma": np.array([float(cell.gamma) for cell in part.cells]),
+            **{key: repeated(part.point.get(key, np.nan)) for key in self._swept},
+            "gamma_effective": np.array([cell.splitting.gamma_effective for cell in part.cells]),
             "replications": part.count,
             "failed": part.failed,
-            "flags": part.flags(found),
+            "flags": part.flags(self._names),
         }
+        for name in self._names:
+            columns[self.column(name)] = part.values(name).value
+            columns[f"{self.column(name)}_se"] = part.values(name).se
+        return columns
+
+    def _pairs(self, first: np.ndarray, second: np.ndarray) -> Pairs:
+        """Pair some rows of one part with as many of another."""
+        first_part = self._parts[self._part_of[first[0]]]
+        second_part = self._parts[self._part_of[second[0]]]
+        return Pairs(first_part, self._cell_of[first], second_part, self._cell_of[second])
+
+    def _versus(self, dimension: str, value: object) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """Give `versus`, and for each statistic why rows have no difference."""
+        first, second = counterparts(self.table[self._dimensions], dimension, value)
+        changed = {column: np.full(len(first), np.nan) for column in self._with_errors(self._names)}
+        reasons = {name: np.full(len(first), None) for name in self._names}
+        compared = np.zeros(len(first), np.int64)
+        parts = pd.DataFrame({"first": self._part_of[first], "second": self._part_of[second]})
+        for at in parts.groupby(["first", "second"]).indices.values():
+            pairs = self._pairs(first[at], second[at])
+            for name in self._names:
+                found = pairs.differences(name)
+                changed[self.column(name)][at] = found.value
+                changed[f"{self.column(name)}_se"][at] = found.se
+                reasons[name][at] = found.reasons
+                if name == "estimate":
+                    compared[at] = found.replications
+        for name in self._names:  # the counterpart's own reasons
+            theirs = self.why_empty(name).to_numpy()[second]
+            reasons[name] = np.where(pd.isna(reasons[name]), theirs, reasons[name])
+
+        own = self.table.loc[first]
+        other = self.table.loc[second].set_axis(own.index)
+        flags = (own["flags"] + ";" + other["flags"]).str.split(";")
+        table = own.assign(
+            replications=compared,
+            failed=np.maximum(own["failed"], other["failed"]),
+            flags=[";".join(filter(None, dict.fromkeys(both))) for both in flags],
+            **changed,
+        )
+        return table, {name: pd.Series(each, own.index, object) for name, each in reasons.items()}
+
+    def _optimum(self, name: str) -> tuple[pd.DataFrame, pd.Series]:
+        """Give the three sets of each distinct cell, and why cells cannot be compared with the best."""
+        best, tied, near, is_open = np.zeros((4, len(self.table)), bool)
+        lacks_ideal = np.zeros(len(self.table), bool)
+        reasons = np.full(len(self.table), None)
+        distinct = self._distinct_rows()
+        kind = definitions.statistic(name).kind
+        curves = pd.DataFrame({"part": self._part_of, "scheme": self.table["scheme"]}).loc[distinct]
+        for at in curves.groupby(["part", "scheme"]).indices.values():
+            curve = distinct[at]
+            part = self._parts[self._part_of[curve[0]]]
+            lacks_ideal[curve] = np.isnan(ideal_cost(kind, part.best_risk))
+            cells = contenders(part, name, self._cell_of[curve])
+            if not cells.size:
+                continue
+            rows = curve[np.isin(self._cell_of[curve], cells)]
+            ranking = rank(part, name, cells, self.experiments[part.experiment].level)
+            reasons[rows] = ranking.reasons
+            if ranking.best is None:
+                is_open[rows] = True
+                continue
+            best[rows[ranking.best]] = True
+            tied[rows] = ranking.tied
+            near[rows] = ranking.near
+            is_open[rows] = ~ranking.is_compared
+        sets = pd.DataFrame(
+            {
+                "best": best,
+                "tied": pd.arrays.BooleanArray(tied, is_open) if is_open.any() else tied,
+                "near": pd.arrays.BooleanArray(near, is_open | lacks_ideal),
+            }
+        )
+        return sets.loc[distinct], pd.Series(reasons, dtype=object)
+
+    def _distinct_rows(self) -> np.ndarray:
+        """Of the cells that share their splits, keep the one whose ratio is closest to the effective one."""
+        table = self.table[["scheme", "gamma", "gamma_effective"]].assign(part=self._part_of)
+        distance = (table["gamma"] - table["gamma_effective"]).abs()
+        closest = table.loc[distance.sort_values(kind="stable").index]
+        return np.sort(closest.drop_duplicates(["part", "scheme", "gamma_effective"]).index.to_numpy())
+
+    def _sections(
+        self,
+        table: pd.DataFrame,
+        names: Sequence[str] = (),
+        uncompared: Mapping[str, pd.Series] | None = None,
+        versus: tuple[str, object] | None = None,
+    ) -> Iterator[Section]:
+        """Divide rows by experiment. Without `names`, each shows its main statistics."""
+        withheld = functools.cache(self.why_empty)
+        for experiment, rows in table.groupby("experiment", sort=False):
+            about = self.experiments[str(experiment)]
+            shown = names or text.main_statistics(about)
+            empty = {name: withheld(name)[rows.index] for name in shown}
+            sentences = text.explained("no value", empty)
+            sentences += text.explained(
+                "no comparison",
+                {
+                    name: reasons[rows.index].where(empty[name].isna())
+                    for name, reasons in (uncompared or {}).items()
+                    if name in shown
+                },
+            )
+            columns = {name: self.column(name) for name in shown}
+            yield Section(str(experiment), about, rows, columns, sentences, versus)
+
+    def _warn(self, section: Section, sentences: Sequence[str], asked: Sequence[str]) -> None:
+        """Log what the format has no place for, and why a statistic that was asked for does not exist."""
+        for sentence in sentences:
+            log.warning("%s: %s", section.experiment, sentence)
+        own = self.table.loc[section.rows.index].query("replications > 0")
+        for name in asked:
+            is_absent = own[self.column(name)].isna() & self.why_empty(name)[own.index].isna()
+            if len(own) and is_absent.all():
+                log.warning("%s: %s", section.experiment, definitions.why_empty(name))
 
 
-_NO_GROUPS = np.broadcast_to(np.nan, (10**9, GROUPS))  # an empty statistic takes no memory
-
-
-def _joined(arrays: list[np.ndarray]) -> np.ndarray:
-    if all(each.strides == (0, 0) for each in arrays):
-        return _NO_GROUPS[: sum(map(len, arrays))]
-    return np.concatenate(arrays)
+def _check_options(
+    format: str,
+    names: Sequence[str],
+    optimum: str | None,
+    versus: tuple[str, object] | None,
+    target_se: float | None,
+) -> None:
+    formats = [*text.GRID_FORMATS, *text.DATA_FORMATS]
+    if format not in formats:
+        raise InputError(unknown("format", format, formats))
+    if optimum and names and optimum not in names:
+        raise InputError("--optimum and --statistic name different statistics. Give one of them.")
+    if versus and (optimum or target_se is not None):
+        raise InputError("--versus gives differences, so it cannot go with --optimum or --target-se.")

@@ -20,7 +20,7 @@ _FIXED = (
 
 @functools.cache
 def row_names(candidates: int, terms: tuple[str, ...] = ()) -> tuple[str, ...]:
-    """A store keeps sums under these names, so a name's meaning must never change."""
+    """Name the rows. A store keeps sums under these names, so a name's meaning must never change."""
     further = (f"term {term}.{part}" for term in terms for part in TERM)
     return (*_FIXED, *(f"selected.{index}" for index in range(candidates)), *further)
 
@@ -36,7 +36,7 @@ def sums_bytes(splittings: int, candidates: int, terms: int = 0) -> int:
 
 
 def by_name(sums: np.ndarray, names: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
-    """The wanted rows. One that is lacking is NaN, and so is whatever is merged with it or made from it."""
+    """Pick rows by name. One that is lacking is NaN, as is whatever is merged with it or made from it."""
     if tuple(names) == tuple(wanted):
         return sums
     rows = {name: row for row, name in enumerate(names)}
@@ -68,8 +68,11 @@ def merge(a: np.ndarray, b: np.ndarray, terms: int = 0) -> np.ndarray:
         first = a.shape[1] - len(TERM) * terms
         _merge_moments(out, a, b, *(slice(first + part, None, len(TERM)) for part in range(len(TERM))))
     count = np.maximum(out[:, m.COUNT], 1)
-    p, q = a[:, m.COUNT] / count, b[:, m.COUNT] / count
-    d, a2, b2 = b[:, m.MEAN + m.ESTIMATE] - a[:, m.MEAN + m.ESTIMATE], a[:, m.M2], b[:, m.M2]
+    p = a[:, m.COUNT] / count
+    q = b[:, m.COUNT] / count
+    d = b[:, m.MEAN + m.ESTIMATE] - a[:, m.MEAN + m.ESTIMATE]
+    a2 = a[:, m.M2 + m.ESTIMATE]
+    b2 = b[:, m.M2 + m.ESTIMATE]
     between = count * p * q * d * d
     out[:, m.M3] += between * d * (p - q) + 3 * d * (p * b2 - q * a2)
     out[:, m.M4] += between * d * d * (p * p - p * q + q * q) + 6 * d * d * (p * p * b2 + q * q * a2)
@@ -83,14 +86,17 @@ def _merge_moments(
     out: np.ndarray, a: np.ndarray, b: np.ndarray, counts: slice, means: slice, squares: slice, largest: slice
 ) -> None:
     count = np.maximum(out[:, counts], 1)
-    p, q, delta = a[:, counts] / count, b[:, counts] / count, b[:, means] - a[:, means]
+    p = a[:, counts] / count
+    q = b[:, counts] / count
+    delta = b[:, means] - a[:, means]
     out[:, means] = a[:, means] + delta * q
     out[:, squares] += count * p * q * delta * delta
     out[:, largest] = np.maximum(a[:, largest], b[:, largest])
 
 
 def pooled(sums: np.ndarray, terms: int = 0) -> np.ndarray:
-    """All groups merged into one."""
-    while (half := sums.shape[2] // 2) > 0:
+    """Merge all groups into one."""
+    while sums.shape[2] > 1:
+        half = sums.shape[2] // 2
         sums = merge(sums[..., :half], sums[..., half:], terms)
     return sums

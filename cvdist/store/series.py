@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from cvdist.statistics.definitions import terms_of
+from cvdist.statistics.noise import VARIANCE
 from cvdist.store.records import CellSet, Layout, Stop, Truth, point_key
 from cvdist.study.cells import Cell, Outline, splittings_of
 from cvdist.study.values import label
@@ -25,6 +26,7 @@ class Series:
     cover: str  # a short name for that set of cells
     variables: dict[str, str]  # each output's name in the cube
     terms: tuple[str, ...]  # that it sums, beside those that every series does
+    has_unknown_noise: bool  # whether `risk` has a sampling error whose variance is not recorded
     replications: int
     stop: Stop | None
     block_size: int
@@ -117,5 +119,6 @@ def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fractio
         "slots": slots,
         "cover": hashlib.sha256(repr((sorted(slots), sorted(outputs))).encode()).hexdigest()[:8],
         "variables": {output: layout.variable(output) for output in outputs},
-        "terms": terms_of(outputs, facts.records, facts.measures_risk),
+        "terms": terms_of(outputs, facts.records),
+        "has_unknown_noise": layout.revision > 0 and "risk" in facts.estimated and VARIANCE not in outputs,
     }

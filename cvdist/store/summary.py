@@ -1,48 +1,120 @@
-"""A store's summary, from its sums alone."""
+"""A store's summary. It is made from the sums, and reads replications only to compare cells with gaps."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from cvdist.errors import printable
+from cvdist.statistics.about import About
 from cvdist.statistics.part import Part
-from cvdist.statistics.summary import About, Summary
-from cvdist.store.backends import StoreLike, backend_at
-from cvdist.store.ledger import Ledger
+from cvdist.statistics.summary import Summary
+from cvdist.store.backends import Backend, StoreLike, backend_at
+from cvdist.store.ledger import SeriesState
 from cvdist.store.manifest import ledger_of, read_manifest
+from cvdist.store.outdated import Outdated, outdated
 from cvdist.store.records import Layout
+from cvdist.store.replications import StoredReplications
 from cvdist.store.series import Series, series_of
-from cvdist.store.tally import Tally
+from cvdist.store.tally import BlockSums
 
 log = logging.getLogger(__name__)
 
+_EVERY_STATISTIC = "*"
+
 
 def summarize(store: StoreLike) -> Summary:
-    """Every statistic of every cell, with its standard error. The store may be partial, or being written."""
+    """Every statistic of every cell, with its standard error. The store may be partial, or being written.
+
+    Where it is incomplete, or holds values that are known to be wrong, a warning says so.
+    """
+    summary = read_summary(store)
+    for notice in summary.notices:
+        log.warning("%s", printable(notice))
+    return summary
+
+
+def read_summary(store: StoreLike) -> Summary:
+    """Summarize a store without warnings, for a caller that shows `notices` itself."""
     backend = backend_at(store)
     manifest = read_manifest(backend)
-    layouts, ledger = manifest.experiments, ledger_of(backend, manifest)
-    parts = (part for name, layout in layouts.items() for part in _parts(ledger, name, layout))
-    return Summary({name: _about(layout) for name, layout in layouts.items()}, parts)
+    ledger = ledger_of(backend, manifest)
+    parts = []
+    notices = []
+    unfinished = []
+    for name, layout in manifest.experiments.items():
+        faults = [fault for fault in outdated(layout) if fault.wrong]
+        notices += [_outdated_notice(name, fault) for fault in faults]
+        for series in series_of(name, layout):
+            state = ledger.read(series)
+            if state.damaged:
+                place = printable(str(series))
+                log.warning(
+                    "%s: %d damaged blocks are left out. `cvdist run` redoes them.", place, len(state.damaged)
+                )
+            part = stored_part(backend, state)
+            marked = {**part.marked, **_outdated_flags(series, faults)}
+            if state.missing or series.is_running:
+                unfinished.append(len(series.cells))
+            parts.append(replace(part, marked=marked))
+    if unfinished:
+        notices.insert(0, _incomplete_notice(sum(unfinished), sum(len(part.cells) for part in parts)))
+    abouts = {name: _about(layout) for name, layout in manifest.experiments.items()}
+    return Summary(abouts, parts, notices)
 
 
-def part_of(series: Series, tally: Tally) -> Part:
-    state = series.stop.state if series.stop else ""
-    marked = (*[state] * (state in ("capped", "unmet")), *["repeated"] * tally.repeats)
-    sums, true = tally.sums[series.rows], series.truth.true_index
+def stored_part(backend: Backend, state: SeriesState) -> Part:
+    """Give the statistics of a series in a store, with access to its kept replications."""
+    return replace(part_of(state.series, state.tally), replications=StoredReplications.of(backend, state))
+
+
+def part_of(series: Series, sums: BlockSums) -> Part:
+    """Give the statistics of a series from its sums alone."""
+    state = series.stop.state if series.stop else None
     return Part(
-        series.experiment,
-        series.coordinates,
-        series.cells,
-        sums,
-        series.best_risk,
-        true,
-        series.terms,
-        marked,
+        experiment=series.experiment,
+        point=series.coordinates,
+        cells=series.cells,
+        sums=sums.sums[series.rows],
+        best_risk=series.best_risk,
+        true_index=series.truth.true_index,
+        terms=series.terms,
+        marked={"capped": state == "capped", "unmet": state == "unmet", "repeated": sums.repeats},
+        source_rows=series.truth.source_rows,
+        has_unknown_noise=series.has_unknown_noise,
     )
 
 
+def _incomplete_notice(unfinished: int, cells: int) -> str:
+    return (
+        f"This store is incomplete: {unfinished:,} of its {cells:,} cells lack replications that the study "
+        "asks for. Unless a run is still writing to it, run the study again to finish it."
+    )
+
+
+def _outdated_notice(experiment: str, fault: Outdated) -> str:
+    statistics = "" if _EVERY_STATISTIC in fault.wrong else f" of {', '.join(fault.wrong)}"
+    schemes = ", ".join(sorted(fault.schemes))
+    return (
+        f"{experiment}: the stored values{statistics} are wrong for {schemes}. {fault.reason} "
+        "To get the right ones, compute it again in a new store."
+    )
+
+
+def _outdated_flags(series: Series, faults: Sequence[Outdated]) -> dict[str, np.ndarray]:
+    """Tell for each flag which cells have values that are known to be wrong."""
+    flags: dict[str, np.ndarray] = {}
+    for fault in faults:
+        is_touched = np.array([cell.scheme in fault.schemes for cell in series.cells])
+        for statistic in fault.wrong:
+            flag = "outdated" if statistic == _EVERY_STATISTIC else f"outdated:{statistic}"
+            flags[flag] = flags.get(flag, False) | is_touched
+    return flags
+
+
 def _about(layout: Layout) -> About:
-    settings, facts = layout.settings, layout.facts
+    settings = layout.settings
     stops = dict.fromkeys((each.stop.rule, each.stop.cap) for each in layout.series if each.stop)
     return About(
         model=settings.model,
@@ -51,28 +123,18 @@ def _about(layout: Layout) -> About:
         candidates=_candidates(layout),
         permutations=settings.permutations,
         keep=settings.keep,
-        estimated=facts.estimated,
-        notes=facts.notes,
+        estimated=layout.facts.estimated,
+        notes=layout.facts.notes,
         schemes=layout.schemes,
         values={key: layout.axes.coordinates(key) for key in layout.axes.sweep},
-        records=facts.records,
+        records=layout.facts.records,
         level=settings.level,
         until=[rule.model_dump(exclude_none=True) | {"cap": cap} for rule, cap in stops],
     )
 
 
 def _candidates(layout: Layout) -> list[str]:
-    """Swept candidates have a label only where all lists agree on it."""
+    """Label the candidates. Swept ones keep their label only where all lists agree on it."""
     lists = [truth.candidates or layout.facts.candidates for truth in layout.facts.truths.values()]
     labels = [{each[i] for each in lists if i < len(each)} for i in range(max(map(len, lists)))]
     return [min(found) if len(found) == 1 else f"candidate {i}" for i, found in enumerate(labels)]
-
-
-def _parts(ledger: Ledger, name: str, layout: Layout) -> Iterator[Part]:
-    for series in series_of(name, layout):
-        standing = ledger.read(series)
-        if count := len(standing.damaged):
-            log.warning(
-                "%s: %d damaged blocks are left out. `cvdist run` redoes them.", printable(str(series)), count
-            )
-        yield part_of(series, standing.tally)

@@ -26,7 +26,9 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Tally:
+class BlockSums:
+    """The sums of one block or of several, with what else their replications left behind."""
+
     splittings: list[str]  # their keys
     rows: list[str]  # the names of the sums
     sums: np.ndarray
@@ -39,8 +41,9 @@ class Tally:
     digests: dict[str, int] = field(default_factory=dict)  # of one block's files
 
     @classmethod
-    def empty(cls, series: Series) -> "Tally":
-        keys, rows = [each.key for each in series.splittings], row_names(series.candidates, series.terms)
+    def empty(cls, series: Series) -> "BlockSums":
+        keys = [each.key for each in series.splittings]
+        rows = row_names(series.candidates, series.terms)
         return cls(keys, list(rows), empty_sums(len(keys), series.candidates, len(series.terms)))
 
     @property
@@ -56,8 +59,8 @@ class Tally:
         """Whether half of its blocks or more began with the very outcomes of another."""
         return 0 < 2 * len(set(self.fingerprints)) <= len(self.fingerprints)
 
-    def add(self, other: "Tally", series: Series, only: Collection[str] | None = None) -> None:
-        """`other` may come from before an extension or an upgrade, with other splittings and sums."""
+    def add(self, other: "BlockSums", series: Series, only: Collection[str] | None = None) -> None:
+        """Merge other sums into these. They may be older, with other splittings and rows."""
         theirs = {key: row for row, key in enumerate(other.splittings) if only is None or key in only}
         rows = [row for row, key in enumerate(self.splittings) if key in theirs]
         sums = by_name(other.sums[[theirs[self.splittings[row]] for row in rows]], other.rows, self.rows)
@@ -78,9 +81,13 @@ class Tally:
         return with_checksum(bytes(compress(json.dumps(header).encode() + b"\n" + self.sums.tobytes())))
 
 
+Tally = BlockSums
+
+
 def unpack(content: bytes | None, path: str) -> dict[str, Any] | None:
-    """A file's header, with its `sums`. None where it is missing, damaged or in the wrong place."""
-    if not (frame := without_checksum(content or b"")):
+    """Read a file's header, with its `sums`. None where it is missing, damaged or in the wrong place."""
+    frame = without_checksum(content or b"")
+    if not frame:
         return None
     line, _, numbers = bytes(decompress(frame)).partition(b"\n")
     header: dict[str, Any] = json.loads(line)
@@ -92,5 +99,6 @@ def unpack(content: bytes | None, path: str) -> dict[str, Any] | None:
 
 @np.errstate(all="ignore")
 def accumulate(sums: np.ndarray, series: Series, outcomes: Outcomes, first: int) -> None:
-    terms = [term_values(name, outcomes) for name in series.terms]
+    """Add outcomes of shape (splitting, replication) to a series' sums, from replication `first` on."""
+    terms = [term_values(name, outcomes, series.best_risk) for name in series.terms]
     add_outcomes(sums, outcomes, terms, first, series.best_risk)

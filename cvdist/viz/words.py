@@ -48,7 +48,7 @@ FLAGS = {
     "rare": "too few events for a sure error",
     "skewed": "one replication carries the error, which may be too small",
     "partial": "known for only some of the replications",
-    "noisy_risk": "blurred by the sampling error of the true error",
+    "outdated": "known to be wrong, and to be computed again",
 }
 
 

@@ -90,12 +90,13 @@ def test_statistics_are_empty_without_the_truth():
 
 
 @pytest.mark.parametrize(
-    ("count", "share", "flagged"), [(1000, 0.11, True), (1000, 0.09, False), (999, 0.5, False)]
+    ("count", "share", "flagged"),
+    [(1000, 0.11, True), (1000, 0.09, False), (999, 0.11, True), (50, 0.5, True)],
 )
 def test_a_dominant_replication_is_flagged(count, share, flagged):
     e = np.ones(count)
     e[5] = share / (1 - share) * (count - 1)
-    flags = summary_of(e, cuts=(500,)).table["flags"][0].split(";")
+    flags = summary_of(e, cuts=(count // 2,)).table["flags"][0].split(";")
     assert ("dominated:estimate" in flags) == flagged
     assert not any("p_" in flag for flag in flags)
 

@@ -10,7 +10,7 @@ from cvdist.statistics.summary import Summary
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import holder
 from cvdist.store.records import COPIES, LEDGER
-from cvdist.store.summary import summarize
+from cvdist.store.summary import read_summary
 
 _BUCKET_SECONDS = 5  # between looks at a bucket, where each request is paid for
 
@@ -47,7 +47,7 @@ class Follower:
             self._busy.release()
 
     def _read(self) -> Snapshot:
-        return Snapshot(status(str(self.store)), summarize(str(self.store)))
+        return Snapshot(status(str(self.store)), read_summary(str(self.store)))
 
     def _signs(self) -> list[Any]:
         """A finished block adds a name to its experiment's folder of marks."""

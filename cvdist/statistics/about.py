@@ -1,0 +1,23 @@
+"""The description of an experiment that goes with its statistics."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class About:
+    """What a summary knows of an experiment, besides its numbers."""
+
+    model: str
+    params: dict[str, Any]
+    swept: list[str]
+    candidates: list[str]  # labels, in the order of p_selected_0, p_selected_1, …
+    permutations: int
+    keep: str
+    estimated: list[str]  # which of "risk" and "best_risk" are estimates rather than exact
+    notes: list[str]
+    schemes: dict[str, dict[str, Any]] = field(default_factory=dict)  # each label's scheme and options
+    values: dict[str, list[Any]] = field(default_factory=dict)  # of each swept dimension, as first asked for
+    records: list[str] = field(default_factory=list)  # the names that the model records
+    level: float = 0.95
+    until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"

@@ -1,0 +1,104 @@
+"""Where a sampled truth leaves a statistic without a right value, and why.
+
+Each function yields the cells that get no value, with a reason that completes "It is empty, because …".
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cvdist.kernels import moments as m
+from cvdist.statistics import correlation, noise
+from cvdist.statistics.moments import Moments
+
+NOISE_SHARE = 0.03  # of the squared miss. That much noise takes 0.3 points off a coverage of 95%.
+DRAWN_SHARE = 0.1  # of a table. Up to there, the finite-population factor moves `sd` by at most 5%.
+PUSH = 0.02  # how far a sample and the rest of its table may push a correlation down
+_SLIGHT_NOISE = 0.05  # of the variance of the truth
+_CLEAR_ERRORS = 4
+
+_TABLE_REMEDY = 'Use a smaller n or a larger table, or model = "population", whose truth is exact.'
+FEW_RISK_ROWS = (
+    f"the true error is measured on so few rows that its noise is over {NOISE_SHARE:.0%} of the squared "
+    "miss. Raise risk_rows, or give the model an exact risk."
+)
+FEW_TABLE_ROWS = (
+    "the true error is measured on so few of the table's other rows that its noise is over "
+    f"{NOISE_SHARE:.0%} of the squared miss. {_TABLE_REMEDY}"
+)
+SHARED_ROWS = (
+    f"each sample takes over {DRAWN_SHARE:.0%} of the table's rows, so that the samples differ less than "
+    f"fresh ones would. {_TABLE_REMEDY}"
+)
+PUSHED_APART = (
+    "a sample and the table's other rows push each other apart: when the hard rows are drawn, the easy ones "
+    f"give the truth. {_TABLE_REMEDY}"
+)
+LOST_IN_NOISE = (
+    "the true error is not seen to vary by more than the noise of measuring it. Raise replications or "
+    "risk_rows."
+)
+UNKNOWN_NOISE = (
+    "the true error of the splits' fits is measured on a sample of rows, with noise of unknown size. Use "
+    "coverage and mse_refit, which are about the final fit."
+)
+NO_VARIANCE = "the noise in the true error could not be measured. Raise risk_rows, or use more rows."
+
+
+class Limit(NamedTuple):
+    cells: np.ndarray | bool  # (cell, 1), or all alike
+    reason: str
+
+
+def of_mse_refit(cells: Moments) -> Iterator[Limit]:
+    yield Limit(np.isnan(noise.mean_variance(cells)), NO_VARIANCE)
+
+
+def of_holdout_term(cells: Moments) -> Iterator[Limit]:
+    yield Limit(cells.is_holdout & cells.has_unknown_noise, UNKNOWN_NOISE)
+    yield Limit(cells.is_holdout & np.isnan(noise.mean_variance(cells)), NO_VARIANCE)
+
+
+def of_mse_variance(cells: Moments) -> Iterator[Limit]:
+    yield from of_holdout_term(cells)
+    yield Limit(~cells.is_holdout & (cells.drawn_share > DRAWN_SHARE), SHARED_ROWS)
+
+
+def of_sd(cells: Moments) -> Iterator[Limit]:
+    yield Limit(cells.drawn_share > DRAWN_SHARE, SHARED_ROWS)
+
+
+def of_coverage(cells: Moments) -> Iterator[Limit]:
+    yield from _of_interval(cells, m.REFIT_ERROR)
+
+
+def of_coverage_risk(cells: Moments) -> Iterator[Limit]:
+    yield Limit(cells.has_unknown_noise, UNKNOWN_NOISE)
+    yield from _of_interval(cells, m.NOISE)
+
+
+def _of_interval(cells: Moments, squared_miss: int) -> Iterator[Limit]:
+    if noise.VARIANCE in cells.terms:
+        variance = noise.mean_variance(cells)
+        yield Limit(np.isnan(variance), NO_VARIANCE)
+        is_noisy = variance > NOISE_SHARE * noise.net_mean(cells, squared_miss).value
+        yield Limit(is_noisy, FEW_TABLE_ROWS if cells.drawn_share else FEW_RISK_ROWS)
+
+
+def of_correlation(cells: Moments) -> Iterator[Limit]:
+    if noise.VARIANCE not in cells.terms:
+        return
+    scatter = correlation.scatter_of(cells)
+    estimate, truth, _ = scatter.squares / (cells.count - 1)
+    variance = noise.mean_variance(cells)
+    yield Limit(np.isnan(variance + scatter.noise + scatter.squares[2]), NO_VARIANCE)
+    if cells.drawn_share:
+        # The push is a covariance of −Var(loss)/N. Each of these two is at least about that large.
+        covariance = np.minimum(variance, estimate * cells.drawn_share)
+        yield Limit(covariance > PUSH * np.sqrt(estimate * truth), PUSHED_APART)
+        yield Limit(variance > _SLIGHT_NOISE * truth, PUSHED_APART)
+    else:
+        error = correlation.jackknife_error(cells, correlation.left_out(cells).truth_variance)
+        is_clear = scatter.truth_variance > _CLEAR_ERRORS * error
+        yield Limit((scatter.noise > _SLIGHT_NOISE * truth) & ~is_clear, LOST_IN_NOISE)
