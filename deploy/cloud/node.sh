@@ -9,6 +9,8 @@ set -euo pipefail
 # Whoever can connect to Dask can run code, so both sides must show the certificate.
 common=(--tls-ca-file certificate.pem --tls-cert certificate.pem --tls-key key.pem --protocol tls)
 common+=(--no-dashboard --dashboard-address 127.0.0.1:0)
+# Dask's status pages have no password.
+export DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES="[]" DASK_DISTRIBUTED__WORKER__HTTP__ROUTES="[]"
 
 case "${1:-} $#" in
 "certificate 1")

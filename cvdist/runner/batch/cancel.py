@@ -5,8 +5,8 @@ import logging
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batch import holding
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers import SCHEDULERS
 from cvdist.runner.batch.schedulers.base import Scheduler
+from cvdist.runner.batch.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import Holder, Jobs, holder
 from cvdist.store.manifest import read_manifest
@@ -20,7 +20,7 @@ def cancel(store: StoreLike) -> list[str]:
     These are the jobs of `submit`, and any that a killed `run` has left in the queue.
     """
     backend = backend_at(store)
-    read_manifest(backend)  # type: ignore[arg-type]
+    read_manifest(backend)  # to refuse what is no store
     other = holder(backend, holding.are_alive)
     if isinstance(other, Holder):
         raise InputError(
@@ -29,7 +29,7 @@ def cancel(store: StoreLike) -> list[str]:
     folders = [folder for folder in holding.folders_of(backend, other) if folder.private.exists()]
     try:
         ids = [job for folder in folders for job in cancel_folder(folder)]
-        if other and not holding.is_borrowed(other):
+        if other and other.record:
             ids += _cancel_holder(other, ids)
     except OSError as error:
         raise RunError(f"the jobs were not cancelled: {error}. Try again, on the login node.") from None
@@ -39,6 +39,7 @@ def cancel(store: StoreLike) -> list[str]:
 
 
 def cancel_folder(folder: JobFolder) -> list[str]:
+    """Cancel the jobs of one folder, and return the ids of those that were still in the queue."""
     ids = _cancel(SCHEDULERS[folder.scheduler], folder.name, folder.jobs())
     folder.close()
     folder.note_cancelled(ids)
@@ -46,7 +47,7 @@ def cancel_folder(folder: JobFolder) -> list[str]:
 
 
 def _cancel_holder(jobs: Jobs, done: list[str]) -> list[str]:
-    """Their folder may have been deleted, or be out of reach."""
+    """Cancel the jobs that the lease names, since their folder may be deleted or out of reach."""
     ids = _cancel(holding.scheduler_of(jobs), jobs.name, holding.ids_of(jobs))
     if not ids and not done and not holding.is_in_view(jobs):
         log.warning("%s are another user's or cluster's. They stay queued, but can write no more.", jobs)

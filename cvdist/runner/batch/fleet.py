@@ -13,7 +13,7 @@ from pathlib import Path
 from distributed import Client
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batch.folders import SLURM_CANCELLED, JobFolder, tail
+from cvdist.runner.batch.folders import SLURM_CANCELLED, JobFolder, tail, write_private
 from cvdist.runner.batch.hub import hub
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.schedulers.base import HELD, STUCK, SUSPENDED, Queued
@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 _CONNECT_SECONDS = 30
 _SUSPENDED_SECONDS = 60  # longer than the turns of jobs that share a node
 _HELD_SECONDS = 600
-_WAITING_PAUSE_SECONDS, _WORKING_PAUSE_SECONDS = 20, 60  # the longest between two looks at the queue
+# The longest time between two looks at the queue, while some jobs have not connected and once all have.
+_WAITING_PAUSE_SECONDS = 20
+_WORKING_PAUSE_SECONDS = 60
+# A job that fails by itself will fail again, so it counts as many setbacks. A cancelled one counts as one.
+_SETBACKS_OF_A_FAILURE = 5
 _ADVICE = (
     "If the compute nodes cannot reach this one at {address}, set `interface` in the profile to a network "
     "that they share, or use `cvdist submit`, which needs none."
@@ -34,12 +38,16 @@ _ADVICE = (
 
 @contextlib.contextmanager
 def fleet(profile: Profile, backend: Backend, blocks: int, say: Callable[[str], None]) -> Iterator["Fleet"]:
+    """Start a Dask scheduler and queue jobs of workers for it. On leaving, all of them are cancelled."""
     profile.kind.require()
     folder = JobFolder.new(backend, profile.scheduler, f"cvdist-{uuid.uuid4().hex[:8]}")
     with hub(profile) as client:
         jobs = Fleet(profile, folder, backend, client, profile.jobs_for(blocks), say)
         try:
-            jobs.work_from(folder)
+            try:
+                jobs.work_from(folder)
+            except _OpenFolder:
+                jobs.work_from(folder.spare)
             jobs.fill()
             yield jobs
         except BaseException as error:
@@ -48,12 +56,18 @@ def fleet(profile: Profile, backend: Backend, blocks: int, say: Callable[[str], 
         jobs.close(keep_logs=False)
 
 
+class _OpenFolder(InputError):
+    """A job folder is on a file system where others could read the key."""
+
+
 @dataclass
 class _Job:
+    """One batch job of workers."""
+
     id: str
     worker: str  # the name of its workers, and of its log
     log: Path
-    started: float | None = None
+    started: float | None = None  # when its log was first seen
     has_connected: bool = False
     listed: Queued | None = None
     since: float = 0.0  # when the queue first showed it in that state
@@ -74,51 +88,70 @@ class Fleet:
         size: int,
         say: Callable[[str], None],
     ) -> None:
-        self.profile, self.folder, self.client, self.size, self.say = profile, folder, client, size, say
-        self.backend, self.place, self.has_connected = (
-            backend,
-            folder,
-            False,
-        )  # the place is the new jobs' folder
+        self.profile = profile
+        self.folder = folder
+        self.backend = backend
+        self.client = client
+        self.size = size
+        self.say = say
         self.address: str = client.scheduler.address
+        self.place = folder  # where new jobs find the key and write their logs: the folder, or its spare
         self.jobs: list[_Job] = []
         self.unsure: list[str] = []  # jobs that were never seen to work, and may not really have gone
         self.submitted = 0
-        self.connected: set[str] = set()
-        self.setbacks, self.last_setback = 0, ""  # since a job last connected
-        self.said, self.has_advised = "", False
-        self.pause, self.asked = 1.0, 0.0
+        self.connected: set[str] = set()  # the jobs' names for their workers
+        self.has_connected = False  # whether any job ever has
+        self.setbacks = 0  # since a job last connected
+        self.last_setback = ""
+        self.last_message = ""
+        self.has_advised = False
+        self.last_look = 0.0  # when the queue was last read
+        self.pause = 1.0  # the seconds until it is read again
 
     def work_from(self, place: JobFolder) -> None:
+        """Put the key in a folder, and have new jobs use that. Others can often read a job's script."""
         if not place.private.exists():
             place.create(self.backend)
-            (place.private / "certificate.pem").write_text(self.client.security.tls_worker_cert)
-            (place.private / "key.pem").write_text(self.client.security.tls_worker_key)
+        if not place.keeps_secrets():
+            raise _OpenFolder(
+                f"{place.private} cannot be closed to other users, so it cannot hold this run's key. "
+                "Set XDG_STATE_HOME to a folder that can be, and that the nodes see."
+            )
+        if not (place.private / "key.pem").exists():
+            write_private(place.private / "certificate.pem", self.client.security.tls_worker_cert.encode())
+            write_private(place.private / "key.pem", self.client.security.tls_worker_key.encode())
         self.place = place
 
     def fill(self) -> None:
+        """Submit jobs until there are `size` of them."""
+        certificate = self.client.security.tls_ca_file
         while len(self.jobs) < self.size:
             self.submitted += 1
             worker = f"job{self.submitted}"
-            script = worker_script(self.profile, self.place, worker, self.address)
-            (self.place.path / "worker.sh").write_text(script, errors="surrogateescape")
+            script = worker_script(self.profile, self.place, worker, self.address, certificate)
+            self.place.write_script("worker.sh", script)
             job = self.profile.kind.submit(script, self.place, f"{worker}.log")
             if self.place != self.folder:  # `cancel` looks there
                 self.folder.note_job(job)
             self.jobs.append(_Job(job, worker, self.place.path / f"{worker}.log"))
 
     def watch(self, threads: int) -> None:
+        """Report on the jobs and replace lost ones. The run loop calls this about once a second."""
         connected = set(self._workers())
         if connected != self.connected:
-            self.connected, self.pause = connected, 1.0
+            self.connected = connected
+            self.pause = 1.0
         for job in self.jobs:
             if job.worker in connected and not job.has_connected:
-                job.has_connected, self.has_connected, self.setbacks = True, True, 0
+                job.has_connected = True
+                self.has_connected = True
+                self.setbacks = 0
         are_all_connected = len(connected) == len(self.jobs) == self.size
         # The queue is read even then, since a suspended job keeps its connection.
         longest = _WORKING_PAUSE_SECONDS if are_all_connected else _WAITING_PAUSE_SECONDS
-        if time.monotonic() - self.asked > min(self.pause, longest):
-            self.asked, self.pause = time.monotonic(), min(1.3 * self.pause, longest)
+        if time.monotonic() - self.last_look > min(self.pause, longest):
+            self.last_look = time.monotonic()
+            self.pause = min(1.3 * self.pause, longest)
             self._review()
         elif are_all_connected:
             self._report()
@@ -130,7 +163,10 @@ class Fleet:
             if self.jobs:
                 keep_logs = True  # and with them the jobs' ids
                 log.warning("could not cancel the jobs named %s: %s", self.folder.name, error)
-        self.folder.close() if keep_logs else self.folder.remove()
+        if keep_logs:
+            self.folder.close()
+        else:
+            self.folder.remove()
 
     def _review(self) -> None:
         try:
@@ -155,7 +191,7 @@ class Fleet:
             self._note_end(job)
 
     def _drop(self, job: _Job, listed: Queued) -> None:
-        """Its blocks go to other workers, and a new job takes its place."""
+        """Cancel a job that makes no progress, so that its blocks go to other workers."""
         self.jobs.remove(job)
         self.say(f"job {job.id} is {_words(listed)}, so it is cancelled")
         try:
@@ -166,11 +202,11 @@ class Fleet:
         for address in self._workers().get(job.worker, []):  # its host may never close the connections
             self.client.sync(self.client.scheduler.unregister, address=address, stimulus_id=f"drop-{job.id}")
         if listed.state == STUCK:
-            self.setbacks += 5
+            self.setbacks += _SETBACKS_OF_A_FAILURE
             self.last_setback = f"jobs cannot start. Job {job.id} was {_words(listed)}."
 
     def _workers(self) -> dict[str, list[str]]:
-        """The addresses of each job's workers."""
+        """List the addresses of each job's workers."""
         addresses = collections.defaultdict(list)
         for address, worker in self.client.scheduler_info(n_workers=-1)["workers"].items():
             addresses[str(worker["name"]).partition("-")[0]].append(address)
@@ -178,18 +214,19 @@ class Fleet:
 
     def _note_end(self, job: _Job) -> None:
         self.jobs.remove(job)
-        self.say(f"job {job.id} has ended" + ("" if job.has_connected else " without connecting"))
-        if not job.has_connected:
+        if job.has_connected:
+            self.say(f"job {job.id} has ended")
+        else:
+            self.say(f"job {job.id} has ended without connecting")
             self.unsure.append(job.id)
-            # A job that fails by itself will fail again, but one that was cancelled says little.
             has_failed = job.log.exists() and SLURM_CANCELLED not in tail(job.log, 100)
-            self.setbacks += 5 if has_failed else 1
+            self.setbacks += _SETBACKS_OF_A_FAILURE if has_failed else 1
             self.last_setback = f"jobs keep ending without connecting. {self._diagnosis(job)}"
             if not self.has_connected and job.log.parent == self.place.path and not job.log.exists():
                 self._try_elsewhere()
 
     def _try_elsewhere(self) -> None:
-        """The key goes by a file, since other users can often read a job's script."""
+        """Switch between the folder and its spare, since the nodes may not see the one in use."""
         with contextlib.suppress(InputError):
             self.work_from(self.folder.spare if self.place == self.folder else self.folder)
             self.say(f"it left no log, so the nodes may not see its folder. New jobs use {self.place.path}")
@@ -200,11 +237,12 @@ class Fleet:
                 f"{self.profile.kind.title} has held all jobs for {_HELD_SECONDS // 60} minutes. It does "
                 "that to jobs that fail to start, or at someone's request: ask your site, and run again."
             )
-        if self.setbacks < 10 + 5 * self.size:
+        if self.setbacks < _SETBACKS_OF_A_FAILURE * (self.size + 2):
             try:
                 self.fill()
             except InputError as error:
-                self.setbacks, self.last_setback = self.setbacks + 1, str(error)
+                self.setbacks += 1
+                self.last_setback = str(error)
                 self._say_once(str(error))
         elif not self.connected and not self.jobs:
             raise RunError(self.last_setback)
@@ -217,7 +255,8 @@ class Fleet:
             )
 
     def _state(self, job: _Job) -> str:
-        if (listed := job.listed) and listed.state in (SUSPENDED, HELD):
+        listed = job.listed
+        if listed and listed.state in (SUSPENDED, HELD):
             return _words(listed)
         if job.worker in self.connected:
             return "working"
@@ -238,8 +277,8 @@ class Fleet:
         return f"{job.log} ends:\n{end}\n{_ADVICE.format(address=self.address)}"
 
     def _say_once(self, message: str) -> None:
-        if message != self.said:
-            self.said = message
+        if message != self.last_message:
+            self.last_message = message
             self.say(message)
 
 

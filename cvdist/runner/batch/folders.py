@@ -7,7 +7,6 @@ import contextlib
 import datetime
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +25,8 @@ _FOLDER = re.compile(r"[\d.T-]+_[a-z]+_cvdist-[0-9a-f]{8}")
 
 @dataclass(frozen=True)
 class JobFolder:
+    """The folder of one run or submission, which is named TIME_SCHEDULER_NAME."""
+
     path: Path
 
     @classmethod
@@ -34,22 +35,27 @@ class JobFolder:
         return cls(_home(backend_at(store)) / f"{now:%Y-%m-%dT%H.%M.%S}_{scheduler}_{name}")
 
     @property
+    def created(self) -> str:
+        """The time at which it was made, as text that sorts."""
+        return self.path.name.split("_")[0]
+
+    @property
     def scheduler(self) -> str:
         return self.path.name.split("_")[1]
 
     @property
     def name(self) -> str:
-        """That of all its jobs."""
+        """The name that all its jobs have in the queue."""
         return self.path.name.split("_")[2]
 
     @property
     def private(self) -> Path:
-        """What only the jobs read, and only while they last: keys, or frozen work."""
+        """The folder for keys and frozen work, which only the user can enter, while the jobs last."""
         return self.path / "private"
 
     @property
     def spare(self) -> "JobFolder":
-        """For a run whose nodes cannot see this folder. They can see the user's home at most sites."""
+        """A folder in the user's home, for a run whose nodes cannot see this one."""
         return JobFolder(platformdirs.user_state_path("cvdist") / "jobs" / self.path.name)
 
     def create(self, backend: Backend) -> None:
@@ -62,25 +68,29 @@ class JobFolder:
                 f"cannot write to {self.path.parent}: {error.strerror}. Choose another place."
             ) from None
 
+    def keeps_secrets(self) -> bool:
+        """Tell whether `private` is closed to others. Some file systems ignore permissions."""
+        return not self.private.stat().st_mode & 0o077
+
+    def write_script(self, name: str, script: str) -> None:
+        """Keep a copy of a job's script, for the user alone: its prologue may hold a password."""
+        write_private(self.path / name, os.fsencode(script))
+
     def close(self) -> None:
+        """Delete what only the jobs needed, and keep the scripts and logs."""
         for folder in (self, self.spare):
             shutil.rmtree(folder.private, ignore_errors=True)
 
     def belongs_to(self, backend: Backend) -> bool:
-        """It does not where it was copied or moved along with its store: its jobs are the original's."""
-        if not _FOLDER.fullmatch(self.path.name):
-            return False
-        if place := _read(self.path / "store"):
-            return place == str(backend)
-        # In the folders of the first release, only the scripts say where they were made.
-        return any(shlex.quote(str(self.path)).rstrip("'") in _read(file) for file in self.path.glob("*.sh"))
+        """Tell whether it was made for this store, and not copied or moved along with it."""
+        return bool(_FOLDER.fullmatch(self.path.name)) and _read(self.path / "store") == str(backend)
 
     def note_job(self, job: str) -> None:
         with (self.path / "jobs").open("a", encoding="utf-8") as file:
             print(job, file=file)
 
     def jobs(self) -> list[str]:
-        """The ids of all that were submitted from it."""
+        """List the ids of the jobs that were submitted from it."""
         return _read(self.path / "jobs").split()
 
     def note_cancelled(self, jobs: list[str]) -> None:
@@ -88,7 +98,7 @@ class JobFolder:
             (self.path / "cancelled").write_text("\n".join(jobs), encoding="utf-8")
 
     def cancelled(self) -> list[str]:
-        """The jobs that `cvdist cancel` ended."""
+        """List the jobs that `cvdist cancel` ended."""
         return _read(self.path / "cancelled").split()
 
     def remove(self) -> None:
@@ -99,14 +109,19 @@ class JobFolder:
 
 
 def job_folders(backend: Backend) -> list[JobFolder]:
-    """A store's, oldest first."""
-    return [
-        folder for folder in map(JobFolder, sorted(_home(backend).glob("*"))) if folder.belongs_to(backend)
-    ]
+    """List a store's job folders, oldest first."""
+    folders = map(JobFolder, sorted(_home(backend).glob("*")))
+    return [folder for folder in folders if folder.belongs_to(backend)]
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file that only the user can read."""
+    path.touch(0o600)
+    path.write_bytes(content)
 
 
 def tail(log: Path, lines: int = 20) -> str:
-    """The end of a log, fit for a terminal."""
+    """Read the end of a log, fit for a terminal."""
     try:
         with log.open("rb") as file:
             file.seek(max(log.stat().st_size - 8000, 0))
@@ -134,8 +149,8 @@ def unmade_on_error(backend: Backend) -> Iterator[None]:
 
 
 def _home(backend: Backend) -> Path:
-    if root := backend.local:
-        return root.parent / f"{root.name}.jobs"
+    if backend.local:
+        return backend.local.parent / f"{backend.local.name}.jobs"
     name = re.sub(r"[^\w.-]", "_", str(backend).rstrip("/").rpartition("/")[2])
     return Path.cwd() / f"{name}.jobs"
 

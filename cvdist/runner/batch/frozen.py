@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import json
 import pickle
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batch.folders import JobFolder
+from cvdist.runner.batch.folders import JobFolder, write_private
 from cvdist.runner.batch.holding import record_of
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.scripts import array_script, follow_up_script
@@ -27,14 +28,14 @@ _RELEASE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Frozen:
-    """One round of it: an array, and the job that follows it."""
+    """One round of a submission: an array job, and the job that follows it."""
 
     folder: JobFolder
     home: Path  # the working folder at submission
     profile: Profile
     writer: Writer
     work: Work  # its blocks are this round's
-    replay: str
+    replay: str  # the start of the command that replays a replication, for messages
     number: int = 1
     continued: int = 0  # how many rounds so far have left blocks missing
 
@@ -43,49 +44,57 @@ class Frozen:
         return self.work.blocks
 
     def with_copies(self) -> "Frozen":
-        """With its own copies of the data files."""
+        """Copy the data files into the job folder, and return a round that reads the copies."""
         recipes = {
             name: _with_copies(job.recipe, self.folder.private) for name, job in self.work.jobs.items()
         }
         return replace(self, work=self.work.with_recipes(recipes))
 
     def followed_by(self, missing: list[Block], further: list[Block]) -> "Frozen":
-        """The next round. The `further` blocks are those that `until` asks for."""
+        """Make the next round. The `further` blocks are those that `until` asks for."""
         jobs = {
             name: replace(job, blocks=[each for each in missing + further if each.series.experiment == name])
             for name, job in self.work.jobs.items()
         }
-        work, continued = replace(self.work, jobs=jobs), self.continued + bool(missing)
-        return replace(self, work=work, number=self.number + 1, continued=continued)
+        continued = self.continued + 1 if missing else self.continued
+        return replace(self, work=replace(self.work, jobs=jobs), number=self.number + 1, continued=continued)
 
     def missing(self, blocks: list[Block] | None = None) -> list[Block]:
         return self.work.missing(self.writer.backend, blocks)
 
     def send(self) -> tuple[str, list[str]]:
-        """Queue it. Returns the array's script, and both ids."""
-        number, private, elements = self.number, self.folder.private, self.profile.jobs_for(len(self.blocks))
-        (private / f"round-{number}.pickle").write_bytes(pickle.dumps(self))
-        (private / "blocks.json").write_text(json.dumps([block.key for block in self.blocks]))
-        script = array_script(self.profile, self.folder, self.home, number, elements)
-        array = self._submit(script, f"round-{number}.sh", "%A_%a.log")
-        follow_up = follow_up_script(self.profile, self.folder, self.home, number)
-        after = self._submit(follow_up, f"round-{number}-follow-up.sh", "%j.log", array)
+        """Queue the round. Returns the array's script, and the ids of the array and its follow-up."""
+        digest = self._save()
+        elements = self.profile.jobs_for(len(self.blocks))
+        script = array_script(self.profile, self.folder, self.home, digest, elements)
+        array = self._submit(script, f"round-{self.number}.sh", "%A_%a.log")
+        follow_up = follow_up_script(self.profile, self.folder, self.home, digest)
+        after = self._submit(follow_up, f"round-{self.number}-follow-up.sh", "%j.log", array)
         record_jobs(self.writer, record_of(self.folder, [array, after]))
         return script, [array, after]
 
     def share(self, element: int) -> list[Block]:
+        """List the blocks of one element of the array."""
         shares = pack([block.seconds for block in self.blocks], self.profile.jobs_for(len(self.blocks)))
         return [self.blocks[position] for position in shares[element]]
 
     def elect(self) -> bool:
-        """True for only one of the elements that end together."""
+        """Return True to only one of the elements that end together."""
         with contextlib.suppress(OSError):
             (self.folder.private / "elected").mkdir()
             return True
         return False
 
+    def _save(self) -> str:
+        """Write the round where its jobs will find it, and return the digest by which they know it."""
+        content = pickle.dumps(self)
+        digest = hashlib.sha256(content).hexdigest()
+        write_private(self.folder.private / f"{digest}.pickle", content)
+        (self.folder.private / "blocks.json").write_text(json.dumps([block.key for block in self.blocks]))
+        return digest
+
     def _submit(self, script: str, file: str, log: str, after: str | None = None) -> str:
-        (self.folder.path / file).write_text(script, errors="surrogateescape")
+        self.folder.write_script(file, script)
         return self.profile.kind.submit(script, self.folder, log, after)
 
 
@@ -96,7 +105,7 @@ def release(folder: JobFolder, expected: dict[str, Any]) -> None:
 
 
 def await_release(folder: JobFolder) -> dict[str, Any] | None:
-    """What `release` was given, or None where the submission is over."""
+    """Wait for `release`, and return what it was given, or None if the submission is over."""
     for _ in range(5 * _RELEASE_SECONDS):
         try:
             return json.loads((folder.private / "expected.json").read_bytes())
@@ -107,18 +116,26 @@ def await_release(folder: JobFolder) -> dict[str, Any] | None:
     raise RunError("`cvdist submit` was cut off before it had finished. Submit again.")
 
 
-def thaw(folder: JobFolder, number: int) -> Frozen:
-    """Only a job may call this: it unpickles."""
-    return pickle.loads((folder.private / f"round-{number}.pickle").read_bytes())
+def thaw(folder: JobFolder, digest: str) -> Frozen:
+    """Load a round, if it is the one that was submitted.
+
+    Unpickling runs code, and others may be able to replace a folder beside a shared store. The digest comes
+    from the job's script, which the batch scheduler keeps.
+    """
+    file = folder.private / f"{digest}.pickle"
+    content = file.read_bytes()
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise RunError(f"{file} has changed since it was submitted. Submit again.")
+    return pickle.loads(content)
 
 
 def includes(folder: JobFolder, blocks: list[Block]) -> bool:
+    """Tell whether a folder's latest round has all these blocks."""
     try:
-        return set(json.loads((folder.private / "blocks.json").read_bytes())) >= {
-            block.key for block in blocks
-        }
+        queued = set(json.loads((folder.private / "blocks.json").read_bytes()))
     except (OSError, ValueError):
         return False
+    return all(block.key in queued for block in blocks)
 
 
 def _with_copies(recipe: Recipe, folder: Path) -> Recipe:

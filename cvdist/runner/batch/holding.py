@@ -4,19 +4,18 @@ import contextlib
 import getpass
 import re
 from pathlib import Path
-from typing import Any
 
 from cvdist.runner.batch.folders import JobFolder, job_folders
-from cvdist.runner.batch.schedulers import SCHEDULERS
 from cvdist.runner.batch.schedulers.base import DEPENDENCY, STUCK, Scheduler
+from cvdist.runner.batch.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import Backend
-from cvdist.store.lease import LIFETIME_SECONDS, Holder, Jobs
+from cvdist.store.lease import LIFETIME_SECONDS, Holder, JobRecord, Jobs
 
 _OUTAGE_SECONDS = 3600  # how long jobs are presumed alive while their scheduler does not answer
 
 
-def record_of(folder: JobFolder, ids: list[str]) -> dict[str, Any]:
-    """`ids` are those of the latest round."""
+def record_of(folder: JobFolder, ids: list[str]) -> JobRecord:
+    """Describe a submission for its lease, with the ids of its latest round."""
     record = {"scheduler": folder.scheduler, "ids": ids, "folder": str(folder.path), "user": _user()}
     with contextlib.suppress(OSError):
         record["site"] = SCHEDULERS[folder.scheduler].site(ids)
@@ -24,9 +23,7 @@ def record_of(folder: JobFolder, ids: list[str]) -> dict[str, Any]:
 
 
 def are_alive(jobs: Jobs) -> bool:
-    """Whether jobs without a heartbeat still wait in a queue."""
-    if is_borrowed(jobs):
-        return False
+    """Tell whether jobs without a heartbeat still wait in a queue."""
     try:
         queue = scheduler_of(jobs).queue(jobs.name, ids_of(jobs))
         if not queue:
@@ -41,29 +38,32 @@ def are_alive(jobs: Jobs) -> bool:
 
 
 def is_in_view(jobs: Jobs) -> bool:
-    """Whether an empty listing means anything: it is empty for another cluster's or user's jobs too."""
-    user, site = jobs.record.get("user"), jobs.record.get("site")
-    return (not user or user == _user()) and (not site or site == scheduler_of(jobs).site(ids_of(jobs)))
-
-
-def is_borrowed(jobs: Jobs) -> bool:
-    """Whether this is a copy of a lease of the first release, which does not say whose it is."""
-    backend = jobs.writer.backend
-    return not jobs.record and all(folder.name != jobs.name for folder in job_folders(backend))
+    """Tell whether this user's queue would list the jobs, so that an empty listing means they have ended."""
+    user = jobs.record.get("user")
+    if user and user != _user():
+        return False
+    site = jobs.record.get("site")
+    return not site or site == scheduler_of(jobs).site(ids_of(jobs))
 
 
 def scheduler_of(jobs: Jobs) -> Scheduler:
-    return SCHEDULERS.get(str(jobs.record.get("scheduler")), SCHEDULERS["slurm"])
+    """Find the jobs' scheduler. Like one that is not installed, an unknown one raises FileNotFoundError."""
+    name = str(jobs.record.get("scheduler"))
+    if name not in SCHEDULERS:
+        raise FileNotFoundError("the lease names no scheduler that cvdist knows")
+    return SCHEDULERS[name]
 
 
 def ids_of(jobs: Jobs) -> list[str]:
-    """A store may come from anyone, so only what looks like an id reaches a command."""
+    """List the jobs' ids. A store may come from anyone, so only what looks like an id reaches a command."""
     ids = jobs.record.get("ids")
-    return [job for job in map(str, ids if isinstance(ids, list) else []) if re.fullmatch(r"\d[\w.@-]*", job)]
+    if not isinstance(ids, list):
+        return []
+    return [job for job in map(str, ids) if re.fullmatch(r"\d[\w.@-]*", job)]
 
 
 def folders_of(backend: Backend, holder: Holder | Jobs | None) -> list[JobFolder]:
-    """A store's, oldest first. That of the jobs which hold a bucket may be in another working folder."""
+    """List a store's job folders, with its holder's, which for a bucket may be in another working folder."""
     folders = job_folders(backend)
     if isinstance(holder, Jobs):
         theirs = JobFolder(Path(str(holder.record.get("folder", ""))))

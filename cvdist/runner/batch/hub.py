@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import socket
+import tempfile
 from collections.abc import Iterator
 
 import dask
@@ -17,11 +18,12 @@ _CONFIG = {
     # With the run loop's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
     "distributed.scheduler.allowed-failures": 2,
     "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long
+    "distributed.scheduler.http.routes": [],  # the status pages have no password
 }
 
 
 def _allow_many_connections() -> None:
-    """As the `dask scheduler` command does: a few hundred workers pass the usual limit on open files."""
+    """Raise the limit on open files, which a few hundred workers would pass."""
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -30,13 +32,11 @@ def _allow_many_connections() -> None:
 
 
 def _host(profile: Profile) -> str:
-    """Left to itself, Dask would pick the interface that leads to the internet."""
+    """Find this node's address. Left to itself, Dask would pick the interface that leads to the internet."""
     try:
-        return (
-            get_ip_interface(profile.interface)
-            if profile.interface
-            else socket.gethostbyname(socket.gethostname())
-        )
+        if profile.interface:
+            return get_ip_interface(profile.interface)
+        return socket.gethostbyname(socket.gethostname())
     except (ValueError, OSError) as error:
         raise InputError(
             f"cannot find this node's address: {error}. Set `interface` in the profile."
@@ -45,12 +45,14 @@ def _host(profile: Profile) -> str:
 
 @contextlib.contextmanager
 def hub(profile: Profile) -> Iterator[Client]:
-    """Its client has the certificate that was made for it."""
+    """Start a scheduler without workers, and give a client whose `security` holds its certificate and key."""
     host = _host(profile)
     security = temporary_security()
     _allow_many_connections()
     with (
-        dask.config.set(_CONFIG),
+        # Dask imports from its scratch folder, whose usual parent all users share.
+        tempfile.TemporaryDirectory(prefix="cvdist-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set(_CONFIG | {"temporary-directory": scratch}),
         LocalCluster(
             n_workers=0,
             host=host,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cvdist.runner.batch.folders import CLEAN_END, JobFolder, tail
 from cvdist.runner.batch.holding import folders_of
-from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.runner.batch.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import holder
 
@@ -13,11 +13,12 @@ _LOGS_KEPT = 10
 
 
 def overview(store: StoreLike | Backend) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
-    """The jobs in the queue, and the latest that neither ended cleanly nor were told to stop."""
+    """List the jobs in the queue, and the latest that neither ended cleanly nor were told to stop."""
     backend = backend_at(store)
-    if not (folders := folders_of(backend, holder(backend))):
+    folders = folders_of(backend, holder(backend))
+    if not folders:
         return [], []
-    folder = max(folders, key=lambda each: (each.path.name.split("_")[0], each.private.exists()))
+    folder = max(folders, key=lambda each: (each.created, each.private.exists()))
     logs = _logs(folder)  # first, or a job that starts just now would seem to have failed
     queue = []
     if folder.private.exists():

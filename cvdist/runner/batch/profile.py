@@ -1,26 +1,28 @@
 """The keys of a cluster profile."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from cvdist.errors import InputError
 from cvdist.fields import one_of, whole_number
 from cvdist.paths import resolved
-from cvdist.runner.batch.schedulers import SCHEDULERS
 from cvdist.runner.batch.schedulers.base import Arrays, Resources, Scheduler
+from cvdist.runner.batch.schedulers.registry import SCHEDULERS
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Keys
 
-ProfileLike = str | os.PathLike[str] | Mapping[str, Any]
+ProfileLike = str | os.PathLike[str] | Mapping[str, object]
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
-def _memory(value: Any) -> int:
+def _memory(value: object) -> int:
+    """Read a size as bytes."""
     from dask.utils import parse_bytes
 
     text = str(value).strip()
@@ -34,34 +36,37 @@ def _memory(value: Any) -> int:
     )
 
 
-def _walltime(value: Any) -> int:
-    """A bare "30" or "1:30" is refused: schedulers disagree on what they mean."""
-    text, seconds = str(value).strip().lower(), 0.0
-    if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        seconds = sum(int(part or 0) * s for part, s in zip(clock.groups(), _SECONDS.values(), strict=True))
-    elif spelt := re.fullmatch(
-        r"(\d{1,6}(?:\.\d+)?) ?([smhd]|(?:sec|second|min|minute|hr|hour|day)s?)", text
-    ):
-        seconds = float(spelt[1]) * _SECONDS[spelt[2][0]]
+def _walltime(value: object) -> int:
+    """Read a time as seconds. A bare "30" or "1:30" is refused: schedulers disagree on what they mean."""
+    text = str(value).strip().lower()
+    clock = re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text)
+    with_unit = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]|(?:sec|second|min|minute|hr|hour|day)s?)", text)
+    seconds = 0.0
+    if clock:
+        parts = zip(clock.groups(), _SECONDS.values(), strict=True)
+        seconds = sum(int(count or 0) * unit for count, unit in parts)
+    elif with_unit:
+        seconds = float(with_unit[1]) * _SECONDS[with_unit[2][0]]
     if seconds < 10:
         raise ValueError(f'{text!r} is not a time of 10 seconds or more. Give HH:MM:SS, as in "00:30:00".')
     return round(seconds)
 
 
-def _name(value: Any) -> str | None:
-    if type(value) not in (str, int) or re.search(r"[\s\"'\\#\0]", name := str(value).strip()):
+def _name(value: object) -> str | None:
+    name = str(value).strip()
+    if type(value) not in (str, int) or re.search(r"[\s\"'\\#\0]", name):
         raise ValueError(f"{value!r} is not a name. Give one word, in quotes.")
     return name or None
 
 
-def _lines(value: Any) -> list[str]:
+def _lines(value: object) -> list[str]:
     parts = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(part, str) for part in parts):
         raise ValueError(f"{value!r} is not text or a list of texts. Put each line in quotes.")
     return [line for part in parts for line in part.splitlines() if line.strip()]
 
 
-def _directives(value: Any) -> list[str]:
+def _directives(value: object) -> list[str]:
     lines = [re.sub(r"^#(SBATCH|PBS|BSUB|\$)\s*", "", line.strip()) for line in _lines(value)]
     for line in lines:
         if not line.startswith("-"):
@@ -98,8 +103,8 @@ class Profile(Keys):
     def kind(self) -> Scheduler:
         return SCHEDULERS[self.scheduler]
 
-    @property
-    def arrays(self) -> Arrays:
+    def require_arrays(self) -> Arrays:
+        """Say how the scheduler makes array jobs. Raises InputError if cvdist cannot use them there."""
         if self.kind.arrays is None:
             able = " or ".join(each.title for each in SCHEDULERS.values() if each.arrays)
             raise InputError(f"`submit` needs {able}. With {self.scheduler}, use `cvdist run --cluster`.")
@@ -115,7 +120,8 @@ class Profile(Keys):
         return self.walltime - min(max(0.05 * self.walltime, 5), 120)
 
     def jobs_for(self, blocks: int) -> int:
-        return min(self.jobs, -(-blocks // self.cores))
+        """Count the jobs that so many blocks can keep busy."""
+        return min(self.jobs, math.ceil(blocks / self.cores))
 
 
 def load_profile(profile: ProfileLike) -> Profile:

@@ -24,7 +24,7 @@ class ClusterCost:
 
 
 def pack(costs: Sequence[float], bins: int) -> list[list[int]]:
-    """The positions in each bin, in rising order. The costliest goes first, each to the lightest bin."""
+    """Share costs out evenly, and return each bin's positions. The costliest goes to the lightest bin."""
     shares: list[list[int]] = [[] for _ in range(bins)]
     loads = [(0.0, 0, share) for share in range(bins)]
     for position in sorted(range(len(costs)), key=lambda position: -costs[position]):
@@ -35,7 +35,7 @@ def pack(costs: Sequence[float], bins: int) -> list[list[int]]:
 
 
 def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
-    """It warns where the profile cannot finish the work."""
+    """Estimate what blocks cost under a profile, and warn if it cannot finish them."""
     if not blocks:
         return ClusterCost(0, 0.0, 0.0, 0)
     costs = list(map(sizes.block_seconds, blocks))
@@ -43,7 +43,8 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
     spans = [max(sum(share) / profile.cores, *share) for share in shares]
     usable = profile.working_seconds - _START_SECONDS
     # On average, half a block is lost at the end of a round.
-    rounds = math.ceil(max(spans) / max(usable - max(costs) / 2, usable / 2, 1))
+    seconds_a_round = max(usable - max(costs) / 2, usable / 2, 1)
+    rounds = math.ceil(max(spans) / seconds_a_round)
     if check_walltime(blocks, profile) and rounds > profile.continuations + 1:
         log.warning(
             f"this takes about {rounds:,} walltimes, and `submit` stops after {profile.continuations + 1}. "
@@ -54,9 +55,10 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
 
 
 def check_walltime(blocks: list[Block], profile: Profile) -> bool:
-    """Whether every block fits. If not, it only warns: the compute nodes may be faster than this one."""
+    """Tell whether every block fits in the walltime. If not, only warn: the compute nodes may be faster."""
     longest = max(blocks, key=lambda block: block.seconds)
-    if (needed := sizes.block_seconds(longest) + _START_SECONDS) > profile.working_seconds:
+    needed = sizes.block_seconds(longest) + _START_SECONDS
+    if needed > profile.working_seconds:
         log.warning(
             f"the walltime of {profile.walltime:,} s is too short for one block, which takes about "
             f"{needed:,.0f} s ({longest}). Raise walltime, or lower block_size in a new store."

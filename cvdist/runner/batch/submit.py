@@ -22,6 +22,8 @@ from cvdist.study.load import Study, StudyLike, load_study
 
 @dataclass(frozen=True)
 class Submission:
+    """What `submit` has queued."""
+
     blocks: int  # that the store lacks
     elements: int = 0  # of the array; none where nothing is missing, or all of it was queued already
     jobs: list[str] = field(default_factory=list)  # the ids of the array and of the job that follows it
@@ -49,8 +51,10 @@ def submit(
     Raises InputError for bad input or a rejected job, and then leaves no job behind. An experiment that
     cannot go on in the store raises its InputError once the others are queued.
     """
-    profile, backend = load_profile(cluster), backend_at(store)
-    if profile.arrays and not dry_run:
+    profile = load_profile(cluster)
+    backend = backend_at(store)
+    profile.require_arrays()
+    if not dry_run:
         profile.kind.require()
     loaded = load_study(study, replications, experiment)
     work = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
@@ -74,14 +78,14 @@ def _submit(loaded: Study, work: Work, backend: Backend, profile: Profile, dry_r
     elements = cluster_cost(work.blocks, profile).jobs
     if dry_run:
         folder = JobFolder.new(backend, profile.scheduler, "cvdist-00000000")
-        return Submission(
-            len(work.blocks), elements, [], array_script(profile, folder, Path.cwd(), 1, elements)
-        )
+        script = array_script(profile, folder, Path.cwd(), "0" * 64, elements)
+        return Submission(len(work.blocks), elements, [], script)
     script, jobs = _send(work, backend, profile, replay_command(backend, loaded))
     return Submission(len(work.blocks), elements, jobs, script)
 
 
 def _is_queued(work: Work, backend: Backend) -> bool:
+    """Tell whether the jobs that hold the store will do all of this work."""
     jobs = holder(backend, are_alive)
     if not isinstance(jobs, Jobs) or work.manifest != work.stored:
         return False
@@ -109,7 +113,7 @@ def _send(work: Work, backend: Backend, profile: Profile, replay: str) -> tuple[
 
 
 def _clear_up(backend: Backend) -> None:
-    """After earlier jobs that were killed, or are stuck in the queue."""
+    """Cancel earlier jobs that are stuck in the queue, and close the folders of those that were killed."""
     for earlier in folders_of(backend, None):
         if earlier.private.exists():
             with contextlib.suppress(OSError):

@@ -1,4 +1,7 @@
-"""What a submitted job runs. An element gets FOLDER ROUND ELEMENT SECONDS_USED; a follow-up, FOLDER ROUND."""
+"""What a submitted job runs.
+
+An array's element has the arguments FOLDER DIGEST ELEMENT SECONDS_USED, and a follow-up has FOLDER DIGEST.
+"""
 
 import contextlib
 import socket
@@ -20,13 +23,15 @@ from cvdist.runner.reviews import delays_look
 from cvdist.store.lease import heartbeat
 
 
-def main(folder: JobFolder, number: int, element: int | None = None, used: int = 0) -> None:
-    if (expected := await_release(folder)) is None:
+def main(folder: JobFolder, digest: str, element: int | None = None, used: int = 0) -> None:
+    expected = await_release(folder)
+    if expected is None:
         print("the submission is over")
         return
-    if problem := unfitness(expected):
+    problem = unfitness(expected)
+    if problem:
         raise RunError(f"this job {problem}")
-    frozen = thaw(folder, number)
+    frozen = thaw(folder, digest)
     if not reaches(frozen.writer):
         raise RunError(
             f"this job cannot see the store {frozen.writer.backend} or write to it, or no longer holds it. "
@@ -41,8 +46,10 @@ def main(folder: JobFolder, number: int, element: int | None = None, used: int =
 
 
 def _compute(frozen: Frozen, element: int, used: float) -> None:
+    """Compute an element's share in what is left of the walltime after `used` seconds."""
     blocks = frozen.missing(frozen.share(element))  # the scheduler may have requeued this job
-    cores, deadline = frozen.profile.cores, time.monotonic() + frozen.profile.working_seconds - used
+    cores = frozen.profile.cores
+    deadline = time.monotonic() + frozen.profile.working_seconds - used
     print(f"on {counted(cores, 'core')} of {socket.gethostname()}")
     try:
         with Progress(blocks, shown=True) as progress:
@@ -57,7 +64,9 @@ def _compute(frozen: Frozen, element: int, used: float) -> None:
 
 
 def _follow_up(frozen: Frozen) -> None:
-    missing, number = frozen.missing(), frozen.number
+    """Submit the next round if there is work left, or else end the submission."""
+    missing = frozen.missing()
+    number = frozen.number
     with _finishing(frozen) as finishing:
         further = [] if any(map(delays_look, missing)) else frozen.work.review(frozen.writer)
         if len(missing) == len(frozen.blocks):
@@ -88,7 +97,7 @@ def _send(frozen: Frozen, finishing: contextlib.ExitStack) -> str:
 
 
 def _finishing(frozen: Frozen) -> contextlib.ExitStack:
-    """On leaving it, the submission is over."""
+    """Make a context that ends the submission when it is left, unless its callbacks are popped."""
     stack = contextlib.ExitStack()
     stack.callback(frozen.folder.close)
     stack.callback(frozen.writer.revoke)
@@ -96,9 +105,13 @@ def _finishing(frozen: Frozen) -> contextlib.ExitStack:
 
 
 def _delete(frozen: Frozen, state: str) -> None:
-    scheduler, folder = frozen.profile.kind, frozen.folder
+    """Delete the submission's jobs that are in this state."""
+    scheduler = frozen.profile.kind
+    folder = frozen.folder
     with contextlib.suppress(OSError):
-        for job in (job for job in scheduler.queue(folder.name, folder.jobs()) if job.state == state):
+        for job in scheduler.queue(folder.name, folder.jobs()):
+            if job.state != state:
+                continue
             if state == STUCK:
                 print(f"job {job.id} cannot start, so it is deleted: {job.reason}")
             scheduler.delete([job.id])
@@ -106,7 +119,7 @@ def _delete(frozen: Frozen, state: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(JobFolder(Path(sys.argv[1])), *map(int, sys.argv[2:]))
+        main(JobFolder(Path(sys.argv[1])), sys.argv[2], *map(int, sys.argv[3:]))
     except (InputError, RunError) as error:
         sys.exit(f"error: {printable(error, lines=True)}")
     print(CLEAN_END)

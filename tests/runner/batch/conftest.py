@@ -44,7 +44,7 @@ def cleared(site):
     site.allow_starts(True)
 
 
-@pytest.fixture(params=["slurm", "sge"])
+@pytest.fixture(params=["slurm", pytest.param("sge", marks=pytest.mark.slow)])
 def site(request):
     return request.getfixturevalue(request.param)
 

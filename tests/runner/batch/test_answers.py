@@ -1,17 +1,22 @@
 """Schedulers, and states of them, that cannot be had here: their commands' words are played back."""
 
+import contextlib
+import os
 import shlex
+from http.client import HTTPConnection
 
 import pytest
 
 import cvdist
-from cvdist.runner.batch import fleet
+from cvdist.runner.batch import fleet, task
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers import SCHEDULERS
+from cvdist.runner.batch.profile import load_profile
+from cvdist.runner.batch.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import backend_at
-from cvdist.store.lease import lease_for_jobs
 from tests import support
 from tests.runner.batch.rig import profile
+
+pytestmark = pytest.mark.usefixtures("quick_trials")
 
 
 @pytest.fixture
@@ -60,7 +65,7 @@ def test_other_schedulers_are_understood(play, jobs, kind, answer, job, commands
     assert kind.submit("", jobs, "job1.log") == job
     assert [each.id for each in kind.queue(jobs.name, ["70", job])] == [job]
     kind.cancel(jobs.name, [job])
-    assert (listed(), cancelled()) == ([f"70 {job}"], [job])
+    assert listed()[0].endswith(f"70 {job}") and cancelled() == [job]
 
 
 def test_jobs_on_another_slurm_cluster_are_followed_there(play, jobs):
@@ -121,14 +126,64 @@ def test_a_run_whose_jobs_are_all_held_ends(play, store, monkeypatch, capsys):
     assert "jobs: 1 held" in capsys.readouterr().err and cancelled() == ["71.s"]
 
 
-def test_a_lease_without_a_record_owns_only_the_jobs_of_its_own_folder(play, run, store):
-    """The first release wrote none, so a copy of such a lease looks like the original."""
-    run(support.study(), store)
-    play("squeue", "7_0|PENDING|Priority")
-    cancelled = play("scancel")
-    with lease_for_jobs(store) as writer:
-        folder = JobFolder.new(store, "slurm", writer.name)
-    assert cvdist.status(store).writer is None and cvdist.cancel(store) == cancelled() == []
-    folder.private.mkdir(parents=True)
-    (folder.path / "round-1.sh").write_text(f"exec python -m task {shlex.quote(str(folder.path))} 1")
-    assert cvdist.status(store).writer and cvdist.cancel(store) == ["7_0"]
+def test_lsf_is_understood_whatever_the_users_and_the_sites_settings(programs, jobs, monkeypatch):
+    programs("bsub", '[ -n "$BSUB_QUIET" ] || echo "Job <71> is submitted to queue <a>."')
+    programs("bjobs", 'if [ "$1 $2" = "-o jobid user stat" ]; then echo 71 me DONE; else echo 71 DONE a; fi')
+    monkeypatch.setenv("BSUB_QUIET", "1")
+    monkeypatch.setenv("LSB_BJOBS_FORMAT", "jobid stat queue")
+    assert SCHEDULERS["lsf"].submit("", jobs, "job1.log") == "71"
+    assert SCHEDULERS["lsf"].queue("", ["71"]) == []
+
+
+def test_sbatch_keeps_only_the_variables_that_the_profile_leaves_open(programs, store, tmp_path, monkeypatch):
+    programs("sbatch", f"export -p > {tmp_path}/environment; echo Submitted batch job 71")
+    programs("scontrol", "")
+    kept = {"SBATCH_ACCOUNT", "SBATCH_RESERVATION"}
+    dropped = {
+        f"SBATCH_{name}" for name in ["TIMELIMIT", "PARTITION", "QOS", "MEM_PER_CPU", "ARRAY_INX", "WAIT"]
+    }
+    for name in kept | dropped:
+        monkeypatch.setenv(name, "1")
+    cvdist.submit(support.study(), store, profile(queue="long", directives=["--qos=high"]))
+    environment = (tmp_path / "environment").read_text()
+    assert {name for name in kept | dropped if f"{name}=" in environment} == kept
+
+
+def test_a_submission_is_private_and_its_jobs_refuse_changed_work(play, store):
+    play("sbatch", "Submitted batch job 71")
+    play("scontrol")
+    umask = os.umask(0)
+    try:
+        cvdist.submit(support.study(), store, profile(prologue="export PASSWORD=dummy"))
+    finally:
+        os.umask(umask)
+    (frozen,) = store.parent.glob("*.jobs/*/private/*.pickle")
+    folder = JobFolder(frozen.parent.parent)
+    scripts = list(folder.path.glob("*.sh"))
+    assert len(scripts) == 2 and all(frozen.stem in script.read_text() for script in scripts)
+    assert not [path for path in (frozen, folder.private, *scripts) if path.stat().st_mode & 0o077]
+    assert not folder.path.stat().st_mode & 0o022
+    frozen.write_bytes(frozen.read_bytes() + b" ")
+    with pytest.raises(cvdist.RunError, match="has changed since it was submitted"):
+        task.main(folder, frozen.stem)
+
+
+def test_the_key_stays_off_a_file_system_that_ignores_permissions(play, store, tmp_path, monkeypatch):
+    def create(folder, backend):
+        real(folder, backend)
+        if folder.path.is_relative_to(store.parent):
+            folder.private.chmod(0o777)
+
+    real = JobFolder.create
+    monkeypatch.setattr(JobFolder, "create", create)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    play("qsub", "71.s")
+    play("qdel")
+    with fleet.fleet(load_profile(profile(scheduler="pbs")), backend_at(store), 1, print) as jobs:
+        (key,) = tmp_path.rglob("key.pem")
+        assert key.is_relative_to(tmp_path / "home") and not key.stat().st_mode & 0o077
+        port = jobs.client.cluster.scheduler.http_server.port
+        with contextlib.closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/info/main/logs.html")
+            assert connection.getresponse().status == 404
+    assert not list(tmp_path.rglob("key.pem"))

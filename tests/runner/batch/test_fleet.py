@@ -66,6 +66,7 @@ def test_a_cancelled_job_is_replaced_and_strangers_are_refused(site, study, stor
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_job(busy_site, folder, store, tmp_path, stop):
     (folder / "s.toml").write_text(
         'block_size = 5\n[experiments.e]\nmodel = "location"\nn = 10\nreplications = 10'

@@ -44,7 +44,7 @@ PROFILES = support.ROOT / "deploy/profiles"
         ({}, "there is no sbatch"),
     ],
 )
-def test_what_cannot_be_submitted_is_explained(programs, study, store, cli, keys, words):
+def test_what_cannot_be_submitted_is_explained(quick_trials, programs, study, store, cli, keys, words):
     code, _, errors = cli("submit", study, "-o", store, "--cluster", write_profile(store.parent, **keys))
     assert code == 2 and words in errors
     assert not list(store.parent.glob("*.zarr*"))
@@ -53,7 +53,7 @@ def test_what_cannot_be_submitted_is_explained(programs, study, store, cli, keys
 @pytest.mark.parametrize(
     ("keys", "words"), [({}, "there is no sbatch"), ({"interface": "absent0"}, "absent0")]
 )
-def test_what_cannot_be_run_is_explained(programs, store, keys, words):
+def test_what_cannot_be_run_is_explained(quick_trials, programs, store, keys, words):
     if keys:
         programs("sbatch", "exit 1")
     with pytest.raises(cvdist.InputError, match=words):
@@ -89,7 +89,9 @@ def test_a_profile_as_people_type_it(tmp_path, walltime):
 )
 def test_the_shipped_profiles_give_sound_scripts(store, kind, lines):
     folder = JobFolder.new(store, kind, "cvdist-01234567")
-    script = worker_script(load_profile(PROFILES / f"{kind}.toml"), folder, "job1", "tls://127.0.0.1:1")
+    script = worker_script(
+        load_profile(PROFILES / f"{kind}.toml"), folder, "job1", "tls://127.0.0.1:1", "PEM"
+    )
     assert set(lines) <= set(script.splitlines())
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
     words = shlex.split(script.splitlines()[-1])
@@ -99,7 +101,7 @@ def test_the_shipped_profiles_give_sound_scripts(store, kind, lines):
 
 def header(store, **keys):
     folder = JobFolder.new(store, keys["scheduler"], "cvdist-01234567")
-    script = worker_script(load_profile(profile(**keys)), folder, "job1", "tls://127.0.0.1:1")
+    script = worker_script(load_profile(profile(**keys)), folder, "job1", "tls://127.0.0.1:1", "PEM")
     return "\n".join(line for line in script.splitlines() if line.startswith("#"))
 
 
@@ -116,6 +118,27 @@ def test_a_request_in_the_directives_takes_the_place_of_ours(store):
     assert header(store, scheduler="lsf", directives=['-R "rusage[mem=9]"']).count("rusage") == 1
 
 
+@pytest.mark.parametrize(
+    ("directive", "ours"),
+    [
+        ("-l nodes=1:ppn=4", ["mem=954MB"]),
+        ("-V -lncpus=4,mem=2gb", []),
+        ("-l mem=2gb", ["ncpus=4"]),
+        ("-l place=scatter", ["select=1:ncpus=4:mem=954MB"]),
+    ],
+)
+def test_pbs_gets_no_select_beside_resources_of_the_whole_job(store, directive, ours):
+    lines = header(store, scheduler="pbs", cores=4, directives=[directive]).splitlines()
+    lines.remove(f"#PBS {directive}")
+    assert re.findall("-l ((?!walltime).*)", "\n".join(lines)) == ours
+
+
+def test_lsf_reserves_memory_beside_other_resources(store):
+    lines = header(store, scheduler="lsf", cores=2, directives=['-R "rusage[ngpus=1] span[ptile=2]"', "-M 9"])
+    assert "rusage[mem=954MB/host]" in lines and "rusage[ngpus=1]" in lines
+    assert lines.count("span[") == lines.count("-M ") == 1
+
+
 def test_jobqueue_settings_only_fill_in_what_the_profile_leaves_open(store):
     plain = header(store, scheduler="slurm")
     theirs = {
@@ -129,7 +152,7 @@ def test_jobqueue_settings_only_fill_in_what_the_profile_leaves_open(store):
         assert set(header(store, scheduler="slurm").splitlines()) == {*plain.splitlines(), "#SBATCH -A lab"}
 
 
-def test_a_dry_run_prints_the_script_and_writes_nothing(programs, study, store, cli):
+def test_a_dry_run_prints_the_script_and_writes_nothing(quick_trials, programs, study, store, cli):
     cluster = write_profile(store.parent, jobs=50, cores=2, queue="long", prologue=["module load python"])
     code, script, _ = cli("submit", study, "-o", store, "--cluster", cluster, "--dry-run")
     assert code == 0
@@ -137,6 +160,7 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(programs, study, store, 
     assert not list(store.parent.glob("*.zarr*"))
 
 
+@pytest.mark.slow
 def test_plan_gives_core_hours_and_warns_of_a_short_walltime(caplog):
     study = support.study(n=[64], gamma="all", replications=2**30, block_size=2**24, keep="summary")
     plan = cvdist.plan(study, cluster=profile(jobs=4, cores=2, walltime="100h"))
@@ -171,9 +195,9 @@ def test_the_lease_of_jobs_follows_the_queue_or_else_their_heartbeat(
 ):
     if squeue:
         programs("squeue", squeue)
-    with lease_for_jobs(store) as writer:
+    with lease_for_jobs(store, {"scheduler": "slurm"}) as writer:
         JobFolder.new(store, "slurm", writer.name).create(writer.backend)
         owner = store / "_ledger/lease" / writer.token / "owner.json"
-    assert json.loads(owner.read_text()) == {"jobs": True}
+    assert json.loads(owner.read_text()) == {"jobs": True, "record": {"scheduler": "slurm"}}
     os.utime(owner, (time.time() - silence,) * 2)
     assert bool(holder(store, are_alive)) == is_held

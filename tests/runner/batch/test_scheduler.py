@@ -16,6 +16,8 @@ from cvdist.runner.executors import handshake, remote
 from tests import support
 from tests.runner.batch.rig import until
 
+pytestmark = pytest.mark.usefixtures("quick_trials")
+
 STUDY = support.study(n=[10])
 
 
@@ -54,6 +56,7 @@ def worker(address, folder, package):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_scheduler_by_address_or_file(client, study, store, reference, cli):
     assert (
         cli("run", study, "-o", store, "--scheduler", client.scheduler.address, "--replications=20")[0] == 0
@@ -81,6 +84,7 @@ def test_a_scheduler_with_tls(study, folder, store, reference, cli, monkeypatch)
     support.assert_same_store(store, reference)
 
 
+@pytest.mark.slow
 def test_a_worker_of_another_version_is_reported_before_any_work(store, tmp_path):
     with cluster(1) as running, Client(running, set_as_default=False) as client:
         with worker(running.scheduler_address, tmp_path, "__version__ = '0.0.1'"):
@@ -90,6 +94,7 @@ def test_a_worker_of_another_version_is_reported_before_any_work(store, tmp_path
         assert not store.exists()
 
 
+@pytest.mark.slow
 def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
     with ThreadPoolExecutor() as pool, cluster(0) as running:
         run = pool.submit(cvdist.run, STUDY, store, scheduler=running.scheduler_address)
@@ -100,6 +105,7 @@ def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
     assert cvdist.status(store).blocks_done == 0
 
 
+@pytest.mark.slow
 def test_other_draws_are_reported(client, store, monkeypatch):
     expected = handshake.expectations()
     assert handshake.unfitness(expected) == ""

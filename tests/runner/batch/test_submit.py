@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from tests import support
 from tests.runner.batch.rig import blocks_done, profile, queued, until, write_profile, write_study
 from tests.support import assert_same_store
 
+pytestmark = pytest.mark.usefixtures("quick_trials")
+
 
 def logs(store):
     return [log.read_text() for log in sorted(store.parent.glob("*.jobs/*/*.log"))]
@@ -22,6 +25,23 @@ def has_been_killed(site, store):
     return site.last_words in "".join(logs(store))
 
 
+def test_slurm_runs_a_study_under_the_profile_and_not_the_users_variables(
+    slurm, folder, store, run, monkeypatch
+):
+    monkeypatch.setenv("SBATCH_PARTITION", "absent")
+    monkeypatch.setenv("SBATCH_TIMELIMIT", "77")
+    study = support.study(gamma=0.5, schemes=["holdout"], block_size=50)
+    run(study, folder / "local.zarr")
+    slurm.allow_starts(False)
+    cvdist.submit(study, store, slurm.profile(jobs=1, queue="debug"))
+    assert subprocess.check_output(["squeue", "--noheader", "--format=%l"], text=True).split() == ["5:00"] * 2
+    slurm.allow_starts(True)
+    until(lambda: not slurm.queued())
+    assert cvdist.status(store).failed_jobs == []
+    assert_same_store(store, folder / "local.zarr")
+
+
+@pytest.mark.slow
 def test_a_frozen_study_finishes_with_a_job_cancelled(site, study, store, gate, reference, cli):
     sent = cvdist.submit(study, store, site.profile())
     study.unlink()
@@ -42,6 +62,7 @@ def test_a_frozen_study_finishes_with_a_job_cancelled(site, study, store, gate, 
     assert not list(store.parent.rglob("*.pickle"))
 
 
+@pytest.mark.slow
 def test_queued_jobs_hold_the_store_until_they_are_gone(busy_site, folder, store, run, cli):
     small, large = (support.study(n=[10], block_size=10, replications=count) for count in (30, 100))
     run(small, store)
@@ -78,6 +99,7 @@ def test_jobs_that_were_told_to_stop_are_no_failures(site, study, store, gate):
     assert (result.blocks_done, result.writer, result.failed_jobs) == (1, None, [])
 
 
+@pytest.mark.slow
 def test_damaged_blocks_are_redone_from_a_frozen_data_file(some_site, folder, store, run):
     np.savetxt("data.csv", np.random.default_rng(0).random((40, 2)), delimiter=",", header="x,y", comments="")
     keys = {"n": [10, 12], "gamma": 0.5, "replications": 20, "params": {"path": "data.csv", "target": "y"}}
@@ -105,6 +127,7 @@ def test_each_look_is_a_round_that_uses_no_continuation(some_site, folder, store
     assert_same_store(store, folder / "local.zarr")
 
 
+@pytest.mark.slow
 def test_a_crashing_block_stops_no_other(some_site, folder, store, monkeypatch):
     monkeypatch.setenv("CRASH_AT", "12")
     cvdist.submit(write_study(folder, 10), store, some_site.profile(jobs=1, cores=2, continuations=0))
@@ -148,6 +171,7 @@ def test_an_outage_and_a_timeout_are_made_good(some_site, study, store, referenc
 
 
 @pytest.mark.parametrize("command", ["submit", "run"])
+@pytest.mark.slow
 def test_a_rejected_job_leaves_nothing(site, folder, cli, command):
     (folder / "s.toml").write_text('[experiments.e]\nmodel = "location"\nn = 10\nreplications = 10')
     cluster = write_profile(folder, **site.profile(queue="absent"))
@@ -156,6 +180,7 @@ def test_a_rejected_job_leaves_nothing(site, folder, cli, command):
     assert not site.queued() and not (folder / "new").exists()
 
 
+@pytest.mark.slow
 def test_a_rejected_follow_up_takes_the_array_with_it(slurm, folder, store, run, tmp_path, monkeypatch):
     slurm.allow_starts(False)
     capped = tmp_path / "sbatch"
@@ -172,6 +197,7 @@ def test_a_rejected_follow_up_takes_the_array_with_it(slurm, folder, store, run,
     assert not queued() and support.snapshot(folder) == before
 
 
+@pytest.mark.slow
 def test_an_element_that_cannot_start_is_shown_and_holds_nothing(sge, folder, store, cli):
     """Grid Engine keeps it in the queue for ever, and the follow-up behind it."""
     study = support.study(n=[10])
@@ -182,6 +208,7 @@ def test_an_element_that_cannot_start_is_shown_and_holds_nothing(sge, folder, st
     assert set(sge.queued()) == {f"{array}.1", follow_up}
 
 
+@pytest.mark.slow
 def test_an_empty_listing_of_another_cluster_or_user_frees_nothing(slurm, folder, store, monkeypatch):
     slurm.allow_starts(False)
     slurm.cancel(*cvdist.submit(support.study(n=[10]), store, profile()).jobs)

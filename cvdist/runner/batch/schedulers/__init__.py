@@ -1,9 +1,1 @@
 """The batch schedulers, a file each. dask-jobqueue knows how to ask for resources; what it lacks is here."""
-
-from cvdist.runner.batch.schedulers.base import Scheduler
-from cvdist.runner.batch.schedulers.lsf import LSF
-from cvdist.runner.batch.schedulers.pbs import PBS
-from cvdist.runner.batch.schedulers.sge import GridEngine
-from cvdist.runner.batch.schedulers.slurm import Slurm
-
-SCHEDULERS: dict[str, Scheduler] = {"slurm": Slurm(), "pbs": PBS(), "sge": GridEngine(), "lsf": LSF()}

@@ -1,15 +1,13 @@
-"""What a scheduler must say of itself, and how its commands are called."""
+"""What cvdist needs to know of a batch scheduler."""
 
 import abc
-import os
-import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from cvdist.errors import InputError, printable
 from cvdist.runner.batch.folders import JobFolder
+from cvdist.runner.batch.schedulers.commands import ask
 
 # A job's states, in Slurm's words where it has them.
 PENDING, RUNNING, SUSPENDED = "PENDING", "RUNNING", "SUSPENDED"
@@ -19,6 +17,8 @@ DEPENDENCY = "Dependency"  # the reason for which a follow-up waits
 
 
 class Queued(NamedTuple):
+    """A job as the queue lists it."""
+
     id: str
     state: str
     reason: str = ""
@@ -35,7 +35,21 @@ class Resources(NamedTuple):
 
     @property
     def clock(self) -> str:
-        return f"{self.walltime // 3600:02}:{self.walltime // 60 % 60:02}:{self.walltime % 60:02}"
+        """The walltime as HH:MM:SS."""
+        minutes, seconds = divmod(self.walltime, 60)
+        hours, minutes = divmod(minutes, 60)
+        return f"{hours:02}:{minutes:02}:{seconds:02}"
+
+
+class JobOptions(TypedDict, total=False):
+    """The arguments of dask-jobqueue's job classes that differ between schedulers."""
+
+    account: str | None
+    project: str | None
+    walltime: str
+    resource_spec: str | None
+    job_extra_directives: list[str]
+    job_directives_skip: list[str]  # dask-jobqueue's own directives that contain one of these are left out
 
 
 class Arrays(NamedTuple):
@@ -48,7 +62,10 @@ class Arrays(NamedTuple):
 
 
 class Scheduler(abc.ABC):
-    """`ids` are all that `submit` has given for jobs of the name. No answer from a command is an OSError."""
+    """A batch scheduler. A command that fails, or does not answer, raises OSError.
+
+    The jobs of one run or submission share a `name`, and `ids` are all that `submit` has returned for them.
+    """
 
     title: str
     job_class: str  # dask-jobqueue's
@@ -56,20 +73,20 @@ class Scheduler(abc.ABC):
     arrays: Arrays | None = None
 
     @abc.abstractmethod
-    def options(self, request: Resources) -> dict[str, Any]:
-        """The job class's arguments that differ between schedulers. A ValueError refuses the request."""
+    def options(self, request: Resources) -> JobOptions:
+        """Translate a request for dask-jobqueue. Raises ValueError if the scheduler cannot meet it."""
 
     @abc.abstractmethod
     def arguments(self, folder: JobFolder, log: str, after: str | None) -> list[str]:
-        """For the submit command, which runs in `folder`. The job waits for the end of the job `after`."""
+        """List the arguments of the submit command, for a job that waits until the job `after` has ended."""
 
     @abc.abstractmethod
     def job_id(self, answer: str) -> str | None:
-        """From the submit command's answer, in which a site's wrapper may have put a notice first."""
+        """Find the id in the submit command's answer, which may start with a notice of the site's."""
 
     @abc.abstractmethod
     def queue(self, name: str, ids: Sequence[str]) -> list[Queued]:
-        """Those of the jobs that have not ended."""
+        """List the jobs that have not ended."""
 
     @abc.abstractmethod
     def delete(self, ids: Iterable[str]) -> None:
@@ -80,10 +97,15 @@ class Scheduler(abc.ABC):
         self.delete(ids)
 
     def site(self, ids: Sequence[str]) -> str:
-        """A name for the cluster whose queue is read from here."""
+        """Name the cluster whose queue is read from here, or return "" if the scheduler does not say."""
         return ""
 
+    def overriding_variables(self, script: str) -> set[str]:
+        """Name the environment variables that would take the place of a script's directives."""
+        return set()
+
     def require(self) -> None:
+        """Raise InputError unless jobs can be submitted from this machine."""
         if not shutil.which(self.submit_command):
             raise InputError(
                 f"there is no {self.submit_command} on the PATH. Run this on the cluster's login node, "
@@ -91,48 +113,14 @@ class Scheduler(abc.ABC):
             )
 
     def submit(self, script: str, folder: JobFolder, log: str, after: str | None = None) -> str:
-        """The new job's id, which the folder keeps."""
+        """Queue a script, note the job's id in its folder, and return the id."""
+        command = [self.submit_command, *self.arguments(folder, log, after)]
         try:
-            answer = ask([self.submit_command, *self.arguments(folder, log, after)], script, folder.path)
+            answer = ask(command, script=script, folder=folder.path, unset=self.overriding_variables(script))
         except OSError as error:
             raise InputError(f"{self.submit_command} rejected the job. Check the profile.\n{error}") from None
-        if not (job := self.job_id(answer)):
+        job = self.job_id(answer)
+        if not job:
             raise InputError(f"{self.submit_command} named no job in its answer:\n{printable(answer, True)}")
         folder.note_job(job)
         return job
-
-
-def ask(
-    command: list[str], script: str = "", folder: os.PathLike[str] | None = None, harmless: str = "(?!)"
-) -> str:
-    """A scheduler's answer. A refusal is raised in its own words, unless each line of it is `harmless`."""
-    # A person's defaults for these two commands would hide jobs from them.
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
-    try:
-        done = subprocess.run(
-            command,
-            input=os.fsencode(script),
-            capture_output=True,
-            cwd=folder,
-            env=environment,
-            timeout=120,
-            start_new_session=True,  # so that a second Ctrl-C does not reach a command that cancels
-        )
-    except subprocess.TimeoutExpired:
-        raise OSError(f"{command[0]} gave no answer in two minutes") from None
-    words = (done.stderr or done.stdout).decode(errors="replace").strip()
-    if done.returncode and not all(re.search(harmless, line, re.I) for line in words.split("\n")):
-        raise OSError(printable(words, lines=True) or f"{command[0]} exited with status {done.returncode}")
-    return done.stdout.decode(errors="replace")
-
-
-def ask_for_each(command: list[str], ids: Iterable[str], harmless: str) -> None:
-    """One refusal does not spare the other jobs."""
-    refusals = []
-    for job in ids:
-        try:
-            ask([*command, job], harmless=harmless)
-        except OSError as error:
-            refusals.append(str(error))
-    if refusals:
-        raise OSError("; ".join(refusals[:5]))

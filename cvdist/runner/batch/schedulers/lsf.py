@@ -1,12 +1,13 @@
 """LSF."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Queued, Resources, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.batch.schedulers.commands import ask, ask_for_each
 
 _GONE = "no unfinished job|already finished|no matching job|is not found"
 _STATES = {
@@ -21,19 +22,27 @@ _ENDED = ("DONE", "EXIT")
 
 
 class LSF(Scheduler):
-    title, job_class, submit_command = "LSF", "lsf:LSFJob", "bsub"
+    title = "LSF"
+    job_class = "lsf:LSFJob"
+    submit_command = "bsub"
 
-    def options(self, request: Resources) -> dict[str, Any]:
-        """dask-jobqueue's -M only limits memory. Reserving it takes `rusage`."""
-        hours, minutes = divmod(-(-request.walltime // 60), 60)
+    def options(self, request: Resources) -> JobOptions:
+        hours, minutes = divmod(math.ceil(request.walltime / 60), 60)
         directives = list(request.directives)
-        if request.memory and not any("rusage" in line for line in directives):
-            directives.append(f'-R "rusage[mem={-(-request.memory // 2**20)}MB/host]"')
+        theirs = "\n".join(request.directives)
+        # dask-jobqueue's -M only limits memory. Reserving it takes `rusage`, of which LSF merges several.
+        if request.memory and not re.search(r"rusage\s*\[[^]]*\bmem\s*=", theirs):
+            directives.append(f'-R "rusage[mem={math.ceil(request.memory / 2**20)}MB/host]"')
+        skipped = []
+        if not request.memory or re.search(r"(^|\s)-M", theirs):
+            skipped.append("#BSUB -M")
+        if re.search(r"span\s*\[", theirs):
+            skipped.append("span[")
         return {
             "project": request.account,
             "walltime": f"{hours:02}:{minutes:02}",
             "job_extra_directives": directives,
-            "job_directives_skip": [] if request.memory else ["#BSUB -M"],
+            "job_directives_skip": skipped,
         }
 
     def arguments(self, folder: JobFolder, log: str, after: str | None) -> list[str]:
@@ -44,9 +53,16 @@ class LSF(Scheduler):
         return found[1] if found else None
 
     def queue(self, name: str, ids: Sequence[str]) -> list[Queued]:
-        rows = map(str.split, ask(["bjobs", *ids], harmless=_GONE).splitlines() if ids else [])
-        live = (row for row in rows if len(row) > 2 and row[0] in ids and row[2] not in _ENDED)
-        return [Queued(row[0], *_STATES.get(row[2], (base.PENDING, ""))) for row in live]
+        if not ids:
+            return []
+        # The columns are asked for, since a site can set others in lsf.conf.
+        listing = ask(["bjobs", "-o", "jobid user stat", *ids], harmless=_GONE)
+        jobs = []
+        for row in map(str.split, listing.splitlines()):
+            if len(row) > 2 and row[0] in ids and row[2] not in _ENDED:
+                state, reason = _STATES.get(row[2], (base.PENDING, ""))
+                jobs.append(Queued(row[0], state, reason))
+        return jobs
 
     def delete(self, ids: Iterable[str]) -> None:
         ask_for_each(["bkill"], ids, _GONE)

@@ -1,30 +1,33 @@
 """PBS Pro, OpenPBS and Torque. An id keeps its server: a bare number may name another job."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Queued, Resources, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.batch.schedulers.commands import ask, ask_for_each
 
 _GONE = "unknown job id|job has finished|nonexistent job id|invalid for state of job"
 _STATES = {"R": base.RUNNING, "H": base.HELD, "S": base.SUSPENDED, "U": base.SUSPENDED}
 _ENDED = ("C", "E", "F")
+# The resources of a whole job, which PBS Pro refuses beside `select`.
+_CORES = {"nodes", "ncpus", "procs"}
+_MEMORY = {"mem", "pmem", "vmem", "pvmem"}
 
 
 class PBS(Scheduler):
-    title, job_class, submit_command = "PBS", "pbs:PBSJob", "qsub"
+    title = "PBS"
+    job_class = "pbs:PBSJob"
+    submit_command = "qsub"
 
-    def options(self, request: Resources) -> dict[str, Any]:
-        """The first `select` in a script wins, so the user's must take the place of dask-jobqueue's."""
-        theirs = [line for line in request.directives if re.match(r"-l\s*(\S*,)?select=", line)]
-        resources = None if request.memory else f"select=1:ncpus={request.cores}"
+    def options(self, request: Resources) -> JobOptions:
         return {
             "account": request.account,
             "walltime": request.clock,
-            "resource_spec": theirs[0].removeprefix("-l").strip() if theirs else resources,
-            "job_extra_directives": [line for line in request.directives if line not in theirs],
+            "job_extra_directives": [*_resource_directives(request), *request.directives],
+            "job_directives_skip": ["-l select="],
         }
 
     def arguments(self, folder: JobFolder, log: str, after: str | None) -> list[str]:
@@ -35,12 +38,31 @@ class PBS(Scheduler):
         return found[1] if found else None
 
     def queue(self, name: str, ids: Sequence[str]) -> list[Queued]:
-        """The table cuts a server's name short."""
-        whole = {job.partition(".")[0]: job for job in ids}
-        rows = map(str.split, ask(["qstat", *ids], harmless=_GONE).splitlines() if ids else [])
-        letters = {whole.get(row[0].partition(".")[0]): row[4] for row in rows if len(row) > 4}
-        live = {job: letter for job, letter in letters.items() if job and letter not in _ENDED}
-        return [Queued(job, _STATES.get(letter, base.PENDING)) for job, letter in live.items()]
+        if not ids:
+            return []
+        by_number = {job.partition(".")[0]: job for job in ids}  # the table cuts a server's name short
+        jobs = []
+        for row in map(str.split, ask(["qstat", *ids], harmless=_GONE).splitlines()):
+            job = by_number.get(row[0].partition(".")[0]) if len(row) > 4 else None
+            if job and row[4] not in _ENDED:
+                jobs.append(Queued(job, _STATES.get(row[4], base.PENDING)))
+        return jobs
 
     def delete(self, ids: Iterable[str]) -> None:
         ask_for_each(["qdel"], ids, _GONE)
+
+
+def _resource_directives(request: Resources) -> list[str]:
+    """Ask for the cores and memory that the user's directives do not, in the same syntax as theirs."""
+    lists = re.findall(r"""(?:^|\s)-l\s*["']?(\S+)""", "\n".join(request.directives))
+    theirs = {item.partition("=")[0] for each in lists for item in each.split(",")}
+    if "select" in theirs:
+        return []
+    ours = []
+    if not theirs & _CORES:
+        ours.append(f"ncpus={request.cores}")
+    if request.memory and not theirs & _MEMORY:
+        ours.append(f"mem={math.ceil(request.memory / 2**20)}MB")
+    if theirs & (_CORES | _MEMORY):
+        return [f"-l {resource}" for resource in ours]
+    return ["-l " + ":".join(["select=1", *ours])]

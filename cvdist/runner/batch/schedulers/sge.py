@@ -1,34 +1,42 @@
 """Grid Engine. An array's element has the id JOB.TASK, with tasks from 1."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 from xml.etree import ElementTree
 
 from cvdist.runner.batch.folders import JobFolder
 from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Arrays, Queued, Resources, Scheduler, ask, ask_for_each
+from cvdist.runner.batch.schedulers.base import Arrays, JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.batch.schedulers.commands import ask, ask_for_each
 
 _GONE = "do(es)? not exist|has (deleted|registered)|already in deletion"
 
 
 class GridEngine(Scheduler):
-    title, job_class, submit_command = "Grid Engine", "sge:SGEJob", "qsub"
+    title = "Grid Engine"
+    job_class = "sge:SGEJob"
+    submit_command = "qsub"
     arrays = Arrays("-t 1-{count}", '"$((SGE_TASK_ID - 1))"', '"$JOB_ID.$SGE_TASK_ID"', '"$JOB_ID"')
 
-    def options(self, request: Resources) -> dict[str, Any]:
+    def options(self, request: Resources) -> JobOptions:
         asked = re.search(r"(?:^|\s)-pe\s+\S+\s+(\d*)", "\n".join(request.directives))
-        if (slots := int(asked[1] or 1) if asked else 1) < request.cores:
+        slots = int(asked[1] or 1) if asked else 1
+        if slots < request.cores:
             raise ValueError(
                 f"Grid Engine gives {request.cores} cores only through a parallel environment with as many "
                 f'slots. Name your site\'s, as in directives = ["-pe smp {request.cores}"].'
             )
-        memory = f"mem_free={-(-request.memory // (slots * 2**20))}M" if request.memory else None
-        own = {"project": request.account, "walltime": request.clock, "resource_spec": memory}
-        return own | {"job_directives_skip": ["-cwd"]}
+        megabytes_a_slot = math.ceil(request.memory / slots / 2**20)
+        return {
+            "project": request.account,
+            "walltime": request.clock,
+            "resource_spec": f"mem_free={megabytes_a_slot}M" if request.memory else None,
+            "job_directives_skip": ["-cwd"],
+        }
 
     def arguments(self, folder: JobFolder, log: str, after: str | None) -> list[str]:
-        """No path is given, since $HOME and the like would be expanded in it. Scripts open their own logs."""
+        # No path is given, since $HOME and the like would be expanded in it. Scripts open their own logs.
         waiting = ["-hold_jid", after] if after else []
         return ["-N", folder.name, "-o", "/dev/null", "-S", "/bin/bash", *waiting]
 
@@ -37,15 +45,15 @@ class GridEngine(Scheduler):
         return found[1] if found else None
 
     def queue(self, name: str, ids: Sequence[str]) -> list[Queued]:
-        """As XML, since the table cuts names short."""
+        # The listing is asked for as XML, since the table cuts names short.
         try:
             listing = ElementTree.fromstring(ask(["qstat", "-g", "d", "-xml"]))
         except ElementTree.ParseError as error:
             raise OSError(f"qstat's answer is not XML: {error}") from None
         ours = (job for job in listing.iter("job_list") if job.findtext("JB_name") == name)
         letters = {_id(job): job.findtext("state", "") for job in ours}
-        reasons = {job.partition(".")[0]: "" for job, state in letters.items() if "E" in state}
-        reasons = {number: _error(number) for number in reasons}
+        failing = {job.partition(".")[0] for job, state in letters.items() if "E" in state}
+        reasons = {number: _error(number) for number in failing}
         return [_queued(job, state, reasons) for job, state in letters.items() if "d" not in state]
 
     def delete(self, ids: Iterable[str]) -> None:

@@ -2,25 +2,57 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from cvdist.errors import InputError
 from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.base import HELD, Arrays, Queued, Resources, Scheduler, ask
+from cvdist.runner.batch.schedulers.base import HELD, Arrays, JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.batch.schedulers.commands import ask
+
+# sbatch lets a variable SBATCH_NAME override a script's --name. These options have variables of other names.
+_MEMORY = ["MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU"]  # any of the three would displace another
+_VARIABLES = {
+    "-A": ["ACCOUNT"],
+    "-C": ["CONSTRAINT"],
+    "-G": ["GPUS"],
+    "-M": ["CLUSTERS"],
+    "-m": ["DISTRIBUTION"],
+    "-p": ["PARTITION"],
+    "-q": ["QOS"],
+    "-S": ["CORE_SPEC"],
+    "-t": ["TIMELIMIT"],
+    "--time": ["TIMELIMIT"],
+    "--mem": _MEMORY,
+    "--mem-per-cpu": _MEMORY,
+    "--mem-per-gpu": _MEMORY,
+    "--requeue": ["NO_REQUEUE"],
+    "--no-requeue": ["REQUEUE"],
+}
+_NEVER_WANTED = ["ARRAY_INX", "WAIT"]
 
 
 class Slurm(Scheduler):
-    title, job_class, submit_command = "Slurm", "slurm:SLURMJob", "sbatch"
+    title = "Slurm"
+    job_class = "slurm:SLURMJob"
+    submit_command = "sbatch"
     arrays = Arrays("--array=0-{last}", '"$SLURM_ARRAY_TASK_ID"')
 
-    def options(self, request: Resources) -> dict[str, Any]:
+    def options(self, request: Resources) -> JobOptions:
         # Slurm takes only one of its ways to ask for memory.
         is_asked = any(re.search(r"--mem(-per-[cg]pu)?[= ]", line) for line in request.directives)
         skipped = ["--mem="] if is_asked or not request.memory else []
         return {"account": request.account, "walltime": request.clock, "job_directives_skip": skipped}
 
+    def overriding_variables(self, script: str) -> set[str]:
+        directives = " ".join(re.findall(r"^#SBATCH(.*)", script, re.M))
+        names = set(_NEVER_WANTED)
+        for option in re.findall(r"\s(--[\w-]+|-\w)", directives):
+            names.update(_VARIABLES.get(option, [option.lstrip("-").replace("-", "_").upper()]))
+        variables = {f"SBATCH_{name}" for name in names}
+        if "CLUSTERS" in names:
+            variables.add("SLURM_CLUSTERS")
+        return variables
+
     def arguments(self, folder: JobFolder, log: str, after: str | None) -> list[str]:
-        """As arguments, these override SBATCH_JOB_NAME and the like. The lease goes by the name."""
         if "\\" in str(folder.path):
             raise InputError(f"Slurm cannot log to {folder.path}. Choose a store without \\ in its path.")
         path = f"{str(folder.path).replace('%', '%%')}/{log}"
@@ -34,16 +66,16 @@ class Slurm(Scheduler):
         return "@".join(filter(None, found.groups())) if found else None
 
     def queue(self, name: str, ids: Sequence[str]) -> list[Queued]:
-        listing, jobs = ["squeue", "--noheader", "--all", "--array", "--format=%i|%T|%r"], []
+        command = ["squeue", "--noheader", "--all", "--array", "--format=%i|%T|%r", f"--name={name}"]
+        jobs = []
         for cluster in _clusters(ids):
-            lines = ask([*listing, f"--name={name}", *_on(cluster)]).splitlines()
-            for job, state, reason in (line.strip().split("|", 2) for line in lines if line.count("|") >= 2):
-                state = HELD if re.match("JobHeld|.*requeued held", reason, re.I) else state
-                jobs.append(Queued(f"{job}@{cluster}".rstrip("@"), state, reason.removesuffix("None")))
+            lines = ask([*command, *_on(cluster)]).splitlines()
+            jobs += [_queued(line, cluster) for line in lines if line.count("|") >= 2]
         return [job for job in jobs if job.state != "COMPLETING"]
 
     def delete(self, ids: Iterable[str]) -> None:
-        for number, _, cluster in (job.partition("@") for job in ids):
+        for job in ids:
+            number, _, cluster = job.partition("@")
             ask(["scancel", *_on(cluster), number])
 
     def cancel(self, name: str, ids: Sequence[str]) -> None:
@@ -52,9 +84,17 @@ class Slurm(Scheduler):
 
     def site(self, ids: Sequence[str]) -> str:
         named = ",".join(_clusters(ids))
-        return named or "".join(
-            re.findall(r"^ClusterName *= (\S+)", ask(["scontrol", "show", "config"]), re.M)
-        )
+        if named:
+            return named
+        found = re.search(r"^ClusterName *= (\S+)", ask(["scontrol", "show", "config"]), re.M)
+        return found[1] if found else ""
+
+
+def _queued(line: str, cluster: str) -> Queued:
+    number, state, reason = line.strip().split("|", 2)
+    if re.match("JobHeld|.*requeued held", reason, re.I):
+        state = HELD
+    return Queued(f"{number}@{cluster}" if cluster else number, state, reason.removesuffix("None"))
 
 
 def _clusters(ids: Sequence[str]) -> list[str]:
