@@ -14,7 +14,7 @@ class RunError(RuntimeError):
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
-    """The message for a misspelt name, with the nearest known one."""
+    """Write the message for a misspelt name, with the nearest known one."""
     names = list(known)
     if not names:
         return f"unknown {kind} {word!r}. There are none to choose from."
@@ -26,16 +26,20 @@ def unknown(kind: str, word: object, known: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" and "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
+    """Write a time in seconds, minutes or hours."""
     if seconds < 120:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+    if seconds < 7200:
+        return f"{seconds / 60:.1f} min"
+    return f"{seconds / 3600:,.1f} h"
 
 
 def printable(text: object, lines: bool = False) -> str:
-    """Text with escapes for the characters that would control a terminal. `lines` keeps newlines and tabs."""
+    """Escape the characters that would control a terminal. `lines` keeps newlines and tabs."""
     control = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]" if lines else r"[\x00-\x1f\x7f-\x9f]"
     return re.sub(control, lambda found: repr(found[0])[1:-1], str(text))

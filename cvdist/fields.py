@@ -1,16 +1,19 @@
 """Checks of the values that people type in TOML files."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic.json_schema import JsonSchemaValue
 
 from cvdist.errors import unknown
 
 
 def whole_number(low: int, high: int) -> BeforeValidator:
-    def check(value: Any) -> int:
+    """Accept a whole number within limits, also where it is written as 1e4 or "100"."""
+
+    def check(value: object) -> int:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if isinstance(value, str) and re.fullmatch(r"\s*\d{1,20}\s*", value):
@@ -19,23 +22,30 @@ def whole_number(low: int, high: int) -> BeforeValidator:
             raise ValueError(f"{value!r} is not a whole number from {low:,} to {high:,}.")
         return value
 
-    return BeforeValidator(check)
+    return BeforeValidator(check, json_schema_input_type=Annotated[int, Field(ge=low, le=high)])
 
 
-def bare(word: object) -> str:
-    """A name without letter case, spaces, _ and -."""
-    return re.sub(r"[\s_-]", "", str(word)).lower()
+def one_of(kind: str, words: Collection[str]) -> BeforeValidator:
+    """Accept one of the words in any spelling. `kind` says what they are, for the message."""
 
-
-def one_of(kind: str, words: Iterable[str]) -> BeforeValidator:
-    def check(value: Any) -> str:
+    def check(value: object) -> str:
         if bare(value) not in words:
             raise ValueError(unknown(kind, value, words))
         return bare(value)
 
-    return BeforeValidator(check)
+    return BeforeValidator(check, json_schema_input_type=Annotated[str, WithJsonSchema(suggested(words))])
+
+
+def suggested(words: Collection[str]) -> JsonSchemaValue:
+    """Describe text for which an editor offers these words. They are not enforced, as spellings vary."""
+    return {"anyOf": [{"enum": list(words)}, {"type": "string"}]}
+
+
+def bare(word: object) -> str:
+    """Strip a name of letter case, spaces, _ and -."""
+    return re.sub(r"[\s_-]", "", str(word)).lower()
 
 
 def hint_for(word: object, hints: Mapping[str, str]) -> str | None:
-    """The hint whose pattern matches a word that people bring from other tools."""
+    """Find the hint whose pattern matches a word that people bring from other tools."""
     return next((hint for pattern, hint in hints.items() if re.fullmatch(pattern, bare(word))), None)

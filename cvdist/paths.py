@@ -11,14 +11,15 @@ SCHEMA = _PACKAGE / "study" / "study.schema.json"
 
 
 def jobs() -> Path:
-    """The studies that are shipped: inside the package in a wheel, and beside it in a checkout."""
+    """Find the studies that are shipped: inside the package in a wheel, and beside it in a checkout."""
     return _PACKAGE / "jobs" if (_PACKAGE / "jobs").exists() else _PACKAGE.parent / "jobs"
 
 
 def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:
-    """An absolute path. With `folder`, it was typed in a file there, perhaps on Windows."""
+    """Make a path absolute. With `folder`, it was typed in a file there, perhaps on Windows."""
     text = os.fspath(path)
-    if address := re.match(r"([A-Za-z][\w+.-]+):/", text):  # one slash, since Path has made one of two
+    address = re.match(r"([A-Za-z][\w+.-]+):/", text)  # one slash, since Path has made one of two
+    if address:
         raise InputError(  # without the rest of the address, which may hold a password
             f"{address[1]}://…: give a path on a local or shared file system. "
             "Only a store can be elsewhere, at s3://BUCKET/PREFIX."
@@ -29,5 +30,5 @@ def resolved(path: str | os.PathLike[str], folder: Path | None = None) -> Path:
 
 
 def nearest_existing(path: Path) -> Path:
-    """The path itself or, where it is still to be made, its closest parent that exists."""
+    """Return the path itself or, where it is still to be made, its closest parent that exists."""
     return next(each for each in (path, *path.parents) if each.exists())

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -96,7 +96,8 @@ def sized(
 
 
 def model_of(experiment: Experiment) -> Population:
-    return load_study({"experiments": {"advice": experiment}}, 1).recipes["advice"].build({})
+    recipe = load_study({"experiments": {"advice": experiment}}, 1).recipes["advice"]
+    return cast(Population, recipe.build({}))
 
 
 def _affordable(cost: Callable[[int], float], cores: int, budget: Budget) -> tuple[int, int]:

@@ -38,21 +38,27 @@ class Cell(NamedTuple):
 
 
 class Asked(NamedTuple):
+    """The cells that an experiment asks for at one n."""
+
     existing: list[Cell]
     left_out: list[str]  # each with its reason
 
 
 def cells_at(experiment: Experiment, n: int, inner: Inner | None = None) -> Asked:
-    asked, seen = Asked([], []), set()
+    """List an experiment's cells at one n, and those for which the rows cannot be split."""
+    asked = Asked([], [])
+    seen = set()
     for entry in experiment.entries:
         method = Method(entry.options, experiment.permutations, experiment.gap, experiment.level)
         for gamma in ratios_at(entry.gamma, n):
-            if (place := (entry.label, gamma.numerator, gamma.denominator)) in seen:
+            place = (entry.label, gamma.numerator, gamma.denominator)
+            if place in seen:
                 continue
             seen.add(place)
             try:
                 splitting = method.at(gamma, n)
-                _check_inner(splitting, inner)
+                if inner:
+                    _check_inner(splitting, inner)
             except NoSuchSplit as reason:
                 asked.left_out.append(f"{entry.label}, n = {n}, gamma = {gamma}: {reason}")
             else:
@@ -60,33 +66,36 @@ def cells_at(experiment: Experiment, n: int, inner: Inner | None = None) -> Aske
     return asked
 
 
-def _check_inner(splitting: Splitting, inner: Inner | None) -> None:
-    if inner:
-        for rows in (splitting.fewest_design_rows, splitting.n):
-            try:
-                inner.at(max(rows, 1))
-            except NoSuchSplit as reason:
-                raise NoSuchSplit(f"in the inner scheme on {rows} rows, {reason}") from None
+def _check_inner(splitting: Splitting, inner: Inner) -> None:
+    for rows in (splitting.fewest_design_rows, splitting.n):
+        try:
+            inner.at(max(rows, 1))
+        except NoSuchSplit as reason:
+            raise NoSuchSplit(f"in the inner scheme on {rows} rows, {reason}") from None
 
 
 def inner_at(method: Method | None, point: dict[str, Any]) -> Inner | None:
+    """Return the inner scheme with its ratio at a swept point, if selection is nested."""
     if method is None:
         return None
     gamma = point[INNER_GAMMA]
-    return Inner(method, None if gamma == "loo" else parse_ratio(gamma) if gamma else Fraction(0))
+    if gamma == "loo":
+        return Inner(method, None)
+    return Inner(method, parse_ratio(gamma) if gamma else Fraction(0))
 
 
 def fits_of(splitting: Splitting, inner: Inner | None) -> int:
-    """Of one candidate. Within each outer fit, all candidates take the inner fits and one the refit."""
+    """Count the fits of one candidate. In each outer fit, all take the inner fits and one the refit."""
     return splitting.fits * (inner.at(splitting.n).fits + 1 if inner else 1)
 
 
 def splittings_of(cells: Sequence[Cell]) -> tuple[Any, ...]:
+    """Return the cells' splittings, each once."""
     return tuple({cell.splitting.key: cell.splitting for cell in cells}.values())
 
 
 def points_of(experiment: Experiment) -> Iterator[dict[str, Any]]:
-    """Every combination of the swept values; one empty point where nothing is swept."""
+    """Yield every combination of the swept values, or one empty point where nothing is swept."""
     swept = experiment.swept
     for values in itertools.product(*swept.values()):
         yield dict(zip(swept, values, strict=True))

@@ -3,13 +3,15 @@
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic.json_schema import JsonSchemaValue
 
 from cvdist.errors import unknown
-from cvdist.fields import bare, hint_for
+from cvdist.fields import bare, hint_for, suggested
 from cvdist.schemes.intervals import INTERVALS
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.schemes.registry import SCHEMES
-from cvdist.study.values import listed
+from cvdist.study.files import problem_in
+from cvdist.study.values import distinct, listed, one_or_more
 
 _FOLDS = "The number of folds follows from the ratio: gamma = 0.1 gives 10."
 _NAMES = {
@@ -47,26 +49,51 @@ _OPTIONS = {
     r"loss|scoring|metric": 'The loss is a parameter of the model: params = { loss = "1-auc" }.',
 }
 _OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level")
+_OF_EVERY_SCHEME = ("interval", "gamma", "label")
+
+# For editors. A scheme may instead describe its option with pydantic's Field.
+_MEANINGS = {
+    "scheme": "The scheme's name.",
+    "gamma": "The ratios for this scheme, in place of the experiment's.",
+    "label": "Its coordinate in the results. By default, its name with its options.",
+    "interval": "Give each replication a confidence interval of this kind.",
+    "stratify": "Keep each class's share in the test sets. A numeric target is stratified by quartile.",
+    "group": "Split whole groups, which the model gives.",
+    "repeats": "Run K-fold on this many random orders of the rows.",
+    "pool": "Score each repeat's predictions together, and not split by split.",
+    "window": "The most rows in a training set.",
+    "resamples": "How many bootstrap resamples.",
+    "splitter": 'One of scikit-learn\'s, such as "KFold(5)", or "file.py:Name".',
+}
+RATIO_SHAPE = {
+    "anyOf": [{"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}, suggested(["loo", "all"])]
+}
+
+Options = dict[str, Any]  # each has the type that its scheme declares
 
 
 class Entry(NamedTuple):
+    """A scheme of an experiment, with its defaults filled in."""
+
     label: str
-    options: dict[str, Any]  # with "scheme": all that decides its values
+    options: Options  # with "scheme": all that decides its values
     gamma: list[str]  # "0" alone, for a scheme without a ratio
 
 
 def misplaced(key: str) -> str | None:
-    """What to say of a key that belongs to a scheme, or to another tool."""
-    return (hint := hint_for(key, _OPTIONS)) and f"{key!r} is not a key here. {hint}"
+    """Say where to write a key that belongs to a scheme, or to another tool."""
+    hint = hint_for(key, _OPTIONS)
+    return f"{key!r} is not a key here. {hint}" if hint else None
 
 
-def ratio(value: Any) -> str:
+def ratio(value: object) -> str:
+    """Spell a ratio as a fraction, "loo" or "all"."""
     word = bare(value).replace("leaveoneout", "loo")
     return word if word in ("all", "loo") else str(parse_ratio(value))
 
 
-def checked(given: Any) -> str | dict[str, Any]:
-    """The entry in one spelling: a bare name where that says it all."""
+def checked_entry(given: object) -> str | Options:
+    """Check an entry and give it one spelling, which is a bare name where that says it all."""
     table = dict(given) if isinstance(given, dict) else {"scheme": given}
     if "scheme" not in table and "splitter" not in table:
         raise ValueError(f'{given} names no scheme. Write {{ scheme = "kfold", … }}.')
@@ -74,16 +101,17 @@ def checked(given: Any) -> str | dict[str, Any]:
     if name == "splitter" and "splitter" not in table:
         raise ValueError('say which, as in { splitter = "KFold(5)" }.')
     options = SCHEMES[name].options
-    for key in table.keys() - {*options, "interval", "gamma", "label"}:
-        raise ValueError(_no_option(name, key))
-    entry = {key: _option(key, kind, table[key]) for key, kind in options.items() if key in table}
+    for key in table:
+        if key not in options and key not in _OF_EVERY_SCHEME:
+            raise ValueError(_no_option(name, key))
+    entry: Options = {key: _option(key, kind, table[key]) for key, kind in options.items() if key in table}
     entry = {key: value for key, value in entry.items() if value is not False}
     if "interval" in table:
         entry["interval"] = _interval(name, table["interval"], entry)
     if "gamma" in table:
         if not SCHEMES[name].has_ratio:
             raise ValueError(f"{name} takes no ratio. Remove its gamma.")
-        entry["gamma"] = list(dict.fromkeys(map(ratio, listed(table["gamma"]))))
+        entry["gamma"] = distinct(ratio(each) for each in listed(table["gamma"]))
     if "label" in table:
         if not isinstance(table["label"], str) or not table["label"].strip():
             raise ValueError(f"the label {table['label']!r} is not a name. Give some text, in quotes.")
@@ -91,13 +119,32 @@ def checked(given: Any) -> str | dict[str, Any]:
     return {"scheme": name} | entry if entry else name
 
 
-def entry_of(given: str | dict[str, Any], gamma: list[str]) -> Entry:
-    options: dict[str, Any] = dict(given) if isinstance(given, dict) else {"scheme": given}
-    label, gamma = options.pop("label", None), options.pop("gamma", gamma)
-    return Entry(label or _label(options), options, gamma if SCHEMES[options["scheme"]].has_ratio else ["0"])
+def entry_shape() -> JsonSchemaValue:
+    """Describe for editors what `checked_entry` accepts."""
+    shapes = {
+        "scheme": suggested(SCHEMES),
+        "gamma": one_or_more(RATIO_SHAPE),
+        "label": {"type": "string"},
+        "interval": suggested(INTERVALS),
+    }
+    for scheme in SCHEMES.values():
+        shapes |= {key: TypeAdapter(kind).json_schema() for key, kind in scheme.options.items()}
+    described = {key: {"description": _MEANINGS.get(key, "")} | shape for key, shape in shapes.items()}
+    table = {"type": "object", "properties": described, "additionalProperties": False}
+    return {"anyOf": [suggested(SCHEMES), table]}
 
 
-def _label(options: dict[str, Any]) -> str:
+def entry_of(given: str | Options, gamma: list[str]) -> Entry:
+    """Complete a checked entry with its label, and with the experiment's ratios unless it has its own."""
+    options: Options = dict(given) if isinstance(given, dict) else {"scheme": given}
+    label = options.pop("label", None)
+    ratios = options.pop("gamma", gamma)
+    if not SCHEMES[options["scheme"]].has_ratio:
+        ratios = ["0"]
+    return Entry(label or _label(options), options, ratios)
+
+
+def _label(options: Options) -> str:
     rest = dict(options)
     name = rest.pop("scheme")
     name = rest.pop("splitter", name)
@@ -105,7 +152,7 @@ def _label(options: dict[str, Any]) -> str:
     return f"{name}({', '.join(words)})" if words else name
 
 
-def _name(given: Any) -> str:
+def _name(given: object) -> str:
     name = bare(given).removeprefix("0").removeprefix(".").replace("plus", "+")
     if name not in SCHEMES:
         hint = hint_for(given, _NAMES)
@@ -114,36 +161,33 @@ def _name(given: Any) -> str:
 
 
 def _no_option(name: str, key: str) -> str:
-    if takers := [other for other, scheme in SCHEMES.items() if key in scheme.options]:
-        remedy = " For more splits, use permutation." * ((name, key) == ("holdout", "repeats"))
+    """Say why a scheme does not take a key."""
+    takers = [other for other, scheme in SCHEMES.items() if key in scheme.options]
+    if takers:
+        remedy = " For more splits, use permutation." if name == "holdout" and key == "repeats" else ""
         return f"{key} has no meaning for {name}. It is an option of {', '.join(takers)}.{remedy}"
     if key in _OF_EXPERIMENT:
         return f"{key} is a key of the experiment. Move it out of the scheme's table."
-    return misplaced(key) or unknown("option", key, [*SCHEMES[name].options, "interval", "gamma", "label"])
+    return misplaced(key) or unknown("option", key, [*SCHEMES[name].options, *_OF_EVERY_SCHEME])
 
 
-def _option(key: str, kind: Any, value: Any) -> Any:
+def _option(key: str, kind: type, value: object) -> object:
     try:
-        checked = TypeAdapter(kind).validate_python(value)
+        checked: object = TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = (
-            first["ctx"]["error"] if first["type"] == "value_error" else f"{first['msg']}; found {value!r}."
-        )
-        raise ValueError(f"{key}: {problem}") from None
+        raise ValueError(f"{key}: {problem_in(error)}") from None
     return checked.strip() if isinstance(checked, str) else checked
 
 
-def _interval(name: str, given: Any, options: dict[str, Any]) -> str:
-    interval, possible = bare(given), SCHEMES[name].intervals
+def _interval(name: str, given: object, options: Options) -> str:
+    interval = bare(given)
+    possible = SCHEMES[name].intervals
     if interval not in INTERVALS:
         raise ValueError(unknown("interval", given, INTERVALS))
     if interval not in possible:
         needs = {"rows": "test sets from a ratio", "bates": "kfold"}.get(interval, "several test sets")
-        raise ValueError(
-            f'interval = "{interval}" needs {needs}, which {name} does not give. '
-            + (f"Use {' or '.join(possible)}." if possible else "Remove it.")
-        )
+        remedy = f"Use {' or '.join(possible)}." if possible else "Remove it."
+        raise ValueError(f'interval = "{interval}" needs {needs}, which {name} does not give. {remedy}')
     if interval == "bates" and "repeats" not in options:
         raise ValueError('interval = "bates" averages over random orders. Add repeats, such as 50.')
     return interval

@@ -22,6 +22,7 @@ _HINTS = {
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file in UTF-8 or UTF-16, with any line ends."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)
@@ -43,15 +44,20 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validate(schema: type[Schema], table: dict[str, Any], source: object) -> Schema:
+    """Check a table's keys and values. The message of the first fault names its file and its place."""
     try:
         return schema.model_validate(table)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(str(part) for part in first["loc"] if isinstance(part, str) and part != "[key]")
-        if first["type"] == "value_error":
-            problem = str(first["ctx"]["error"])
-        elif first["type"] == "missing":
-            problem = "this key is required. Add it."
-        else:
-            problem = f"{first['msg']}; found {first['input']!r}."
-        raise InputError(": ".join(filter(None, [str(source), place, problem]))) from None
+        keys = [part for part in error.errors()[0]["loc"] if isinstance(part, str) and part != "[key]"]
+        place = f"{source}: {'.'.join(keys)}" if keys else source
+        raise InputError(f"{place}: {problem_in(error)}") from None
+
+
+def problem_in(error: ValidationError) -> str:
+    """Put the first fault that pydantic found into a sentence."""
+    first = error.errors()[0]
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    if first["type"] == "missing":
+        return "this key is required. Add it."
+    return f"{first['msg']}; found {first['input']!r}."

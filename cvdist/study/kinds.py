@@ -1,22 +1,17 @@
 """The kinds of value that a study's keys take, each with its limits and its message."""
 
 import json
-import math
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    JsonValue,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, JsonValue, WithJsonSchema
 
 from cvdist.errors import unknown
-from cvdist.fields import bare, one_of, whole_number
+from cvdist.fields import bare, suggested, whole_number
 from cvdist.models.registry import BUILT_IN
 from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
-from cvdist.study.entries import checked, ratio
-from cvdist.study.values import canonical, distinct, label, listed
+from cvdist.study.entries import RATIO_SHAPE, checked_entry, entry_shape, ratio
+from cvdist.study.values import canonical, distinct, label, listed, one_or_more
 
 MAX_N = 1_000_000
 MAX_REPLICATIONS = 10**10
@@ -29,7 +24,7 @@ TAKEN = re.compile(
 )
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> object:
     try:
         json.dumps(value, allow_nan=False)
     except ValueError:
@@ -55,23 +50,18 @@ def _swept_key(key: str) -> str:
     return key
 
 
-def _swept_values(values: Any) -> list[Any] | dict[str, Any]:
-    """A table's keys are the labels of its values."""
-    if values == {}:
+def _swept_values(given: object) -> object:
+    """Check a swept parameter's values: one, a list, or a table whose keys label them."""
+    if given == {}:
         raise ValueError("the table is empty. Give at least one value.")
-    values = _finite(values if isinstance(values, dict) else distinct(listed(values)))
+    values = given if isinstance(given, dict) else distinct(listed(given))
+    _finite(values)
     if len({label(value) for value in values}) < len({canonical(value) for value in values}):
         raise ValueError("one value is given both with and without quotes. Keep one.")
     return values
 
 
-def _positive(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < math.inf:
-        raise ValueError(f"{value!r} is not a number greater than 0.")
-    return value
-
-
-def _level(value: Any) -> float:
+def _level(value: object) -> float:
     if type(value) is not float or not 0 < value < 1:
         raise ValueError(
             f"{value!r} is not between 0 and 1. It is the share of intervals that should cover, such as 0.95."
@@ -79,7 +69,7 @@ def _level(value: Any) -> float:
     return value
 
 
-def _engine(value: Any) -> str:
+def _engine(value: object) -> str:
     engines = {"compiled": COMPILED, "scikitlearn": SCIKIT_LEARN, "sklearn": SCIKIT_LEARN}
     if bare(value) not in engines:
         raise ValueError(unknown("engine", value, [COMPILED, SCIKIT_LEARN]))
@@ -95,19 +85,24 @@ def _name(name: str) -> str:
     return name
 
 
-AsList = BeforeValidator(listed)
-Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
-Value = Annotated[JsonValue, BeforeValidator(_finite)]
-Name = Annotated[str, AfterValidator(_name)]
-SweptKey = Annotated[str, AfterValidator(_swept_key)]
+# A list, for which a lone value may stand.
+AsList = GetPydanticSchema(
+    BeforeValidator(listed).__get_pydantic_core_schema__,
+    lambda schema, handler: one_or_more(handler(schema)["items"]),
+)
+Distinct = AfterValidator(distinct)
+
+Value = Annotated[JsonValue, BeforeValidator(_finite), WithJsonSchema({})]
+Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+Level = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_level)]
 Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
-BlockSize = Annotated[int, whole_number(1, 1 << 24)]
-Positive = Annotated[float, BeforeValidator(_positive)]
-SchemeEntry = Annotated[Any, BeforeValidator(checked)]
-Keep = Annotated[Literal["replications", "summary"], one_of("value", ("replications", "summary"))]
-ModelName = Annotated[str, AfterValidator(_model)]
+Size = Annotated[int, whole_number(2, MAX_N)]
+Ratio = Annotated[str, BeforeValidator(ratio), WithJsonSchema(RATIO_SHAPE)]
+Name = Annotated[str, AfterValidator(_name)]
+ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(BUILT_IN))]
+Engine = Annotated[str, BeforeValidator(_engine), WithJsonSchema(suggested([COMPILED, SCIKIT_LEARN]))]
+SweptKey = Annotated[str, AfterValidator(_swept_key)]
 SweptValues = Annotated[Any, BeforeValidator(_swept_values)]
-Level = Annotated[float, BeforeValidator(_level)]
-Engine = Annotated[str, BeforeValidator(_engine)]
-Sizes = Annotated[list[Annotated[int, whole_number(2, MAX_N)]], AsList, Distinct]
-Ratios = Annotated[list[Annotated[str, BeforeValidator(ratio)]], AsList, Distinct]
+SchemeEntry = Annotated[
+    Any, BeforeValidator(checked_entry), GetPydanticSchema(get_pydantic_json_schema=lambda *_: entry_shape())
+]

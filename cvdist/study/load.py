@@ -13,8 +13,8 @@ from cvdist.models.registry import built_in
 from cvdist.paths import resolved
 from cvdist.simulation.recipe import COMPILED, REFERENCE, DataFile, Recipe, with_objects
 from cvdist.simulation.usercode import Code, read_code
-from cvdist.study.capture import plain_table
 from cvdist.study.capture.objects import Codes
+from cvdist.study.capture.table import plain_table
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Experiment, StudyFile
 from cvdist.study.values import with_nones
@@ -26,7 +26,9 @@ _FILE = re.compile(r".+\.py:\s*\w+")
 
 @dataclass(frozen=True)
 class Study:
-    source: str
+    """A checked study, with the recipe that builds each experiment's model."""
+
+    source: str  # its file, for messages
     seed: int
     experiments: dict[str, Experiment]
     recipes: dict[str, Recipe]
@@ -44,17 +46,24 @@ def load_study(
     mapping's paths start at the working folder.
     """
     if isinstance(study, Mapping):
-        source, folder, (table, codes) = "study", Path.cwd(), plain_table(study)
+        source = "study"
+        folder = Path.cwd()
+        table, codes = plain_table(study)
     else:
         path = resolved(study)
-        source, folder, table, codes = str(study), path.parent, read_toml(path), {}
+        source = str(study)
+        folder = path.parent
+        table = read_toml(path)
+        codes = {}
     if replications is not None:
         _set_replications(table, replications)
     parsed = validate(StudyFile, {key: with_nones(each) for key, each in table.items()}, source)
     names = [only] if isinstance(only, str) else only or parsed.experiments
-    for name in (each for each in names if each not in parsed.experiments):
-        raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")
-    experiments, recipes = {name: each for name, each in parsed.experiments.items() if name in names}, {}
+    for name in names:
+        if name not in parsed.experiments:
+            raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")
+    experiments = {name: each for name, each in parsed.experiments.items() if name in names}
+    recipes = {}
     for name, experiment in experiments.items():
         with located(source, name):
             recipes[name] = _recipe(experiment, folder, codes.get(name, {}))
@@ -72,38 +81,50 @@ def located(source: str, experiment: str) -> Iterator[None]:
 
 def _set_replications(table: dict[str, Any], replications: int) -> None:
     table["replications"] = replications
-    if isinstance(experiments := table.get("experiments"), dict):
+    experiments = table.get("experiments")
+    if isinstance(experiments, dict):
         for experiment in experiments.values():
             if isinstance(experiment, dict):
                 experiment.pop("replications", None)
 
 
 def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
+    """Gather the code and the data files that an experiment names."""
+
     def read(reference: str) -> Code:
         return captured.get(reference) or read_code(reference, folder)
 
-    def values(name: str) -> list[Any]:
-        found = experiment.sweep.get(name, [experiment.params.get(name)])
-        return [
-            each for each in (found.values() if isinstance(found, dict) else found) if isinstance(each, str)
-        ]
-
     code = read(experiment.model) if ":" in experiment.model else None
-    paths = code.file_parameters if code else getattr(built_in(experiment.model), "file_parameters", ())
-    entries = filter(None, [*experiment.entries, experiment.inner_entry])
-    references = [*values("loss"), *(entry.options.get("splitter", "") for entry in entries)]
-    form = _FILE if code else REFERENCE  # a class of the user's may mean anything by its `loss`
-    references = list(filter(form.fullmatch, references))
-    swept = [list(each.values()) if isinstance(each, dict) else each for each in experiment.sweep.values()]
-    with_objects([*experiment.params.values(), experiment.candidates, swept], references.append)
+    parameters = code.file_parameters if code else getattr(built_in(experiment.model), "file_parameters", ())
+    paths = [path for name in parameters for path in _texts(experiment, name)]
     return Recipe(
         experiment.model,
         experiment.params,
         experiment.candidates,
         code,
-        files={path: DataFile.at(resolved(path, folder)) for name in paths for path in values(name)},
-        parts={each: read(each) for each in references},
+        files={path: DataFile.at(resolved(path, folder)) for path in paths},
+        parts={each: read(each) for each in _references(experiment, is_built_in=code is None)},
         named=experiment.named,
         is_nested=experiment.inner is not None,
         engine=experiment.engine or COMPILED,
     )
+
+
+def _references(experiment: Experiment, is_built_in: bool) -> list[str]:
+    """List the losses, splitters and other objects that an experiment takes from the user's code."""
+    splitters = [entry.options.get("splitter", "") for entry in experiment.all_entries]
+    form = REFERENCE if is_built_in else _FILE  # a class of the user's may mean anything by its `loss`
+    references = [text for text in (*_texts(experiment, "loss"), *splitters) if form.fullmatch(text)]
+    swept = [_values(experiment, name) for name in experiment.sweep]
+    with_objects([*experiment.params.values(), experiment.candidates, swept], references.append)
+    return references
+
+
+def _values(experiment: Experiment, parameter: str) -> list[object]:
+    """List the values that a parameter takes, whether it is fixed or swept."""
+    found = experiment.sweep.get(parameter, [experiment.params.get(parameter)])
+    return list(found.values() if isinstance(found, dict) else found)
+
+
+def _texts(experiment: Experiment, parameter: str) -> list[str]:
+    return [value for value in _values(experiment, parameter) if isinstance(value, str)]

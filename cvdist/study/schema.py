@@ -1,11 +1,14 @@
-"""The keys of a study file, their defaults, and which go together."""
+"""The keys of a study file, their defaults, and which go together.
+
+A new key is one field of `Experiment`. Its description reaches editors through `make schema`. If `StudyFile`
+has a field of the same name, the study's value is the default of its experiments.
+"""
 
 import math
 from fractions import Fraction
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -16,24 +19,23 @@ from pydantic import (
 )
 
 from cvdist.errors import unknown
-from cvdist.fields import whole_number
+from cvdist.fields import one_of, whole_number
 from cvdist.schemes.registry import SCHEMES, Method
 from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.study.entries import Entry, entry_of, misplaced
 from cvdist.study.kinds import (
     MAX_N,
     AsList,
-    BlockSize,
+    Distinct,
     Engine,
-    Keep,
     Level,
     ModelName,
     Name,
     Positive,
-    Ratios,
+    Ratio,
     Replications,
     SchemeEntry,
-    Sizes,
+    Size,
     SweptKey,
     SweptValues,
     Value,
@@ -41,6 +43,19 @@ from cvdist.study.kinds import (
 from cvdist.study.values import canonical, distinct, exact
 
 MAX_CELLS = 1_000_000
+
+# The keys that both a study and an experiment take.
+_REPLICATIONS = "Simulated data sets for each cell. With `until`, the most."
+_UNTIL = "Stop each n and swept point at a precision."
+_Keep = Annotated[
+    Literal["replications", "summary"],
+    one_of("value", ("replications", "summary")),
+    Field(description='"summary" stores only sums, and no single replications.'),
+]
+_BlockSize = Annotated[
+    Annotated[int, whole_number(1, 1 << 24)] | None,
+    Field(description="Replications in one task. It changes no value."),
+]
 
 
 class Keys(BaseModel):
@@ -50,7 +65,7 @@ class Keys(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, table: Any) -> Any:
+    def _known_keys(cls, table: object) -> object:
         if not isinstance(table, dict):
             raise ValueError(f"{table!r} is not a table of keys. {cls.__doc__}")
         for key in table:
@@ -66,18 +81,17 @@ class Keys(BaseModel):
 class Until(Keys):
     """Write until = { statistic = "mse", se = 0.001 }, or with relative_se, or { optimum = "mse" }."""
 
-    statistic: str | None = None
-    se: Positive | None = None
-    relative_se: Positive | None = None
-    optimum: str | None = None
+    statistic: str | None = Field(default=None, description="The statistic whose standard error is judged.")
+    se: Positive | None = Field(default=None, description="The standard error to reach.")
+    relative_se: Positive | None = Field(default=None, description="The same, as a share of the value.")
+    optimum: str | None = Field(
+        default=None, description="Stop once this statistic's best ratio is settled on every curve."
+    )
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if set(self.model_dump(exclude_none=True)) not in (
-            {"statistic", "se"},
-            {"statistic", "relative_se"},
-            {"optimum"},
-        ):
+        given = set(self.model_dump(exclude_none=True))
+        if given not in ({"statistic", "se"}, {"statistic", "relative_se"}, {"optimum"}):
             raise ValueError(f"these keys do not make one rule. {Until.__doc__}")
         return self
 
@@ -89,24 +103,41 @@ class Until(Keys):
 class Experiment(Keys):
     """An experiment's keys go under a header such as [experiments.first]."""
 
-    model: ModelName
-    n: Sizes
-    replications: Replications
-    gamma: Ratios = [str(Fraction(i, 10)) for i in range(1, 10)]
-    schemes: Annotated[list[SchemeEntry], AsList, AfterValidator(distinct)] = ["holdout", "kfold"]
-    permutations: Annotated[int, whole_number(1, 1_000_000)] = 100
-    shuffle: StrictBool = False
-    gap: Annotated[int, whole_number(0, MAX_N)] = 0
-    candidates: Annotated[list[Value], AsList] | None = None
-    params: dict[str, Value] = {}
-    sweep: dict[SweptKey, SweptValues] = {}
-    keep: Keep = "replications"
-    block_size: BlockSize | None = None
-    inner: SchemeEntry | None = None
-    level: Level = 0.95
-    until: Until | None = None
-    timeout: Positive | None = None
-    engine: Engine | None = None
+    model: ModelName = Field(description='A built-in model, "file.py:Name" or "package.module:Name".')
+    n: Annotated[list[Size], AsList, Distinct] = Field(description="Rows in a data set.")
+    replications: Replications = Field(description=_REPLICATIONS)
+    gamma: Annotated[list[Ratio], AsList, Distinct] = Field(
+        default=[str(Fraction(i, 10)) for i in range(1, 10)],
+        description='The share of rows to test on: 0.2, "1/5" or "20%". "loo" is 1/n, and "all" every i/n.',
+    )
+    schemes: Annotated[list[SchemeEntry], AsList, Distinct] = Field(
+        default=["holdout", "kfold"], description="How the rows are split: names, or tables with options."
+    )
+    permutations: Annotated[int, whole_number(1, 1_000_000)] = Field(
+        default=100, description="Random splits in the permutation scheme."
+    )
+    shuffle: StrictBool = Field(default=False, description="Put the rows in random order before splitting.")
+    gap: Annotated[int, whole_number(0, MAX_N)] = Field(
+        default=0, description="Rows dropped from the training set on each side of the test set."
+    )
+    candidates: Annotated[list[Value], AsList] | None = Field(
+        default=None, description="What cross-validation selects among, simplest first."
+    )
+    params: dict[str, Value] = Field(default={}, description="Fixed parameters of the model.")
+    sweep: dict[SweptKey, SweptValues] = Field(
+        default={}, description="Parameters with a list, or a table of labelled values. Each is a dimension."
+    )
+    keep: _Keep = "replications"
+    block_size: _BlockSize = None
+    inner: SchemeEntry | None = Field(
+        default=None, description="The scheme that selects a candidate within each training set."
+    )
+    level: Level = Field(default=0.95, description="The share of intervals that should cover.")
+    until: Until | None = Field(default=None, description=_UNTIL)
+    timeout: Positive | None = Field(default=None, description="Seconds after which a replication fails.")
+    engine: Engine | None = Field(
+        default=None, description="What fits scikit-learn's estimators. By default, compiled code if it can."
+    )
 
     @classmethod
     def _unknown(cls, key: str) -> str:
@@ -115,7 +146,7 @@ class Experiment(Keys):
     @field_validator("sweep")
     @classmethod
     def _without_twins(cls, sweep: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """A built-in model's parameters read 1 and 1.0 alike. An estimator, or a user's model, may not."""
+        """Drop a swept 1.0 beside 1, where a built-in model reads them alike. Other code may not."""
         is_built_in = ":" not in info.data.get("model", "")
         for key, values in sweep.items():
             if is_built_in and key != "candidates" and isinstance(values, list):
@@ -124,42 +155,66 @@ class Experiment(Keys):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key in self.params.keys() & self.sweep.keys():
-            raise ValueError(f"{key!r} is in both params and sweep. Keep it in one.")
+        self._check_parameters()
+        self._check_labels()
+        self._check_order_of_rows()
+        self._check_inner()
+        self._check_size()
+        return self
+
+    def _check_parameters(self) -> None:
+        for key in self.params:
+            if key in self.sweep:
+                raise ValueError(f"{key!r} is in both params and sweep. Keep it in one.")
         if "candidates" in self.params:
             raise ValueError("candidates is a key of the experiment. Move it out of params.")
         if "candidates" in self.sweep and self.candidates is not None:
             raise ValueError("candidates are both given and swept. Keep one.")
-        self._check_entries()
-        ratios = sum(n - 1 if "all" in e.gamma else len(e.gamma) for n in self.n for e in self.entries)
-        if (cells := ratios * self.points) > MAX_CELLS:
-            raise ValueError(f"{cells:,} cells are past the limit of {MAX_CELLS:,}. Ask for fewer values.")
-        return self
 
-    def _check_entries(self) -> None:
-        first: dict[str, Entry] = {}
+    def _check_labels(self) -> None:
+        by_label: dict[str, Entry] = {}
         for entry in self.entries:
-            if exact(first.setdefault(entry.label, entry).options) != exact(entry.options):
+            first = by_label.setdefault(entry.label, entry)
+            if exact(first.options) != exact(entry.options):
                 raise ValueError(f"two schemes have the label {entry.label!r}. Give each its own.")
-        for entry in filter(None, [*self.entries, self.inner_entry]):
+
+    def _check_order_of_rows(self) -> None:
+        for entry in self.all_entries:
             name = entry.options["scheme"]
             scatters = not SCHEMES[name].takes_gap or entry.options.keys() & {"repeats", "stratify", "group"}
             if self.gap and (self.shuffle or scatters):
+                cause = "shuffle" if self.shuffle else entry.label
                 raise ValueError(
-                    "gap needs contiguous test sets, so it cannot go with "
-                    f"{'shuffle' if self.shuffle else entry.label}. "
+                    f"gap needs contiguous test sets, so it cannot go with {cause}. "
                     "Use an experiment for each."
                 )
             if self.shuffle and name == "rolling":
                 raise ValueError("rolling follows the order of the rows, so it cannot go with shuffle.")
-        if inner := self.inner_entry:
-            if "interval" in inner.options or "all" in inner.gamma:
-                raise ValueError(
-                    "inner only selects, on design sets of several sizes: it takes no interval, and no "
-                    'gamma "all".'
-                )
-            if INNER_GAMMA in self.sweep:
-                raise ValueError(f"{INNER_GAMMA} is the dimension of inner's ratios. List them as its gamma.")
+
+    def _check_inner(self) -> None:
+        inner = self.inner_entry
+        if inner is None:
+            return
+        if "interval" in inner.options or "all" in inner.gamma:
+            raise ValueError(
+                "inner only selects, on training sets of several sizes: it takes no interval, and no "
+                'gamma "all".'
+            )
+        if INNER_GAMMA in self.sweep:
+            raise ValueError(f"{INNER_GAMMA} is the dimension of inner's ratios. List them as its gamma.")
+
+    def _check_size(self) -> None:
+        ratios = sum(
+            n - 1 if "all" in entry.gamma else len(entry.gamma) for entry in self.entries for n in self.n
+        )
+        cells = ratios * self.points
+        if cells > MAX_CELLS:
+            raise ValueError(f"{cells:,} cells are past the limit of {MAX_CELLS:,}. Ask for fewer values.")
+
+    @property
+    def all_entries(self) -> list[Entry]:
+        """The schemes, and then the inner one if there is one."""
+        return [*self.entries, self.inner_entry] if self.inner_entry else self.entries
 
     @property
     def entries(self) -> list[Entry]:
@@ -178,40 +233,49 @@ class Experiment(Keys):
     def swept(self) -> dict[str, list[Any]]:
         """The dimensions beside scheme, n and gamma, with their values or their labels."""
         swept = {key: list(values) for key, values in self.sweep.items()}
-        if inner := self.inner_entry:
+        inner = self.inner_entry
+        if inner:
             swept[INNER_GAMMA] = [each if each == "loo" else float(Fraction(each)) for each in inner.gamma]
         return swept
 
     @property
     def named(self) -> dict[str, dict[str, Any]]:
+        """The swept parameters whose values have labels, with each label's value."""
         return {key: values for key, values in self.sweep.items() if isinstance(values, dict)}
 
     @property
     def points(self) -> int:
+        """The number of combinations of the swept values."""
         return math.prod(len(values) for values in self.swept.values())
 
 
 class StudyFile(Keys):
     """A study has `replications` and at least one table such as [experiments.first]."""
 
-    seed: Annotated[int, whole_number(0, 2**64 - 1)] = 0
-    replications: Replications | None = None
-    keep: Keep = "replications"
-    block_size: BlockSize | None = None
-    until: Until | None = None
-    experiments: dict[Name, Experiment] = Field(min_length=1)
+    seed: Annotated[int, whole_number(0, 2**64 - 1)] = Field(
+        default=0, description="Fixes every random draw."
+    )
+    replications: Replications | None = Field(default=None, description=_REPLICATIONS)
+    keep: _Keep = "replications"
+    block_size: _BlockSize = None
+    until: Until | None = Field(default=None, description=_UNTIL)
+    experiments: dict[Name, Experiment] = Field(
+        min_length=1, description="Each is a model on a grid, under a name of your choice."
+    )
+
+    @classmethod
+    def _unknown(cls, key: str) -> str:
+        if key in Experiment.model_fields:
+            return f"{key!r} is an experiment's key. Put it under a header such as [experiments.first]."
+        return misplaced(key) or super()._unknown(key)
 
     @model_validator(mode="before")
     @classmethod
-    def _hand_down(cls, study: Any) -> Any:
-        for key in study.keys() & (Experiment.model_fields.keys() - cls.model_fields.keys()):
-            raise ValueError(
-                f"{key!r} is an experiment's key. Put it under a header such as [experiments.first]."
-            )
-        for hint in filter(None, map(misplaced, study)):
-            raise ValueError(hint)
-        if not isinstance(experiments := study.get("experiments"), dict):
+    def _hand_down(cls, study: dict[str, object]) -> dict[str, object]:
+        """Give each experiment the study's values of the keys that it leaves out."""
+        experiments = study.get("experiments")
+        if not isinstance(experiments, dict):
             return study
-        shared = {key: study[key] for key in ("replications", "keep", "block_size", "until") if key in study}
+        shared = {key: value for key, value in study.items() if key in Experiment.model_fields}
         filled = {name: shared | own if isinstance(own, dict) else own for name, own in experiments.items()}
         return study | {"experiments": filled}

@@ -1,0 +1,114 @@
+"""The classes, estimators and tables in a study given as a dict, turned into what a study file could name."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from cvdist.errors import InputError
+from cvdist.simulation.recipe import PYTHON
+from cvdist.study.capture.objects import Codes, Objects, code_for, module_of
+
+
+def plain_table(study: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Codes]]:
+    """The study with references in place of objects, and each experiment's code for them."""
+    table, codes = dict(study), dict[str, Codes]()
+    if isinstance(experiments := table.get("experiments"), Mapping):
+        table["experiments"] = {}
+        for name, keys in experiments.items():
+            try:
+                objects = Objects()
+                table["experiments"][name] = _experiment(keys, objects) if isinstance(keys, Mapping) else keys
+                codes[str(name)] = objects.codes()
+            except InputError as error:
+                raise InputError(f"study: experiments.{name}: {error}") from error.__cause__
+    return _as_json(table, None), codes
+
+
+def _experiment(given: Mapping[str, Any], objects: Objects) -> dict[str, Any]:
+    keys, model = dict(given), given.get("model")
+    if callable(model):
+        keys["model"] = objects.of_model(model)
+    elif hasattr(model, "sample") or hasattr(model, "get_params"):
+        raise InputError(
+            f"model is an instance of {type(model).__name__}. Give a model's class, with its arguments as "
+            "params. Estimators go in candidates."
+        )
+    elif isinstance(model, str) and ":" not in model:
+        keys |= {key: _as_text(keys[key]) for key in keys.keys() & {"candidates"}}
+        if isinstance(sweep := keys.get("sweep"), Mapping) and "candidates" in sweep:
+            keys["sweep"] = {**sweep, "candidates": _as_text(sweep["candidates"])}
+    keys |= {key: _with_splitters(keys[key], objects) for key in keys.keys() & {"schemes", "inner"}}
+    return keys | {
+        key: _as_json(keys[key], objects) for key in ("candidates", "params", "sweep") if key in keys
+    }
+
+
+def _as_text(value: Any) -> Any:
+    """Estimators as a study file has them, so that a notebook and a file can share a store."""
+    if isinstance(value, list | tuple):
+        return [*map(_as_text, value)]
+    if isinstance(value, Mapping):
+        return {key: each if key == "grid" else _as_text(each) for key, each in value.items()}
+    if isinstance(value, type) or not hasattr(value, "get_params"):
+        return value
+    from sklearn.base import clone
+
+    return _spelt(unfitted := clone(value)) or unfitted
+
+
+def _spelt(value: Any) -> str | None:
+    """Only text that builds the very same anywhere."""
+    from cvdist.models.expressions import build, describe
+
+    try:
+        text = describe(value)
+        is_installed = "__main__" not in text and len(code_for(value).sources) == 1
+        return text if is_installed and module_of(build(text)).text == module_of(value).text else None
+    except InputError:
+        return None
+
+
+def _with_splitters(entry: Any, objects: Objects) -> Any:
+    if isinstance(entry, list | tuple):
+        return [_with_splitters(each, objects) for each in entry]
+    if isinstance(entry, Mapping):
+        return {key: _splitter(each, objects) if key == "splitter" else each for key, each in entry.items()}
+    return (
+        entry
+        if isinstance(entry, str) or not hasattr(entry, "split")
+        else {"splitter": _splitter(entry, objects)}
+    )
+
+
+def _splitter(value: Any, objects: Objects) -> Any:
+    if isinstance(value, str) or not hasattr(value, "split"):
+        return value
+    if isinstance(value, type):
+        return objects.of(value)
+    text = _spelt(value)
+    return " ".join(text.split()) if text else objects.of(value)
+
+
+def _as_json(value: Any, objects: Objects | None) -> Any:
+    return json.loads(json.dumps(value, default=functools.partial(_plain, objects=objects)))
+
+
+def _plain(value: Any, objects: Objects | None) -> Any:
+    """What Python users write for a list, a number or a path; or else a reference."""
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, Fraction | os.PathLike):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if objects is None:
+        raise InputError(
+            f"study: {value!r} is not a number, text, a list or a dict. Only model, candidates, params, "
+            "sweep and a splitter take other objects."
+        )
+    return {PYTHON: objects.of(value)}
