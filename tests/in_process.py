@@ -7,7 +7,7 @@ from cvdist.runner.executors import local
 from cvdist.runner.executors.in_process import InProcess
 from cvdist.runner.workers import Workers
 
-_real_local_client = local.local_client
+real_local_client = local.local_client
 _real_connect = Workers.connect
 is_enabled = True
 
@@ -30,7 +30,7 @@ class StandInClient:
 def _local_client(*arguments, **options):
     if is_enabled:
         return contextlib.nullcontext(StandInClient())
-    return _real_local_client(*arguments, **options)
+    return real_local_client(*arguments, **options)
 
 
 def _connect(self, *arguments, **options):

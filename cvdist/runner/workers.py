@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Workers:
-    """At most one of these is given. With none, a local cluster has a worker for each core."""
+    """Where a run computes. At most one field is given; with none, each core here gets a worker."""
 
     client: "Client | None" = None
     workers: int | None = None
@@ -25,7 +25,8 @@ class Workers:
     cluster: Profile | None = None
 
     def __post_init__(self) -> None:
-        if len(given := [key for key, value in vars(self).items() if value is not None]) > 1:
+        given = [key for key, value in vars(self).items() if value is not None]
+        if len(given) > 1:
             raise InputError(f"{' and '.join(given)} cannot go together. Give one of them.")
         if self.workers is not None and self.workers < 1:
             raise InputError(f"workers must be 1 or more, not {self.workers}.")
@@ -45,12 +46,17 @@ class Workers:
             if self.cluster is not None:
                 jobs = stack.enter_context(fleet(self.cluster, backend, blocks, say))
                 yield functools.partial(
-                    remote.CheckedTasks, jobs.client, watch=jobs.watch, say=say, may_adapt=False
+                    remote.CheckedTasks, jobs.client, watch=jobs.watch, say=say, is_ours=True
                 )
-            elif self.client is not None or self.scheduler:
-                client = self.client or stack.enter_context(remote.remote_client(str(self.scheduler)))
-                watch = remote.Attendance(client.scheduler.address)
-                yield functools.partial(remote.CheckedTasks, client, watch=watch, say=say, may_adapt=True)
+                return
+            if self.client is not None:
+                client = self.client
+            elif self.scheduler:
+                client = stack.enter_context(remote.remote_client(self.scheduler))
             else:
                 client = stack.enter_context(local.local_client(self.workers, blocks))
+            if isinstance(client.cluster, local.OwnCluster):
                 yield functools.partial(tasks.Tasks, client, watch=local.Reviver(client.cluster))
+            else:
+                watch = remote.WorkerWatch(client.scheduler.address)
+                yield functools.partial(remote.CheckedTasks, client, watch=watch, say=say, is_ours=False)

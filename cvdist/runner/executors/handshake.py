@@ -1,4 +1,4 @@
-"""Whether this process may compute a run's blocks."""
+"""Whether this process may compute a run's blocks: it must have the run's versions and random draws."""
 
 import functools
 import math
@@ -6,7 +6,7 @@ import pickle
 import socket
 import sys
 import time
-from typing import Any
+from typing import TypedDict
 
 from cvdist import streams
 from cvdist.errors import RunError
@@ -16,28 +16,45 @@ from cvdist.store.manifest import library_versions
 _COMPARED = ("cvdist", "scikit-learn")  # whose fits may differ between versions, unseen by any draw
 
 
-def expectations() -> dict[str, Any]:
+class Environment(TypedDict):
+    """What decides a process's numbers. It is plain data, which any version of cvdist can read."""
+
+    versions: dict[str, str]
+    draws: dict[str, list[float]]
+
+
+def expectations() -> Environment:
     return {"versions": dict(_versions()), "draws": streams.sample_draw()}
 
 
-def unfitness(expected: dict[str, Any]) -> str:
-    """What is wrong here, with the remedy, or nothing."""
+def unfitness(expected: Environment) -> str | None:
+    """How this process differs from the `expected` environment, with the remedy. None if it does not."""
     remedy = f"Install the same environment for {sys.executable} on {socket.gethostname()}."
     for name, due in expected["versions"].items():
-        if (version := _versions().get(name, due)) != due:
+        version = _versions().get(name, due)
+        if version != due:
             return f"has {name} {version}, and this run has {due}. {remedy}"
-    if changed := [
-        kind for kind, due in expected["draws"].items() if not _agree(due, _draws().get(kind, []))
-    ]:
+    changed = [kind for kind, due in expected["draws"].items() if not _agree(due, _draws().get(kind, []))]
+    if changed:
         return f"draws other random numbers ({', '.join(changed)}), as under another NumPy. {remedy}"
-    return ""
+    return None
 
 
-def run_if_fit(expected: dict[str, Any], task: bytes) -> Any:
-    """The task comes pickled, since only a fit worker can be trusted to unpickle it."""
-    if problem := unfitness(expected):
+def run_if_matching(expected: Environment, task: bytes) -> object:
+    """Call a pickled task. Only a worker with the expected environment can be trusted to unpickle it."""
+    problem = unfitness(expected)
+    if problem:
         raise RunError(f"a worker {problem}")
     return pickle.loads(task)()
+
+
+def reaches(writer: Writer) -> bool:
+    """Whether this process sees the store, and the writer's lease in it."""
+    for pause in (0, 1, 2):  # a network file system may show a new lease late
+        time.sleep(pause)
+        if writer.holds():
+            return True
+    return False
 
 
 @functools.cache
@@ -50,11 +67,3 @@ _draws = functools.cache(streams.sample_draw)
 
 def _agree(ours: list[float], theirs: list[float]) -> bool:
     return len(ours) == len(theirs) and all(map(math.isclose, ours, theirs))
-
-
-def reaches(writer: Writer) -> bool:
-    for pause in (0, 1, 2):  # a network file system may show a new lease late
-        time.sleep(pause)
-        if writer.holds():
-            return True
-    return False

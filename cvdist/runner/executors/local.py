@@ -1,4 +1,4 @@
-"""A cluster of worker processes on this machine, on loopback only."""
+"""A cluster of worker processes on this machine, which only this process can use."""
 
 import contextlib
 import logging
@@ -14,14 +14,19 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from cvdist.errors import RunError
+from cvdist.runner import no_http
 from cvdist.runner.child import kill_with_children
 from cvdist.runner.executors import ALLOCATOR
+from cvdist.runner.tls import temporary_security
 
 _LOOPBACK = "127.0.0.1"
-_REVIVE_SECONDS, _DESERTED_SECONDS = 5, 300
+_REVIVE_SECONDS = 5
+_DESERTED_SECONDS = 300
 _REVIVALS = 3  # in a row, with no worker in between
 _CONFIG = {
     **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     "distributed.scheduler.allowed-failures": 0,  # the run loop decides what a death means
     # Or Dask closes a nanny for good, if its worker happens to be absent that long after a death.
     "distributed.deploy.lost-worker-timeout": "1000 days",
@@ -35,25 +40,34 @@ _CONFIG = {
 }
 
 
+class OwnCluster(LocalCluster):
+    """A local cluster that cvdist has started, as opposed to one of the user's."""
+
+
 @contextlib.contextmanager
 def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
+    """Start `workers` processes, by default one for each core, but no more than there are `blocks`."""
     with dask.config.set(_CONFIG), _without_main(), contextlib.ExitStack() as stack:
         with _interrupts_held(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Setting `dashboard`")
             cluster = _start(min(workers or CPU_COUNT, blocks))
             stack.callback(_stop, cluster)
-        yield stack.enter_context(Client(cluster, set_as_default=False))
+        yield stack.enter_context(Client(cluster, security=cluster.security, set_as_default=False))
 
 
 class Reviver:
     """Starts workers in place of those that their nannies have failed to bring back."""
 
     def __init__(self, cluster: LocalCluster) -> None:
-        self.cluster, self.size, self.revivals = cluster, len(cluster.worker_spec), 0
-        self.last_seen = self.last_full = time.monotonic()
+        self.cluster = cluster
+        self.size = len(cluster.worker_spec)
+        self.revivals = 0
+        self.last_seen = time.monotonic()  # when there was a worker
+        self.last_full = self.last_seen  # when none was missing
 
     def __call__(self, threads: int) -> None:
-        now, alive = time.monotonic(), sum(nanny.is_alive() for nanny in list(self.cluster.workers.values()))
+        now = time.monotonic()
+        alive = sum(nanny.is_alive() for nanny in list(self.cluster.workers.values()))
         if threads:
             self.last_seen = now
         if threads >= self.size:
@@ -62,7 +76,8 @@ class Reviver:
             self.last_full = now
         is_due = now - self.last_full > _REVIVE_SECONDS
         if is_due and self.revivals < _REVIVALS:
-            self.last_full, self.revivals = now, self.revivals + 1
+            self.last_full = now
+            self.revivals += 1
             self.cluster.scale(len(self.cluster.worker_spec) + self.size - alive)
         elif (is_due and not alive) or now - self.last_seen > _DESERTED_SECONDS:
             raise RunError(
@@ -73,15 +88,21 @@ class Reviver:
 
 def _start(workers: int, tries: int = 3) -> LocalCluster:
     try:
-        return LocalCluster(
+        return OwnCluster(
             n_workers=workers,
             threads_per_worker=1,
             processes=True,
             host=_LOOPBACK,
-            # Left to themselves, both would listen on every interface.
+            protocol="tls://",  # others who are logged in to this machine can reach loopback too
+            security=temporary_security(),
+            # Both listen until `no_http` has run, and left to themselves on every interface.
             dashboard_address=f"{_LOOPBACK}:0",
             worker_dashboard_address=f"{_LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
+            scheduler_kwargs={
+                "dashboard": False,
+                "preload": [no_http.__name__, *dask.config.get("distributed.scheduler.preload")],
+            },
+            preload=[no_http.__name__, *dask.config.get("distributed.worker.preload")],
             dashboard=False,  # or each worker loads Bokeh. Dask warns, but has no other way to say so.
             memory_limit=0,
             silence_logs=logging.CRITICAL,
@@ -105,7 +126,8 @@ def _stop(cluster: LocalCluster) -> None:
 @contextlib.contextmanager
 def _without_main() -> Iterator[None]:
     """Keep new workers from running the user's script again, so that it needs no `__main__` guard."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = types.ModuleType("__main__")
     try:
         yield
     finally:

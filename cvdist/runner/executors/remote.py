@@ -17,21 +17,24 @@ from distributed import Client
 
 from cvdist.errors import InputError, RunError, printable
 from cvdist.runner.block import Block
-from cvdist.runner.executors import errand, handshake, relay
+from cvdist.runner.executors import handshake, relay, worker_task
+from cvdist.runner.executors.leaks import Leak
 from cvdist.runner.executors.tasks import Tasks, Watch
 from cvdist.store.backends import Writer
 from cvdist.version import __version__
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS, _REMINDER_SECONDS, _DESERTED_SECONDS = 10, 60, 300
+_CONNECT_SECONDS = 10
+_REMINDER_SECONDS = 60
+_DESERTED_SECONDS = 300
 _QUEUED_SECONDS = 30  # an adaptive cluster grows only past 5 s of work a worker, and costs are estimates
-_DEEPEST = 32
+_MOST_BLOCKS_PER_THREAD = 32
 _REMEDY = "Install the same environment there."
 
 
 def remote_client(address: str) -> Client:
-    """`address` may also be a scheduler file, as dask-mpi writes. Certificates come from Dask's settings."""
+    """Connect to a scheduler by its address or its file. Certificates come from Dask's settings."""
     where = {"scheduler_file": address} if Path(address).is_file() else {"address": address}
     try:
         return Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -46,11 +49,13 @@ def remote_client(address: str) -> Client:
         ) from None
 
 
-class Attendance:
+class WorkerWatch:
     """Waits aloud for a first worker, and gives up once all that came have long been gone."""
 
     def __init__(self, address: str) -> None:
-        self.address, self.reminded, self.last_seen = address, -math.inf, math.inf
+        self.address = address
+        self.reminded = -math.inf
+        self.last_seen = math.inf
 
     def __call__(self, threads: int) -> None:
         now = time.monotonic()
@@ -67,16 +72,24 @@ class Attendance:
 
 
 class CheckedTasks(Tasks):
-    """Workers are checked at the start. Each task checks again, for those that join later."""
+    """The executor of remote workers. They are checked at the start, and by each task for those that join.
+
+    With `is_ours`, cvdist has started the workers, and replaces those that leak. Otherwise they are the
+    user's: they may hold other work, and their cluster may grow with its queue.
+    """
 
     def __init__(
-        self, client: Client, writer: Writer, watch: Watch, say: Callable[[str], None], may_adapt: bool
+        self, client: Client, writer: Writer, watch: Watch, say: Callable[[str], None], is_ours: bool
     ) -> None:
         super().__init__(client, writer, watch)
-        self.expected, self.may_adapt = handshake.expectations(), may_adapt
-        self.typical_seconds, self.largest_bytes = _QUEUED_SECONDS / 2, 1
+        self.expected = handshake.expectations()
+        self.is_ours = is_ours
+        self.may_replace = is_ours
+        self.typical_seconds = _QUEUED_SECONDS / 2
+        self.largest_bytes = 1
         self.relay = relay.Relay(client, writer, say)
-        if problem := self._unfitness():
+        problem = self._mismatch()
+        if problem:
             raise InputError(problem)
 
     def submit(self, block: Block) -> Future[bool]:
@@ -84,46 +97,62 @@ class CheckedTasks(Tasks):
         self.largest_bytes = max(self.largest_bytes, relay.piece_bytes(block))
         return super().submit(block)
 
-    def _depth(self) -> int:
-        wanted = math.ceil(_QUEUED_SECONDS / max(self.typical_seconds, 1e-3)) if self.may_adapt else 0
-        fitting = int(relay.HELD_BYTES / self.largest_bytes) if self.relay.may_be_needed else _DEEPEST
-        return max(min(wanted, fitting, _DEEPEST), 2)
+    def _blocks_per_thread(self) -> int:
+        """Enough to make an adaptive cluster grow, if their results fit in a worker's memory."""
+        least = super()._blocks_per_thread()
+        if self.is_ours:
+            return least
+        wanted = math.ceil(_QUEUED_SECONDS / max(self.typical_seconds, 1e-3))
+        if self.relay.may_be_needed:
+            wanted = min(wanted, int(relay.HELD_BYTES / self.largest_bytes))
+        return max(min(wanted, _MOST_BLOCKS_PER_THREAD), least)
 
     def _send(self, block: Block, outcome: Future[bool]) -> None:
-        """The scheduler unpickles a task and may lack cvdist, so the function goes by its name."""
-        if is_narrowed := self.relay.is_needed:
+        is_narrowed = self.relay.is_needed
+        if is_narrowed:
             block = self.relay.narrowed(block)
-        function = Task(None, pkgutil.resolve_name, f"{handshake.__name__}:run_if_fit")
-        task = pickle.dumps(functools.partial(errand.attend, block, self.writer, is_narrowed))
-        self._launch(block, outcome, operator.call, function, self.expected, task)
+        # The scheduler unpickles a task and may lack cvdist, so the function goes by its name.
+        function = Task(None, pkgutil.resolve_name, f"{handshake.__name__}:run_if_matching")
+        task = functools.partial(worker_task.run, block, self.writer, is_narrowed, self.may_replace)
+        self._launch(block, outcome, operator.call, function, self.expected, pickle.dumps(task))
 
-    def _receive(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
+    def _fetch(self, block: Block, task: distributed.Future) -> bool | Leak | None:
         try:
-            succeeded = self.relay.received(block, task)
-        except (ImportError, AttributeError, TypeError):  # perhaps of a worker that joined with no fit cvdist
-            if problem := self._unfitness():
+            return self.relay.received(block, task)
+        except (ImportError, AttributeError, TypeError):  # a worker may have joined with another cvdist
+            problem = self._mismatch()
+            if problem:
                 raise RunError(problem) from None
             raise
-        self._send(block, outcome) if succeeded is None else outcome.set_result(succeeded)
 
-    def _unfitness(self) -> str:
-        """The first question needs only the standard library, so that any Python can answer it."""
-        answers = self.client.run(pkgutil.resolve_name, "cvdist:__version__", on_error="return")
-        problems = {at: _version_problem(answer) for at, answer in answers.items() if answer != __version__}
+    def _mismatch(self) -> str | None:
+        """Why some workers cannot be used, or None if all can."""
+        # The first question needs only the standard library, so that any Python can answer it.
+        versions = self.client.run(pkgutil.resolve_name, "cvdist:__version__", on_error="return")
+        problems = {worker: _version_problem(answer) for worker, answer in versions.items()}
         if not any(problems.values()):
-            found = self.client.run(handshake.unfitness, self.expected, workers=[*answers], on_error="return")
-            problems = {at: each if isinstance(each, str) else _failure(each) for at, each in found.items()}
-        if not (unfit := sorted((at, problem) for at, problem in problems.items() if problem)):
-            return ""
-        return f"{len(unfit)} of {len(answers)} workers cannot be used. {printable(' '.join(unfit[0]))}"
+            answers = self.client.run(
+                handshake.unfitness, self.expected, workers=[*versions], on_error="return"
+            )
+            problems = {worker: _problem(answer) for worker, answer in answers.items()}
+        unfit = sorted(f"{worker} {problem}" for worker, problem in problems.items() if problem)
+        if not unfit:
+            return None
+        return f"{len(unfit)} of {len(versions)} workers cannot be used. {printable(unfit[0])}"
 
 
-def _version_problem(answer: object) -> str:
+def _version_problem(answer: str | BaseException) -> str | None:
     if isinstance(answer, BaseException):
-        return _failure(answer)
+        return _problem(answer)
+    if answer == __version__:
+        return None
     return f"has cvdist {answer}, and this run has {__version__}. {_REMEDY}"
 
 
-def _failure(error: BaseException) -> str:
-    """A worker that left while it was being asked is no fault."""
-    return "" if isinstance(error, OSError) else f"cannot import cvdist ({error}). {_REMEDY}"
+def _problem(answer: str | BaseException | None) -> str | None:
+    """The problem that a worker has reported, or that its error shows."""
+    if isinstance(answer, OSError):  # it left while it was being asked, which is no fault
+        return None
+    if isinstance(answer, BaseException):
+        return f"cannot import cvdist ({answer}). {_REMEDY}"
+    return answer

@@ -1,35 +1,48 @@
-"""Blocks as Dask tasks, on workers that are copies of this process."""
+"""Blocks as Dask tasks, on workers that have the same environment as this process."""
 
+import contextlib
 import functools
 import itertools
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
 import distributed
 
 from cvdist.runner.block import Block, run_block
 from cvdist.runner.executors import WorkerDied
+from cvdist.runner.executors.leaks import Leak, LeakWarnings, unless_leaking
 from cvdist.store.backends import Writer
 
 Watch = Callable[[int], None]  # is told the number of threads about once a second; it may report, or raise
 
+_RESTART_SECONDS = 120
+
 
 class Tasks:
+    """The executor of the local cluster. A block has one outcome, though it may take several Dask tasks."""
+
     def __init__(self, client: distributed.Client, writer: Writer, watch: Watch) -> None:
-        self.client, self.writer, self.watch = client, writer, watch
+        self.client = client
+        self.writer = writer
+        self.watch = watch
         self.threads: dict[str, int] = {}  # by worker
-        self.flying: dict[Future[bool], distributed.Future] = {}  # in the order of submission
+        self.in_flight: dict[Future[bool], distributed.Future] = {}  # in the order of submission
         self.begun: set[tuple[str, str]] = set()  # workers and keys
         self.priorities = itertools.count(0, -1)
+        self.may_replace = True  # workers that leak
+        self.leak_warnings = LeakWarnings()
+        self.replaced: set[str] = set()  # the addresses of workers that leaked
+        self.replacing = defaultdict[str, threading.Lock](threading.Lock)  # by worker
         self.is_closed = False
 
     def capacity(self) -> int:
         self.threads = self.client.nthreads()
-        self.watch(threads := sum(self.threads.values()))
-        return self._depth() * max(threads, 1)
+        total = sum(self.threads.values())
+        self.watch(total)
+        return self._blocks_per_thread() * max(total, 1)
 
     def submit(self, block: Block) -> Future[bool]:
         outcome = Future[bool]()
@@ -37,47 +50,82 @@ class Tasks:
         return outcome
 
     def computing(self) -> set[Future[bool]]:
-        """Inferred from the order of the tasks, since a worker whose model holds the GIL cannot be asked."""
-        outcomes = {task.key: outcome for outcome, task in list(self.flying.items())}
-        order, begun = {key: position for position, key in enumerate(outcomes)}, set()
+        """Infer which blocks have begun from their order: a worker that holds the GIL cannot be asked."""
+        outcomes = {task.key: outcome for outcome, task in list(self.in_flight.items())}
+        positions = {key: position for position, key in enumerate(outcomes)}
+        begun = set()
         for worker, keys in self.client.processing().items():
-            ours = sorted(((worker, key) not in self.begun, order[key], key) for key in keys if key in order)
-            begun |= {(worker, key) for *_, key in ours[: self.threads.get(worker, 1)]}
+            ours = [(worker, key) for key in keys if key in positions]
+            ours.sort(key=lambda pair: (pair not in self.begun, positions[pair[1]]))
+            begun.update(ours[: self.threads.get(worker, 1)])
         self.begun = begun
         return {outcomes[key] for _, key in begun}
 
     def close(self) -> None:
         self.is_closed = True
-        for task in list(self.flying.values()):
+        for task in list(self.in_flight.values()):
             task.release()
 
-    def _depth(self) -> int:
-        """Blocks in flight for each thread: with two, a worker never waits for its next."""
+    def _blocks_per_thread(self) -> int:
+        """With two in flight, a worker never waits for its next."""
         return 2
 
     def _send(self, block: Block, outcome: Future[bool]) -> None:
-        """As a partial, so that Dask does not search the block for futures."""
-        self._launch(block, outcome, functools.partial(run_block, block, self.writer))
+        # As a partial, so that Dask does not search the block for futures.
+        function = _run_unless_leaking if self.may_replace else run_block
+        self._launch(block, outcome, functools.partial(function, block, self.writer))
 
-    def _launch(self, block: Block, outcome: Future[bool], *call: Any) -> None:
-        key, priority = f"block-{uuid.uuid4().hex}", next(self.priorities)
-        task = self.flying[outcome] = self.client.submit(*call, key=key, priority=priority)
+    def _launch(self, block: Block, outcome: Future[bool], *call: object) -> None:
+        task = self.client.submit(*call, key=f"block-{uuid.uuid4().hex}", priority=next(self.priorities))
+        self.in_flight[outcome] = task
         # A result is fetched from its worker, which may by then hang in its next block. So each has a thread.
         task.add_done_callback(
             lambda _: threading.Thread(target=self._settle, args=(block, outcome), daemon=True).start()
         )
 
     def _settle(self, block: Block, outcome: Future[bool]) -> None:
-        task = self.flying.pop(outcome)
+        task = self.in_flight.pop(outcome)
         try:
             if not self.is_closed:
-                self._receive(block, task, outcome)
-        except distributed.KilledWorker:
-            outcome.set_exception(WorkerDied())
+                self._receive_or_resend(block, task, outcome)
         except BaseException as error:
             outcome.set_exception(error)
         finally:
             task.release()
 
-    def _receive(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
-        outcome.set_result(task.result())
+    def _receive_or_resend(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
+        try:
+            answer = self._fetch(block, task)
+        except distributed.KilledWorker as death:
+            if death.last_worker.address not in self.replaced:
+                raise WorkerDied from None
+            answer = None
+        if isinstance(answer, Leak):
+            self._replace_worker(answer)
+        if isinstance(answer, bool):
+            outcome.set_result(answer)
+        else:
+            self._send(block, outcome)
+
+    def _fetch(self, block: Block, task: distributed.Future) -> bool | Leak | None:
+        """What `run_block` gave. Any other answer means that the block must be sent again."""
+        return task.result()
+
+    def _replace_worker(self, leak: Leak) -> None:
+        """Have a leaking worker's nanny start another. Each block that it has turned down waits for that."""
+        with self.replacing[leak.worker]:
+            if leak.worker in self.replaced:
+                return
+            self.replaced.add(leak.worker)
+            # One that fails to come back is missed like any other, by `watch`.
+            with contextlib.suppress(KeyError, ValueError, TimeoutError):
+                self.client.restart_workers([leak.worker], _RESTART_SECONDS, raise_for_error=False)
+            if leak.worker in self.client.nthreads():  # it would turn blocks down for ever
+                self.may_replace = False
+            else:
+                self.leak_warnings.tell(leak)
+
+
+def _run_unless_leaking(block: Block, writer: Writer) -> bool | Leak:
+    task = functools.partial(run_block, block, writer)
+    return unless_leaking(task, distributed.get_worker().address, block.series.experiment)

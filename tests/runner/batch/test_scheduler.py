@@ -108,7 +108,7 @@ def test_a_late_worker_without_cvdist_is_reported(store, tmp_path, caplog):
 @pytest.mark.slow
 def test_other_draws_are_reported(client, store, monkeypatch):
     expected = handshake.expectations()
-    assert handshake.unfitness(expected) == ""
+    assert handshake.unfitness(expected) is None
     assert "has scikit-learn" in handshake.unfitness(expected | {"versions": {"scikit-learn": "0.24.2"}})
     expected["draws"]["choice"][0] += 1
     monkeypatch.setattr(handshake, "expectations", lambda *_: expected)
