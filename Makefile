@@ -3,8 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 TRIALS ?= 200
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
+SHORT_SET := tests/paper tests/test_docs.py tests/cli tests/kernels tests/runner/executors tests/store \
+	tests/study tests/tables tests/viz/test_plots.py tests/viz/test_report.py
 
-.PHONY: paper gallery schema test test-all test-generic lint bench faults trials
+# Modules are compiled as they are first imported, and once for all the processes that tests start.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: paper gallery schema test test-all test-lowest test-generic lint bench faults trials
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
@@ -14,8 +20,11 @@ gallery: $(VENV)/.has-sklearn
 
 test: ONLY = -m "not slow"
 test test-all: $(VENV)/.has-test
-	@$(BIN)/python -m compileall -q cvdist tests # once, for the hundreds of processes that tests start
-	$(BIN)/pytest -n 2 --dist loadfile $(ONLY)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ONLY)
+
+# A short set that calls every library, on the lowest versions that pyproject.toml declares.
+test-lowest: $(LOWEST)/.is-made
+	$(LOWEST)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not slow" $(SHORT_SET)
 
 # The kernels as they are compiled for a CPU with no vector extensions.
 test-generic: $(VENV)/.has-test
@@ -47,5 +56,12 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".$(if $(filter core,$*),,[$*])"
+	@touch $@
+
+# pip cannot choose the lowest versions, and uv can.
+$(LOWEST)/.is-made: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
 	@touch $@

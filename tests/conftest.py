@@ -1,5 +1,6 @@
 import functools
 import gc
+import logging
 import os
 import signal
 
@@ -11,10 +12,17 @@ import cvdist
 from cvdist import cli as command_line
 from cvdist.runner import trial
 from cvdist.runner.child import Here
-from tests import in_process
+from tests import forking, in_process
 from tests.support import loopback_client
 
 in_process.install()
+if os.name == "posix":
+    forking.install()
+
+# pytest gives its handlers to a logger that does not propagate, and a Dask cluster would silence them.
+for name in ("distributed", "bokeh"):
+    logging.getLogger(name).propagate = True
+logging.getLogger("distributed").setLevel(logging.ERROR)
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -30,6 +38,25 @@ for name in [name for name in os.environ if name.startswith("AWS_")]:
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+# Workers take whole files in this order. The first two compile different kernels, and the last are short,
+# so that neither worker waits long for the other.
+FIRST = ("tests/paper/test_reproducing", "tests/models/learners/", "tests/runner/batch/", "tests/viz/")
+LAST = ("tests/statistics/", "tests/schemes/", "tests/study/", "tests/tables/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        for position, start in enumerate(FIRST):
+            if item.nodeid.startswith(start):
+                return position
+        return len(FIRST) + item.nodeid.startswith(LAST)
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays, and need not be searched for garbage
 
 
 @pytest.fixture(scope="session")
