@@ -18,12 +18,17 @@ def with_error(number: float, se: float, missing: str = "no value") -> str:
         return f"{number:.6g}"
     places = 1 - _power(se, 1)
     power = _power(max(abs(number), se), 15)
-    if power + places > _MOST_DIGITS:
+    if power + places >= _MOST_DIGITS:
         return f"{number:.6g}"
     rounded = [round(Decimal(float(each)), places) for each in (number, se)]
     if power in _PLAIN_POWERS or -7 <= places <= 9:
         return " ± ".join(f"{each:zf}" for each in rounded)
     return f"({' ± '.join(f'{each.scaleb(-power):zf}' for each in rounded)})e{power}"
+
+
+def without_error(number: float) -> str:
+    """Write an average that has no standard error, in brackets."""
+    return f"[{number:.3g}]"
 
 
 def _power(number: float, places: int) -> int:

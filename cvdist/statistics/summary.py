@@ -144,9 +144,11 @@ class Summary:
         """A row for each distinct effective ratio of each curve, with `best`, `tied` and `near`.
 
         The index is that of `table`. `near` is missing for a risk whose model has no `best_risk`. Both `tied`
-        and `near` are missing for a cell that cannot be compared with the best.
+        and `near` are missing for a cell that cannot be compared with the best; `why_unknown` then says why.
         """
-        sets, _ = self._optimum(self._known(statistic))
+        sets, reasons = self._optimum(self._known(statistic))
+        if reasons.notna().any():
+            sets = sets.assign(why_unknown=reasons)
         return self.statistic(statistic).join(sets, how="inner")
 
     def difference(self, statistic: str, first: int, second: int) -> tuple[float, float]:

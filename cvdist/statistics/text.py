@@ -11,7 +11,7 @@ from cvdist.grid import Grid
 from cvdist.schemes.registry import PAPER
 from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.statistics.about import About
-from cvdist.statistics.export import to_csv, with_error
+from cvdist.statistics.export import to_csv, with_error, without_error
 from cvdist.statistics.versus import printed
 
 _ASSESSMENT = ["estimate", "risk", "mse", "mse_refit"]
@@ -139,7 +139,7 @@ def _readings(section: Section) -> Iterator[Column]:
             cells = zip(rows[column], rows[f"{column}_se"], _is_dominated(rows, name, column), strict=True)
             yield (
                 column,
-                [f"[{value:.3g}]" if heavy else with_error(value, se, "") for value, se, heavy in cells],
+                [without_error(value) if heavy else with_error(value, se, "") for value, se, heavy in cells],
             )
 
 

@@ -140,6 +140,7 @@ def flags(text: str, statistic: str) -> list[str]:
 
 def cautions(row: Mapping[Any, Any]) -> list[str]:
     dominated = ["one replication dominates this value"] if row["dominated"] else []
+    dominated += [f"no value, because {row['why_empty'].removesuffix('.')}"] if row["why_empty"] else []
     return dominated + ([f"{row['failed']:,} replications failed"] if row["failed"] else []) + row["cautions"]
 
 

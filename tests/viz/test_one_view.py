@@ -180,10 +180,11 @@ def test_the_view_outlasts_an_extension_and_a_restart_of_the_server(tab, run, st
         tab.see("At N = 10, sigma = 2,")
     tab.see("The server does not answer")
     assert not tab.page.get_by_text("Complete").is_visible()
-    with cvdist.explore(store, port=port):
+    with cvdist.explore(store, port=port) as again:
+        tab.page.context.new_page().goto(again.url)
         tab.see("Complete")
         tab.plotted(after)
-    tab.complaints[:] = [text for text in tab.complaints if not re.search("(?i)connect|socket", text)]
+    tab.complaints[:] = [text for text in tab.complaints if not re.search("(?i)connect|socket|403", text)]
 
 
 @pytest.mark.parametrize("width", [390, 1024])

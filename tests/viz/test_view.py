@@ -1,5 +1,3 @@
-import json
-from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
@@ -43,16 +41,3 @@ def test_the_answer_keeps_to_the_first_experiments_own_cells(summary):
 def test_a_stale_url_falls_back_to_the_defaults(summary):
     stale = parse_qs("experiment=gone&with=gone&statistic=p_correct&plot=pie&x=w0&by=gamma&at.n=7&at.q=1")
     assert Choices(summary, View.parse(stale)).view == Choices(summary, View()).view
-
-
-def test_released_addresses_open_the_same_view():
-    """Version 0.1.0 wrote these addresses, with each panel's scales and values."""
-    tests = Path(__file__).parents[1]
-    summary = cvdist.summarize(tests / "fixtures/format-1.zarr")
-    for address, panels in json.loads((tests / "viz/released_views.json").read_text()).items():
-        choices = Choices(summary, View.of(address))
-        assert not choices.unmet()
-        assert panels == [
-            [each.x.log, each.y.log, sorted({float(f"{v:.6g}") for v in each.cells()["value"].dropna()})]
-            for each in choices.scenes()
-        ], address

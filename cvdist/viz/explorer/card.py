@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cvdist.errors import InputError, RunError
-from cvdist.statistics.export import with_error
 from cvdist.viz import words
 from cvdist.viz.explorer import replications
 from cvdist.viz.explorer.follower import Follower
-from cvdist.viz.plots.rows import annotated, coordinates, dimensions_of
+from cvdist.viz.plots.rows import annotated, coordinates, dimensions_of, reading
 from cvdist.viz.view import markup
 from cvdist.viz.view.canvas import Canvas
 from cvdist.viz.view.choices import Choices
@@ -38,9 +37,12 @@ class Card:
         )
         title = f"{words.place(place | {'gamma': row['gamma_effective']})} ({words.split(row)})"  # type: ignore[arg-type]
         name = words.wording(statistic, [choices.about]).label
-        reading = f"{name}: {with_error(row['value'], row['se'])}, from {row['replications']:,} replications."
-        self.parts["cell"] = markup.part("cell", title, reading, words.cautions(row), template=_TEMPLATE)
-        if (wanted := (cell, statistic, row["replications"], row["failed"])) != self._wanted:
+        text = f"{name}: {reading(row)}, from {row['replications']:,} replications."
+        self.parts["cell"] = markup.part("cell", title, text, words.cautions(row), template=_TEMPLATE)
+        if row["why_empty"]:  # its replications would show the very number that is withheld
+            self._wanted = ()
+            self._put(replications.Detail([]))
+        elif (wanted := (cell, statistic, row["replications"], row["failed"])) != self._wanted:
             if wanted[:2] != self._wanted[:2]:
                 self._put(replications.Detail(["Reading the replications…"]))
             self._wanted = wanted

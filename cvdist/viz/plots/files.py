@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import holoviews as hv
 
+from cvdist.atomic import write_file
 from cvdist.errors import InputError
 from cvdist.paths import resolved
 from cvdist.viz.plots.backends import use
@@ -27,8 +28,7 @@ def save_figure(plot: Any, *paths: str | os.PathLike[str]) -> None:
     if not kinds or not set(kinds) <= set(FORMATS):
         raise InputError(f"a figure's name must end in .png, .svg or .pdf: {list(map(str, paths))}.")
     for target, content in zip(targets, figure_bytes(plot, *kinds), strict=True):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)
+        write_file(target, content)
 
 
 def figure(plot: Any) -> "Figure":

@@ -47,6 +47,8 @@ class PlotRequest:
             )
             raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
         if cells.rows["value"].isna().all() and cells.rows["replications"].any():
+            for reason in filter(None, cells.rows["why_empty"]):
+                raise InputError(f"there is no {cells.statistic} to plot, because {reason}")
             raise InputError(f"there is nothing to plot: {words.why_empty(cells.statistic)}")
         if len(cells.at) > MOST_CELLS:
             raise InputError(

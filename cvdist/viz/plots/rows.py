@@ -1,14 +1,15 @@
 """A summary's rows as plots need them: each cell's coordinates, its numbers and its standing."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cvdist.statistics.export import with_error, without_error
 from cvdist.statistics.optimum import costs, is_trusted
-from cvdist.statistics.summary import About, Summary
+from cvdist.statistics.summary import About, Difference, Summary
 from cvdist.viz import words
 
 _annotated: "weakref.WeakKeyDictionary[Summary, dict[str, pd.DataFrame]]" = weakref.WeakKeyDictionary()
@@ -65,14 +66,41 @@ def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
                 for a, s in zip(abouts, rows["scheme"], strict=True)
             ],
             level=level,
+            uncompared=optimum.get("why_unknown", pd.Series(dtype=object)).reindex(rows.index).fillna(""),
+            why_empty=summary.why_empty(statistic).fillna(""),
             **sets.reindex(rows.index, fill_value=False),
         )
     return known[statistic]
 
 
-def ranked(rows: pd.DataFrame) -> list[int]:
-    """The cells that can be trusted, from the best to the worst."""
-    return list(rows["cost"][np.isfinite(rows["value"]) & ~rows["doubtful"]].sort_values(kind="stable").index)
+def ranked(summary: Summary, statistic: str, rows: pd.DataFrame) -> list[int]:
+    """The cells that can be trusted, from the best to the worst.
+
+    Where cells lack different replications, one takes the lead by beating the leader on those that both have.
+    """
+    order = list(
+        rows["cost"][np.isfinite(rows["value"]) & ~rows["doubtful"]].sort_values(kind="stable").index
+    )
+    is_partial = summary.table["flags"][order].str.contains(f"partial:{statistic}", regex=False)
+    if rows["failed"][order].any() or is_partial.any() or rows["replications"][order].nunique() > 1:
+        for row in order[1:]:
+            if behind(statistic, summary.compare(statistic, row, order[0]), rows["level"][row]) < 0:
+                order.insert(0, order.pop(order.index(row)))
+    return order
+
+
+def behind(statistic: str, compared: Difference, level: float) -> float:
+    """By how much the first of two cells is worse, on the replications that both have."""
+    values = np.array([compared.first, compared.second])
+    first, second = costs(words.kind(statistic), values, values[:, None], level)[0]
+    return float(first - second)
+
+
+def reading(row: Mapping[Any, Any], missing: str = "no value") -> str:
+    """A cell's value with its error, or in brackets where a few replications carry it."""
+    if row["dominated"] and not np.isnan(row["value"]):
+        return without_error(row["value"])
+    return with_error(row["value"], row["se"], missing)
 
 
 def dimensions_of(summary: Summary, experiments: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from cvdist.statistics.summary import Summary
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import Manifest
-from cvdist.store.summary import summarize
+from cvdist.store.summary import read_summary
 from cvdist.study.values import label
 from cvdist.viz import words
 from cvdist.viz.report.account import account
@@ -48,12 +48,13 @@ def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
 def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None) -> str:
     """`verdicts`, a table with the text columns claim, evidence and verdict, is shown first."""
     backend = backend_at(store)
-    manifest, progress, summary = read_manifest(backend), status(store), summarize(store)
+    manifest, progress, summary = read_manifest(backend), status(store), read_summary(store)
     canvas = Canvas("plot")
     return markup.page(
         "report/page.html",
         name=backend.local.name if backend.local else str(backend),
         status=progress,
+        notices=summary.notices,
         verdicts=[] if verdicts is None else verdicts.to_dict("records"),
         sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
         manifest=manifest,

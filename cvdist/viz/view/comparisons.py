@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import TIED_ERRORS
 from cvdist.viz import words
-from cvdist.viz.plots.rows import ranked
+from cvdist.viz.plots.rows import ranked, reading
 from cvdist.viz.plots.scenes.methods import MISS, Lineup
 from cvdist.viz.view.findings import Verdict, cautions, rival, why_none
 
@@ -27,23 +26,26 @@ def _at(line: Lineup, text: str) -> str:
 
 
 def _readings(rows: pd.DataFrame) -> list[str]:
-    return [with_error(*pair, missing="–") for pair in zip(rows["value"], rows["se"], strict=True)]
+    return [reading(row, missing="–") for row in rows.to_dict("records")]
 
 
 def best_method(line: Lineup) -> Verdict:
-    cells, order = line.cells, ranked(line.cells.rows)
+    cells, order = line.cells, ranked(line.cells.summary, line.cells.statistic, line.cells.rows)
     noun = {"scheme": "method", "candidates": "learner"}.get(line.dimension, "choice")
     if not order:
         return Verdict("undecided", _at(line, f"no {noun} is best"), [why_none(cells.rows)])
     best, name = cells.rows.loc[order[:1]].to_dict("records")[0], line.labels[order[0]]
-    reading, notes = with_error(best["value"], best["se"]), cautions(cells)
-    reading += f" (a typical miss of {np.sqrt(best['value']):.3g})" if cells.statistic == "mse_refit" else ""
-    evidence = [f"{cells.label}: {reading}, from {best['replications']:,} replications."]
+    text, notes = reading(best), cautions(cells)
+    if cells.statistic == "mse_refit" and best["value"] >= 0:
+        text += f" (a typical miss of {np.sqrt(best['value']):.3g})"
+    evidence = [f"{cells.label}: {text}, from {best['replications']:,} replications."]
     if len(cells.rows) == 1:
         return Verdict("undecided", _at(line, f"the only {noun} shown is {name}"), evidence, notes)
     if not np.isfinite(best["se"]):
         return Verdict("undecided", _at(line, f"{name} leads so far"), evidence, notes)
     rivals = [rival(cells, order[0], row, line.labels[row]) for row in order[1:]]
+    for unknown in (each for each in rivals if each.standing == "unknown"):
+        return Verdict("undecided", _at(line, f"no {noun} is known to be best"), [unknown.text], notes)
     for standing, text in (("same", "The same result: {}."), ("tied", "Cannot be told apart from it: {}.")):
         if names := [each.name for each in rivals if each.standing == standing]:
             evidence.append(text.format(_named(names)))
@@ -65,7 +67,10 @@ def method_table(line: Lineup, versus: Any) -> pd.DataFrame:
     if cells.statistic not in ("bias", "sd"):
         table[cells.label] = _readings(line.rows(cells.statistic))
     if reference is not None and len(line.labels) > 1:
-        table[f"Difference from {line.labels[reference]}"] = _readings(line.differences(reference))
+        less = line.differences(reference)
+        table[f"Difference from {line.labels[reference]}"] = _readings(less)
+        if (less["replications"] != line.rows(cells.statistic)["replications"]).any():
+            table["Replications compared"] = [f"{each:,}" for each in less["replications"]]
     return pd.DataFrame(table)
 
 

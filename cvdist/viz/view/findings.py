@@ -11,7 +11,7 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import NEAR_SHARE, TIED_ERRORS
 from cvdist.statistics.summary import Summary
 from cvdist.viz import words
-from cvdist.viz.plots.rows import ranked, runs
+from cvdist.viz.plots.rows import behind, ranked, runs
 from cvdist.viz.plots.slices import SAME, Slice, take
 
 MOST_ROWS = 300
@@ -48,6 +48,13 @@ def answer(
         return Verdict("undecided", f"At {point}, {split} leads so far", evidence, cautions(cells))
     curve = cells.rows[cells.at["scheme"] == scheme].sort_values("gamma_effective")
     rivals = [rival(cells, order[0], row, _scheme_at(cells, row)) for row in order[1:]]
+    unknown = [each.text for each in rivals if each.standing == "unknown"]
+    for row, reason in cells.rows["uncompared"].items():
+        if reason:
+            name = words.value("scheme", cells.at["scheme"][row])
+            unknown.append(f"Some ratios of {name} cannot be compared, because {reason}")
+    if unknown:
+        return Verdict("undecided", f"At {point}, no split is known to be best", unknown[:1], cautions(cells))
     if len(rivals) + 1 == len(cells.rows) and all(each.standing == "same" for each in rivals):
         return Verdict(
             "undecided", f"At {point}, every split gives the same result", evidence, cautions(cells)
@@ -69,7 +76,7 @@ def _gamma(row: Mapping[Any, Any]) -> str:
 
 def _leaders(cells: Slice, pinned: bool) -> list[int]:
     """Each curve's optimum or, where γ is pinned, its one cell: from the best to the worst."""
-    return ranked(cells.rows if pinned else cells.rows[cells.rows["best"]])
+    return ranked(cells.summary, cells.statistic, cells.rows if pinned else cells.rows[cells.rows["best"]])
 
 
 def why_none(rows: pd.DataFrame) -> str:
@@ -79,6 +86,10 @@ def why_none(rows: pd.DataFrame) -> str:
         return (
             "Every replication failed." if rows["failed"].any() else "No replication has finished here yet."
         )
+    for reason in filter(None, rows["why_empty"]):
+        return f"There is no value, because {reason}"
+    for reason in filter(None, rows["uncompared"]):
+        return f"The ratios cannot be compared, because {reason}"
     if rows["dominated"].any():
         return "One replication dominates each value, so none can be trusted. Try another statistic."
     if rows["doubtful"].any():
@@ -88,20 +99,26 @@ def why_none(rows: pd.DataFrame) -> str:
 
 class Rival(NamedTuple):
     name: str
-    standing: str  # "same", "tied" or "beaten"
+    standing: str  # "same", "tied", "beaten" or "unknown"
     text: str
 
 
 def rival(cells: Slice, best: int, other: int, name: str) -> Rival:
-    difference, se = cells.summary.difference(cells.statistic, other, best)
-    lead, size = cells.rows["cost"][other] - cells.rows["cost"][best], abs(cells.rows["value"][best])
+    compared = cells.summary.compare(cells.statistic, other, best)
+    if compared.reason:
+        return Rival(name, "unknown", f"{name} cannot be compared with the leader, because {compared.reason}")
+    difference, se = compared.value, compared.se
+    lead, size = behind(cells.statistic, compared, cells.rows["level"][best]), abs(cells.rows["value"][best])
+    is_cut = compared.replications < cells.rows["replications"][[best, other]].max()
+    shared = f", on the {compared.replications:,} replications that both have" if is_cut else ""
     if max(abs(difference), se) <= SAME * size:
         return Rival(name, "same", f"{name} gives the same result.")
     if not np.isclose(lead, abs(difference), 1e-6, 1e-12 * size):  # they lie on both sides of the ideal
         se = cells.rows["se"][best] + cells.rows["se"][other]
     if lead > TIED_ERRORS * se:
-        return Rival(name, "beaten", f"{name} is {words.behind(cells.statistic)} by {with_error(lead, se)}.")
-    return Rival(name, "tied", f"{name} cannot be told apart from it.")
+        text = f"{name} is {words.behind(cells.statistic)} by {with_error(lead, se)}{shared}."
+        return Rival(name, "beaten", text)
+    return Rival(name, "tied", f"{name} cannot be told apart from it{shared}.")
 
 
 def _scheme_at(cells: Slice, row: int) -> str:
@@ -144,10 +161,13 @@ def cautions(cells: Slice) -> list[str]:
         "Averaged without their failed replications": ((rows["failed"] > 0) & has_any).sum(),
         "Failed in every replication": ((rows["failed"] > 0) & ~has_any).sum(),
         **Counter(words.sentence(text) for texts in rows["cautions"] for text in texts),
-        "Without a finite value": (~np.isfinite(rows["value"]) & has_any).sum(),
+        "Without a finite value": (~np.isfinite(rows["value"]) & has_any & (rows["why_empty"] == "")).sum(),
         "Not started": (rows["replications"] + rows["failed"] == 0).sum(),
     }
-    return [f"{text}: {count} of {len(rows)} cells." for text, count in counts.items() if count]
+    reasons = Counter(filter(None, rows["why_empty"]))
+    return [f"{text}: {count} of {len(rows)} cells." for text, count in counts.items() if count] + [
+        f"No value in {count} of {len(rows)} cells, because {text}" for text, count in reasons.items()
+    ]
 
 
 def optimum_table(

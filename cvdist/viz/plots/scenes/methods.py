@@ -46,13 +46,13 @@ class Lineup:
     def misses(self) -> pd.DataFrame:
         """The root of `mse_refit`, which has the loss' own unit."""
         rows = self.rows("mse_refit")
-        root = np.sqrt(rows["value"])
+        root = np.sqrt(rows["value"].where(rows["value"] >= 0))  # less the truth's noise, it can be negative
         return rows.assign(value=root, se=rows["se"] / (2 * root), exact=np.nan)
 
     def reference(self, versus: Any) -> int | None:
         """The row that `versus` names, or else the best."""
         if versus in (None, ""):
-            return next(iter(ranked(self.cells.rows)), None)
+            return next(iter(ranked(self.cells.summary, self.cells.statistic, self.cells.rows)), None)
         for names in (self.keys, self.labels, self.at[self.dimension].astype(str)):
             if (hits := names.index[names == str(versus)]).size:
                 return int(hits[0])
@@ -60,13 +60,18 @@ class Lineup:
 
     def differences(self, reference: int) -> pd.DataFrame:
         cells, rows = self.cells, self.rows(self.cells.statistic)
-        value, se = np.array(
-            [cells.summary.difference(cells.statistic, row, reference) for row in rows.index]
-        ).T
+        compared = [cells.summary.compare(cells.statistic, row, reference) for row in rows.index]
+        value, se = np.array([(each.value, each.se) for each in compared]).T
         is_rounding = np.maximum(abs(value), se) <= SAME * abs(rows["value"][reference])
         value[is_rounding] = se[is_rounding] = 0
         return rows.assign(
-            value=value, se=se, exact=np.nan, doubtful=rows["doubtful"] | rows["doubtful"][reference]
+            value=value,
+            se=se,
+            exact=np.nan,
+            replications=[each.replications for each in compared],
+            why_empty=[each.reason or own for each, own in zip(compared, rows["why_empty"], strict=True)],
+            dominated=rows["dominated"] | rows["dominated"][reference],
+            doubtful=rows["doubtful"] | rows["doubtful"][reference],
         )
 
 

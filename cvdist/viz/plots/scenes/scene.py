@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvdist.statistics.export import with_error
 from cvdist.viz import words
+from cvdist.viz.plots.rows import reading
 from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
 
 HOVER = {"cell": "Cell", "split": "Split", "reading": "Value", "count": "Replications", "note": "Note"}
@@ -189,7 +189,7 @@ def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.Data
             for place, row in zip(places, records, strict=True)
         ],
         "split": [words.split(row) for row in records],
-        "reading": [prefix + with_error(row["value"], row["se"]) for row in records],
+        "reading": [prefix + reading(row) for row in records],
         "count": [f"{row['replications']:,}" for row in records],
         "note": ["; ".join(_notes(row)) or "–" for row in records],
     }
