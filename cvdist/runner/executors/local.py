@@ -4,10 +4,12 @@ import contextlib
 import logging
 import signal
 import sys
+import tempfile
 import time
 import types
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import dask
 from dask.system import CPU_COUNT
@@ -47,7 +49,7 @@ class OwnCluster(LocalCluster):
 @contextlib.contextmanager
 def local_client(workers: int | None, blocks: int) -> Iterator[Client]:
     """Start `workers` processes, by default one for each core, but no more than there are `blocks`."""
-    with dask.config.set(_CONFIG), _without_main(), contextlib.ExitStack() as stack:
+    with dask.config.set(_CONFIG), _private_scratch(), _without_main(), contextlib.ExitStack() as stack:
         with _interrupts_held(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Setting `dashboard`")
             cluster = _start(min(workers or CPU_COUNT, blocks))
@@ -121,6 +123,21 @@ def _stop(cluster: LocalCluster) -> None:
         nanny.status = type(nanny.status).closing_gracefully
         kill_with_children(nanny.pid)
     cluster.close()
+
+
+@contextlib.contextmanager
+def _private_scratch() -> Iterator[None]:
+    """Give Dask a folder that only this user can enter. Workers import from theirs."""
+    parent = dask.config.get("temporary-directory")
+    if parent:
+        Path(parent).mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="cvdist-", dir=parent or None, ignore_cleanup_errors=True
+        ) as folder,
+        dask.config.set({"temporary-directory": folder}),
+    ):
+        yield
 
 
 @contextlib.contextmanager

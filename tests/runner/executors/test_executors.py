@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import ssl
+from pathlib import Path
 
 import dask
 import psutil
@@ -133,6 +134,12 @@ def test_a_worker_that_leaks_is_replaced_between_blocks(place, run_on, quirky, c
     assert "died" not in capsys.readouterr().err
     run_on("in process", *quirky("", "sound"))
     assert_same_store(store, store.with_name("sound"))
+
+
+def test_local_workers_keep_their_files_where_only_their_user_can_enter(local_client):
+    (nanny,) = local_client.cluster.workers.values()
+    (scratch,) = (each for each in Path(nanny.worker_dir).parents if each.name.startswith("cvdist-"))
+    assert scratch.stat().st_mode & 0o077 == 0
 
 
 def listening_ports(process):
