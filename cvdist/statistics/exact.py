@@ -46,9 +46,11 @@ def equal_folds_mse(n: int, gamma: float, sigma: float = 1.0) -> float:
     """Equation 10, at any γ. It is K-fold's MSE only where γ = 1/K or 1 − 1/K, and K divides n."""
     g = gamma
     if g <= 0.5:
-        top, bottom = 2 * g**3 * n - 2 * g**2 - 6 * n * g**2 + 7 * g + 6 * n * g - 7 - 2 * n, (g - 1) ** 3
+        top = 2 * g**3 * n - 2 * g**2 - 6 * n * g**2 + 7 * g + 6 * n * g - 7 - 2 * n
+        bottom = (g - 1) ** 3
     else:
-        top, bottom = -4 * n * g**2 - 9 * g + 8 + 2 * n * g + 2 * g**2 + 2 * g**3 * n, (g - 1) ** 2 * g
+        top = -4 * n * g**2 - 9 * g + 8 + 2 * n * g + 2 * g**2 + 2 * g**3 * n
+        bottom = (g - 1) ** 2 * g
     return sigma**4 * top / (n * n * bottom)
 
 
@@ -66,7 +68,9 @@ def loo_selects_full(n: int, w0: float, sigma: float = 1.0) -> float:
 
 def splitting_mse(splitting: Splitting) -> float:
     """The MSE at σ = 1; NaN where no closed form is known."""
-    kind, n, size = splitting.kind, splitting.n, splitting.size
+    kind = splitting.kind
+    n = splitting.n
+    size = splitting.size
     if splitting.gap:
         return math.nan
     if kind in ("folds", "inverted"):
@@ -76,7 +80,8 @@ def splitting_mse(splitting: Splitting) -> float:
         return every + (_folds_mse(n, size, False) - every) * size / splitting.splits
     if kind not in ("holdout", "subsets", "random"):
         return math.nan
-    one, every = 2 / size * (1 + 2 / (n - size)) + 3 / (n - size) ** 2, _all_subsets_mse(n, n - size)
+    one = 2 / size * (1 + 2 / (n - size)) + 3 / (n - size) ** 2
+    every = _all_subsets_mse(n, n - size)
     return every if kind == "subsets" else every + (one - every) / splitting.splits
 
 

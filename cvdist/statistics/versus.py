@@ -15,8 +15,8 @@ from cvdist.study.values import label
 _DIGITS = 4  # the fewest to which a coordinate is printed
 
 
-def printed(values: Sequence[Any]) -> list[str]:
-    """Coordinates as a table shows them: a long number is rounded as far as leaves the values apart."""
+def printed(values: Sequence[object]) -> list[str]:
+    """Write coordinates for a table. A long number is rounded as far as leaves the values apart."""
     texts = {repr(value): value for value in values}
     for digits in range(_DIGITS, 18):
         short = {
@@ -29,24 +29,32 @@ def printed(values: Sequence[Any]) -> list[str]:
 
 
 def _rounded(number: float, digits: int) -> str:
-    if math.isnan(number) or (number.is_integer() and abs(number) < 1e15):
-        return "" if math.isnan(number) else str(int(number))
+    if math.isnan(number):
+        return ""
+    if number.is_integer() and abs(number) < 1e15:
+        return str(int(number))
     is_short = float(f"{number:.6g}") == number
-    return f"{number:.{max(digits, 6) if is_short or abs(number) >= 1000 else digits}g}"
+    if is_short or abs(number) >= 1000:
+        digits = max(digits, 6)
+    return f"{number:.{digits}g}"
 
 
-def position_of(key: str, wanted: Any, values: Sequence[Any]) -> int:
-    """Of a value, or of its text in any letter case. A number may be a fraction, or rounded as in a table."""
+def position_of(key: str, wanted: object, values: Sequence[object]) -> int:
+    """Find a value in a list, also by its text in any case. A number may be a fraction, or rounded."""
     labels = [label(value) for value in values]
     text = label(wanted.item() if isinstance(wanted, np.generic) else wanted).strip()
-    for spelling in (str, lambda each: each.strip().lower()):
-        if spelling(text) in (known := [*map(spelling, labels)]):
-            return known.index(spelling(text))
-    numbers, number = [*map(_number, labels)], _number(text)
-    noise = 1e-12 * (abs(number) or max((abs(each) for each in numbers if math.isfinite(each)), default=0))
-    if close := [
-        (gap, at) for at, each in enumerate(numbers) if (gap := abs(each - number)) <= noise < math.inf
-    ]:
+    if text in labels:
+        return labels.index(text)
+    folded = [each.strip().lower() for each in labels]
+    if text.lower() in folded:
+        return folded.index(text.lower())
+
+    number = _number(text)
+    numbers = [_number(each) for each in labels]
+    scale = abs(number) or max((abs(each) for each in numbers if math.isfinite(each)), default=0)
+    gaps = [(abs(each - number), at) for at, each in enumerate(numbers)]
+    close = [(gap, at) for gap, at in gaps if gap <= 1e-12 * scale < math.inf]
+    if close:
         return min(close)[1]
     rounded = [
         at
@@ -67,13 +75,14 @@ def _number(text: str) -> float:
     return math.nan
 
 
-def at_value(cells: pd.DataFrame, dimension: str, value: Any) -> pd.Series:
-    """Which cells have that coordinate. One experiment's 0.3 may be another's 0.30000000000000004."""
+def at_value(cells: pd.DataFrame, dimension: str, value: object) -> pd.Series:
+    """Tell which cells have a coordinate. One experiment's 0.3 may be another's 0.30000000000000004."""
     if dimension not in cells:
         raise InputError(unknown("dimension", dimension, map(str, cells)))
     if dimension == "gamma" and str(value).strip().lower() == "loo":
         return (cells["gamma"] * cells["n"] - 1).abs() < 1e-9
-    column, found = cells[dimension].dropna(), pd.Series(False, cells.index)
+    column = cells[dimension].dropna()
+    found = pd.Series(False, cells.index)
     parts = [column] if dimension == "experiment" else [own for _, own in column.groupby(cells["experiment"])]
     for own in parts:
         known = own.drop_duplicates().tolist()
@@ -88,16 +97,18 @@ def at_value(cells: pd.DataFrame, dimension: str, value: Any) -> pd.Series:
 def conditions(
     experiment: str | Sequence[str] | None, where: Mapping[str, Any] | None
 ) -> dict[str, list[Any]]:
-    """The values that are wanted of each dimension. `experiment` is one dimension more."""
-    found, given = dict[str, list[Any]](), list[Any]((where or {}).items())
-    given += [("experiment", experiment)] * bool(experiment)
+    """Gather the values that are wanted of each dimension. `experiment` is one dimension more."""
+    given = list((where or {}).items())
+    if experiment:
+        given.append(("experiment", experiment))
+    found: dict[str, list[Any]] = {}
     for key, wanted in given:
         found.setdefault(key, []).extend(wanted if pd.api.types.is_list_like(wanted) else [wanted])
     return found
 
 
-def chosen(cells: pd.DataFrame, where: Mapping[str, Sequence[Any]]) -> pd.Series:
-    """Which cells have one of the given values in each given dimension."""
+def chosen(cells: pd.DataFrame, where: Mapping[str, Sequence[object]]) -> pd.Series:
+    """Tell which cells have one of the given values in each given dimension."""
     keep = pd.Series(True, cells.index)
     for key, values in where.items():
         keep &= np.any([at_value(cells, key, value) for value in values], axis=0)
@@ -107,13 +118,16 @@ def chosen(cells: pd.DataFrame, where: Mapping[str, Sequence[Any]]) -> pd.Series
     return keep
 
 
-def counterparts(cells: pd.DataFrame, dimension: str, value: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Rows, and those that differ from them only by having that coordinate.
+def counterparts(cells: pd.DataFrame, dimension: str, value: object) -> tuple[np.ndarray, np.ndarray]:
+    """Pair rows with those that differ from them only by having that coordinate.
 
     A scheme with a single cell, such as one without a ratio, is the counterpart of every ratio.
     """
-    is_base, others = at_value(cells, dimension, value), [key for key in cells if key != dimension]
-    rows, base = (part.assign(_row=part.index) for part in (cells[~is_base], cells[is_base]))
+    is_base = at_value(cells, dimension, value)
+    others = [key for key in cells if key != dimension]
+    numbered = cells.assign(_row=cells.index)
+    rows = numbered[~is_base]
+    base = numbered[is_base]
     pairs = [rows.merge(base, on=others)]
     if dimension == "scheme":
         others.remove("gamma")

@@ -43,7 +43,7 @@ class Fragile:
 
 
 def flattered(count=3200, share=0.2):
-    """Two cells. The second is worse in every replication, but seems better, since it fails in the hard ones."""
+    """Two cells. The second is always worse, but seems better, since it fails where it is hard."""
     rng = np.random.default_rng(0)
     shared = 2 + rng.random(count)
     values = np.stack([shared, shared + 0.06 + rng.normal(0, 0.01, count)])
