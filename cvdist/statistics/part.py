@@ -47,7 +47,7 @@ class Part:
     best_risk: float
     true_index: int | None
     terms: tuple[str, ...] = ()
-    marked: Mapping[str, Sequence[bool] | bool] = field(default_factory=dict)  # the store's flags, by cell
+    marked: Mapping[str, np.ndarray | bool] = field(default_factory=dict)  # the store's flags, by cell
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
     has_unknown_noise: bool = False  # whether `risk` has a sampling error whose variance is not recorded
     replications: Replications | None = None  # None where only sums are kept
