@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -76,9 +76,25 @@ def advise(
     output
         Keep the store here, for `cvdist explore`.
     """
-    columns = {"inputs": inputs, "ignore": ignore, "categorical": categorical}
-    params: dict[str, Any] = {"task": task, "loss": loss, "encoding": encoding, "decimal": decimal, **columns}
-    params |= {"sheet": sheet, "missing_values": missing_values}
-    params |= {"groups": groups, "rows": rows or (), "plot": plot}
-    params |= {"seconds": seconds, "replications": replications, "workers": workers}
-    print(cvdist.advise(data, target, estimators=estimator or (), store=output, **params))
+    advice = cvdist.advise(
+        data,
+        target,
+        estimators=estimator or (),
+        task=task,
+        loss=loss,
+        groups=groups,
+        rows=rows or (),
+        plot=plot,
+        inputs=inputs,
+        ignore=ignore,
+        categorical=categorical,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+        missing_values=missing_values,
+        seconds=seconds,
+        replications=replications,
+        workers=workers,
+        store=output,
+    )
+    print(advice)

@@ -22,11 +22,12 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
 
 
 def _with_paths(command: Callable[..., Any]) -> Callable[..., Any]:
-    """A store is taken as text, since it may be an address. Only a Path gets file names completed."""
+    """Return a command's twin that takes stores as Paths, since only a Path has file names completed."""
     twin = functools.wraps(command)(lambda: None)
-    twin.__annotations__ = dict(command.__annotations__)
-    for name in (key for key in _PATHS if twin.__annotations__.get(key, bool) is not bool):
-        twin.__annotations__[name] = Annotated[
-            Path, "", *getattr(twin.__annotations__[name], "__metadata__", ())
-        ]
+    types = dict(command.__annotations__)
+    for name in _PATHS:
+        if name in types and types[name] is not bool:
+            metadata = getattr(types[name], "__metadata__", ())
+            types[name] = Annotated[Path, "", *metadata]  # Annotated needs one item, hence the ""
+    twin.__annotations__ = types
     return twin

@@ -1,11 +1,11 @@
 import os
 import shlex
-import shutil
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from cvdist.atomic import write_file
 from cvdist.errors import InputError, printable, unknown
 from cvdist.paths import SCHEMA, jobs, nearest_existing, resolved
 
@@ -31,19 +31,24 @@ def init(
     """
     if model and gallery:
         raise InputError("--model cannot go with --from: a study of the gallery brings its own model.")
-    source = _of_gallery(gallery) if gallery else jobs() / "templates" / ("model" if model else "plain")
-    files, target = [*source.glob("*.toml"), *source.glob("*.py")], resolved(folder)
-    if not (existing := nearest_existing(target)).is_dir() or target.suffix == ".toml":
+    template = jobs() / "templates" / ("model" if model else "plain")
+    source = _of_gallery(gallery) if gallery else template
+    files = [*source.glob("*.toml"), *source.glob("*.py")]
+    target = resolved(folder)
+    existing = nearest_existing(target)
+    if not existing.is_dir() or target.suffix == ".toml":
         wrong = folder if existing.is_dir() else existing
         raise InputError(f"{wrong} names a file. Name the folder to write study.toml in.")
     for file in files:
         if os.path.lexists(target / file.name):
             raise InputError(f"{folder / file.name} exists. Name another folder, as in `cvdist init new`.")
-    target.mkdir(parents=True, exist_ok=True)
-    for file in files + [SCHEMA] * (not os.path.lexists(target / SCHEMA.name)):
-        shutil.copyfile(file, target / file.name)
+    if not os.path.lexists(target / SCHEMA.name):
+        files.append(SCHEMA)
+    for file in files:
+        write_file(target / file.name, file.read_bytes())
         print(printable(folder / file.name))
-    study, store = (shlex.quote(str(folder / name)) for name in ("study.toml", "results.zarr"))
+    study = shlex.quote(str(folder / "study.toml"))
+    store = shlex.quote(str(folder / "results.zarr"))
     print(printable(f"\nNext: cvdist run {study} -o {store}", lines=True))
 
 

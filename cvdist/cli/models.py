@@ -23,14 +23,16 @@ def models(name: str | None = None, /) -> None:
             "\n`cvdist models NAME` gives the parameters. `cvdist init --model` starts a model of your own."
         )
         return
-    if (key := name.strip().lower()) not in BUILT_IN:
+    key = name.strip().lower()
+    if key not in BUILT_IN:
         raise InputError(unknown("model", name, BUILT_IN))
     found = manual(key)
     for paragraph in filter(None, [f"{key}: {found.summary}", *found.details]):
         print(_wrapped(paragraph), end="\n\n")
     print("Give candidates as a key of the experiment, and the others in its params or sweep.\n")
     for each in found.parameters:
-        print(_wrapped(each.name + f" = {json.dumps(each.default)}" * (each.default is not None), " " * 8))
+        heading = each.name if each.default is None else f"{each.name} = {json.dumps(each.default)}"
+        print(_wrapped(heading, " " * 8))
         print(_wrapped(f"    {each.meaning}", " " * 4))
 
 

@@ -25,13 +25,14 @@ def paper(
         How many local worker processes to start. By default, one for each core.
     """
     table = cvdist.reproduce(output, workers=workers, replications=replications)
-    width, indent = max(min(shutil.get_terminal_size().columns, 120), 60), " " * _VERDICT_WIDTH
     for claim, evidence, verdict in table.itertuples(index=False):
-        print(
-            textwrap.fill(
-                claim, width, initial_indent=verdict.ljust(_VERDICT_WIDTH), subsequent_indent=indent
-            )
-        )
-        print(textwrap.fill(evidence, width, initial_indent=indent, subsequent_indent=indent), end="\n\n")
+        print(_beside(verdict, claim))
+        print(_beside("", evidence), end="\n\n")
     print(", ".join(f"{verdict}: {count}" for verdict, count in Counter(table["verdict"]).items()))
     print(f"The figures are in {output}. Open {Path(output, 'report.html')} for the report.", file=sys.stderr)
+
+
+def _beside(verdict: str, text: str) -> str:
+    width = max(min(shutil.get_terminal_size().columns, 120), 60)
+    first = verdict.ljust(_VERDICT_WIDTH)
+    return textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * _VERDICT_WIDTH)

@@ -1,4 +1,4 @@
-"""Claims about the design/test split: which ratio estimates the generalization error best."""
+"""Claims about the training/test split: which ratio estimates the generalization error best."""
 
 import math
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def optimum_formula(cells: Rows) -> Ruling:
 
 
 def optimum_rises(cells: Rows) -> Ruling:
-    """The best ratio is higher at the largest n than at the smallest, and is nowhere seen to fall."""
+    """Judge whether the best ratio is higher at the largest n than at the smallest, and never falls."""
     best = _best_ratios(cells)
     sets = list(best.values())
     falls = any(later.max() < earlier.min() for earlier, later in combinations(sets, 2))
@@ -55,16 +55,19 @@ def optimum_rises(cells: Rows) -> Ruling:
 
 
 def cube_root_rate(cells: Rows) -> Ruling:
-    """The slope of log(1 − γ) against log n, from the smallest n to the largest."""
+    """Judge the slope of log(1 − γ) against log n, from the smallest n to the largest."""
     curves = list(cells.by("n"))
-    (small, first), (large, last) = curves[0], curves[-1]
+    small, first = curves[0]
+    large, last = curves[-1]
     if small == large:
         raise NoEvidence("The store has only one N.")
     comparisons = len(first.rows) + len(last.rows)
-    start, end = (_design_share(curve, comparisons) for curve in (first, last))
+    start = _training_share(first, comparisons)
+    end = _training_share(last, comparisons)
     with np.errstate(divide="ignore"):
         low, high = np.log(end / start[::-1]) / math.log(large / small)
-    least, most = -1 / 3 - EXPONENT_MARGIN, -1 / 3 + EXPONENT_MARGIN
+    least = -1 / 3 - EXPONENT_MARGIN
+    most = -1 / 3 + EXPONENT_MARGIN
     return Ruling(
         verdict(shown=least < low and high < most, refuted=high < least or most < low),
         f"The best 1 − γ is {span(start)} at N = {small:,} and {span(end)} at N = {large:,}. "
@@ -72,13 +75,17 @@ def cube_root_rate(cells: Rows) -> Ruling:
     )
 
 
-def _design_share(curve: Rows, comparisons: int) -> np.ndarray:
-    """Bounds on 1 − γ at the optimum. It may lie off the grid, so they reach the nearest ratios ruled out."""
-    best, grid = contenders(curve, comparisons), curve.rows["gamma"].to_numpy()
-    return 1 - np.array([grid[grid > best.max()].min(initial=1), grid[grid < best.min()].max(initial=0)])
+def _training_share(curve: Rows, comparisons: int) -> np.ndarray:
+    """Bound 1 − γ at the optimum by the nearest ratios ruled out, since it may lie off the grid."""
+    best = contenders(curve, comparisons)
+    grid = curve.rows["gamma"].to_numpy()
+    above = grid[grid > best.max()].min(initial=1)
+    below = grid[grid < best.min()].max(initial=0)
+    return 1 - np.array([above, below])
 
 
 def _best_ratios(cells: Rows) -> dict[int, np.ndarray]:
+    """Return a confidence set of the best ratio for each n."""
     return {n: contenders(curve, len(cells.rows)) for n, curve in cells.by("n")}
 
 
@@ -100,7 +107,7 @@ def loo_is_best(cells: Rows) -> Ruling:
 
 
 def permutation_beats_kfold(cells: Rows) -> Ruling:
-    """At each ratio that both have, but for K = n, where they make the same splits."""
+    """Compare the two at each ratio that both have, but for K = n, where they make the same splits."""
     kfold = cells.where("scheme == 'kfold' and folds < n").rows.reset_index()
     permutation = cells.where("scheme == 'permutation'").rows.reset_index()
     pairs = kfold.merge(permutation, on=["n", "gamma"])[["index_x", "index_y"]].to_numpy()

@@ -45,8 +45,9 @@ class Rows:
             raise NoEvidence(f"The store lacks the experiment {experiment}.")
         rows = summary.statistic(statistic).join(summary.details())
         rows = rows[rows["experiment"] == experiment]
-        # A smaller cell is not checked for a replication that dominates it, so its error cannot be trusted.
-        if (count := (rows["replications"] + rows["failed"]).min()) < DOMINANT_FROM:
+        # The verdicts lie far out in the tails, where a smaller cell's error cannot be trusted.
+        count = (rows["replications"] + rows["failed"]).min()
+        if count < DOMINANT_FROM:
             raise NoEvidence(f"A verdict needs {DOMINANT_FROM:,} replications, and a cell has {count:,}.")
         flagged = summary.dominated(statistic)[rows.index] | (rows["failed"] > 0)
         rows = rows.assign(
@@ -56,6 +57,7 @@ class Rows:
         return cls(summary, statistic, rows.drop_duplicates([*curve, "gamma"]).sort_values(["gamma", *curve]))
 
     def where(self, condition: str) -> Self:
+        """Keep the rows that meet a condition, written as for pandas' `query`."""
         rows = self.rows.query(condition, engine="python")
         if rows.empty:
             raise NoEvidence(f"The store has no cell with {condition}.")
@@ -74,11 +76,11 @@ class Rows:
         return int(trusted.idxmin())
 
     def gap(self, first: int, second: int, place: str = "") -> Gap:
-        """The first row's value less the second's, with a paired error where they share their n."""
+        """Measure the first row's value less the second's, with a paired error where they share their n."""
         value, se = self.summary.difference(self.statistic, first, second)
         is_trusted = np.isfinite([self.rows.at[first, "se"], self.rows.at[second, "se"]]).all()
         return Gap(value, se if is_trusted else np.nan, place)
 
     def at(self, row: int, *keys: str) -> str:
-        """Such as "N = 25, γ = 0.2"."""
+        """Name a row's place, as in "N = 25, γ = 0.2"."""
         return words.place({key: self.rows.at[row, key] for key in keys})

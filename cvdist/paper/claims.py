@@ -14,6 +14,8 @@ from cvdist.statistics.summary import Summary
 
 
 class Claim(NamedTuple):
+    """A claim, and how a store's summary decides it."""
+
     text: str
     experiment: str
     statistic: str
@@ -27,10 +29,12 @@ class Claim(NamedTuple):
             return Ruling("undecided", str(reason))
 
 
-_HOLDOUT, _KFOLD, _PERMUTATION = (f"scheme == '{each}'" for each in ("holdout", "kfold", "permutation"))
+_HOLDOUT = "scheme == 'holdout'"
+_KFOLD = "scheme == 'kfold'"
+_PERMUTATION = "scheme == 'permutation'"
 _EQUAL_FOLDS = f"{_KFOLD} and n % folds == 0"
 _ALL = "n > 0"
-# With fewer than three design rows for each of the filter's ten weights, the errors have very heavy tails.
+# With fewer than three training rows for each of the filter's ten weights, the errors have very heavy tails.
 _AR = "n * (1 - gamma) > 29.999"
 
 # fmt: off
@@ -118,7 +122,9 @@ CLAIMS = {
 
 
 def verdicts(summary: Summary) -> pd.DataFrame:
-    """A row for each claim, with the text columns claim, evidence and verdict."""
-    findings = ((claim.text, claim.judge(summary)) for claim in CLAIMS.values())
-    rows = [(text, finding.evidence, finding.verdict) for text, finding in findings]
+    """Judge each claim, as a row with the text columns claim, evidence and verdict."""
+    rows = []
+    for claim in CLAIMS.values():
+        ruling = claim.judge(summary)
+        rows.append((claim.text, ruling.evidence, ruling.verdict))
     return pd.DataFrame(rows, columns=["claim", "evidence", "verdict"])

@@ -8,15 +8,17 @@ from typing import Any
 from cvdist.statistics.summary import Summary
 from cvdist.viz import plots
 
+Plot = Any  # a HoloViews object; that library has no types
+
 _curves = partial(plots.curves, errors="bars", backend="matplotlib")
 _BOTH = {"scheme": ["holdout", "kfold"]}
 
 
-def _mse(summary: Summary, experiment: str, where: dict[str, Any] | None = None) -> Any:
+def _mse(summary: Summary, experiment: str, where: dict[str, Any] | None = None) -> Plot:
     return _curves(summary, "mse", experiment=experiment, by="n", facet="scheme", where=where, logy=True)
 
 
-def _location_selection(summary: Summary, scheme: str) -> Any:
+def _location_selection(summary: Summary, scheme: str) -> Plot:
     panel = partial(_curves, summary, experiment="location-selection", by="w0", where={"scheme": scheme})
     risk = panel("risk_refit", excess=True)
     if scheme != "holdout":  # the steep end of these curves would squeeze all their minima together
@@ -24,18 +26,18 @@ def _location_selection(summary: Summary, scheme: str) -> Any:
     return risk + panel("p_correct")
 
 
-def _order_selection(summary: Summary) -> Any:
+def _order_selection(summary: Summary) -> Plot:
     panel = partial(_curves, summary, experiment="ar-selection", by="n")
     return panel("risk", excess=True, logy=True) + panel("p_not_over")
 
 
-def _permutation_mse(summary: Summary) -> Any:
+def _permutation_mse(summary: Summary) -> Plot:
     location = _mse(summary, "location-assessment", {"scheme": "permutation"})
     ar = _mse(summary, "ar-permutation")
     return location.opts(title="Location, 100 permutations") + ar.opts(title="AR, 100 permutations")
 
 
-def _transitions(summary: Summary) -> Any:
+def _transitions(summary: Summary) -> Plot:
     name = "location-transitions"
     cells = summary.table[summary.table["experiment"] == name]
     root = math.sqrt(cells["n"].iloc[0])  # σ is 1
@@ -48,14 +50,14 @@ def _transitions(summary: Summary) -> Any:
     return panels
 
 
-def _holdout_optimum(summary: Summary) -> Any:
+def _holdout_optimum(summary: Summary) -> Plot:
     names = ["location-large", "ar-assessment", "henon-assessment"]
     where = {"scheme": "holdout"}
     plot = plots.optima(summary, "mse", experiment=names, where=where, logx=True, backend="matplotlib")
     return plot.opts(xticks=[(n, f"{n:,}") for n in (100, 1000, 10_000)], ylabel="γ with the lowest MSE")
 
 
-def _network(summary: Summary) -> Any:
+def _network(summary: Summary) -> Plot:
     name = "henon-selection"
     risk = _curves(summary, "risk", experiment=name, by="n", excess=True, logy=True)
     lags = plots.selection_frequencies(summary, experiment=name, where={"n": 400}, backend="matplotlib")
@@ -66,7 +68,7 @@ def _network(summary: Summary) -> Any:
     )
 
 
-FIGURES: dict[str, Callable[[Summary], Any]] = {
+FIGURES: dict[str, Callable[[Summary], Plot]] = {
     "figure-1": partial(_mse, experiment="location-assessment", where=_BOTH),
     "figure-2": partial(_location_selection, scheme="holdout"),
     "figure-3": partial(_location_selection, scheme="kfold"),

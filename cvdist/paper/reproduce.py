@@ -11,7 +11,7 @@ import pandas as pd
 from cvdist.errors import InputError
 from cvdist.paper.claims import verdicts
 from cvdist.paper.figures import FIGURES
-from cvdist.paper.page import publish
+from cvdist.paper.publishing import publish
 from cvdist.paths import jobs, nearest_existing, resolved
 from cvdist.runner.run import run
 from cvdist.statistics.export import to_csv

@@ -38,10 +38,11 @@ def _versus(cells: Rows, first: int, second: int, key: str) -> str:
 
 
 def kfold_minimum_is_lower(cells: Rows) -> Ruling:
-    """One minimum is below another when some ratio of the one curve beats every ratio of the other."""
+    """Compare the two minima. One is the lower where some ratio of its curve beats all of the other's."""
     gaps = []
     for w0, curves in cells.by("w0"):
-        holdout, kfold = (curves.where(f"scheme == '{scheme}'") for scheme in ("holdout", "kfold"))
+        holdout = curves.where("scheme == 'holdout'")
+        kfold = curves.where("scheme == 'kfold'")
         place = f"w0 = {w0:g}"
         if cells.gap(holdout.lowest, kfold.lowest).value > 0:
             gaps.append(min((cells.gap(row, kfold.lowest, place) for row in holdout.rows.index), key=_score))
@@ -52,7 +53,7 @@ def kfold_minimum_is_lower(cells: Rows) -> Ruling:
 
 
 def _score(gap: Gap) -> float:
-    """How significant a gap is, in either direction. A flagged one is the least so."""
+    """Measure how significant a gap is, in either direction. A flagged one is the least so."""
     return abs(gap.value) / max(gap.se, 1e-100) if np.isfinite(gap.se) else -1
 
 
@@ -74,11 +75,13 @@ def _large_less_small(cells: Rows) -> list[Gap]:
 
 
 def low_orders_are_frequent(cells: Rows) -> Ruling:
-    """The first two candidates together get more than the share that a blind choice would give them."""
-    rows, table = cells.rows, cells.summary.table
+    """Judge whether the first two candidates are selected more often than a blind choice would."""
+    rows = cells.rows
+    table = cells.summary.table
     candidates = len(cells.summary.experiments[rows["experiment"].iloc[0]].candidates)
     share = table.loc[rows.index, ["p_selected_0", "p_selected_1"]].sum(axis=1)
-    se = ((share * (1 - share)).clip(lower=0) / (rows["replications"] - 1)).pow(0.5).mask(rows["se"].isna())
+    variance = (share * (1 - share)).clip(lower=0) / (rows["replications"] - 1)
+    se = variance.pow(0.5).mask(rows["se"].isna())
     gaps = (Gap(share[row] - 2 / candidates, se[row], cells.at(row, "n", "gamma")) for row in rows.index)
     what = f"Their joint share is {span(share.to_numpy())}. Its lead over 2/{candidates}"
     return all_positive(gaps, what)

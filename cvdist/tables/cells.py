@@ -4,16 +4,18 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError, unknown
 
-MAX_BYTES, MAX_ROWS, MAX_VALUES = 500_000_000, 10_000_000, 200_000_000
+MAX_BYTES = 500_000_000
+MAX_ROWS = 10_000_000
+MAX_VALUES = 200_000_000
 HEAD = 200  # rows that are searched for the header
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")  # with either decimal mark
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 _MISSING_RULES = ("median", "drop", "keep")
 
 
@@ -35,7 +37,7 @@ class Reading:
     max_rows: int = MAX_ROWS
     groups: str | None = None
     sheet: str | None = None
-    missing_values: Any = None
+    missing_values: Sequence[str | float] | str | float | None = None
 
     def __post_init__(self) -> None:
         for option in ("inputs", "ignore", "categorical"):
@@ -47,13 +49,20 @@ class Reading:
         for option in ("target", "encoding", "groups", "sheet"):
             if not isinstance(getattr(self, option), str | None):
                 raise InputError(f"{option} must be a name in quotes, not {getattr(self, option)!r}.")
-        if (words := self.missing_values) is not None:
-            words = words if isinstance(words, list | tuple) else [words]
-            object.__setattr__(self, "missing_values", tuple(fold(str(each)) for each in ["", *words]))
+        if isinstance(self.missing_values, list):  # a reading is a key of the cache of files
+            object.__setattr__(self, "missing_values", tuple(self.missing_values))
         if self.missing not in _MISSING_RULES:
             raise InputError(unknown("rule for missing cells", self.missing, _MISSING_RULES))
         if self.decimal not in (None, ".", ","):
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        """The texts that stand for a missing cell, in lower case."""
+        if self.missing_values is None:
+            return MISSING
+        words = self.missing_values if isinstance(self.missing_values, tuple) else [self.missing_values]
+        return ("", *(fold(str(each)) for each in words))
 
     def check_size(self, file: str, rows: int, columns: int) -> None:
         if rows > self.max_rows:
@@ -64,6 +73,8 @@ class Reading:
 
 @dataclass
 class Cells:
+    """A table's columns before they are understood, and the notes on reading it so far."""
+
     file: str
     names: list[str]
     columns: list[pd.Series]
@@ -78,7 +89,7 @@ class Cells:
         return f"{self.file}, {place}, column {self.names[column]!r}"
 
     def find(self, name: object) -> int:
-        """The column of this name: as it is spelt or, failing that, in any letter case."""
+        """Find the column of this name: as it is spelt or, failing that, in any letter case."""
         found = [j for j, each in enumerate(self.names) if each == name]
         found = found or [j for j, each in enumerate(self.names) if fold(each) == fold(str(name))]
         if not found:
@@ -91,24 +102,26 @@ class Cells:
         return as_text(self.columns[column].iloc[row])
 
     def distinct(self, column: int) -> tuple[np.ndarray, pd.Series]:
-        """The column as positions in its distinct texts, which come in order of appearance."""
+        """Return each cell's position among the column's distinct texts, and those in order of appearance."""
         codes, values = pd.factorize(self.columns[column], use_na_sentinel=False)
         return codes, pd.Series([*map(as_text, values)], dtype=object)
 
 
 def as_text(value: object) -> str:
+    """Write a cell as a text file would hold it. A missing one is empty."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None or value is pd.NA or value is pd.NaT else tidy(str(value))
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same: accents, widths of digits, kinds of space."""
+    """Give one spelling to text that looks the same: accents, widths of digits, kinds of space."""
     tidied = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").replace("\ufeff", "").split())
     return text if tidied == text else tidied  # no second copy of a long column
 
 
 def fold(text: str) -> str:
+    """Tidy text, and drop its letter case."""
     return tidy(text).casefold()
 
 

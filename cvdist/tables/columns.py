@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import Cells, Reading, fold
-from cvdist.tables.numbers import MISSING, Codes, Numbers, choose_reading, read_numbers
+from cvdist.tables.cells import MISSING, Cells, Reading, fold
+from cvdist.tables.numbers import Codes, Numbers, choose_reading, read_numbers
 
 MAX_CATEGORIES = 50
 
@@ -28,7 +28,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, with NaN for a missing cell; or, where there are `categories`, indices into them."""
+    """A column of numbers, with NaN for a missing cell, or of positions among its `categories`."""
 
     name: str
     values: np.ndarray
@@ -36,6 +36,7 @@ class Column:
     absent: Collection[str] = MISSING  # the categories, in lower case, that stand for a missing cell
 
     def take(self, rows: np.ndarray | slice) -> "Column":
+        """Return the column for some rows, without the categories that they lack."""
         if not self.categories:
             return replace(self, values=self.values[rows])
         used, values = np.unique(self.values[rows], return_inverse=True)
@@ -83,9 +84,8 @@ class Column:
             days = self.values[~self.missing]
             if not (len(days) and np.all((days > 1900e4) & (days < 2100e4) & (days % 1 == 0))):
                 return False
-            return (
-                pd.to_datetime(days.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna().all()
-            )
+            dates = pd.to_datetime(days.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+            return bool(dates.notna().all())
         present = [each.casefold() for each in self.categories[:200] if each.casefold() not in self.absent]
         return 2 * sum(bool(_DATE.fullmatch(each)) for each in present) > len(present)
 
@@ -97,62 +97,73 @@ def read_columns(
     categorical: Collection[int],
     reading: Reading,
 ) -> dict[int, Column]:
-    """The wanted columns. Without `decimal`, those that can be read in one way settle the others."""
-    absent, decimal = reading.missing_values or MISSING, reading.decimal
-    numbers = {
-        j: found for j in wanted if j not in categorical and (found := _numbers(cells, j, absent, j in named))
-    }
-    marks = {min(each.readings) for each in numbers.values() if len(each.readings) == 1}
+    """Read the wanted columns as numbers or categories, by their positions.
+
+    Without the decimal option, the columns that can be read in only one way settle the mark of the others.
+    """
+    absent = reading.missing_words
+    numbers = {j: None if j in categorical else _numbers(cells, j, absent, j in named) for j in wanted}
+    marks = {min(each.readings) for each in numbers.values() if each and len(each.readings) == 1}
     if "," in marks:
         cells.notes.append("Read the comma as a decimal mark.")
-    codes = pd.to_numeric(pd.Series(list(absent)), errors="coerce").dropna()  # such as −999
+    missing_codes = pd.to_numeric(pd.Series(list(absent)), errors="coerce").dropna()  # such as −999
     columns = {}
-    for j in wanted:
-        if j not in numbers:
-            rows, text = cells.distinct(j)
-            categories, values = np.unique(text, return_inverse=True)
-            columns[j] = Column(cells.names[j], values[rows], tuple(categories), absent)
-        elif decimal and decimal not in numbers[j].readings:
+    for j, found in numbers.items():
+        if found is None:
+            columns[j] = _categories(cells, j, absent)
+            continue
+        if reading.decimal and reading.decimal not in found.readings:
             raise InputError(
-                f"{cells.file}, column {cells.names[j]!r}: the decimal mark is not {decimal!r}. "
+                f"{cells.file}, column {cells.names[j]!r}: the decimal mark is not {reading.decimal!r}. "
                 "Change the decimal option, or leave it out."
             )
-        else:
-            values = choose_reading(cells, j, numbers[j], {decimal} if decimal else marks)
-            values = np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
-            columns[j] = Column(cells.names[j], values)
-            if unit := numbers[j].unit:
-                cells.notes.append(f"Read {cells.names[j]!r} as numbers, without the unit {unit!r}.")
+        values = choose_reading(cells, j, found, {reading.decimal} if reading.decimal else marks)
+        if len(missing_codes):
+            values = np.where(np.isin(values, missing_codes), np.nan, values)
+        columns[j] = Column(cells.names[j], values)
+        if found.unit:
+            cells.notes.append(f"Read {cells.names[j]!r} as numbers, without the unit {found.unit!r}.")
     return columns
+
+
+def _categories(cells: Cells, j: int, absent: Collection[str]) -> Column:
+    rows, texts = cells.distinct(j)
+    categories, positions = np.unique(texts, return_inverse=True)
+    return Column(cells.names[j], positions[rows], tuple(categories), absent)
 
 
 def drop_labelled_total(cells: Cells) -> None:
     """Leave out a last row that starts with "Total" or the like, unless that is one of a column's values."""
-    j, label = next(((j, text) for j in range(len(cells.names)) if (text := cells.text(-1, j))), (0, ""))
+    last_row = [cells.text(-1, j) for j in range(len(cells.names))]
+    label = next((text for text in last_row if text), "")
     if not _TOTAL.fullmatch(fold(label)) or len(cells.lines) == 1:
         return
-    if fold(label) not in (fold(str(each)) for each in cells.columns[j].iloc[:-1].unique()):
+    above = cells.columns[last_row.index(label)].iloc[:-1].unique()
+    if fold(label) not in (fold(str(each)) for each in above):
         cells.notes.append(f"Left out the last row, which is labelled {label!r}.")
-        cells.columns, cells.lines = [each.iloc[:-1] for each in cells.columns], cells.lines[:-1]
+        cells.columns = [each.iloc[:-1] for each in cells.columns]
+        cells.lines = cells.lines[:-1]
 
 
 def refuse_unlabelled_total(cells: Cells, columns: dict[int, Column]) -> None:
-    filled = {j: c.values for j, c in columns.items() if not c.categories and not np.isnan(c.values[-1])}
-    sums = [
-        j
-        for j, values in filled.items()
-        if np.sum(values > 0) > 4 and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-6, atol=0)
-    ]
+    """Refuse a last row in which most numbers are the sums of their columns."""
+    filled = [j for j, column in columns.items() if not column.categories and not np.isnan(column.values[-1])]
+    sums = [j for j in filled if _ends_in_its_sum(columns[j].values)]
     if 2 * len(sums) > len(filled):
         raise InputError(f"{cells.where(-1, sums[0])}: this is the sum of the rows above. Delete the totals.")
 
 
+def _ends_in_its_sum(values: np.ndarray) -> bool:
+    return bool(np.sum(values > 0) > 4 and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-6, atol=0))
+
+
 def is_free_text(distinct: int, cells: int) -> bool:
+    """Whether a column has too many distinct texts for them to be categories."""
     return distinct > MAX_CATEGORIES or distinct > max(0.9 * cells, 4)
 
 
 def _numbers(cells: Cells, j: int, absent: Collection[str], is_named: bool) -> Numbers | None:
-    """Codes such as 17 and B17 are no fault in a column that will be left out as an identifier."""
+    """Read a column as numbers. Codes such as 17 and B17 are no fault in one that will be left out."""
     try:
         return read_numbers(cells, j, absent)
     except InputError as error:

@@ -13,7 +13,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,11 @@ _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 # Before 3.1, pandas rounds a float's last bit wrongly unless it is asked not to.
 _EXACT = {"float_precision": "round_trip"} if [*map(int, pd.__version__.split(".")[:2])] < [3, 1] else {}
 
-Row = tuple[int, int, list[str]]  # its number among all rows, its first line, and its fields
+
+class _Row(NamedTuple):
+    number: int  # among all rows, blank ones included
+    line: int  # the first that it is on
+    fields: list[str]
 
 
 class _Text(io.TextIOWrapper):
@@ -69,25 +73,29 @@ def _read(file: str, text: IO[str], reading: Reading) -> Cells:
     first = list(itertools.islice(text, HEAD))
     separator = max(_SEPARATORS, key=lambda each: _suitability(first, each, reading.target))
     rows = _rows(file, itertools.chain(first, text), separator)
-    if not (head := list(itertools.islice(rows, HEAD))):
+    head = list(itertools.islice(rows, HEAD))
+    if not head:
         raise InputError(f"{file} is empty. It needs a header, then a line for each row.")
-    start = header_row([fields for _, _, fields in head], reading.target)
-    (_, header_line, header), body = head[start], [fields for _, _, fields in head[start + 1 :]]
-    names = _names(header, body, has_row_names=separator != "," or first[-1].startswith('"'))
+    start = header_row([row.fields for row in head], reading.target)
+    header = head[start]
+    body = [row.fields for row in head[start + 1 :]]
+    names = _names(header.fields, body, has_row_names=separator != "," or first[-1].startswith('"'))
     rows = itertools.chain(head[start + 1 :], rows)
-    places = np.fromiter(_checked(file, rows, len(names), header_line, separator, reading), (np.int32, 2))
-    notes = [f"Skipped what is above the header on line {header_line}."] if start else []
-    cells = Cells(file, names, [], places[:, 1], separator, notes)
-    if separator != " " and header_line <= len(first):
-        written = next(csv.reader(first[header_line - 1 :], delimiter=separator))
+    places = np.fromiter(_checked(file, rows, len(names), header.line, separator, reading), (np.int32, 2))
+    numbers, lines = places.T
+    cells = Cells(file, names, [], lines, separator)
+    if start:
+        cells.notes.append(f"Skipped what is above the header on line {header.line}.")
+    if separator != " " and header.line <= len(first):
+        written = next(csv.reader(first[header.line - 1 :], delimiter=separator))
         cells.headings = {tidy(heading): heading for heading in written}
     if body:
-        _fill(cells, text, places[:, 0] - places[0, 0], body, reading)
+        _fill(cells, text, numbers - numbers[0], body, reading)
     return cells
 
 
 def _fill(cells: Cells, text: IO[str], kept: np.ndarray, head: list[list[str]], reading: Reading) -> None:
-    """Columns that are plainly numbers are read as such. The others are read again, as text."""
+    """Read the columns that are plainly numbers as such, and then the others as text."""
 
     def read(**options: Any) -> dict[Any, pd.Series]:
         text.seek(0)
@@ -99,9 +107,9 @@ def _fill(cells: Cells, text: IO[str], kept: np.ndarray, head: list[list[str]], 
         return dict((frame if len(frame) == len(kept) else frame.iloc[kept]).items())
 
     marks = Counter(re.findall(r"\d([.,])\d", " ".join(itertools.chain(*head))))
-    mark = cells.mark = reading.decimal or (
-        "," if cells.separator != "," and marks[","] > marks["."] else "."
-    )
+    commoner = "," if cells.separator != "," and marks[","] > marks["."] else "."
+    mark = reading.decimal or commoner
+    cells.mark = mark
     columns = read(usecols=range(len(cells.names)), decimal=mark, dtype_backend="numpy_nullable", **_EXACT)
     as_text = {fold(name) for name in (*reading.categorical, reading.groups) if name is not None}
 
@@ -110,13 +118,14 @@ def _fill(cells: Cells, text: IO[str], kept: np.ndarray, head: list[list[str]], 
         return fold(cells.names[j]) not in as_text and columns[j].dtype.kind in ("if" if shows_mark else "i")
 
     columns = {j: column for j, column in columns.items() if is_settled(j)}
-    if again := [j for j in range(len(cells.names)) if j not in columns]:
+    again = [j for j in range(len(cells.names)) if j not in columns]
+    if again:
         columns |= read(usecols=again, dtype=object, na_filter=False)
     cells.columns = [columns[j] for j in sorted(columns)]
 
 
 def _suitability(lines: list[str], separator: str, target: str | None) -> tuple[bool, bool, int]:
-    """Best is one that cuts most lines into the same number of fields, the target's name among them.
+    """Rank a separator. The best cuts most lines into equally many fields, with the target's name in one.
 
     The sniffers of `csv` (which pandas uses), CleverCSV and DuckDB do not know the target. Each misjudges
     ordinary files: those with a title, with decimal commas, or with lists or sentences in their cells.
@@ -128,44 +137,46 @@ def _suitability(lines: list[str], separator: str, target: str | None) -> tuple[
     widths = Counter(map(len, rows))
     agreeing = max((count for width, count in widths.items() if width > 1), default=0)
     if 2 * agreeing <= widths[1]:
-        return False, False, -(separator != ",")
+        return False, False, 0 if separator == "," else -1
     named = target is not None and any(fold(target) in map(fold, row) for row in rows[:20] if len(row) > 1)
     return named, separator != " ", agreeing
 
 
-def _rows(file: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are not blank."""
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+def _rows(file: str, lines: Iterable[str], separator: str) -> Iterator[_Row]:
+    """Yield the rows that are not blank."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
     try:
         for number, row in enumerate(reader):
             if reader.line_num > line and any(_swallowed(cell, separator, len(row)) for cell in row):
                 raise csv.Error("a quoted cell runs on over whole rows")
             if "".join(row).replace("\0", "").strip() and not row[0].startswith("```"):
-                yield number, line, row
+                yield _Row(number, line, row)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{file}, line {line}: {error}. Look for a quote that is not closed.") from None
 
 
 def _swallowed(cell: str, separator: str, width: int) -> bool:
+    """Whether the later lines of a quoted cell look like whole rows."""
     later = cell.splitlines()[1:]
     return bool(later) and all(line.count(separator) >= max(width - 1, 2) for line in later)
 
 
 def _names(header: list[str], body: list[list[str]], has_row_names: bool) -> list[str]:
-    """Without empty columns at the end. R's write.table gives its column of row names no name."""
+    """Name the columns, but for empty ones at the end. R's write.table gives its row names no heading."""
     names = [*map(tidy, header)]
     while not names[-1] and not any("".join(row[len(names) - 1 :][:1]) for row in body):
         names.pop()
     is_longer = all(len(row) == len(names) + 1 for row in body) and any(row[-1].strip() for row in body)
-    return (
-        ["", *names] if has_row_names and is_longer and len({row[0] for row in body}) == len(body) else names
-    )
+    starts_distinct = len({row[0] for row in body}) == len(body)
+    return ["", *names] if has_row_names and is_longer and starts_distinct else names
 
 
 def _checked(
-    file: str, rows: Iterable[Row], width: int, header_line: int, separator: str, reading: Reading
+    file: str, rows: Iterable[_Row], width: int, header_line: int, separator: str, reading: Reading
 ) -> Iterator[tuple[int, int]]:
+    """Check that each row is as wide as the header, and yield its number and its line."""
     for count, (number, line, row) in enumerate(rows, 1):
         reading.check_size(file, count, width)
         if len(row) < width or "".join(row[width:]).strip():

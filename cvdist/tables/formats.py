@@ -21,11 +21,13 @@ def read_file(path: Path, reading: Reading) -> Cells:
         return _read_workbook(path, reading)
     if reading.sheet is not None:
         raise InputError(f"{path.name} is not a workbook, so it has no sheet. Leave that option out.")
-    return (_read_parquet if suffix in (".parquet", ".pq") else read_delimited)(path, reading)
+    if suffix in (".parquet", ".pq"):
+        return _read_parquet(path, reading)
+    return read_delimited(path, reading)
 
 
 def read_frame(frame: pd.DataFrame, reading: Reading, file: str = "data") -> Cells:
-    """The index is no column."""
+    """Take a DataFrame's columns as cells. Its index is no column."""
     reading.check_size(file, *frame.shape)
     columns = [_plain(column) for _, column in frame.items()]
     names = [as_text(label) for label in frame.columns]

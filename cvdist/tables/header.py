@@ -3,9 +3,8 @@
 import numpy as np
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import HEAD, NUMBER, Cells, as_text, fold
+from cvdist.tables.cells import HEAD, MISSING, NUMBER, Cells, as_text, fold
 from cvdist.tables.columns import is_free_text
-from cvdist.tables.numbers import MISSING
 
 
 def require_header(cells: Cells) -> None:
@@ -20,7 +19,7 @@ def require_header(cells: Cells) -> None:
 def _names_are_data(cells: Cells) -> bool:
     if cells.names == [str(j) for j in range(len(cells.names))]:
         return False  # as pandas names columns
-    if all(name and not name.strip("+-.,0123456789eE") and name.strip("eE") for name in cells.names):
+    if all(map(NUMBER.fullmatch, cells.names)):
         return True
     numbers = []  # the names that are numbers, over columns of numbers
     in_range = []  # for each of those, whether it is like the numbers below it

@@ -52,6 +52,8 @@ def other_meaning(column: Column) -> str | None:
     if _MAYBE_DATE.fullmatch(column.name):
         return "a date"
     values = column.values
+    if _are_serial_dates(column):
+        return "a spreadsheet's dates"
     if len(values) < 10 or not column.is_whole or len(np.unique(values)) < len(values):
         return None
     if _MAYBE_IDENTIFIER.fullmatch(column.name) or np.all(np.diff(values) > 0):
@@ -77,6 +79,12 @@ def indicated_categories(column: Column) -> range:
     """Return the categories that get a 0/1 input: all but the first, unless it is the only one."""
     count = len(column.categories)
     return range(min(1, count - 1), count)
+
+
+def _are_serial_dates(column: Column) -> bool:
+    """Whether the numbers could all be days from 2000 to 2034, as spreadsheets count them."""
+    days = column.values[~column.missing]
+    return bool(np.all((days >= 36_526) & (days < 49_310) & (days % 1 == 0))) and len(np.unique(days)) >= 5
 
 
 def _could_weigh(column: Column) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import Cells
+from cvdist.tables.cells import MISSING, Cells
 
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 _NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "none", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+# A sign, a currency, the digits and a unit.
 _PARTS = r"^([-+]?)([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?) ?(?![-+]$)(\D{0,8}[23]?)$"
+# G stands for the mark between thousands, and M for the decimal mark.
 _NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[G' ]\d{3})+)(?:[M]\d*)?|[M]\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -24,70 +25,86 @@ class Numbers(NamedTuple):
 
 
 class Codes(InputError):
-    """Whole numbers among many texts such as "KQ 98248"."""
+    """A column has whole numbers among many texts such as "KQ 98248"."""
 
 
 def read_numbers(cells: Cells, j: int, missing: Collection[str]) -> Numbers | None:
-    """None for a column of text. One that is mostly numbers, but not wholly, is refused."""
-    if (column := cells.columns[j]).dtype.kind in "iuf":
+    """Read a column as numbers, or give None for text. One that is only mostly numbers is refused."""
+    column = cells.columns[j]
+    if column.dtype.kind in "iuf":
         marks = cells.mark if cells.mark and column.dtype.kind == "f" else ".,"
         return Numbers(dict.fromkeys(marks, column.to_numpy(float, na_value=np.nan)))
-    codes, text = cells.distinct(j)
-    present = text[[each.casefold() not in _NO_NUMBER and each.casefold() not in missing for each in text]]
+
+    # From here on, each distinct text is read once.
+    positions, texts = cells.distinct(j)
+    present = texts[[each.casefold() not in _NO_NUMBER and each.casefold() not in missing for each in texts]]
     if 2 * present.str.match(r"[-−+$€£¥ .,]*\d").sum() < len(present):
         return None
-    sign, currency, digits, unit = (
-        each for _, each in present.str.replace("−", "-").str.extract(_PARTS).items()
-    )
-    values = pd.DataFrame({mark: _floats(sign + digits, mark) for mark in ".,"})
-    units = (currency + unit)[values.notna().any(axis=1)]
-    is_ordinal = (
-        len(present) <= 10 and units.nunique() > 1 and 2 * sum(units == "") < len(present)
-    )  # 1st, 2nd
-    if 2 * len(units) < len(present) or is_ordinal:
+    parts = present.str.replace("−", "-").str.extract(_PARTS)
+    parts.columns = ["sign", "currency", "digits", "unit"]
+    by_mark = pd.DataFrame({mark: _floats(parts.sign + parts.digits, mark) for mark in ".,"})
+    all_units = parts.currency + parts.unit
+    units = all_units[by_mark.notna().any(axis=1)]  # of the texts that are numbers
+    are_ordinals = len(present) <= 10 and units.nunique() > 1 and 2 * sum(units == "") < len(present)  # 1st
+    if 2 * len(units) < len(present) or are_ordinals:
         return None
-    usual = units.value_counts(sort=False).idxmax() if len(units) else ""
-    values = values.where(currency + unit == usual)
-    if readings := {
-        m: values[m].reindex(text.index).to_numpy()[codes] for m in ".," if values[m].notna().all()
-    }:
-        return Numbers(readings, usual)
-    faulty = values[values.count().idxmax()].isna().idxmax()
-    coded = present.drop(units.index).str.contains(r"[^\W\d].*\d").sum()
-    are_codes = coded >= max(3, len(present) / 20) and present[units.index].str.isdigit().mean() > 0.9
-    raise (Codes if are_codes else InputError)(
-        f"{cells.where(int(np.argmax(codes == faulty)), j)}: {text[faulty]!r} is not a number like the "
-        "column's others. Mend or empty the cell, or name the column in the ignore or the categorical option."
+
+    usual_unit = units.value_counts(sort=False).idxmax() if len(units) else ""
+    by_mark = by_mark.where(all_units == usual_unit)
+    readings = {
+        mark: by_mark[mark].reindex(texts.index).to_numpy()[positions]
+        for mark in ".,"
+        if by_mark[mark].notna().all()
+    }
+    if readings:
+        return Numbers(readings, usual_unit)
+
+    likeliest_mark = by_mark.count().idxmax()
+    faulty = by_mark[likeliest_mark].isna().idxmax()
+    row = int(np.argmax(positions == faulty))
+    error = Codes if _are_codes(present, units.index) else InputError
+    raise error(
+        f"{cells.where(row, j)}: {texts[faulty]!r} is not a number like the column's others. "
+        "Mend or empty the cell, or name the column in the ignore or the categorical option."
     )
 
 
 def choose_reading(cells: Cells, j: int, numbers: Numbers, marks: set[str]) -> np.ndarray:
-    """The column's values. `marks` are the decimal marks that the table is known to use."""
-    first, *other = numbers.readings.values()
-    for row in np.flatnonzero(np.abs(first) > 1e100)[:1]:
+    """Return the column's values. `marks` are the decimal marks that the table is known to use."""
+    first, *others = numbers.readings.values()
+    is_huge = np.abs(first) > 1e100
+    if is_huge.any():
+        row = int(np.argmax(is_huge))
         raise InputError(
             f"{cells.where(row, j)}: {cells.text(row, j)!r} is infinite or too large. Mend or empty the cell."
         )
-    for row in np.flatnonzero(np.abs(first - other[0]) > 0)[:1] if other else ():
-        if len(marks) == 1:
-            return numbers.readings[min(marks)]
-        if cells.separator not in (",", None) or "," in cells.text(row, j) or "," in marks:
-            raise InputError(
-                f"{cells.where(row, j)}: {cells.text(row, j)!r} may be {first[row]:g} or "
-                f'{other[0][row]:g}. Set the decimal option to "." or ",".'
-            )
+    if not others:
+        return first
+    differs = np.abs(first - others[0]) > 0
+    if not differs.any():
+        return first
+    if len(marks) == 1:
+        return numbers.readings[min(marks)]
+    row = int(np.argmax(differs))
+    if cells.separator not in (",", None) or "," in cells.text(row, j) or "," in marks:
+        raise InputError(
+            f"{cells.where(row, j)}: {cells.text(row, j)!r} may be {first[row]:g} or "
+            f'{others[0][row]:g}. Set the decimal option to "." or ",".'
+        )
     return first
 
 
+def _are_codes(texts: pd.Series, numbers: pd.Index) -> bool:
+    """Whether the texts that are numbers are whole, and many of the rest are letters and then digits."""
+    coded = texts.drop(numbers).str.contains(r"[^\W\d].*\d").sum()
+    return bool(coded >= max(3, len(texts) / 20) and texts[numbers].str.isdigit().mean() > 0.9)
+
+
 def _floats(digits: pd.Series, mark: str) -> pd.Series:
-    group = ",."[mark == ","]
-    fitting = digits.dropna().astype(object)
-    fitting = fitting[
-        fitting.str.fullmatch(re.compile(_NUMBER.replace("G", group).replace("M", mark))).astype(bool)
-    ]
-    return (
-        fitting.str.replace(f"[{group}' ]", "", regex=True)
-        .str.replace(",", ".")
-        .astype(float)
-        .reindex(digits.index)
-    )
+    """Read texts with one decimal mark. Those that it does not fit give NaN."""
+    thousands = "." if mark == "," else ","
+    pattern = re.compile(_NUMBER.replace("G", thousands).replace("M", mark))
+    texts = digits.dropna().astype(object)
+    fitting = texts[texts.str.fullmatch(pattern).astype(bool)]
+    plain = fitting.str.replace(f"[{thousands}' ]", "", regex=True).str.replace(",", ".")
+    return plain.astype(float).reindex(digits.index)

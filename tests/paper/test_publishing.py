@@ -4,7 +4,7 @@ import os
 import pytest
 
 from cvdist import RunError
-from cvdist.paper.page import publish
+from cvdist.paper.publishing import publish
 
 
 @pytest.fixture

@@ -266,3 +266,8 @@ def test_duplicates_are_noted_unless_chance_or_a_group_explains_them():
 
 def test_the_digest_of_a_reading_is_the_one_that_stores_hold(read):
     assert read(CLEAN.replace("71.5", ""), groups="rooms").digest.startswith("e1890ac7ea502a45")
+
+
+def test_dates_that_a_spreadsheet_saved_as_numbers_are_named(read):
+    notes = read(with_column("visit", [45306, 45338, 45368, 45400, 45431, 45463])).notes
+    assert "Kept 'visit' as an input, though it may be a spreadsheet's dates" in notes[0]

@@ -18,22 +18,25 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 @dataclass(frozen=True)
 class Definition:
-    node: Any
+    """The source of a class or function."""
+
+    node: Any  # a ClassDef, or one of FUNCTIONS
     cell: str  # the text that has it
     file: str
-    names: dict[str, Any]  # what it can see
+    names: dict[str, object]  # what it can see
 
     def text(self, replaced: dict[ast.expr, str]) -> str:
-        """As it was typed, but for some expressions."""
+        """Return the source as it was typed, with some expressions replaced."""
         if isinstance(self.node, ast.Lambda) or self.node.col_offset:  # indented strings cannot be shifted
             return ast.unparse(_copy(self.node, replaced))
         lines = self.cell.encode().splitlines(True)  # columns count bytes
         for node in sorted(replaced, key=lambda each: (each.lineno, each.col_offset), reverse=True):
-            first, last = node.lineno - 1, (node.end_lineno or 0) - 1
-            joined = (
-                lines[first][: node.col_offset] + replaced[node].encode() + lines[last][node.end_col_offset :]
-            )
-            lines[first : last + 1] = [joined, *[b""] * (last - first)]
+            first = node.lineno - 1
+            last = (node.end_lineno or 0) - 1
+            before = lines[first][: node.col_offset]
+            after = lines[last][node.end_col_offset :]
+            lines[first] = before + replaced[node].encode() + after
+            lines[first + 1 : last + 1] = [b""] * (last - first)  # so that later lines keep their numbers
         return b"".join(lines[first_line(self.node) - 1 : self.node.end_lineno]).decode().rstrip()
 
 
@@ -44,19 +47,21 @@ def _copy(node: Any, replaced: dict[Any, str]) -> Any:
         return node
     if node in replaced:
         return ast.parse(replaced[node], mode="eval").body
-    return ast.copy_location(type(node)(**{k: _copy(v, replaced) for k, v in ast.iter_fields(node)}), node)
+    fields = {name: _copy(value, replaced) for name, value in ast.iter_fields(node)}
+    return ast.copy_location(type(node)(**fields), node)
 
 
-def is_local(value: Any) -> bool:
-    """Whether it is a class or function that cannot be imported."""
+def is_local(value: object) -> bool:
+    """Whether a value is a class or function that cannot be imported."""
     if not isinstance(value, type | types.FunctionType):
         return False
     has_file = value.__module__ != "__main__" and getattr(sys.modules.get(value.__module__), "__spec__", None)
     return not has_file or "<" in value.__qualname__
 
 
-def definition_of(value: Any) -> Definition:
-    if found := _of_class(value) if isinstance(value, type) else _of_function(value):
+def definition_of(value: type | types.FunctionType) -> Definition:
+    found = _of_class(value) if isinstance(value, type) else _of_function(value)
+    if found:
         return found
     raise InputError(
         f"the source of {value.__name__} cannot be found, and cvdist needs it for the workers and the store. "
@@ -70,7 +75,7 @@ def first_line(node: Any) -> int:
 
 
 def functions_in(member: Any) -> list[types.FunctionType]:
-    """Those that a class's member, or a decorated function, was made from."""
+    """List the functions that a class's member, or a decorated function, was made from."""
     if isinstance(member, property):
         return [each for part in (member.fget, member.fset, member.fdel) for each in functions_in(part)]
     if isinstance(member, type) or not (callable(member) or hasattr(type(member), "__get__")):
@@ -85,7 +90,7 @@ def is_from(function: types.FunctionType, node: Any, file: str) -> bool:
 
 
 def used_names(text: str) -> list[str]:
-    """The names that it takes from outside."""
+    """List the names that some source takes from outside itself."""
 
     def names(table: symtable.SymbolTable) -> Iterator[str]:
         used = (each for each in table.get_symbols() if each.is_referenced() or each.is_declared_global())
@@ -97,7 +102,8 @@ def used_names(text: str) -> list[str]:
 
 
 def _of_function(function: types.FunctionType) -> Definition | None:
-    code, (cell, tree) = function.__code__, _cell(function)
+    code = function.__code__
+    cell, tree = _cell(function)
     nodes = [
         node
         for node in ast.walk(tree)
@@ -105,7 +111,11 @@ def _of_function(function: types.FunctionType) -> Definition | None:
         and (first_line(node), getattr(node, "name", "<lambda>")) == (code.co_firstlineno, code.co_name)
     ]
     if len(nodes) > 1:  # lambdas on one line: the innermost whose body has all of its instructions
-        spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if a and (c or d)]
+        spans = [
+            ((line, column), (end_line, end_column))
+            for line, end_line, column, end_column in code.co_positions()
+            if line and (column or end_column)
+        ]
         nodes = [node for node in nodes if spans and all(_holds(node.body, *span) for span in spans)][-1:]
     return Definition(nodes[0], cell, code.co_filename, _names([function])) if nodes else None
 
@@ -115,24 +125,27 @@ def _holds(node: Any, start: Any, end: Any) -> bool:
 
 
 def _of_class(cls: type) -> Definition | None:
-    """A class does not know where it was defined, but its methods do. Without any, the latest cell counts."""
+    """Find a class by its methods, which know their source. Without any, the latest cell counts."""
 
     def named(tree: ast.AST) -> list[ast.ClassDef]:
         return [n for n in ast.walk(tree) if isinstance(n, ast.ClassDef) and n.name == cls.__name__]
 
     methods = [each for member in vars(cls).values() for each in functions_in(member)]
     for method in methods:
-        (cell, tree), file = _cell(method), method.__code__.co_filename
-        for node in (each for each in named(tree) if is_from(method, each, file)):
-            return Definition(
-                node, cell, file, _names([each for each in methods if is_from(each, node, file)])
-            )
+        cell, tree = _cell(method)
+        file = method.__code__.co_filename
+        for node in named(tree):
+            if is_from(method, node, file):
+                own = [each for each in methods if is_from(each, node, file)]
+                return Definition(node, cell, file, _names(own))
     if any(each.__code__.co_qualname.startswith(f"{cls.__qualname__}.") for each in methods):
         return None  # its cell is gone, and an older one would be another class
     names = vars(sys.modules[cls.__module__]) if cls.__module__ in sys.modules else {}
-    for cell in reversed(names.get("_ih") or ["".join(linecache.getlines(names.get("__file__", "")))]):
-        for node in named(_parsed(cell))[-1:]:
-            return Definition(node, cell, "", names)
+    cells = names.get("_ih") or ["".join(linecache.getlines(names.get("__file__", "")))]  # IPython's inputs
+    for cell in reversed(cells):
+        nodes = named(_parsed(cell))
+        if nodes:
+            return Definition(nodes[-1], cell, "", names)
     return None
 
 
@@ -148,7 +161,8 @@ def _parsed(text: str) -> ast.AST:
         return ast.parse("")
 
 
-def _names(functions: list[types.FunctionType]) -> dict[str, Any]:
+def _names(functions: list[types.FunctionType]) -> dict[str, object]:
+    """Return the global and enclosing names that the functions can see."""
     names = dict(functions[0].__globals__)
     for function in functions:
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -33,6 +33,8 @@ _ABOUT_GIVEN = (
 
 
 class Module(NamedTuple):
+    """The text of a module that defines one live object again."""
+
     name: str  # of the object in it
     expression: str  # that gives the object
     text: str
@@ -40,11 +42,11 @@ class Module(NamedTuple):
     defined: frozenset[int]  # the ids of its classes and functions
 
     @classmethod
-    def of(cls, value: Any, others: dict[str, Any]) -> "Module":
-        """It has the others too, under their names."""
+    def of(cls, value: object, others: dict[str, object]) -> "Module":
+        """Write the module for a value, with the `others` in it too, under their names."""
         writer = ModuleWriter()
         try:
-            name = expression = writer.text(value)
+            expression = writer.text(value)
             writer.later += sorted(others.items(), key=lambda item: item[0])
             while writer.later:
                 writer.bind(*writer.later.pop(0))
@@ -52,36 +54,48 @@ class Module(NamedTuple):
             raise InputError(
                 f"a {type(value).__name__} contains itself, so it cannot be written down."
             ) from None
+        name = expression
         if not expression.isidentifier():
-            writer.statements.append(f"{(name := writer.free('value', value))} = {expression}")
-        head = [_HEADER, "\n".join(sorted(writer.imports)), _ABOUT_GIVEN * bool(writer.given)]
-        text = "\n\n\n".join(["\n\n".join(filter(None, head)), *writer.statements]) + "\n"
+            name = writer.free("value", value)
+            writer.statements.append(f"{name} = {expression}")
+        head = [_HEADER]
+        if writer.imports:
+            head.append("\n".join(sorted(writer.imports)))
+        if writer.given:
+            head.append(_ABOUT_GIVEN)
+        text = "\n\n\n".join(["\n\n".join(head), *writer.statements]) + "\n"
         return cls(name, expression, text, writer.given, frozenset(writer.defined))
 
 
 class ModuleWriter:
+    """Collects the imports and statements that some values need."""
+
     def __init__(self) -> None:
-        self.imports, self.statements = set[str](), list[str]()
+        self.imports: set[str] = set()
+        self.statements: list[str] = []
         self.given: dict[str, bytes] = {}
         self.defined: set[int] = set()
-        self.bound: dict[str, Any] = {}
-        self.seen: list[dict[str, Any]] = []  # the namespaces, whose names must keep their meaning
-        self.later: list[tuple[str, Any]] = []
+        self.bound: dict[str, object] = {}
+        self.seen: list[dict[str, object]] = []  # the namespaces, whose names must keep their meaning
+        self.later: list[tuple[str, object]] = []  # names to bind once the definitions in hand are written
 
-    def text(self, value: Any) -> str:
-        """An expression for it."""
+    def text(self, value: object) -> str:
+        """Return an expression for a value, and add what that needs to the module."""
         if isinstance(value, types.ModuleType):
             return self._imported(value.__name__, None, value, "np" if value is np else value.__name__)
         if is_local(value) or _decorated(value):
             return self._defined(value)
-        if home := home_of(value):
+        home = home_of(value)
+        if home:
             return home[1] if home[0] == "builtins" else self._imported(*home, value, home[1])
-        if text := spelt(value, self.text):
+        text = spelt(value, self.text)
+        if text:
             return text
-        label, self.given[label] = carried(value, self.text)
+        label, pickled = carried(value, self.text)
+        self.given[label] = pickled
         return f"{GIVEN}({label!r})"
 
-    def bind(self, name: str, value: Any) -> None:
+    def bind(self, name: str, value: object) -> None:
         """Give the module one of the notebook's names."""
         if isinstance(value, np.random.Generator | np.random.RandomState):
             raise InputError(
@@ -92,17 +106,20 @@ class ModuleWriter:
             return
         if isinstance(value, types.ModuleType):
             self.bound[name] = value
-            self.imports.add(f"import {value.__name__}" + f" as {name}" * (name != value.__name__))
-        elif (text := self.text(value)) != name and not self._is_bound(name, value):
+            self.imports.add(_import(value.__name__, None, name))
+            return
+        text = self.text(value)
+        if text != name and not self._is_bound(name, value):
             self.bound[name] = value
             self.statements.append(f"{name} = {text}")
 
-    def free(self, name: str, value: Any) -> str:
+    def free(self, name: str, value: object) -> str:
+        """Lengthen a name until it stands for nothing but this value."""
         while any(each.get(name, value) is not value for each in (self.bound, *self.seen)):
             name += "_"
         return name
 
-    def _is_bound(self, name: str, value: Any) -> bool:
+    def _is_bound(self, name: str, value: object) -> bool:
         if self.bound.get(name, value) is not value:
             raise InputError(
                 f"the name {name} stands for two things in the code, as when a cell has been run again after "
@@ -110,14 +127,14 @@ class ModuleWriter:
             )
         return name in self.bound
 
-    def _imported(self, module: str, member: str | None, value: Any, name: str) -> str:
+    def _imported(self, module: str, member: str | None, value: object, name: str) -> str:
         name = self.free(name.rpartition(".")[2], value)
         self.bound[name] = value
-        start = f"from {module} import {member}" if member else f"import {module}"
-        self.imports.add(start + f" as {name}" * (name != (member or module)))
+        self.imports.add(_import(module, member, name))
         return name
 
     def _defined(self, value: Any) -> str:
+        """Write a notebook's class or function into the module, and return its name or lambda."""
         inner = _decorated(value) or value
         found = definition_of(inner)
         name = getattr(found.node, "name", None)
@@ -126,7 +143,8 @@ class ModuleWriter:
         is_bare = inner is value and inspect.isfunction(value) and getattr(found.node, "decorator_list", None)
         if name and is_bare and found.names.get(name, value) is not value:  # or it would be decorated twice
             raise InputError(f"the decorator of {name} hides the function. Give it functools.wraps.")
-        self.bound |= {name: value} if name else {}
+        if name:
+            self.bound[name] = value
         self.seen.append(found.names)
         self.defined.add(id(value))
         live = dict(_class_values(value, found) if isinstance(value, type) else _defaults(inner, found.node))
@@ -135,40 +153,48 @@ class ModuleWriter:
         if not name:
             return f"({text})"
         self.statements.append(text)
-        for member, each in _set_later(value, found) if isinstance(value, type) else ():
-            self.statements.append(f"{name}.{member} = {self.text(each)}")
+        if isinstance(value, type):
+            for member, each in _set_later(value, found):
+                self.statements.append(f"{name}.{member} = {self.text(each)}")
         return name
 
     def _bind_names(self, found: Definition, text: str) -> None:
+        """Bind the names that a definition's text uses."""
         tree = ast.parse(text)
         at_once = {node.id for node in _outside_bodies(tree) if isinstance(node, ast.Name)}
         own = getattr(found.node, "name", None)
-        names = {
-            n: found.names[n] for n in used_names(text) if n in found.names and n not in ("__name__", own)
-        }
+        used = [name for name in used_names(text) if name not in ("__name__", own)]
+        names = {name: found.names[name] for name in used if name in found.names}
         for name, value in names.items():
             # A class that only its methods use may in turn be built on this one.
-            if name not in at_once and (
-                is_local(type(value)) or (isinstance(value, type) and is_local(value))
-            ):
+            has_local_class = is_local(type(value)) or (isinstance(value, type) and is_local(value))
+            if has_local_class and name not in at_once:
                 self.later.append((name, value))
             else:
                 self.bind(name, value)
         for node in (each for each in ast.walk(tree) if isinstance(each, ast.Attribute)):
             first, *rest = ast.unparse(node).split(".")  # `import scipy.stats` binds only `scipy`
-            if isinstance(module := names.get(first), types.ModuleType):
+            module = names.get(first)
+            if isinstance(module, types.ModuleType):
                 inside = ".".join([module.__name__, *rest])
                 if inside in sys.modules and first == module.__name__:
                     self.imports.add(f"import {inside}")
 
 
-def _decorated(value: Any) -> Any:
-    """The notebook's function from which its decorators made the value, if any."""
+def _import(module: str, member: str | None, name: str) -> str:
+    """Write the statement that imports a module, or a member of it, under a name."""
+    statement = f"from {module} import {member}" if member else f"import {module}"
+    return statement if name == (member or module) else f"{statement} as {name}"
+
+
+def _decorated(value: object) -> types.FunctionType | None:
+    """Find the notebook's function from which its decorators made the value, if any."""
     inner = [each for each in functions_in(value) if each is not value and is_local(each)]
     return inner[0] if inner and getattr(definition_of(inner[0]).node, "decorator_list", None) else None
 
 
 def _outside_bodies(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the nodes that run when a definition does, and not when its functions are called."""
     yield node
     for part, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
@@ -176,10 +202,10 @@ def _outside_bodies(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _outside_bodies(child)
 
 
-Live = Iterator[tuple[ast.expr, Any]]  # what expressions gave when they ran, which they may not give now
+Live = Iterator[tuple[ast.expr, object]]  # what expressions gave when they ran, which they may not give now
 
 
-def _unless_literal(node: ast.expr | None, value: Any) -> Live:
+def _unless_literal(node: ast.expr | None, value: object) -> Live:
     try:
         is_literal = node is None or repr(ast.literal_eval(node)) == repr(value)
     except (ValueError, TypeError):
@@ -209,13 +235,14 @@ def _class_values(cls: type, found: Definition) -> Live:
 
 
 def _assigned(cls: type, found: Definition) -> dict[str, ast.expr]:
-    """The attributes whose values can stand in place of the expressions that gave them."""
+    """Find the attributes whose values can stand in place of the expressions that gave them."""
     if issubclass(cls, enum.Enum | tuple):
         return {}
     names = [
         n.id for n in _outside_bodies(found.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     ]
-    assigned, counts = {}, Counter(names)
+    counts = Counter(names)
+    assigned = {}
     for node in found.node.body:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
@@ -225,23 +252,25 @@ def _assigned(cls: type, found: Definition) -> dict[str, ast.expr]:
     return assigned
 
 
-def _is_value(member: Any) -> bool:
+def _is_value(member: object) -> bool:
     return inspect.isfunction(member) or not hasattr(type(member), "__get__")
 
 
-def _set_later(cls: type, found: Definition) -> Iterator[tuple[str, Any]]:
-    """As by `Model.candidates = …` in another cell."""
+def _set_later(cls: type, found: Definition) -> Iterator[tuple[str, object]]:
+    """Yield the members that were set after the class was defined, as by `Model.candidates = …`."""
+    if issubclass(cls, enum.Enum | tuple):
+        return
     assigned = _assigned(cls, found)
-    for name, member in vars(cls).items() if not issubclass(cls, enum.Enum | tuple) else ():
-        if functions := functions_in(member):
-            is_new = all(is_local(each) and not is_from(each, found.node, found.file) for each in functions)
-            is_new = is_new and functions[0].__code__.co_filename != "<string>"  # as dataclass makes them
-        else:
-            is_nested = isinstance(member, type) and member.__qualname__ == f"{cls.__qualname__}.{name}"
-            is_new = (
-                _is_value(member)
-                and not is_nested
-                and not name.startswith(("__", "_abc_", "_sklearn_", "_is_"))
-            )
-        if is_new and name not in assigned:
+    for name, member in vars(cls).items():
+        if name not in assigned and _is_new(cls, name, member, found):
             yield name, member
+
+
+def _is_new(cls: type, name: str, member: object, found: Definition) -> bool:
+    functions = functions_in(member)
+    if functions:
+        if functions[0].__code__.co_filename == "<string>":  # as dataclass makes them
+            return False
+        return all(is_local(each) and not is_from(each, found.node, found.file) for each in functions)
+    is_nested = isinstance(member, type) and member.__qualname__ == f"{cls.__qualname__}.{name}"
+    return _is_value(member) and not is_nested and not name.startswith(("__", "_abc_", "_sklearn_", "_is_"))

@@ -13,9 +13,11 @@ from cvdist.study.capture.objects import Codes, Objects, code_for, module_of
 
 
 def plain_table(study: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Codes]]:
-    """The study with references in place of objects, and each experiment's code for them."""
-    table, codes = dict(study), dict[str, Codes]()
-    if isinstance(experiments := table.get("experiments"), Mapping):
+    """Return the study with references in place of objects, and each experiment's code for them."""
+    table = dict(study)
+    codes = {}
+    experiments = table.get("experiments")
+    if isinstance(experiments, Mapping):
         table["experiments"] = {}
         for name, keys in experiments.items():
             try:
@@ -27,8 +29,9 @@ def plain_table(study: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Cod
     return _as_json(table, None), codes
 
 
-def _experiment(given: Mapping[str, Any], objects: Objects) -> dict[str, Any]:
-    keys, model = dict(given), given.get("model")
+def _experiment(given: Mapping[str, object], objects: Objects) -> dict[str, object]:
+    keys = dict(given)
+    model = keys.get("model")
     if callable(model):
         keys["model"] = objects.of_model(model)
     elif hasattr(model, "sample") or hasattr(model, "get_params"):
@@ -37,30 +40,36 @@ def _experiment(given: Mapping[str, Any], objects: Objects) -> dict[str, Any]:
             "params. Estimators go in candidates."
         )
     elif isinstance(model, str) and ":" not in model:
-        keys |= {key: _as_text(keys[key]) for key in keys.keys() & {"candidates"}}
-        if isinstance(sweep := keys.get("sweep"), Mapping) and "candidates" in sweep:
+        if "candidates" in keys:
+            keys["candidates"] = _as_text(keys["candidates"])
+        sweep = keys.get("sweep")
+        if isinstance(sweep, Mapping) and "candidates" in sweep:
             keys["sweep"] = {**sweep, "candidates": _as_text(sweep["candidates"])}
-    keys |= {key: _with_splitters(keys[key], objects) for key in keys.keys() & {"schemes", "inner"}}
-    return keys | {
-        key: _as_json(keys[key], objects) for key in ("candidates", "params", "sweep") if key in keys
-    }
+    for key in ("schemes", "inner"):
+        if key in keys:
+            keys[key] = _with_splitters(keys[key], objects)
+    for key in ("candidates", "params", "sweep"):
+        if key in keys:
+            keys[key] = _as_json(keys[key], objects)
+    return keys
 
 
-def _as_text(value: Any) -> Any:
-    """Estimators as a study file has them, so that a notebook and a file can share a store."""
+def _as_text(value: object) -> object:
+    """Write estimators as a study file has them, so that a notebook and a file can share a store."""
     if isinstance(value, list | tuple):
-        return [*map(_as_text, value)]
+        return [_as_text(each) for each in value]
     if isinstance(value, Mapping):
         return {key: each if key == "grid" else _as_text(each) for key, each in value.items()}
     if isinstance(value, type) or not hasattr(value, "get_params"):
         return value
     from sklearn.base import clone
 
-    return _spelt(unfitted := clone(value)) or unfitted
+    unfitted = clone(value)
+    return _spelt(unfitted) or unfitted
 
 
-def _spelt(value: Any) -> str | None:
-    """Only text that builds the very same anywhere."""
+def _spelt(value: object) -> str | None:
+    """Write an object as text, if that text builds the very same object anywhere."""
     from cvdist.models.expressions import build, describe
 
     try:
@@ -71,20 +80,21 @@ def _spelt(value: Any) -> str | None:
         return None
 
 
-def _with_splitters(entry: Any, objects: Objects) -> Any:
+def _with_splitters(entry: object, objects: Objects) -> object:
+    """Put text in place of each splitter among the schemes."""
     if isinstance(entry, list | tuple):
         return [_with_splitters(each, objects) for each in entry]
     if isinstance(entry, Mapping):
         return {key: _splitter(each, objects) if key == "splitter" else each for key, each in entry.items()}
-    return (
-        entry
-        if isinstance(entry, str) or not hasattr(entry, "split")
-        else {"splitter": _splitter(entry, objects)}
-    )
+    return {"splitter": _splitter(entry, objects)} if _is_splitter(entry) else entry
 
 
-def _splitter(value: Any, objects: Objects) -> Any:
-    if isinstance(value, str) or not hasattr(value, "split"):
+def _is_splitter(value: object) -> bool:
+    return hasattr(value, "split") and not isinstance(value, str)
+
+
+def _splitter(value: object, objects: Objects) -> object:
+    if not _is_splitter(value):
         return value
     if isinstance(value, type):
         return objects.of(value)
@@ -92,12 +102,12 @@ def _splitter(value: Any, objects: Objects) -> Any:
     return " ".join(text.split()) if text else objects.of(value)
 
 
-def _as_json(value: Any, objects: Objects | None) -> Any:
+def _as_json(value: object, objects: Objects | None) -> Any:
     return json.loads(json.dumps(value, default=functools.partial(_plain, objects=objects)))
 
 
-def _plain(value: Any, objects: Objects | None) -> Any:
-    """What Python users write for a list, a number or a path; or else a reference."""
+def _plain(value: object, objects: Objects | None) -> object:
+    """Convert what Python users write for a list, a number or a path. Anything else becomes a reference."""
     if hasattr(value, "tolist") and not isinstance(value, type):
         return value.tolist()
     if isinstance(value, range):

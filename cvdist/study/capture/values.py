@@ -8,7 +8,7 @@ import inspect
 import io
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from pathlib import Path, PurePath
 from typing import Any
@@ -20,24 +20,31 @@ import pandas as pd
 from cvdist.errors import InputError
 from cvdist.study.capture.definitions import is_local
 
-Write = Callable[[Any], str]
+Write = Callable[[object], str]  # gives an expression for any value
 MOST_ITEMS = 1000
 
 
-def home_of(value: Any) -> tuple[str, str] | None:
-    """The module and name by which to import it, as public as can be."""
+def home_of(value: object) -> tuple[str, str] | None:
+    """Find the module and the name by which to import a value, as public as can be."""
     module = getattr(value, "__module__", None) or ("scipy.special" if isinstance(value, np.ufunc) else "")
     name = callable(value) and (getattr(value, "__name__", None) or getattr(value, "name", None))
+    if not isinstance(name, str):
+        return None
     parts = module.split(".") if isinstance(module, str) and module != "__main__" else []
-    for home in (".".join(parts[:end]) for end in range(1, len(parts) + 1)):
-        if isinstance(name, str) and getattr(sys.modules.get(home), "__dict__", {}).get(name) is value:
+    for end in range(1, len(parts) + 1):
+        home = ".".join(parts[:end])
+        if getattr(sys.modules.get(home), "__dict__", {}).get(name) is value:
             return home, name
-    return ("numpy", name) if isinstance(name, str) and vars(np).get(name) is value else None
+    return ("numpy", name) if vars(np).get(name) is value else None
 
 
 def spelt(value: Any, write: Write) -> str | None:
-    def call(maker: str, *values: Any, **named: Any) -> str:
-        return f"{maker}({', '.join([*map(write, values), *(f'{k}={write(v)}' for k, v in named.items())])})"
+    """Write an expression that makes the value again, if it is small and of a kind that has one."""
+
+    def call(maker: str, *values: object, **named: object) -> str:
+        arguments = [write(each) for each in values]
+        arguments += [f"{name}={write(each)}" for name, each in named.items()]
+        return f"{maker}({', '.join(arguments)})"
 
     kind = type(value)
     if kind is float and not math.isfinite(value):
@@ -49,9 +56,8 @@ def spelt(value: Any, write: Write) -> str | None:
     if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in "biufU":
         if not 0 < value.size <= MOST_ITEMS:
             return None
-        return call(f"{write(np)}.array", value.tolist(), dtype=value.dtype.str) + "[()]" * (
-            kind is not np.ndarray
-        )
+        array = call(f"{write(np)}.array", value.tolist(), dtype=value.dtype.str)
+        return array if kind is np.ndarray else f"{array}[()]"
     if isinstance(value, enum.Enum):
         return call(write(kind), value.value)
     if isinstance(value, PurePath | Fraction):
@@ -69,23 +75,27 @@ def spelt(value: Any, write: Write) -> str | None:
     return None if arguments is None else call(write(kind), **arguments)
 
 
-def _size(value: Any) -> int:
+def _size(value: Collection[object]) -> int:
     items = value.values() if isinstance(value, dict) else value
     return sum(_size(each) if isinstance(each, list | tuple | dict) else 1 for each in items)
 
 
-def _container(value: Any, write: Write) -> str:
+def _container(value: Collection[object], write: Write) -> str:
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{write(key)}: {write(each)}' for key, each in value.items())}}}"
+        pairs = [f"{write(key)}: {write(each)}" for key, each in value.items()]
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, set | frozenset):
         return f"{type(value).__name__}({write(sorted(value, key=repr))})"
     items = ", ".join(map(write, value))
-    return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, list):
+        return f"[{items}]"
+    return f"({items},)" if len(value) == 1 else f"({items})"
 
 
-def _arguments(value: Any) -> dict[str, Any] | None:
-    """Those that make it again, if it is no more: an unfitted estimator, a splitter or a dataclass."""
-    kind, state = type(value), getattr(value, "__dict__", None)
+def _arguments(value: object) -> dict[str, object] | None:
+    """Find the arguments that make an unfitted estimator, a splitter or a dataclass again, if any do."""
+    kind = type(value)
+    state = getattr(value, "__dict__", None)
     is_known = dataclasses.is_dataclass(kind) or hasattr(kind, "get_params") or hasattr(kind, "get_n_splits")
     if state is None or not is_known:
         return None
@@ -100,21 +110,22 @@ def _arguments(value: Any) -> dict[str, Any] | None:
     return {name: each for name, each in given.items() if not _is_same(each, parameters[name].default)}
 
 
-def _is_same(a: Any, b: Any) -> bool:
+def _is_same(a: object, b: object) -> bool:
     return a is b or (type(a) is type(b) and type(a) in (int, float, str, tuple, dict) and repr(a) == repr(b))
 
 
 def carried(value: Any, write: Write) -> tuple[str, bytes]:
-    """A name that changes with its content, and its pickle. The notebook's own code in it is written out."""
+    """Pickle a value, and give it a name that changes with its content. A notebook's code is written out."""
 
     class Pickler(cloudpickle.Pickler):
-        def persistent_id(self, each: Any) -> str | None:
+        def persistent_id(self, each: object) -> str | None:
             if each is np.random.mtrand._rand:  # whose state is another in every session
                 return f"{write(np)}.random.mtrand._rand"
             return write(each) if is_local(each) and each.__module__ == "__main__" else None
 
+    file = io.BytesIO()
     try:
-        Pickler(file := io.BytesIO()).dump(value)
+        Pickler(file).dump(value)
     except InputError:
         raise
     except Exception as error:
@@ -127,18 +138,18 @@ def carried(value: Any, write: Write) -> tuple[str, bytes]:
     return f"{type(value).__name__}{shape}, {digest}", file.getvalue()
 
 
-def _content(value: Any) -> bytes | None:
-    """Equal tables have other pickles, by how they came about."""
+def _content(value: object) -> bytes | None:
+    """Return bytes that are equal for equal tables or arrays, which their pickles need not be."""
     if isinstance(value, pd.Series | pd.DataFrame):
         frame = pd.DataFrame(value)
         types = [repr(getattr(each, "categories", np.empty(0)).tolist()) + str(each) for each in frame.dtypes]
         columns = [pd.Series(frame.index.to_flat_index()), *(column for _, column in frame.items())]
-        hashes = (
-            pd.util.hash_pandas_object(c.map(repr) if c.dtype == object else c, index=False) for c in columns
-        )
-        return repr([frame.columns.tolist(), types]).encode() + b"".join(
-            each.to_numpy().tobytes() for each in hashes
-        )
+        return repr([frame.columns.tolist(), types]).encode() + b"".join(map(_hashes, columns))
     if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
         return repr(value.dtype).encode() + value.tobytes()
     return None
+
+
+def _hashes(column: pd.Series) -> bytes:
+    hashable = column.map(repr) if column.dtype == object else column
+    return pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes()

@@ -15,7 +15,8 @@ RECORD = ".cvdist-paper"  # the checksums of the files that were written here
 
 def publish(staging: Path, folder: Path) -> None:
     """Move the staged files into the folder. What is in their way is renamed, unless it came from here."""
-    record, files = folder / RECORD, sorted(staging.iterdir())
+    record = folder / RECORD
+    files = sorted(staging.iterdir())
     ours = set(record.read_text(errors="replace").split()) if record.is_file() else set()
     with record.open("a") as file:  # first, so that an interrupted run still knows its files
         file.writelines(f"{digest}\n" for digest in map(_digest, files) if digest not in ours)
