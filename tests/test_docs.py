@@ -21,6 +21,11 @@ from tests.support import ROOT, study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+SLOW = {"advice.md", "explorer.md", "gallery.md", "henon-cluster.toml", "paper.toml"}
+
+
+def marked(paths):
+    return [pytest.param(p, id=p.name, marks=[pytest.mark.slow] if p.name in SLOW else []) for p in paths]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +36,7 @@ def results(run, tmp_path_factory):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, results):
+def desk(tmp_path, monkeypatch, results, quick_trials):
     """A working folder with the files that the examples speak of."""
     for folder in ("jobs", "deploy"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -82,10 +87,7 @@ def try_commands(text, cli):
                 assert status == 0, errors
 
 
-@pytest.mark.parametrize(
-    "page",
-    [pytest.param(p, id=p.name, marks=[pytest.mark.slow] * (p.name == "explorer.md")) for p in PAGES],
-)
+@pytest.mark.parametrize("page", marked(PAGES))
 def test_examples(page, desk, cli, monkeypatch):
     scope = {"cvdist": cvdist, "__name__": "__main__"}
     for language, text in re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
@@ -108,7 +110,7 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "jobs").glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", marked(sorted((ROOT / "jobs").glob("*.toml"))))
 def test_every_job_can_be_planned(path):
     plan = cvdist.plan(path)
     assert plan.experiments.keys() == load_study(path).experiments.keys()

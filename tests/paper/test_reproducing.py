@@ -1,9 +1,16 @@
+import contextlib
 import html
+import io
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pytest
+import tomlkit
 
 import cvdist
+from cvdist.cli.dispatch import exit_status
 from cvdist.paper import reproduce as reproducing
 from cvdist.paper.claims import CLAIMS
 from cvdist.paper.figures import FIGURES
@@ -11,49 +18,95 @@ from cvdist.study.load import load_study
 from tests.support import ROOT, command
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
+class Finished(NamedTuple):
+    folder: Path
+    output: str
+    errors: str
+    figures: list[str]
+
+
+def folder_with_other_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("work") / "paper-output"
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
     (folder / "figure-1.png").write_text("mine too")
+    return folder
+
+
+@contextlib.contextmanager
+def only_figure_1(folder):
+    """Cut the paper down to its first experiment and figure. Drawing them all takes a minute."""
+    study = tomllib.loads(reproducing.study_file().read_text("utf-8"))
+    first = study["experiments"]["location-assessment"] | {"n": [4, 8]}
+    file = folder.parent / "first.toml"
+    file.write_text(tomlkit.dumps(study | {"experiments": {"location-assessment": first}}), "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reproducing, "study_file", lambda: file)
+        patch.setattr(reproducing, "FIGURES", {"figure-1": FIGURES["figure-1"]})
+        yield
+
+
+@pytest.fixture(scope="module")
+def whole_paper(tmp_path_factory):
+    folder = folder_with_other_files(tmp_path_factory)
     done = command("paper", "--replications", 8, "--workers", 2, cwd=folder.parent, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    return folder, done
+    return Finished(folder, done.stdout, done.stderr, list(FIGURES))
+
+
+@pytest.fixture(scope="module")
+def first_figure(tmp_path_factory):
+    folder = folder_with_other_files(tmp_path_factory)
+    with (
+        only_figure_1(folder),
+        contextlib.redirect_stdout(io.StringIO()) as output,
+        contextlib.redirect_stderr(io.StringIO()) as errors,
+    ):
+        status = exit_status(["paper", "--replications", "8", "-o", str(folder)])
+    assert status == 0, errors.getvalue()
+    return Finished(folder, output.getvalue(), errors.getvalue(), ["figure-1"])
+
+
+@pytest.fixture(params=["first_figure", pytest.param("whole_paper", marks=pytest.mark.slow)])
+def finished(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_every_figure_is_drawn_in_both_formats(finished):
-    folder, _ = finished
     assert {f"figure-{number}" for number in range(1, 6)} <= FIGURES.keys()
-    for stem in FIGURES:
-        assert (folder / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
-        assert (folder / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
+    for stem in finished.figures:
+        assert (finished.folder / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
+        assert (finished.folder / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_no_library_warns(finished):
+    assert "Warning" not in finished.errors
 
 
 def test_the_claims_are_printed_saved_and_reported_as_undecided(finished):
-    folder, done = finished
+    folder = finished.folder
     table, report = pd.read_csv(folder / "claims.csv"), (folder / "report.html").read_text(encoding="utf-8")
     assert list(table) == ["claim", "evidence", "verdict"]
     assert list(table["verdict"]) == ["undecided"] * len(CLAIMS)
     for claim in CLAIMS.values():
-        assert claim.text in " ".join(done.stdout.split())
+        assert claim.text in " ".join(finished.output.split())
         assert claim.text in html.unescape(report)
 
 
 def test_other_files_are_kept(finished):
-    folder, done = finished
+    folder = finished.folder
     assert (folder / "notes.txt").read_text() == "mine"
     assert (folder / "figure-1.old-1.png").read_text() == "mine too"
-    assert "figure-1.old-1.png" in done.stderr
+    assert "figure-1.old-1.png" in finished.errors
 
 
 @pytest.mark.slow
-def test_a_second_run_may_ask_for_fewer_or_more(finished, client, monkeypatch):
-    folder, _ = finished
+def test_a_second_run_may_ask_for_fewer_or_more(whole_paper, monkeypatch):
+    folder = whole_paper.folder
     monkeypatch.setattr(reproducing, "FIGURES", {})  # drawing them again would take most of the time
     monkeypatch.setattr(reproducing, "report_page", lambda *_: "")
     for asked, held in ((4, 8), (9, 9)):
-        table = cvdist.reproduce(folder, client, replications=asked, progress=False)
+        table = cvdist.reproduce(folder, replications=asked, progress=False)
         assert all(table["evidence"].str.endswith(f"a cell has {held}."))
     assert not list(folder.glob("claims.old*"))
 
