@@ -16,6 +16,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 _QUOTES = 'Look for a missing bracket or quote: text, even "1/3", goes in straight quotes.'
 _HINTS = {
+    r"(?m)^```": "Delete the lines of ``` that came with it from a page or a chat.",
     r"\u00a0": "It holds a no-break space, as text copied from a web page can. Retype the spaces.",
     r'"[^"\n]*\\[^"\\]': "Write a path with / between its folders, or in single quotes.",
 }

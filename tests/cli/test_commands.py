@@ -31,21 +31,43 @@ sweep = { w0 = [0.0, 0.2] }
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, run):
     folder = tmp_path_factory.mktemp("commands")
     (folder / "study.toml").write_text(STUDY)
-    result = command("run", "study.toml", "-o", "store", "--workers", 1, cwd=folder)
-    assert (result.returncode, result.stdout) == (0, "")
-    assert "replications/s" in result.stderr
-    assert "arning" not in result.stderr
+    run(folder / "study.toml", folder / "store")
     return folder
 
 
-def test_workers_and_block_size_change_no_value(folder, client, store, tmp_path):
-    (tmp_path / "study.toml").write_text(STUDY + "block_size = 77")
-    result = command("run", tmp_path / "study.toml", "-o", store, "--scheduler", client.scheduler.address)
-    assert result.returncode == 0, result.stderr
+@pytest.mark.slow
+def test_the_command_runs_on_its_own_workers_and_shows_only_progress(folder, store):
+    result = command("run", "study.toml", "-o", store, "--workers", 1, cwd=folder)
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "replications/s" in result.stderr
+    assert "arning" not in result.stderr
     assert_same_store(store, folder / "store")
+
+
+@pytest.mark.slow
+def test_workers_and_block_size_change_no_value(folder, client, store, tmp_path, cli):
+    (tmp_path / "study.toml").write_text(STUDY + "block_size = 77")
+    status, _, errors = cli(
+        "run", tmp_path / "study.toml", "-o", store, "--scheduler", client.scheduler.address
+    )
+    assert status == 0, errors
+    assert_same_store(store, folder / "store")
+
+
+def test_plan_and_run_say_once_that_a_tables_rows_are_duplicates(tmp_path, store, cli, quick_trials):
+    rows = pd.DataFrame(np.random.default_rng(0).standard_normal((20, 2)), columns=["x", "y"])
+    pd.concat([rows] * 3).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "study.toml").write_text(
+        "replications = 2\n[experiments.e]\nmodel = 'table'\nn = [10, 20]\ngamma = 0.2\n"
+        "params = { path = 't.csv', target = 'y' }\nsweep.loss = ['squared', 'absolute']"
+    )
+    for arguments in (["plan"], ["run", "-o", store]):
+        status, output, errors = cli(*arguments, tmp_path / "study.toml")
+        assert status == 0
+        assert (output + errors).count("40 rows of 60 duplicate earlier ones") == 1
 
 
 def test_a_second_run_computes_nothing(folder, cli):
@@ -146,7 +168,7 @@ def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(store, tmp_path):
     (tmp_path / "study.toml").write_text(
         "keep = 'summary'\nblock_size = 20000\n" + STUDY.replace("1000", "1e7")
     )
-    arguments = [*CVDIST, "run", tmp_path / "study.toml", "-o", store, "--workers", "2"]
+    arguments = [*CVDIST, "run", tmp_path / "study.toml", "-o", store, "--workers", "1"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             while not list(store.glob("_ledger/blocks/e/*")):
@@ -171,13 +193,14 @@ def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(store, tmp_path):
     assert cvdist.status(store).writer is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     ["main()", "import asyncio\nasync def cell(): main()\nasyncio.run(cell())"],
     ids=["script", "notebook"],
 )
 def test_run_needs_no_main_guard_and_works_inside_an_event_loop(tmp_path, call):
-    main = f"import cvdist\ndef main(): print(cvdist.run({study(n=10)}, 'store', progress=False).complete)\n"
+    main = f"import cvdist\ndef main(): print(cvdist.run({study(n=10)}, 'store', workers=1, progress=False).complete)\n"
     (tmp_path / "script.py").write_text(main + call)
     result = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("True\n", "")
