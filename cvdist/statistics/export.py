@@ -28,7 +28,7 @@ def with_error(number: float, se: float, missing: str = "no value") -> str:
 
 def without_error(number: float) -> str:
     """Write an average that has no standard error, in brackets."""
-    return f"[{number:.3g}]"
+    return f"[{float(f'{number:.3g}'):g}]"
 
 
 def _power(number: float, places: int) -> int:

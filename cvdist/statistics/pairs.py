@@ -93,7 +93,8 @@ class Pairs:
 
     def compare(self, name: str) -> Comparison:
         """Give a statistic in both cells of each pair, on the replications that have it in both."""
-        sides = [Side(part.values(name).value[at], part.by_group(name)[at]) for part, at in self._sides]
+        groups = {part: part.by_group(name) for part in {self.first, self.second}}
+        sides = [Side(part.values(name).value[at], groups[part][at]) for part, at in self._sides]
         counts = np.minimum(*(part.count_of(name)[at] for part, at in self._sides))
         reasons = np.full(len(counts), None)
         gaps = self._failure_gaps | self._partial_gaps(name)

@@ -267,17 +267,18 @@ class Summary:
         changed = {column: np.full(len(first), np.nan) for column in self._with_errors(self._names)}
         reasons = {name: np.full(len(first), None) for name in self._names}
         compared = np.zeros(len(first), np.int64)
+        present = [name for name in self._names if self.table[self.column(name)].notna().any()]
         parts = pd.DataFrame({"first": self._part_of[first], "second": self._part_of[second]})
         for at in parts.groupby(["first", "second"]).indices.values():
             pairs = self._pairs(first[at], second[at])
-            for name in self._names:
+            for name in present:
                 found = pairs.differences(name)
                 changed[self.column(name)][at] = found.value
                 changed[f"{self.column(name)}_se"][at] = found.se
                 reasons[name][at] = found.reasons
                 if name == "estimate":
                     compared[at] = found.replications
-        for name in self._names:  # the counterpart's own reasons
+        for name in present:  # the counterpart's own reasons
             theirs = self.why_empty(name).to_numpy()[second]
             reasons[name] = np.where(pd.isna(reasons[name]), theirs, reasons[name])
 

@@ -42,7 +42,7 @@ def test_a_heavy_tail_is_printed_without_an_error():
     summary = summary_of({"estimate": values})
     light, heavy, note = summary.text(statistic="estimate").splitlines()[2:]
     assert "±" in light
-    assert "[5e+03]" in heavy
+    assert "[5000]" in heavy
     assert "±" not in heavy
     assert "may be infinite" in note
     assert summary.replications_needed("estimate", 0.1).isna().tolist() == [False, True]
