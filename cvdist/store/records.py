@@ -38,6 +38,13 @@ class Settings(Record):
     frames: bool = False  # whether `fit` got the DataFrames that `sample` returns. Now it always does.
 
 
+class MetricFacts(Record):
+    """What a reader of results needs to know of the metric, or the loss, that a series reports."""
+
+    words: str  # its name within a sentence, such as "AUC" or "calibration slope"
+    ideal: Literal["low", "high"] | float  # a number is a target
+
+
 class Truth(Record):
     """What was learnt from the model at one swept point."""
 
@@ -47,6 +54,7 @@ class Truth(Record):
     engines: list[str] = []  # each candidate's, where there is a choice
     plain: list[str] = []  # the schemes that go through the plain loop
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
+    metric: MetricFacts | None = None  # None where the loss has no name
 
 
 class Facts(Record):
