@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.statistics.definitions import statistic
-from cvdist.statistics.pairs import Pairs, paired_error
+from cvdist.statistics.pairs import Comparison, Pairs, paired_error
 from cvdist.statistics.part import Part
 
 TIED_ERRORS = 2
@@ -48,6 +48,32 @@ def costs(
     return sign * (value - target), sign[:, None] * (groups - target[:, None])
 
 
+class Gaps(NamedTuple):
+    """By how much the first cell of some pairs is worse than the second."""
+
+    behind: np.ndarray
+    error: np.ndarray
+    groups: np.ndarray  # how many that error rests on
+
+
+def gaps(kind: str, comparison: Comparison, level: float) -> Gaps:
+    """Compare the costs of pairs of cells.
+
+    Where the best is the nearest to a target, two values may be well apart and yet as near, on either side of
+    it. Unless their sum rules that out, the gap gets the error of that sum.
+    """
+    cost, groups = costs(kind, *comparison.first, level)
+    other_cost, other_groups = costs(kind, *comparison.second, level)
+    error = paired_error(groups, other_groups)
+    if kind in ("bias", "coverage"):
+        error_of_sum = paired_error(groups, -other_groups)
+        may_straddle = (cost + other_cost <= TIED_ERRORS * error_of_sum) & ~np.isclose(
+            cost, other_cost, 1e-10, 0
+        )
+        error = np.where(may_straddle, np.fmax(error, error_of_sum), error)
+    return Gaps(cost - other_cost, error, np.isfinite(groups - other_groups).sum(axis=1))
+
+
 def ideal_cost(kind: str, best_risk: float) -> float:
     """Give the cost that nothing can beat, or NaN where it is not known."""
     return {"risk": best_risk, "probability": -1.0, "value": np.nan}.get(kind, 0.0)
@@ -79,9 +105,7 @@ def rank(part: Part, name: str, cells: np.ndarray, level: float) -> Ranking:
     while True:
         former_leaders.add(leader)
         comparison = Pairs(part, cells, part, np.full_like(cells, cells[leader])).compare(name)
-        cost, groups = costs(kind, *comparison.first, level)
-        leader_cost, leader_groups = costs(kind, *comparison.second, level)
-        behind = cost - leader_cost
+        behind, error, groups = gaps(kind, comparison, level)
         challenger = int(np.nanargmin(behind))
         if behind[challenger] >= 0 or challenger in former_leaders:
             break
@@ -89,11 +113,12 @@ def rank(part: Part, name: str, cells: np.ndarray, level: float) -> Ranking:
     replications = part.count[cells[leader]] + part.failed[cells[leader]]
     has_gaps = part.count_of(name)[cells[leader]] < replications
     is_open = has_gaps and any(comparison.reasons)
+    leader_cost = costs(kind, *comparison.second, level)[0]
     return Ranking(
         best=None if is_open else leader,
         behind=behind,
-        error=paired_error(groups, leader_groups),
-        groups=np.isfinite(groups - leader_groups).sum(axis=1),
+        error=error,
+        groups=groups,
         margin=NEAR_SHARE * np.abs(leader_cost - ideal_cost(kind, part.best_risk)),
         reasons=comparison.reasons,
     )

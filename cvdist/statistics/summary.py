@@ -18,6 +18,7 @@ from cvdist.statistics.optimum import contenders, ideal_cost, rank
 from cvdist.statistics.pairs import Pairs
 from cvdist.statistics.part import Part
 from cvdist.statistics.text import Section
+from cvdist.statistics.verdict import Entrant, Verdict, judge
 from cvdist.statistics.versus import chosen, conditions, counterparts
 
 __all__ = ["About", "Difference", "Summary"]
@@ -150,6 +151,15 @@ class Summary:
         if reasons.notna().any():
             sets = sets.assign(why_unknown=reasons)
         return self.statistic(statistic).join(sets, how="inner")
+
+    def verdict(self, statistic: str, rows: Iterable[int]) -> Verdict:
+        """Which of some rows of `table` is best by the statistic, and how each of the others stands.
+
+        Only rows that share their data and their metric are ranked.
+        """
+        entrants = {int(row): Entrant(self._parts[self._part_of[row]], self._cell_of[row]) for row in rows}
+        levels = [self.experiments[entrant.part.experiment].level for entrant in entrants.values()]
+        return judge(self._known(statistic), entrants, min(levels, default=np.nan))
 
     def difference(self, statistic: str, first: int, second: int) -> tuple[float, float]:
         """The statistic in row `first` of `table` less that in row `second`, and its standard error.
