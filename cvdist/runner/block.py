@@ -2,15 +2,16 @@
 
 import hashlib
 import shlex
+import traceback
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.errors import RunError
+from cvdist.errors import InputError, RunError
 from cvdist.runner.batches import Case, Simulated, simulated
-from cvdist.runner.failures import stop_if_broken, stop_if_unlikely
+from cvdist.runner.failures import BlockFailed, ExperimentStopped, stop_if_broken, stop_if_unlikely
 from cvdist.simulation.outcomes import NON_FINITE
 from cvdist.simulation.outputs import Outcomes
 from cvdist.simulation.recipe import Recipe
@@ -100,6 +101,18 @@ def narrowed(block: Block, backend: Backend) -> Block:
 
 
 def compute_block(block: Block) -> Piece:
+    """Compute what a block lacks. An error here says nothing of the store, or of other blocks."""
+    try:
+        return _compute_piece(block)
+    except (ExperimentStopped, MemoryError):
+        raise
+    except (InputError, RunError) as error:
+        raise BlockFailed(str(error)) from None
+    except (Exception, SystemExit):
+        raise BlockFailed(traceback.format_exc()) from None
+
+
+def _compute_piece(block: Block) -> Piece:
     series, everything = block.series, block.replications
     piece = Piece(Tally.empty(series), empty_outcomes(series, block.index) if series.shard else None)
     done = block.previous.replications if block.previous and block.held else 0
@@ -191,9 +204,7 @@ def _earlier(block: Block, backend: Backend) -> _Earlier:
 def _add_earlier(block: Block, piece: Piece, earlier: _Earlier) -> None:
     held, tally, values = earlier
     if not tally or not held >= block.held:
-        raise RunError(
-            "its earlier results were damaged while it was being extended. Run the same command again."
-        )
+        raise BlockFailed("Their earlier results were damaged while they were being extended.")
     piece.tally.add(tally, block.series, block.held)
     if piece.values and values:
         rows = [row for row, key in enumerate(piece.tally.splittings) if key in block.held]

@@ -10,26 +10,32 @@ from cvdist.store.ledger import SeriesState
 from cvdist.store.tally import Tally
 
 FAILURES_TO_STOP = 100
-_BROKEN = (
-    "a model that worked before now fails in every cell. Mend the cause, and run the same command again."
-)
+_BROKEN = "a model that worked before now fails in every cell, so its experiment was stopped."
+
+
+class BlockFailed(RunError):
+    """One block cannot be computed. The others may be."""
+
+
+class ExperimentStopped(RunError):
+    """Nothing more that an experiment computes could be trusted. The other experiments may go on."""
 
 
 def stop_if_broken(canary: Case | None, all_failed: Case | None, traceback: str) -> None:
     """A failure in every cell is due to the data only if it repeats, and a known success does too."""
     if canary and (found := first_of(canary)).outcomes.selected.max() < 0:
-        raise RunError(f"{_BROKEN}\n{next(iter(found.tracebacks.values()), traceback)}")
+        raise ExperimentStopped(f"{_BROKEN}\n{next(iter(found.tracebacks.values()), traceback)}")
     if all_failed and TIMED_OUT not in traceback:
         again = first_of(all_failed.at(all_failed.batch.replications[:1]))
         if again.outcomes.selected.max() >= 0:
-            raise RunError(f"{_BROKEN}\n{traceback}")
+            raise ExperimentStopped(f"{_BROKEN}\n{traceback}")
 
 
 def stop_if_unlikely(earlier: Tally, block: Tally) -> None:
     """Raise if a series has done so well that only a new fault can have failed this whole block."""
     failing = (earlier.failed + 1) / (earlier.failed + earlier.succeeded + 1)
     if np.min(failing**block.failed) < 1e-9:
-        raise RunError(f"{_BROKEN}\n{block.failures[0].traceback}")
+        raise ExperimentStopped(f"{_BROKEN}\n{block.failures[0].traceback}")
 
 
 def has_only_failed(standings: Sequence[SeriesState]) -> bool:
@@ -42,7 +48,7 @@ def has_only_failed(standings: Sequence[SeriesState]) -> bool:
 
 def stop_if_repeating(standing: SeriesState) -> None:
     if standing.tally.repeats:
-        raise RunError(
+        raise ExperimentStopped(
             f"{standing.series}: its blocks repeat each other's replications, so its standard errors are "
             "false. The model must draw only from the `rng` that is passed in. Mend it, and use a new "
             "store."

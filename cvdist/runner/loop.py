@@ -16,6 +16,7 @@ from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.backlog import Backlog
 from cvdist.runner.block import Block
 from cvdist.runner.executors import Executor, WorkerDied
+from cvdist.runner.failures import BlockFailed, ExperimentStopped
 from cvdist.runner.progress import Progress
 from cvdist.runner.reviews import Reviews
 from cvdist.store.backends import Backend
@@ -23,7 +24,8 @@ from cvdist.study.load import Study
 
 log = logging.getLogger(__name__)
 
-_SLOW_FACTOR, _SLOW_SECONDS = 10, 30  # the seconds allow for imports and compiling
+_SLOW_FACTOR = 10
+_SLOW_SECONDS = 30  # which allow for imports and compiling
 _NAMED_AT_ONCE = 5
 
 
@@ -53,11 +55,16 @@ class Loop:
         reviews: Reviews | None = None,
         deadline: float = math.inf,
     ) -> None:
-        self.executor, self.progress, self.reviews, self.deadline = executor, progress, reviews, deadline
-        self.backlog, self.replay = Backlog(blocks), replay
+        self.executor = executor
+        self.progress = progress
+        self.reviews = reviews
+        self.deadline = deadline
+        self.replay = replay
+        self.backlog = Backlog(blocks)
         self.flights: dict[Future[bool], _Flight] = {}
         self.landed: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
-        self.capacity, self.watched = 0, -math.inf
+        self.capacity = 0
+        self.watched = -math.inf  # when the workers were last looked at
         self.pace: dict[str, float] = {}  # the least seconds a replication, in each series that has run here
         self.declined = 0  # blocks that would not end before the deadline
 
@@ -72,9 +79,12 @@ class Loop:
             raise RunError(f"the run was cut off: {error}. Run the same command again to go on.") from error
         finally:
             self.executor.close()
-        if left := self.declined + len(self.backlog) + len(self.flights):
+        left = self.declined + len(self.backlog) + len(self.flights)
+        if left:
             self.progress.say(f"stopped before the walltime, with {counted(left, 'block')} left")
-        self.backlog.raise_for_killers()
+        report = self.backlog.report(self.replay)
+        if report:
+            raise RunError(report)
 
     def _has_work(self) -> bool:
         if self.reviews and not self.backlog and not self.flights:
@@ -101,7 +111,10 @@ class Loop:
             self.progress.add(blocks)
 
     def _fill(self) -> None:
-        while len(self.flights) < self.capacity and (block := self.backlog.take(not self.flights)):
+        while len(self.flights) < self.capacity:
+            block = self.backlog.take(is_idle=not self.flights)
+            if block is None:
+                return
             now = time.monotonic()
             # Only times measured here can rule a block out: the login node's may be far off.
             if now + self.pace.get(str(block.series), 0) * len(block.replications) > self.deadline:
@@ -113,12 +126,21 @@ class Loop:
 
     def _collect(self, future: Future[bool]) -> None:
         flight = self.flights.pop(future)
-        block, name = flight.block, printable(flight.block)
+        block = flight.block
+        name = printable(block)
         try:
             succeeded = future.result()
         except WorkerDied:
             self.progress.say(f"a worker died while it had {name}")
             self.backlog.died(block)
+        except MemoryError:
+            self.progress.say(f"a worker ran out of memory while it had {name}")
+            self.backlog.died(block)
+        except BlockFailed as error:
+            self.progress.say(f"{name} could not be computed. The reason follows at the end.")
+            self.backlog.failed(block, str(error))
+        except ExperimentStopped as error:
+            self._stop(block.series.experiment, f"{name}: {error}")
         except (InputError, RunError) as error:
             raise RunError(f"{name}: {printable(error, lines=True)}") from None
         except concurrent.futures.CancelledError:
@@ -134,8 +156,15 @@ class Loop:
             if self.reviews:
                 self.reviews.note(block, succeeded)
 
+    def _stop(self, experiment: str, reason: str) -> None:
+        if experiment not in self.backlog.stopped:
+            self.progress.say(f"{experiment} was stopped. The reason follows at the end.")
+            self.backlog.stop(experiment, reason)
+
     def _name_the_slow(self) -> None:
-        computing, now, slow = self.executor.computing(), time.monotonic(), []
+        computing = self.executor.computing()
+        now = time.monotonic()
+        slow = []
         for future, flight in self.flights.items():
             flight.begun = (flight.begun or now) if future in computing else None
             if flight.begun and now - flight.begun > flight.patience:

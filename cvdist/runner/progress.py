@@ -3,7 +3,8 @@
 import datetime
 import sys
 import time
-from typing import Self
+from collections import deque
+from typing import NamedTuple, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
@@ -11,8 +12,12 @@ from rich.progress import Progress as Bar
 
 from cvdist.errors import counted, printable
 from cvdist.runner.block import Block
+from cvdist.runner.sizes import block_seconds
 
 _LINE_SECONDS = 10
+# A pace is trusted once it has been measured over this share of the work, or for this long.
+_TRUSTED_SHARE = 0.05
+_TRUSTED_SECONDS = 60
 
 
 def say(message: str, shown: bool) -> None:
@@ -20,18 +25,54 @@ def say(message: str, shown: bool) -> None:
         print(printable(message, lines=True), file=sys.stderr, flush=True)
 
 
+class _Moment(NamedTuple):
+    time: float
+    cost_done: float
+
+
+class Pace:
+    """Estimates the time that is left, from the later half of the time since the first block ended.
+
+    The start of a run says nothing of its pace, since the workers are still importing and compiling.
+    """
+
+    def __init__(self) -> None:
+        self.first_time: float | None = None
+        self.moments = deque[_Moment]()
+
+    def note(self, now: float, cost_done: float) -> None:
+        if self.first_time is None:
+            self.first_time = now
+        self.moments.append(_Moment(now, cost_done))
+        halfway = (self.first_time + now) / 2
+        while len(self.moments) > 2 and self.moments[0].time < halfway:
+            self.moments.popleft()
+
+    def seconds_left(self, total_cost: float) -> float | None:
+        """Give the estimate, or None while too little has been measured."""
+        seconds = self.moments[-1].time - self.moments[0].time
+        cost = self.moments[-1].cost_done - self.moments[0].cost_done
+        if cost < _TRUSTED_SHARE * total_cost and seconds < _TRUSTED_SECONDS:
+            return None
+        return max(total_cost - self.moments[-1].cost_done, 0) * seconds / cost
+
+
 class Progress:
     def __init__(self, blocks: list[Block], shown: bool) -> None:
-        self.blocks, self.cost = len(blocks), sum(block.seconds for block in blocks)
-        self.done, self.cost_done, self.replications = 0, 0.0, 0
-        self.shown, self.started = shown, time.monotonic()
-        self.last_line, self.unsaid = self.started, ""
+        self.shown = shown
+        self.blocks = 0
+        self.blocks_done = 0
+        self.cost = 0.0  # in seconds, as the trial suggested
+        self.cost_done = 0.0
+        self.may_grow = False  # whether `until` may add blocks
+        self.pace = Pace()
+        self.last_line = time.monotonic()
         console = Console(stderr=True)
-        columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-        self.bar = Bar(
-            *columns, console=console, redirect_stdout=False, disable=not (shown and console.is_terminal)
-        )
-        self.task = self.bar.add_task("starting", total=self.cost)
+        columns = [BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)]
+        has_bar = shown and console.is_terminal
+        self.bar = Bar(*columns, console=console, redirect_stdout=False, disable=not has_bar)
+        self.task = self.bar.add_task("starting")
+        self.add(blocks)
 
     def __enter__(self) -> Self:
         if self.bar.disable:
@@ -43,27 +84,32 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
-        elif self.unsaid and self.done == self.blocks:
-            self.say(self.unsaid)
+        elif self.blocks_done == self.blocks:
+            self.say(self._text())
 
     def say(self, message: str) -> None:
         say(message, self.shown)
 
     def add(self, blocks: list[Block]) -> None:
-        self.blocks, self.cost = self.blocks + len(blocks), self.cost + sum(block.seconds for block in blocks)
+        self.blocks += len(blocks)
+        self.cost += sum(map(block_seconds, blocks))
+        self.may_grow |= any(block.series.is_running for block in blocks)
         self.bar.update(self.task, total=self.cost)
 
     def advance(self, block: Block) -> None:
-        self.done, self.cost_done = self.done + 1, self.cost_done + block.seconds
-        self.replications += len(block.replications)
         now = time.monotonic()
-        elapsed = max(now - self.started, 1e-3)
-        left = datetime.timedelta(seconds=round(max(elapsed * (self.cost / self.cost_done - 1), 0)))
-        each = self.replications / elapsed
-        rate = f"{each:,.0f}" if each > 10 else f"{each:.2g}"
-        text = f"{self.done:,}/{self.blocks:,} blocks, {rate} replications/s, {left} left"
-        self.bar.update(self.task, completed=self.cost_done, description=text)
-        self.unsaid = text
-        if self.bar.disable and now - self.last_line > _LINE_SECONDS:
-            self.last_line, self.unsaid = now, ""
-            self.say(text)
+        self.blocks_done += 1
+        self.cost_done += block_seconds(block)
+        self.pace.note(now, self.cost_done)
+        self.bar.update(self.task, completed=self.cost_done, description=self._text())
+        if self.bar.disable and now - self.last_line > _LINE_SECONDS and self.blocks_done < self.blocks:
+            self.last_line = now
+            self.say(self._text())
+
+    def _text(self) -> str:
+        count = f"{self.blocks_done:,}/{self.blocks:,} blocks"
+        seconds = self.pace.seconds_left(self.cost) if self.blocks_done < self.blocks else None
+        if seconds is None:
+            return count
+        how_much = "at least" if self.may_grow else "about"
+        return f"{count}, {how_much} {datetime.timedelta(seconds=round(seconds))} left"

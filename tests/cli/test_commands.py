@@ -42,7 +42,7 @@ def folder(tmp_path_factory, run):
 def test_the_command_runs_on_its_own_workers_and_shows_only_progress(folder, store):
     result = command("run", "study.toml", "-o", store, "--workers", 1, cwd=folder)
     assert (result.returncode, result.stdout) == (0, "")
-    assert "replications/s" in result.stderr
+    assert " blocks\n" in result.stderr
     assert "arning" not in result.stderr
     assert_same_store(store, folder / "store")
 

@@ -2,17 +2,18 @@
 
 from types import SimpleNamespace
 
-import pytest
-
-from cvdist import RunError
 from cvdist.runner.backlog import Backlog
 
 
 def work_through(count, kills):
     """One worker with a window of two: a killer takes the block behind it down too."""
-    series = {name: SimpleNamespace(name=name) for name in ("bad", "good")}
+    series = {name: SimpleNamespace(name=name, experiment="e") for name in ("bad", "good")}
     backlog = Backlog(
-        [SimpleNamespace(series=each, index=i) for i in range(count) for each in series.values()]
+        [
+            SimpleNamespace(series=each, index=i, replay_arguments="")
+            for i in range(count)
+            for each in series.values()
+        ]
     )
     running, finished, deaths = [], [], 0
     while backlog or running:
@@ -38,5 +39,4 @@ def test_a_series_of_killers_is_given_up_early_and_its_neighbours_finish():
     backlog, finished, deaths = work_through(500, lambda block: block.series.name == "bad")
     assert sorted(block.index for block in finished) == list(range(500))
     assert deaths <= 12
-    with pytest.raises(RunError, match="497 more of the same cells were not tried"):
-        backlog.raise_for_killers()
+    assert "497 more of the same cells were not tried" in backlog.report("cvdist replay")

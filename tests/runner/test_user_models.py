@@ -204,7 +204,7 @@ def test_a_block_that_kills_its_worker_is_reported_and_the_others_finish(model, 
     )
     result = command("run", tmp_path / "study.toml", "-o", store, "--workers", 1)
     assert result.returncode == 1
-    assert result.stderr.endswith("finished.\n  e, n = 8, mode = 0, replications 0 to 19\n")
+    assert "memory:\n  e, n = 8, mode = 0, replications 0 to 19\nIf memory is short" in result.stderr
     assert cvdist.status(store).blocks_done == 3
 
 

@@ -9,7 +9,6 @@ import shutil
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batch.folders import JobFolder, write_private
@@ -18,6 +17,7 @@ from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.scripts import array_script, follow_up_script
 from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
+from cvdist.runner.executors.handshake import Environment
 from cvdist.runner.work import Work
 from cvdist.simulation.recipe import DataFile, Recipe
 from cvdist.store.backends import Writer
@@ -98,13 +98,13 @@ class Frozen:
         return self.profile.kind.submit(script, self.folder, log, after)
 
 
-def release(folder: JobFolder, expected: dict[str, Any]) -> None:
+def release(folder: JobFolder, expected: Environment) -> None:
     """Let the jobs begin. They are queued first, so that a rejected one leaves the store as it was."""
     (folder.private / "expected.new").write_text(json.dumps(expected))
     (folder.private / "expected.new").replace(folder.private / "expected.json")
 
 
-def await_release(folder: JobFolder) -> dict[str, Any] | None:
+def await_release(folder: JobFolder) -> Environment | None:
     """Wait for `release`, and return what it was given, or None if the submission is over."""
     for _ in range(5 * _RELEASE_SECONDS):
         try:

@@ -14,7 +14,7 @@ from cvdist.errors import InputError
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.tls import temporary_security
 
-_CONFIG = {
+_CONFIG: dict[str, object] = {
     # With the run loop's three tries, a block is given up at its ninth death: jobs are lost for many reasons.
     "distributed.scheduler.allowed-failures": 2,
     "distributed.scheduler.worker-ttl": None,  # a model may hold the GIL for long

@@ -63,7 +63,7 @@ def _lines(value: object) -> list[str]:
     parts = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(part, str) for part in parts):
         raise ValueError(f"{value!r} is not text or a list of texts. Put each line in quotes.")
-    return [line for part in parts for line in part.splitlines() if line.strip()]
+    return [line for part in parts for line in str(part).splitlines() if line.strip()]
 
 
 def _directives(value: object) -> list[str]:

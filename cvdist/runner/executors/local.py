@@ -25,7 +25,7 @@ _LOOPBACK = "127.0.0.1"
 _REVIVE_SECONDS = 5
 _DESERTED_SECONDS = 300
 _REVIVALS = 3  # in a row, with no worker in between
-_CONFIG = {
+_CONFIG: dict[str, object] = {
     **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],

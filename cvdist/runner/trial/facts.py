@@ -41,6 +41,7 @@ class Described(NamedTuple):
     iterative: bool
     truth_outputs: tuple[str, ...] = ()  # the further outputs that a sampled truth gives
     source_rows: int | None = None  # the rows of the table that samples are drawn from without replacement
+    data_bytes: int = 0  # of one replication's data, at the largest n of the cases
 
 
 def described(cases: Sequence[Case], needs_truth: bool) -> Described:

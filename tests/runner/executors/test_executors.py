@@ -112,9 +112,12 @@ def test_the_same_replications_fail(place, run_on, quirky):
 
 
 @pytest.mark.parametrize("place", ["in process", *ELSEWHERE])
-def test_an_error_outside_a_replication_stops_the_run_and_names_its_block(place, run_on, quirky):
+def test_an_error_outside_a_replication_names_its_block_and_the_others_finish(place, run_on, quirky):
+    asked, store = quirky("raises")
+    asked["experiments"]["other"] = study()["experiments"]["e"]
     with pytest.raises(cvdist.RunError, match=r"(?s)replications \d+ to \d+.*no licence"):
-        run_on(place, *quirky("raises"))
+        run_on(place, asked, store)
+    assert cvdist.status(store).experiments["other"].complete
 
 
 @pytest.mark.parametrize("place", ["local cluster", PROCESSES])
