@@ -5,7 +5,20 @@ import numpy as np
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.random import derive
 
-_RESAMPLES = 1 << 40  # where they start in a replication's stream of splits, far past its permutations
+# Where each use starts in a replication's stream of splits. Its random orders start at 0.
+_RESAMPLES = 1 << 40
+SPLITTER_SEED = 1 << 41
+ROUNDING = 1 << 43
+GROUP_ORDER = 1 << 44
+
+
+@kernel
+def uniforms(keys: np.ndarray, index: int) -> np.ndarray:
+    """Draw number `index` of each stream, uniform on [0, 1)."""
+    drawn = np.empty(keys.size)
+    for v in range(keys.size):
+        drawn[v] = np.int64(derive(keys[v], index) >> np.uint64(11)) * 2.0**-53
+    return drawn
 
 
 @kernel

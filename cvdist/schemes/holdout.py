@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import StrictBool
 
 from cvdist.schemes.ratios import nearest_count
+from cvdist.schemes.shares import stratified_tail
 from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
-from cvdist.schemes.units import OverUnits, Units, stratified_tail
+from cvdist.schemes.units import OverUnits, Units
 
 
 def holdout(
@@ -25,14 +26,14 @@ def holdout(
     if stratify or group:
         return UnitHoldout(n, n_test, 1, stratify=stratify, group=group, gamma=gamma if group else None)
     if n_test + gap >= n:
-        raise NoSuchSplit("the gap leaves no design row")
+        raise NoSuchSplit("the gap leaves no training row")
     return Holdout(n, n_test, 1, gap)
 
 
 def rows_to_test(gamma: Fraction, n: int) -> int:
     n_test = nearest_count(gamma, n)
     if not 0 < n_test < n:
-        raise NoSuchSplit(f"there would be no {'design' if n_test else 'test'} row")
+        raise NoSuchSplit(f"there would be no {'training' if n_test else 'test'} row")
     return n_test
 
 
@@ -74,5 +75,5 @@ class UnitHoldout(OverUnits):
     def _tail(self, units: Units) -> Splits:
         size = self._tested(units.size)
         if self.stratify:
-            return units.splits(stratified_tail(units.strata(), size)[:, None])
+            return units.splits(stratified_tail(units.strata(), size, units.rounding())[:, None])
         return units.splits((np.arange(units.size) >= units.size - size)[None, None])

@@ -11,8 +11,9 @@ from pydantic import StrictBool
 
 from cvdist.fields import whole_number
 from cvdist.schemes.repeats import Pooled
+from cvdist.schemes.shares import stratified_folds
 from cvdist.schemes.splitting import Collector, DataSets, NoSuchSplit, Splits, Splitting
-from cvdist.schemes.units import OverUnits, Units, chosen_rows, stratified_folds
+from cvdist.schemes.units import OverUnits, Units, chosen_rows
 
 MAX_REPEATS = 10_000
 
@@ -36,7 +37,7 @@ def kfold(
     if pool and plain.inverted:
         raise NoSuchSplit("pool needs one prediction for each row, so at most half may be tested on")
     if gap and any(plain.design_rows(j) < 1 for j in range(k)):
-        raise NoSuchSplit("the gap leaves no design row")
+        raise NoSuchSplit("the gap leaves no training row")
     if not (repeats or stratify or group):
         return replace(plain, pool=pool)
     manner = {"stratify": stratify, "group": group, "pool": pool, "inverted": plain.inverted}
@@ -130,7 +131,7 @@ class UnitFolds(OverUnits, Folds):
             return np.repeat(np.arange(k), units.size // k + (np.arange(k) < units.size % k))[None]
         if self.group and np.bincount(units.data.strata()[0]).max() >= k:
             return _balanced_groups(units, k)
-        return stratified_folds(units.strata(), k)
+        return stratified_folds(units.strata(), k, units.rounding())
 
 
 def _balanced_groups(units: Units, k: int) -> np.ndarray:

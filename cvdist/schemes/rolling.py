@@ -26,7 +26,7 @@ def rolling(
     if k > n:
         raise NoSuchSplit("there would be more folds than rows")
     if n - (k - 1) * (n // k) - gap < 1:
-        raise NoSuchSplit("the gap leaves no design row")
+        raise NoSuchSplit("the gap leaves no training row")
     return Rolling(n, k, k - 1, gap, window=window)
 
 

@@ -153,6 +153,10 @@ class Splitting:
         """Whether only the data tell its number of splits. Then it has `shapes`."""
         return False
 
+    def count_splits(self, data: DataSets) -> int:
+        """Count the splits of one data set, without fitting."""
+        return sum(splits.test.shape[1] for splits in self.rows(data))
+
     @property
     def fewest_design_rows(self) -> int:
         """A guess, where that depends on the data."""

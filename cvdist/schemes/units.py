@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.kernels.random import permutations
-from cvdist.kernels.splits import by_first_appearance, fill_parts, rows_where
+from cvdist.kernels.splits import GROUP_ORDER, ROUNDING, by_first_appearance, rows_where, uniforms
 from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
 
 
@@ -19,7 +19,10 @@ class OverUnits(Splitting):
 
     @property
     def manner(self) -> str:
-        return "stratified " * self.stratify + "grouped " * self.group
+        """The first words of its kind."""
+        stratified = "stratified " if self.stratify else ""
+        grouped = "grouped " if self.group else ""
+        return stratified + grouped
 
     @property
     def follows_data(self) -> bool:
@@ -35,15 +38,26 @@ class Units(NamedTuple):
     data: DataSets
     order: np.ndarray  # (data set, unit)
     are_groups: bool
+    permutation: int | None = None  # which of the replication's random orders it is, if it is one
 
     @classmethod
     def of(cls, data: DataSets, group: bool, permutation: int | None = None) -> "Units":
         count = int(data.groups().max()) + 1 if group else data.n
         if count < 2:
             raise NoSuchSplit("all rows are of one group, which cannot be on both sides. Raise n.")
-        if permutation is None:
-            return cls(data, np.tile(np.arange(count), (len(data), 1)), group)
-        return cls(data, permutations(data.keys, permutation, count), group)
+        if permutation is not None:
+            return cls(data, permutations(data.keys, permutation, count), group, permutation)
+        order = np.tile(np.arange(count), (len(data), 1))
+        if group:
+            # Among mixed rows the large groups tend to appear first, so the small ones would be tested on.
+            are_mixed = (np.diff(data.groups(), axis=1) < 0).any(axis=1)
+            order[are_mixed] = permutations(data.keys[are_mixed], GROUP_ORDER, count)
+        return cls(data, order, group)
+
+    def rounding(self) -> np.ndarray:
+        """Draw for each data set the uniform number that rounds the strata's shares in this order."""
+        place = 0 if self.permutation is None else 1 + self.permutation
+        return uniforms(self.data.keys, ROUNDING + place)
 
     @property
     def size(self) -> int:
@@ -78,45 +92,3 @@ def chosen_rows(chosen: np.ndarray, order: np.ndarray | None = None) -> np.ndarr
     width = int(np.count_nonzero(chosen, axis=2).max())
     mask = np.require(np.broadcast_to(chosen, (len(order), *chosen.shape[1:])), bool, ["C", "W"])
     return rows_where(mask, order, width)
-
-
-def stratified_tail(strata: np.ndarray, size: int) -> np.ndarray:
-    """A mask of `size` units: the last of each stratum, in proportion."""
-    totals = _totals(strata)
-    tested = _apportioned(totals, size)
-    return fill_parts(strata, np.stack([totals - tested, tested], axis=2)) == 1
-
-
-def stratified_folds(strata: np.ndarray, k: int) -> np.ndarray:
-    """Each unit's fold. Folds keep their sizes, and a stratum's count in one is within 1 of its share.
-
-    The strata are dealt out like cards, as by scikit-learn. Where folds differ in size, that can miss the
-    share by a little more. Then each stratum is first divided between the longer and the shorter folds.
-    """
-    totals, n = _totals(strata), strata.shape[1]
-    rows, longer = divmod(n, k)
-    counts, sizes = _dealt(totals, k), rows + (np.arange(k) < longer)
-    if (missed := (np.abs(n * counts - totals[..., None] * sizes) >= n).any(axis=(1, 2))).any():
-        first = _apportioned(totals[missed], longer * (rows + 1))
-        counts[missed] = np.dstack([_dealt(first, longer), _dealt(totals[missed] - first, k - longer)])
-    return fill_parts(strata, counts)
-
-
-def _totals(strata: np.ndarray) -> np.ndarray:
-    sets, kinds = len(strata), strata.max() + 1
-    return np.bincount((strata + kinds * np.arange(sets)[:, None]).ravel(), minlength=sets * kinds).reshape(
-        sets, kinds
-    )
-
-
-def _dealt(totals: np.ndarray, k: int) -> np.ndarray:
-    """By (data set, stratum, part): the counts when one stratum after another is dealt round k parts."""
-    reached = (np.cumsum(totals, axis=1)[..., None] - np.arange(k) + k - 1) // k
-    return np.diff(reached, axis=1, prepend=0)
-
-
-def _apportioned(totals: np.ndarray, size: int) -> np.ndarray:
-    """Each stratum's share of `size`, by largest remainders."""
-    whole, remainder = np.divmod(totals * size, totals.sum(axis=1, keepdims=True))
-    rank = np.argsort(np.argsort(-remainder, axis=1, kind="stable"), axis=1)
-    return whole + (rank < size - whole.sum(axis=1, keepdims=True))

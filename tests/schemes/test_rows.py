@@ -1,12 +1,16 @@
 """Which rows the schemes beyond the paper design and test on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as sk
 
+import cvdist
 from tests.schemes.rig import Given, batch_of, drawn
+from tests.support import study
 
 CLASSES = st.lists(st.sampled_from("aaaabbc"), min_size=10, max_size=40)
 GROUPS = st.lists(st.integers(0, 7), min_size=10, max_size=40).filter(lambda groups: len(set(groups)) > 1)
@@ -67,9 +71,42 @@ def test_a_group_is_never_on_both_sides(groups, name, gamma, stratify, random):
 
 
 @given(GROUPS)
-def test_loo_of_groups_leaves_each_out_in_order_of_first_appearance(groups):
+def test_loo_of_groups_leaves_each_out(groups):
     splits = splits_of({"scheme": "kfold", "group": True}, "loo", np.zeros(len(groups)), groups)
-    assert [{groups[row] for row in test} for _, test in splits] == [{each} for each in dict.fromkeys(groups)]
+    assert sorted(tuple({groups[row] for row in test}) for _, test in splits) == [
+        (each,) for each in sorted(set(groups))
+    ]
+
+
+def test_groups_that_come_one_after_another_keep_their_order():
+    ((_, test),) = splits_of({"scheme": "holdout", "group": True}, 0.5, np.zeros(7), [*"ddaccbb"])
+    assert test.tolist() == [3, 4, 5, 6]
+
+
+def chances_of_being_tested(scheme, y, groups=None, count=400):
+    """By row, over `count` replications."""
+    batch = batch_of(len(y), [scheme], 0.2, permutations=2)
+    tested = np.zeros(len(y))
+    for index in range(count):
+        splits = drawn(Given(y, groups), replace(batch, replications=range(index, index + 1)))[3]
+        for _, test in splits:
+            tested[test] += 1 / len(splits)
+    return tested / count
+
+
+@pytest.mark.parametrize("name", ["holdout", "permutation"])
+@pytest.mark.parametrize("groups", [None, np.arange(30)])
+def test_every_stratum_has_the_same_chance_of_being_tested(name, groups):
+    scheme = {"scheme": name, "stratify": True, "group": groups is not None}
+    chances = chances_of_being_tested(scheme, np.arange(30) / 7, groups)
+    for quartile in np.split(chances, [8, 15, 22]):
+        assert quartile.mean() == pytest.approx(0.2, abs=4 * 0.5 / 7 / np.sqrt(400))
+
+
+def test_small_groups_are_no_likelier_to_be_tested_where_the_rows_are_mixed():
+    groups = [0, 1, 0, 2, 0, 1, 3, 0, 2, 4]
+    chances = chances_of_being_tested({"scheme": "holdout", "group": True}, np.zeros(10), groups)
+    assert chances == pytest.approx(0.2, abs=4 * 0.4 / np.sqrt(400))
 
 
 def test_stratified_groups_are_scikit_learns():
@@ -96,6 +133,21 @@ def test_a_splitter_gives_its_own_splits_and_is_seeded_by_the_replication():
         for r in (0, 0, 1)
     )
     assert first == again != other
+
+
+def test_a_trial_takes_only_a_few_splits_of_a_long_splitter(monkeypatch):
+    walked = []
+
+    def split(self, X, y, groups):
+        for count in range(self.n_splits):
+            walked.append(count)
+            yield range(10), range(10, 20)
+
+    monkeypatch.setattr(sk.ShuffleSplit, "split", split)
+    long = cvdist.plan(study(n=20, schemes=[{"splitter": "ShuffleSplit(900000)"}]))
+    short = cvdist.plan(study(n=20, schemes=[{"splitter": "ShuffleSplit(9)"}]))
+    assert max(walked) < 100_000
+    assert long.cpu_seconds > 1000 * short.cpu_seconds
 
 
 def test_a_resample_draws_n_rows_and_tests_on_those_that_it_lacks():

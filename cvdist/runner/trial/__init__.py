@@ -17,6 +17,7 @@ from cvdist.runner.batches import Case, Simulated, first_of, simulated
 from cvdist.runner.child import Child, Died, Here, TimedOut
 from cvdist.runner.failures import FAILURES_TO_STOP
 from cvdist.runner.trial import facts
+from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.outcomes import NON_FINITE
 from cvdist.simulation.recipe import Recipe
 
@@ -79,7 +80,24 @@ class Trial:
         return faults is not None and not faults.keys() & {"repeatability", "global random state"}
 
     def seconds(self, cases: Sequence[Case]) -> dict[int, float]:
+        cases = self._with_splitters_counted(cases)
         return self.may(costs.seconds_by_n, cases) or {case.batch.n: costs.guess(case) for case in cases}
+
+    def _with_splitters_counted(self, cases: Sequence[Case]) -> list[Case]:
+        """Replace the guess at each splitter's number of splits, since only a few of them are timed."""
+        unsure = {}
+        for case in cases:
+            splitters = [each for each in case.batch.splittings if each.kind == "splitter"]
+            if splitters:
+                unsure[case.batch.n] = case.only(*splitters)
+        if not unsure:
+            return list(cases)
+        counts = self.may(facts.split_counts, list(unsure.values())) or {}
+
+        def counted(each: Splitting) -> Splitting:
+            return replace(each, splits=counts.get((each.n, each.key), each.splits))
+
+        return [case.only(*map(counted, case.batch.splittings)) for case in cases]
 
     def _attempt(self, case: Case) -> Simulated | None:
         with self._crash_noted():

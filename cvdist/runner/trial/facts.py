@@ -131,7 +131,7 @@ def split_counts(cases: Sequence[Case]) -> dict[tuple[int, str], int]:
                 view = view_of(Replication(members, one, 0), members, one) if each.follows_data else None
                 if view:
                     with warnings.catch_warnings(action="ignore"):
-                        counts[each.n, each.key] = sum(splits.test.shape[1] for splits in each.rows(view))
+                        counts[each.n, each.key] = each.count_splits(view)
             except InputError:
                 raise
             except FAILURES:
