@@ -91,6 +91,7 @@ SCHEMES = {
     "holdout": "Hold-out",
     "kfold": "K-fold",
     "loo": "Leave-one-out",
+    "5x2": "5×2-fold",
     "permutation": "Permutation",
     "rolling": "Rolling",
     "apparent": "Apparent",
@@ -162,7 +163,7 @@ def method(label: str, n: int, gamma: float, folds: int | None = None) -> str:
     if math.isnan(gamma):
         return scheme(label)
     key = label.partition("(")[0]
-    if key == "loo":
+    if key in ("loo", "5x2"):
         return scheme(label)
     if not folds:
         return f"{scheme(label)}, γ = {gamma:.3g}"

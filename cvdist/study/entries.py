@@ -1,23 +1,24 @@
 """An entry of `schemes`, or `inner`: a scheme's name, or a table with its options."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import JsonSchemaValue
 
 from cvdist.errors import unknown
-from cvdist.fields import bare, hint_for, suggested
+from cvdist.fields import bare, hint_for, suggested, whole_number
 from cvdist.schemes.intervals import INTERVALS
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.schemes.registry import SCHEMES
 from cvdist.study.files import problem_in
 from cvdist.study.values import distinct, listed, one_or_more
 
-_FOLDS = "The number of folds follows from the ratio: gamma = 0.1 gives 10."
+# Names for K-fold with some of its keys filled in.
+_SHORTHANDS: dict[str, dict[str, object]] = {"loo": {"gamma": "loo"}, "5x2": {"gamma": "1/2", "repeats": 5}}
+_SPELLINGS = {"loocv": "loo", "leaveoneout": "loo", "5x2cv": "5x2"}
 _NAMES = {
-    r"loo(cv)?|leaveoneout": 'Leave-one-out is a ratio of "kfold": write gamma = "loo".',
-    r"\d+fold(cv)?|cv": f'Write "kfold". {_FOLDS}',
-    r"repeated.*|\d+x\d+.*": 'Write { scheme = "kfold", repeats = 10 }.',
+    r"\d+fold(cv)?|cv": 'Write { scheme = "kfold", folds = 10 }.',
+    r"repeated.*|\d+x\d+.*": 'Write { scheme = "kfold", folds = 10, repeats = 10 }.',
     r"stratified.*": 'Write { scheme = "kfold", stratify = true }.',
     r"group.*|leaveonegroupout|logo": 'Write { scheme = "kfold", group = true }.',
     r"timeseries.*|forward.*|walkforward|expanding|sliding": 'Write "rolling".',
@@ -31,7 +32,7 @@ _NAMES = {
     r"\w+\(.*": 'Name a splitter of scikit-learn as { splitter = "KFold(5)" }, or give options in a table.',
 }
 _OPTIONS = {
-    r"k|n?folds?|cv|nsplits|v": _FOLDS,
+    r"k|n?folds?|cv|nsplits|v": "The number of folds is `folds`, of an experiment or a scheme: folds = 10.",
     r"testsize|ratio": "The share of rows to test on is `gamma`.",
     r"stratif.*|strata": 'Write it in an entry of `schemes`: { scheme = "kfold", stratify = true }.',
     r"group(s|ed|by)?": (
@@ -49,12 +50,13 @@ _OPTIONS = {
     r"loss|scoring|metric": 'The loss is a parameter of the model: params = { loss = "1-auc" }.',
 }
 _OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level")
-_OF_EVERY_SCHEME = ("interval", "gamma", "label")
+_OF_EVERY_SCHEME = ("interval", "gamma", "folds", "label")
 
 # For editors. A scheme may instead describe its option with pydantic's Field.
 _MEANINGS = {
     "scheme": "The scheme's name.",
     "gamma": "The ratios for this scheme, in place of the experiment's.",
+    "folds": "The numbers of folds of K-fold. K folds are gamma = 1/K.",
     "label": "Its coordinate in the results. By default, its name with its options.",
     "interval": "Give each replication a confidence interval of this kind.",
     "stratify": "Keep each class's share in the test sets. A numeric target is stratified by quartile.",
@@ -68,7 +70,9 @@ _MEANINGS = {
 RATIO_SHAPE = {
     "anyOf": [{"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}, suggested(["loo", "all"])]
 }
+FOLDS_SHAPE = {"anyOf": [{"type": "integer", "minimum": 2}, suggested(["loo"])]}
 
+_Folds = Annotated[int, whole_number(2, 1_000_000)]
 Options = dict[str, Any]  # each has the type that its scheme declares
 
 
@@ -92,12 +96,56 @@ def ratio(value: object) -> str:
     return word if word in ("all", "loo") else str(parse_ratio(value))
 
 
+def ratios_of_folds(table: Options) -> Options:
+    """Replace the `folds` of an experiment or a scheme by the matching `gamma`."""
+    rest = dict(table)
+    folds = rest.pop("folds", None)
+    if folds is None:
+        return rest
+    if "gamma" in rest:
+        raise ValueError(
+            "folds and gamma both give the ratios. Keep one, or give a scheme its own, as in "
+            '{ scheme = "kfold", folds = 10 }.'
+        )
+    return rest | {"gamma": [_ratio_of_folds(each) for each in listed(folds)]}
+
+
+def _ratio_of_folds(folds: object) -> str:
+    word = bare(folds)
+    if _SPELLINGS.get(word, word) == "loo":
+        return "loo"
+    return f"1/{_option('folds', _Folds, folds)}"
+
+
 def checked_entry(given: object) -> str | Options:
     """Check an entry and give it one spelling, which is a bare name where that says it all."""
     table = dict(given) if isinstance(given, dict) else {"scheme": given}
     if "scheme" not in table and "splitter" not in table:
         raise ValueError(f'{given} names no scheme. Write {{ scheme = "kfold", … }}.')
     name = _name(table.pop("scheme", "splitter"))
+    if name in _SHORTHANDS:
+        return _spelled_out(name, table)
+    if "folds" in table and name != "kfold":
+        remedy = "Give it a gamma, the share of rows to test on." if SCHEMES[name].has_ratio else "Remove it."
+        raise ValueError(f"folds is an option of kfold, and not of {name}. {remedy}")
+    entry = _checked_options(name, ratios_of_folds(table))
+    return {"scheme": name} | entry if entry else name
+
+
+def _spelled_out(name: str, table: Options) -> Options:
+    """Write "loo" or "5x2" as the K-fold that it is, labelled by that name."""
+    fixed = _SHORTHANDS[name]
+    for key in table:
+        if key in fixed or key == "folds":
+            raise ValueError(
+                f'"{name}" already says its {key}. For another, write {{ scheme = "kfold", … }}.'
+            )
+    entry = _checked_options("kfold", table | fixed)
+    chosen = {key: value for key, value in entry.items() if key not in fixed}
+    return {"scheme": "kfold"} | entry | {"label": entry.get("label") or _label({"scheme": name} | chosen)}
+
+
+def _checked_options(name: str, table: Options) -> Options:
     if name == "splitter" and "splitter" not in table:
         raise ValueError('say which, as in { splitter = "KFold(5)" }.')
     options = SCHEMES[name].options
@@ -116,14 +164,15 @@ def checked_entry(given: object) -> str | Options:
         if not isinstance(table["label"], str) or not table["label"].strip():
             raise ValueError(f"the label {table['label']!r} is not a name. Give some text, in quotes.")
         entry["label"] = table["label"]
-    return {"scheme": name} | entry if entry else name
+    return entry
 
 
 def entry_shape() -> JsonSchemaValue:
     """Describe for editors what `checked_entry` accepts."""
     shapes = {
-        "scheme": suggested(SCHEMES),
+        "scheme": suggested([*SCHEMES, *_SHORTHANDS]),
         "gamma": one_or_more(RATIO_SHAPE),
+        "folds": one_or_more(FOLDS_SHAPE),
         "label": {"type": "string"},
         "interval": suggested(INTERVALS),
     }
@@ -131,7 +180,7 @@ def entry_shape() -> JsonSchemaValue:
         shapes |= {key: TypeAdapter(kind).json_schema() for key, kind in scheme.options.items()}
     described = {key: {"description": _MEANINGS.get(key, "")} | shape for key, shape in shapes.items()}
     table = {"type": "object", "properties": described, "additionalProperties": False}
-    return {"anyOf": [suggested(SCHEMES), table]}
+    return {"anyOf": [suggested([*SCHEMES, *_SHORTHANDS]), table]}
 
 
 def entry_of(given: str | Options, gamma: list[str]) -> Entry:
@@ -153,10 +202,12 @@ def _label(options: Options) -> str:
 
 
 def _name(given: object) -> str:
-    name = bare(given).removeprefix("0").removeprefix(".").replace("plus", "+")
-    if name not in SCHEMES:
+    name = bare(str(given).replace("×", "x")).removeprefix("0").removeprefix(".").replace("plus", "+")
+    name = _SPELLINGS.get(name, name)
+    known = [*SCHEMES, *_SHORTHANDS]
+    if name not in known:
         hint = hint_for(given, _NAMES)
-        raise ValueError(f"{given!r} is not a scheme. {hint}" if hint else unknown("scheme", given, SCHEMES))
+        raise ValueError(f"{given!r} is not a scheme. {hint}" if hint else unknown("scheme", given, known))
     return name
 
 
@@ -171,7 +222,7 @@ def _no_option(name: str, key: str) -> str:
     return misplaced(key) or unknown("option", key, [*SCHEMES[name].options, *_OF_EVERY_SCHEME])
 
 
-def _option(key: str, kind: type, value: object) -> object:
+def _option(key: str, kind: Any, value: object) -> object:
     try:
         checked: object = TypeAdapter(kind).validate_python(value)
     except ValidationError as error:

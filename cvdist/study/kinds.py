@@ -10,7 +10,7 @@ from cvdist.errors import unknown
 from cvdist.fields import bare, suggested, whole_number
 from cvdist.models.registry import BUILT_IN
 from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
-from cvdist.study.entries import RATIO_SHAPE, checked_entry, entry_shape, ratio
+from cvdist.study.entries import FOLDS_SHAPE, RATIO_SHAPE, checked_entry, entry_shape, ratio
 from cvdist.study.values import canonical, distinct, label, listed, one_or_more
 
 MAX_N = 1_000_000
@@ -98,6 +98,7 @@ Level = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_level)]
 Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
 Size = Annotated[int, whole_number(2, MAX_N)]
 Ratio = Annotated[str, BeforeValidator(ratio), WithJsonSchema(RATIO_SHAPE)]
+Folds = Annotated[int | str, WithJsonSchema(FOLDS_SHAPE)]
 Name = Annotated[str, AfterValidator(_name)]
 ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(BUILT_IN))]
 Engine = Annotated[str, BeforeValidator(_engine), WithJsonSchema(suggested([COMPILED, SCIKIT_LEARN]))]

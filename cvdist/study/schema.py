@@ -22,12 +22,13 @@ from cvdist.errors import unknown
 from cvdist.fields import one_of, whole_number
 from cvdist.schemes.registry import SCHEMES, Method
 from cvdist.simulation.recipe import INNER_GAMMA
-from cvdist.study.entries import Entry, entry_of, misplaced
+from cvdist.study.entries import Entry, entry_of, misplaced, ratios_of_folds
 from cvdist.study.kinds import (
     MAX_N,
     AsList,
     Distinct,
     Engine,
+    Folds,
     Level,
     ModelName,
     Name,
@@ -110,6 +111,10 @@ class Experiment(Keys):
         default=[str(Fraction(i, 10)) for i in range(1, 10)],
         description='The share of rows to test on: 0.2, "1/5" or "20%". "loo" is 1/n, and "all" every i/n.',
     )
+    folds: Annotated[list[Folds], AsList] | None = Field(
+        default=None,
+        description="The ratios as numbers of folds, in place of gamma. K folds are gamma = 1/K.",
+    )
     schemes: Annotated[list[SchemeEntry], AsList, Distinct] = Field(
         default=["holdout", "kfold"], description="How the rows are split: names, or tables with options."
     )
@@ -142,6 +147,11 @@ class Experiment(Keys):
     @classmethod
     def _unknown(cls, key: str) -> str:
         return misplaced(key) or super()._unknown(key)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _folds_as_ratios(cls, table: object) -> object:
+        return ratios_of_folds(table) if isinstance(table, dict) else table
 
     @field_validator("sweep")
     @classmethod
