@@ -131,7 +131,24 @@ def statistic(name: str, metric: str = ERROR, candidates: Sequence[str] = ()) ->
         index = int(selected[1])
         candidate = f"“{candidates[index]}”" if index < len(candidates) else f"candidate {index}"
         return Wording(f"Chance of selecting {candidate}", f"How often {candidate} is selected.")
+    call = re.fullmatch(r"(median|quantile|share)\s*\((.*)\)", name, re.IGNORECASE)
+    if call:
+        return _distribution(metric, *(each.strip() for each in call[2].split(",")))
     return Wording(name, f"The mean of {name}, which is recorded of the final model.")
+
+
+def _distribution(metric: str, output: str, *numbers: str) -> Wording:
+    """Word a median, a quantile, which has one number, or a share, which has two."""
+    of = statistic(output, metric).label
+    if output in STATISTICS:
+        of = of[0].lower() + of[1:]
+    if len(numbers) == 2:
+        span = f"from {numbers[0]} to {numbers[1]}"
+        return Wording(f"Share with {of} {span}", f"The share of data sets whose {of} is {span}.")
+    if numbers:
+        percent = f"{100 * float(numbers[0]):.10g}%"
+        return Wording(f"{percent} quantile of {of}", f"In {percent} of data sets, the {of} is under this.")
+    return Wording(f"Median {of}", f"In half of the data sets, the {of} is under this.")
 
 
 def dimension(key: str) -> str:

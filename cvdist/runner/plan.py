@@ -17,6 +17,7 @@ from cvdist.runner.block import Block, compute_block
 from cvdist.runner.trial import Trial
 from cvdist.runner.work import Stores, Work, by_series, find_work
 from cvdist.runner.work.experiment import Job
+from cvdist.statistics.distributions import distribution_of
 from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
 from cvdist.store.backends import StoreLike
 from cvdist.store.series import Series
@@ -162,7 +163,9 @@ def _needed(trial: Trial, job: Job, series: Series, seconds: float, level: float
     count = int(min(max(seconds / series.seconds, _FEWEST), 16 * FIRST_LOOK, series.stop.cap))
     if count * series.seconds > 4 * _PILOT_SECONDS:
         return math.inf
-    pilot = replace(series, replications=count, block_size=count, shard=None)
+    pilot = replace(series, replications=count, block_size=count)
+    if not distribution_of(series.stop.rule.judged):
+        pilot = replace(pilot, shard=None)
     if not (piece := trial.may(compute_block, Block(job.cases[series.position], pilot, 0))):
         return math.inf
-    return max(count * judge(part_of(pilot, piece.tally), series.stop.rule, level).factor, 1)
+    return max(count * judge(part_of(pilot, piece.tally, piece.values), series.stop.rule, level).factor, 1)

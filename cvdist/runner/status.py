@@ -8,12 +8,12 @@ from typing import Any
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.overview import overview
 from cvdist.statistics.stopping import judge
-from cvdist.store.backends import StoreLike, backend_at
+from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import holder
 from cvdist.store.ledger import SeriesState
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.series import series_of
-from cvdist.store.summary import part_of
+from cvdist.store.summary import stored_part
 from cvdist.store.tally import FAILURES_KEPT
 
 
@@ -54,7 +54,7 @@ def status(store: StoreLike) -> Status:
                 running + series.is_running,
             )
             failures += _failures(standing)[: FAILURES_KEPT - len(failures)]
-            until += [_until(standing, layout.settings.level)] if series.stop else []
+            until += [_until(backend, standing, layout.settings.level)] if series.stop else []
             warnings.update(standing.tally.warnings)
         experiments[name] = Counts(done == total and not running, done, total, failed)
     complete = all(each.complete for each in experiments.values())
@@ -82,12 +82,12 @@ def _failures(standing: SeriesState) -> list[dict[str, Any]]:
     return found
 
 
-def _until(standing: SeriesState, level: float) -> dict[str, Any]:
+def _until(backend: Backend, standing: SeriesState, level: float) -> dict[str, Any]:
     """`needed` is a guess from the errors so far, or None."""
     series, tally, stop = standing.series, standing.tally, standing.series.stop
     assert stop
     done = int((tally.succeeded + tally.failed).min())
-    factor = judge(part_of(series, tally), stop.rule, level).factor if done else math.inf
+    factor = judge(stored_part(backend, standing), stop.rule, level).factor if done else math.inf
     needed = math.ceil(factor * done) if factor < 1e12 else None
     place = {"experiment": series.experiment, "n": series.n, "at": series.coordinates}
     return place | {

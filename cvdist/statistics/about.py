@@ -1,7 +1,18 @@
 """The description of an experiment that goes with its statistics."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+LOW = -math.inf  # as an ideal: the lower, the better
+HIGH = math.inf
+
+
+class Measure(NamedTuple):
+    """The metric, or the loss, that a series reports."""
+
+    words: str  # its name within a sentence
+    ideal: float  # LOW, HIGH or a target
 
 
 @dataclass(frozen=True)
@@ -21,3 +32,4 @@ class About:
     records: list[str] = field(default_factory=list)  # the names that the model records
     level: float = 0.95
     until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"
+    metrics: dict[str, Measure] = field(default_factory=dict)  # by label, where the study lists `metrics`

@@ -1,19 +1,21 @@
 """Every statistic, as one entry: its sums, its value and error, and its words."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from cvdist.errors import InputError, unknown
 from cvdist.kernels import moments as m
 from cvdist.statistics import correlation, formulas, limits, noise
+from cvdist.statistics.distributions import FORMS, OUTPUTS, Share, distribution_of
 from cvdist.statistics.limits import Limit
 from cvdist.statistics.moments import Moments, Values
 from cvdist.statistics.noise import Outputs
 
-# What is best: the lowest ("risk", whose ideal is G*; "mse", 0; "value", unknown), the highest
-# ("probability"), the nearest to 0 ("bias"), or the nearest to the experiment's level ("coverage").
+# What is best: what is best for the metric ("risk"), the lowest ("mse", whose ideal is 0; "value", unknown),
+# the highest ("probability"), the nearest to 0 ("bias"), or the nearest to the intervals' level ("coverage").
 Direction = Literal["risk", "mse", "value", "probability", "bias", "coverage"]
 
 
@@ -29,6 +31,7 @@ class Statistic(NamedTuple):
     is_share: bool = False
     limits: Callable[[Moments], Iterator[Limit]] | None = None  # where it has no right value
     by_group: Callable[[Moments], np.ndarray] | None = None  # for paired errors; by default its own values
+    of: str = "estimate"  # the output without which it has no value
 
 
 def _mean(feature: int) -> Callable[[Moments], Values]:
@@ -69,6 +72,7 @@ STATISTICS = {
         "True error of the fits",
         "The generalization error of the selected model as fitted on the design sets. Lower is better.",
         _mean(m.RISK),
+        of="risk",
     ),
     "risk_refit": Statistic(
         "risk",
@@ -76,6 +80,7 @@ STATISTICS = {
         "The generalization error of the selected model once it is fitted again on all N rows, as one would "
         "ship it. Lower is better.",
         _mean(m.RISK_REFIT),
+        of="risk_refit",
     ),
     "mse": Statistic(
         "mse",
@@ -118,6 +123,7 @@ STATISTICS = {
         "Chance of selecting the true model",
         "How often the true candidate is selected. Higher is better.",
         lambda cells: cells.selected(cells.true_index, cells.true_index),
+        of="selected",
         is_share=True,
     ),
     "p_not_over": Statistic(
@@ -125,6 +131,7 @@ STATISTICS = {
         "Chance of not over-selecting",
         "How often the selected candidate is the true one or a simpler one. Higher is better.",
         lambda cells: cells.selected(0, cells.true_index),
+        of="selected",
         is_share=True,
     ),
     "bias": Statistic(
@@ -182,20 +189,49 @@ STATISTICS = {
         term=lambda outputs: outputs["upper"] - outputs["lower"],
         needs=("lower", "upper"),
     ),
+    "rmse": Statistic(
+        "mse",
+        "RMSE of the estimate",
+        "The root of the MSE against the refitted model.",
+        formulas.rmse,
+        limits=limits.of_rmse,
+        by_group=formulas.rmse_by_group,
+    ),
 }
+YIELDING = ("rmse",)  # a model may record a value under such a name, which then means that value
 
 
 def statistic_names(candidates: int, records: Iterable[str] = ()) -> list[str]:
     """Name the statistics, in the order of a summary's columns."""
     names = list(STATISTICS)
     at = names.index("p_not_over") + 1
-    return [*names[:at], *(f"p_selected_{index}" for index in range(candidates)), *names[at:], *records]
+    selections = [f"p_selected_{index}" for index in range(candidates)]
+    return list(dict.fromkeys([*names[:at], *selections, *names[at:], *records]))
 
 
-def statistic(name: str) -> Statistic:
-    """Look up a statistic. An unknown name is taken for that of a value which the model records."""
-    if name in STATISTICS:
+def check_name(name: str, candidates: int, records: Collection[str]) -> None:
+    """Raise InputError unless the name is that of a statistic."""
+    distribution = distribution_of(name)
+    outputs = [*OUTPUTS, *records]
+    if distribution and distribution.of not in outputs:
+        raise InputError(f"{name}: {unknown('value', distribution.of, outputs)}")
+    names = statistic_names(candidates, records)
+    if not distribution and name not in names:
+        raise InputError(f"{unknown('statistic', name, names)} A distribution is written as in {FORMS}.")
+
+
+def statistic(name: str, stored: Collection[str] = ()) -> Statistic:
+    """Look up a statistic. An unknown name is taken for that of a value which the model records.
+
+    `stored` names a series' outputs or terms, among which are its recorded values.
+    """
+    if name in STATISTICS and not (name in YIELDING and name in stored):
         return STATISTICS[name]
+    distribution = distribution_of(name)
+    if isinstance(distribution, Share):
+        return Statistic("probability", name, name, is_share=True, of=distribution.of)
+    if distribution:
+        return Statistic("risk" if distribution.of in OUTPUTS else "value", name, name, of=distribution.of)
     match = re.fullmatch(r"p_selected_(\d+)", name)
     if match:
         index = int(match[1])
@@ -204,15 +240,16 @@ def statistic(name: str) -> Statistic:
             f"Chance of selecting candidate {index}",
             f"How often candidate {index} is selected.",
             lambda cells: cells.selected(index, index),
+            of="selected",
             is_share=True,
         )
     meaning = f"The mean of {name}, which the model records of the selected candidate's fit to all N rows."
-    return Statistic("value", name, meaning, term=lambda outputs: outputs[name], needs=(name,))
+    return Statistic("value", name, meaning, term=lambda outputs: outputs[name], needs=(name,), of=name)
 
 
 def values_of(name: str, cells: Moments) -> Values:
     """Compute a statistic by its formula, whatever its limits."""
-    found = statistic(name)
+    found = statistic(name, cells.terms)
     if found.compute:
         return found.compute(cells)
     return cells.share(name) if found.is_share else cells.term(name)
@@ -230,7 +267,7 @@ def term_values(name: str, outputs: Outputs, best_risk: float = np.nan) -> np.nd
     derived = noise.derived_values(name, outputs, best_risk)
     if derived is not None:
         return derived
-    found = statistic(name)
+    found = statistic(name, outputs)
     if found.term is None or not outputs.keys() >= set(found.needs):
         return np.full(outputs["estimate"].shape, np.nan)
     return np.asarray(found.term(outputs), np.float64)
@@ -244,7 +281,7 @@ def why_empty(name: str) -> str:
             f"there is no {name} without an interval. Add one, as in "
             f'{{ scheme = "kfold", interval = "rows" }}.'
         )
-    if found.term:
+    if not found.compute:
         return f"there is no {name}, because the model does not record it or the store was made without it."
     if name == "correlation":
         return "there is no correlation, because the estimate or the true error is always the same."

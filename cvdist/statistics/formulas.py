@@ -64,6 +64,20 @@ def mse_refit(cells: Moments) -> Values:
     return _of_estimate(cells, noise.net_mean(cells, m.REFIT_ERROR))
 
 
+def rmse(cells: Moments) -> Values:
+    """The root of `mse_refit`, with its error by the delta method."""
+    square = mse_refit(cells)
+    root = np.sqrt(square.value)
+    return square._replace(value=root, se=np.where(root == 0, 0, square.se / (2 * root)))
+
+
+def rmse_by_group(cells: Moments) -> np.ndarray:
+    """Give each group's `rmse` to first order. A group's own root is biased, and may not exist."""
+    assert cells.groups
+    root = rmse(cells).value
+    return root + (mse_refit(cells.groups).value - root**2) / np.where(root == 0, 1, 2 * root)
+
+
 def mse_variance(cells: Moments) -> Values:
     """The MSE's variance term."""
     return _by_scheme(cells, m.NOISE, variance(cells))

@@ -44,6 +44,14 @@ UNKNOWN_NOISE = (
     "coverage and mse_refit, which are about the final fit."
 )
 NO_VARIANCE = "the noise in the true error could not be measured. Raise risk_rows, or use more rows."
+UNDER_NOISE = (
+    "the estimate is not seen to miss by more than the noise of measuring the truth. Raise replications or "
+    "risk_rows."
+)
+NO_ESTIMATE = "nothing is estimated there: there is only a true value. Use risk_refit."
+NO_BEST = "the best possible value is known only for the loss. Use rmse, bias or risk_refit."
+BY_DESIGN = (NO_ESTIMATE, NO_BEST)  # these need no saying unless the statistic is asked for
+FOR_NOW = (LOST_IN_NOISE, UNDER_NOISE)  # more replications may bring the statistic out
 
 
 class Limit(NamedTuple):
@@ -53,6 +61,11 @@ class Limit(NamedTuple):
 
 def of_mse_refit(cells: Moments) -> Iterator[Limit]:
     yield Limit(np.isnan(noise.mean_variance(cells)), NO_VARIANCE)
+
+
+def of_rmse(cells: Moments) -> Iterator[Limit]:
+    yield from of_mse_refit(cells)
+    yield Limit(noise.net_mean(cells, m.REFIT_ERROR).value < 0, UNDER_NOISE)
 
 
 def of_holdout_term(cells: Moments) -> Iterator[Limit]:

@@ -79,14 +79,14 @@ class Moments:
     def share(self, term: str) -> Values:
         """The mean of a further term that is 0 or 1."""
         sums = self.term_sums(term)
-        return _share(np.round(sums.mean * sums.size), sums.size, can_vary=True)
+        return share_of(np.round(sums.mean * sums.size), sums.size, can_vary=True)
 
     def selected(self, first: int | None, last: int | None) -> Values:
         """How often one of the candidates first…last is selected."""
         if first is None or last is None or last >= self.candidates:
-            return _share(np.nan * self.count, self.count, can_vary=False)
+            return share_of(np.nan * self.count, self.count, can_vary=False)
         hits = self.sums[:, m.SELECTED + first : m.SELECTED + last + 1].sum(axis=1)
-        return _share(hits, self.count, can_vary=last - first + 1 < self.candidates)
+        return share_of(hits, self.count, can_vary=last - first + 1 < self.candidates)
 
 
 def _mean(sums: TermSums, maxima: np.ndarray | None, power: int) -> Values:
@@ -105,7 +105,8 @@ def _mean(sums: TermSums, maxima: np.ndarray | None, power: int) -> Values:
     )
 
 
-def _share(hits: np.ndarray, count: np.ndarray, can_vary: bool) -> Values:
+def share_of(hits: np.ndarray, count: np.ndarray, can_vary: bool) -> Values:
+    """Give a share with its binomial error. One of 0 or 1 is not certain, if it `can_vary`."""
     share = hits / count
     se = np.sqrt(share * (1 - share) / (count - 1))
     se = np.where(can_vary & (se == 0), _ERROR_OF_NO_EVENT / count, se)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.statistics.definitions import statistic
+from cvdist.statistics.about import LOW
 from cvdist.statistics.pairs import Comparison, Pairs, paired_error
 from cvdist.statistics.part import Part
 
@@ -37,14 +37,10 @@ class Ranking(NamedTuple):
         return self.behind <= self.margin
 
 
-def costs(
-    kind: str, value: np.ndarray, groups: np.ndarray, level: float | np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def costs(ideal: float | np.ndarray, value: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn cells' values, and their values in the groups, so that lower is better."""
-    target = np.broadcast_to(level if kind == "coverage" else 0.0, value.shape)
-    sign = np.full(value.shape, -1.0 if kind == "probability" else 1.0)
-    if kind in ("bias", "coverage"):
-        sign[value < target] = -1
+    target = np.broadcast_to(np.where(np.isfinite(ideal), ideal, 0.0), value.shape)
+    sign = np.where(value < ideal, -1.0, 1.0)
     return sign * (value - target), sign[:, None] * (groups - target[:, None])
 
 
@@ -56,16 +52,16 @@ class Gaps(NamedTuple):
     groups: np.ndarray  # how many that error rests on
 
 
-def gaps(kind: str, comparison: Comparison, level: float) -> Gaps:
+def gaps(ideal: float, comparison: Comparison) -> Gaps:
     """Compare the costs of pairs of cells.
 
     Where the best is the nearest to a target, two values may be well apart and yet as near, on either side of
     it. Unless their sum rules that out, the gap gets the error of that sum.
     """
-    cost, groups = costs(kind, *comparison.first, level)
-    other_cost, other_groups = costs(kind, *comparison.second, level)
+    cost, groups = costs(ideal, *comparison.first)
+    other_cost, other_groups = costs(ideal, *comparison.second)
     error = paired_error(groups, other_groups)
-    if kind in ("bias", "coverage"):
+    if np.isfinite(ideal):
         error_of_sum = paired_error(groups, -other_groups)
         may_straddle = (cost + other_cost <= TIED_ERRORS * error_of_sum) & ~np.isclose(
             cost, other_cost, 1e-10, 0
@@ -74,9 +70,13 @@ def gaps(kind: str, comparison: Comparison, level: float) -> Gaps:
     return Gaps(cost - other_cost, error, np.isfinite(groups - other_groups).sum(axis=1))
 
 
-def ideal_cost(kind: str, best_risk: float) -> float:
+def ideal_cost(part: Part, name: str, level: float) -> float:
     """Give the cost that nothing can beat, or NaN where it is not known."""
-    return {"risk": best_risk, "probability": -1.0, "value": np.nan}.get(kind, 0.0)
+    kind = part.definition(name).kind
+    ideal = part.ideal(name, level)
+    if kind == "risk" and not np.isfinite(ideal):
+        return part.best_risk if ideal == LOW else -part.best_risk
+    return {"probability": -1.0, "value": np.nan}.get(kind, 0.0)
 
 
 def is_trusted(count: np.ndarray, failed: np.ndarray) -> np.ndarray:
@@ -98,14 +98,14 @@ def rank(part: Part, name: str, cells: np.ndarray, level: float) -> Ranking:
     The cell with the best value leads at first. Where cells lack different replications, another may beat it
     on those that both have, and then takes the lead.
     """
-    kind = statistic(name).kind
+    ideal = part.ideal(name, level)
     value = part.values(name).value[cells]
-    leader = int(costs(kind, value, value[:, None], level)[0].argmin())
+    leader = int(costs(ideal, value, value[:, None])[0].argmin())
     former_leaders = set[int]()
     while True:
         former_leaders.add(leader)
         comparison = Pairs(part, cells, part, np.full_like(cells, cells[leader])).compare(name)
-        behind, error, groups = gaps(kind, comparison, level)
+        behind, error, groups = gaps(ideal, comparison)
         challenger = int(np.nanargmin(behind))
         if behind[challenger] >= 0 or challenger in former_leaders:
             break
@@ -113,12 +113,12 @@ def rank(part: Part, name: str, cells: np.ndarray, level: float) -> Ranking:
     replications = part.count[cells[leader]] + part.failed[cells[leader]]
     has_gaps = part.count_of(name)[cells[leader]] < replications
     is_open = has_gaps and any(comparison.reasons)
-    leader_cost = costs(kind, *comparison.second, level)[0]
+    leader_cost = costs(ideal, *comparison.second)[0]
     return Ranking(
         best=None if is_open else leader,
         behind=behind,
         error=error,
         groups=groups,
-        margin=NEAR_SHARE * np.abs(leader_cost - ideal_cost(kind, part.best_risk)),
+        margin=NEAR_SHARE * np.abs(leader_cost - ideal_cost(part, name, level)),
         reasons=comparison.reasons,
     )

@@ -12,11 +12,12 @@ import numpy as np
 
 from cvdist.kernels import moments as m
 from cvdist.statistics.definitions import term_values
-from cvdist.statistics.part import Part, UnreadableError
+from cvdist.statistics.distributions import Distribution, Measured, distribution_of, measure
+from cvdist.statistics.part import Part
+from cvdist.statistics.replications import MOST_VALUES, UnreadableError, output_of, shared_spans
 from cvdist.statistics.sums import add_outcomes, empty_sums
 
 _FEWEST_GROUPS = 16  # without a gap, for a comparison from the sums alone
-_MOST_VALUES = 2**20  # of one output, in memory at once
 
 # Each completes "There is no comparison, because …".
 ONLY_SUMS = (
@@ -100,7 +101,15 @@ class Pairs:
         gaps = self._failure_gaps | self._partial_gaps(name)
         is_uneven = gaps.any(axis=1) | self._differ_in_length
         is_uneven &= ~np.isnan(sides[0].value) & ~np.isnan(sides[1].value)
-        if is_uneven.any():
+        distribution = distribution_of(name)
+        if distribution and is_uneven.any():
+            both, reason = self._measure_shared(distribution, np.flatnonzero(is_uneven))
+            counts[is_uneven] = both[0].counts
+            reasons[is_uneven & (counts == 0)] = reason
+            for side, measured in zip(sides, both, strict=True):
+                side.value[is_uneven] = measured.value
+                side.groups[is_uneven] = measured.groups
+        elif is_uneven.any():
             shared, reason = self._shared(gaps)
             counts[is_uneven] = np.minimum(*(part.count_of(name) for part in shared))[is_uneven]
             reasons[is_uneven & (counts == 0)] = reason
@@ -151,6 +160,23 @@ class Pairs:
             return self._whole_groups(gaps), UNREADABLE
         return self._read_back, NONE_SHARED
 
+    def _measure_shared(self, distribution: Distribution, pairs: np.ndarray) -> tuple[list[Measured], str]:
+        """Give a quantile or a share of both sides on shared replications, as `_shared` gives sums."""
+        readers = [(part.replications, at[pairs]) for part, at in self._sides if part.replications]
+        spans = shared_spans(*(reader for reader, _ in readers))
+
+        def read(side: int, some: np.ndarray, span: range) -> np.ndarray:
+            both = [output_of(reader, distribution.of, at[some], span) for reader, at in readers]
+            return np.where(np.isnan(both[1 - side]), np.nan, both[side])
+
+        try:
+            both = [
+                measure(distribution, functools.partial(read, side), len(pairs), spans) for side in (0, 1)
+            ]
+        except UnreadableError:
+            return [Measured.empty(len(pairs))] * 2, UNREADABLE
+        return both, NONE_SHARED
+
     def _whole_groups(self, gaps: np.ndarray) -> list[Part]:
         """Keep the groups without a gap, if there are enough. They are a fair sample of what both have."""
         is_kept = ~gaps & (self.first.sums[self.first_cells, m.COUNT] > 0)
@@ -168,11 +194,9 @@ class Pairs:
             gaps |= self._partial_gaps(term)
         uneven = np.flatnonzero(gaps.any(axis=1) | self._differ_in_length)
         readers = [part.replications for part, _ in self._sides if part.replications]
-        step = max(reader.block_size for reader in readers)
-        stop = min(reader.stop for reader in readers)
-        spans = [range(start, min(start + step, stop)) for start in range(0, stop, step)]
+        spans = shared_spans(*readers)
         sums = [_no_sums(part, len(at)) for part, at in self._sides]
-        at_once = max(_MOST_VALUES // step, 1)
+        at_once = max(MOST_VALUES // max(reader.block_size for reader in readers), 1)
         try:
             for start in range(0, len(uneven), at_once):
                 some = uneven[start : start + at_once]

@@ -1,39 +1,25 @@
 """The statistics and flags of the cells of one series."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import numpy as np
 
 from cvdist.kernels import moments as m
-from cvdist.statistics.definitions import statistic, values_of
+from cvdist.statistics import limits
+from cvdist.statistics.about import HIGH, LOW, Measure
+from cvdist.statistics.definitions import Statistic, statistic, values_of
+from cvdist.statistics.distributions import DAMAGED, NOT_KEPT, Measured, distribution_of, measure
+from cvdist.statistics.limits import Limit
 from cvdist.statistics.moments import Moments, Values
+from cvdist.statistics.replications import Replications, UnreadableError, output_of, shared_spans
 from cvdist.statistics.sums import pooled
 from cvdist.statistics.tails import FULL_COUNT
 from cvdist.study.cells import Cell
 
 _RARE = 15  # with fewer events, ± 1.96 standard errors holds the truth under 92% of the time
-
-
-class UnreadableError(Exception):
-    """Replications that a series has finished are missing or damaged."""
-
-
-class Replications(Protocol):
-    """Reads the kept replications of a series' cells, a span at a time."""
-
-    @property
-    def block_size(self) -> int:
-        """The length of span that is read without waste."""
-
-    @property
-    def stop(self) -> int:
-        """One past the last finished replication."""
-
-    def read(self, cells: Sequence[int], span: range) -> dict[str, np.ndarray]:
-        """Give each output by (cell, replication). `selected` is −1 where one failed or is unfinished."""
+_AGAINST_BEST = ("mse", "mse_bias", "mse_cross")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +37,8 @@ class Part:
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
     has_unknown_noise: bool = False  # whether `risk` has a sampling error whose variance is not recorded
     replications: Replications | None = None  # None where only sums are kept
+    metric: Measure | None = None  # None for a loss without a name
+    is_of_metrics: bool = False  # whether the study lists its metric among `metrics`
 
     @property
     def n(self) -> int:
@@ -75,6 +63,29 @@ class Part:
         chosen = [self.cells[cell] for cell in cells]
         return replace(self, cells=chosen, sums=sums, marked={}, replications=None)
 
+    def definition(self, name: str) -> Statistic:
+        """Look up a statistic, or a value that this series records."""
+        return statistic(name, self.terms)
+
+    def ideal(self, name: str, level: float) -> float:
+        """Give a statistic's best value: LOW, HIGH or a target. `level` is that of the intervals."""
+        of_metric = self.metric.ideal if self.metric else LOW
+        ideals = {"risk": of_metric, "probability": HIGH, "bias": 0.0, "coverage": level}
+        return ideals.get(self.definition(name).kind, LOW)
+
+    def lacks(self, output: str) -> np.ndarray:
+        """Tell which cells succeed without that output, as one with a truth and no estimate does."""
+        features = {"estimate": m.ESTIMATE, "risk": m.RISK}
+        if output not in features:
+            return np.zeros(len(self.cells), bool)
+        return (self.count > 0) & np.isnan(self._whole.sums[:, m.MEAN + features[output], 0])
+
+    def measured(self, name: str) -> Measured | None:
+        """Give a quantile or a share, from the kept replications. It is None if they cannot be read."""
+        if name not in self._measured:
+            self._measured[name] = self._measure(name)
+        return self._measured[name]
+
     def values(self, name: str) -> Values:
         """Give a statistic of each cell. It is NaN where it has no right value."""
         if name not in self._values:
@@ -91,33 +102,46 @@ class Part:
     @np.errstate(all="ignore")
     def by_formula(self, name: str) -> Values:
         """Give a statistic of each cell, even where a limit withholds it."""
+        if distribution_of(name):
+            measured = self.measured(name) or Measured.empty(len(self.cells))
+            never = np.zeros(len(self.cells), bool)
+            return Values(measured.value, measured.se, never, never)
         return Values(*(array[:, 0] for array in values_of(name, self._whole)))
 
     def reasons(self, name: str) -> list[str | None]:
         """Say for each cell why a statistic that it could have is withheld."""
         has_replications = self.count_of(name) > 0
-        if name in ("mse_bias", "mse_cross"):
+        if name in _AGAINST_BEST and not self.is_of_metrics:
             has_replications &= np.isfinite(self.best_risk)
         return np.where(has_replications, self._limits(name), None).tolist()  # type: ignore[call-overload]
 
     @np.errstate(all="ignore")
     def by_group(self, name: str) -> np.ndarray:
         """Give a statistic by (cell, group), for paired errors."""
-        own_way = statistic(name).by_group
+        if distribution_of(name):
+            return (self.measured(name) or Measured.empty(len(self.cells))).groups
+        own_way = self.definition(name).by_group
         return own_way(self._whole) if own_way else values_of(name, self._grouped).value
 
     def count_of(self, name: str) -> np.ndarray:
         """Count the replications of each cell that have a value for a statistic."""
-        if statistic(name).compute:
+        term = self._term(name)
+        if term is None:
             return self.count
-        return np.nan_to_num(self._whole.term_sums(name).size[:, 0]).astype(np.int64)
+        return np.nan_to_num(self._whole.term_sums(term).size[:, 0]).astype(np.int64)
 
     def is_partial(self, name: str) -> np.ndarray:
         """Tell by (cell, group) whether a replication succeeded but has no value for a statistic."""
-        if name not in self.terms:
+        term = self._term(name)
+        if term is None or term not in self.terms:
             return np.zeros(self._grouped.count.shape, bool)
         has_some = self.count_of(name)[:, None] > 0
-        return has_some & (self._grouped.term_sums(name).size < self._grouped.count)
+        return has_some & (self._grouped.term_sums(term).size < self._grouped.count)
+
+    def is_rough(self, name: str) -> np.ndarray:
+        """Tell in which cells too few replications lie beyond a quantile for a sure error."""
+        measured = self.measured(name) if distribution_of(name) else None
+        return measured.is_rough if measured else np.zeros(len(self.cells), bool)
 
     @np.errstate(all="ignore")
     def flags(self, names: Sequence[str]) -> np.ndarray:
@@ -129,10 +153,11 @@ class Part:
         for name in names:
             value, _, dominated, skewed = self.values(name)
             raised[f"skewed:{name}"] = skewed & ~dominated & np.isfinite(value)
-            if statistic(name).is_share:
+            raised[f"rare:{name}"] = self.is_rough(name)
+            if self.definition(name).is_share:
                 events = np.round(np.minimum(value, 1 - value) * count)
                 raised[f"rare:{name}"] = (events > 0) & (events < _RARE) & (count >= FULL_COUNT)
-            if name in self.terms:
+            if self._term(name) in self.terms:
                 raised[f"partial:{name}"] = np.isfinite(value) & (self.count_of(name) < count)
         flags: list[list[str]] = [[] for _ in count]
         for flag, cells in raised.items():
@@ -144,10 +169,44 @@ class Part:
     def _limits(self, name: str) -> np.ndarray:
         """Give for each cell the reason of the first limit that it is beyond, or None."""
         reasons = np.full((len(self.cells), 1), None)
-        limits = statistic(name).limits
-        for limit in reversed(list(limits(self._whole))) if limits else ():
+        for limit in reversed(list(self._all_limits(name))):
             reasons[np.broadcast_to(limit.cells, reasons.shape)] = limit.reason
         return reasons[:, 0]
+
+    def _all_limits(self, name: str) -> Iterator[Limit]:
+        found = self.definition(name)
+        yield Limit(self.lacks(found.of)[:, None], limits.NO_ESTIMATE)
+        if name in _AGAINST_BEST and self.is_of_metrics:
+            yield Limit(bool(np.isnan(self.best_risk)), limits.NO_BEST)
+        if distribution_of(name):
+            yield Limit(self.replications is None, NOT_KEPT)
+            yield Limit(self.measured(name) is None, DAMAGED)
+        if found.limits:
+            yield from found.limits(self._whole)
+
+    def _term(self, name: str) -> str | None:
+        """Name the term whose sums count a statistic's values. It is None where every success has one."""
+        distribution = distribution_of(name)
+        if distribution:
+            name = distribution.of
+        return None if self.definition(name).compute else name
+
+    def _measure(self, name: str) -> Measured | None:
+        distribution = distribution_of(name)
+        assert distribution
+        if self.replications is None:
+            return None
+        if not self.count_of(name).any():
+            return Measured.empty(len(self.cells))
+        read = functools.partial(output_of, self.replications, distribution.of)
+        try:
+            return measure(distribution, read, len(self.cells), shared_spans(self.replications))
+        except UnreadableError:
+            return None
+
+    @functools.cached_property
+    def _measured(self) -> dict[str, Measured | None]:
+        return {}
 
     @functools.cached_property
     def _values(self) -> dict[str, Values]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.statistics.definitions import statistic, why_empty
-from cvdist.statistics.limits import LOST_IN_NOISE
+from cvdist.statistics.definitions import why_empty
+from cvdist.statistics.limits import FOR_NOW
 from cvdist.statistics.optimum import contenders, ideal_cost, is_trusted, rank
 from cvdist.statistics.part import Part
 from cvdist.study.schema import Until
@@ -35,7 +35,7 @@ def next_look(count: int, cap: int) -> int:
 @np.errstate(all="ignore")
 def judge(part: Part, rule: Until, level: float) -> Outlook:
     """Hold a series' cells to a rule for stopping."""
-    if LOST_IN_NOISE in part.reasons(rule.judged):  # more replications may bring it out
+    if any(reason in FOR_NOW for reason in part.reasons(rule.judged)):
         return Outlook(math.inf, doubt=f"{rule.judged} is still lost in the noise of the true error")
     if rule.optimum:
         return _judge_optima(part, rule.judged, level)
@@ -57,6 +57,8 @@ def _judge_errors(part: Part, rule: Until) -> Outlook:
         )
     target = rule.se or (rule.relative_se or 0) * np.abs(value)
     factor = _factor(se[has_value], np.broadcast_to(target, se.shape)[has_value])
+    if part.is_rough(name).any():
+        return Outlook(factor, doubt=f"too few replications lie beyond {name}")
     return Outlook(factor, doubt=_dominance(name)) if dominated.any() else Outlook(factor)
 
 
@@ -66,7 +68,7 @@ def _judge_optima(part: Part, name: str, level: float) -> Outlook:
     curves = [cells for cells in _curves(part) if np.isfinite(part.values(name).value[cells]).any()]
     if not curves:
         return _without_value(part, name)
-    if math.isnan(ideal_cost(statistic(name).kind, part.best_risk)):
+    if math.isnan(ideal_cost(part, name, level)):
         return Outlook(
             math.inf, f"the margin of an optimum of {name} needs an ideal value, such as best_risk."
         )

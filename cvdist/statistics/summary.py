@@ -13,7 +13,9 @@ from cvdist.errors import InputError, printable, unknown
 from cvdist.grid import paragraph
 from cvdist.statistics import definitions, text
 from cvdist.statistics.about import About
+from cvdist.statistics.distributions import NOT_KEPT, distribution_of
 from cvdist.statistics.exact import splitting_mse
+from cvdist.statistics.limits import BY_DESIGN
 from cvdist.statistics.optimum import contenders, ideal_cost, rank
 from cvdist.statistics.pairs import Pairs
 from cvdist.statistics.part import Part
@@ -57,8 +59,9 @@ class Summary:
         self.experiments = experiments
         self.notices = list(notices)
         abouts = experiments.values()
-        records = dict.fromkeys(name for about in abouts for name in about.records)
-        self._names = definitions.statistic_names(max(len(about.candidates) for about in abouts), records)
+        self._records = list(dict.fromkeys(name for about in abouts for name in about.records))
+        self._candidates = max(len(about.candidates) for about in abouts)
+        self._names = definitions.statistic_names(self._candidates, self._records)
         self._swept = list(dict.fromkeys(key for about in abouts for key in about.swept))
         self._dimensions = ["experiment", "scheme", "n", "gamma", *self._swept]
         self._parts = list(parts)
@@ -100,7 +103,7 @@ class Summary:
         names = list(dict.fromkeys(map(self._known, names)))
 
         # The slice is taken last, so that it neither moves an optimum nor loses a counterpart.
-        table, uncompared = self._versus(*versus) if versus else (self.table, {})
+        table, uncompared = self._versus(*versus, names) if versus else (self._table_with(names), {})
         if names:
             table = table[[*table.loc[:, :"flags"], *self._with_errors(names)]]  # type: ignore[misc]
         if optimum:
@@ -111,11 +114,12 @@ class Summary:
         table = table[chosen(self.table[self._dimensions], conditions(experiment, where))[table.index]]
         if table.empty:
             raise InputError("no row is left: --versus omits its own value, and --optimum repeated ratios.")
+        self._check_kept(names, table["experiment"].unique())
 
         if format in text.DATA_FORMATS:
             for notice in self.notices:
                 log.warning("%s", printable(notice))
-            for section in self._sections(table, names or self._names, uncompared):
+            for section in self._sections(table, names, uncompared, of_all=True):
                 self._warn(section, section.reasons, names)
             return text.DATA_FORMATS[format](table)
         blocks = [paragraph(notice, format) for notice in self.notices]
@@ -132,14 +136,28 @@ class Summary:
         return column
 
     def statistic(self, statistic: str) -> pd.DataFrame:
-        """`table` with one statistic only."""
+        """`table` with one statistic only.
+
+        It may also be one that `table` lacks, since it is read from the replications: "median(risk_refit)",
+        "quantile(estimate, 0.2)" or "share(risk_refit, 0.85, 1.15)".
+        """
         columns = [*self._dimensions, "gamma_effective", "replications", "failed", "flags"]
-        return self.table[[*columns, *self._with_errors([statistic])]]
+        return self._table_with([self._known(statistic)])[[*columns, *self._with_errors([statistic])]]
 
     def why_empty(self, statistic: str) -> pd.Series:
         """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
         name = self._known(statistic)
         return pd.Series([reason for part in self._parts for reason in part.reasons(name)], dtype=object)
+
+    def ideal(self, statistic: str) -> pd.Series:
+        """For each row, the best value: −inf where low is best, inf where high is, or else a target."""
+        name = self._known(statistic)
+        ideals = [part.ideal(name, self.experiments[part.experiment].level) for part in self._parts]
+        return pd.Series(np.array(ideals)[self._part_of])
+
+    def metrics(self) -> pd.Series:
+        """For each row, the `words` and the `ideal` of its metric or loss; None where that has no name."""
+        return pd.Series([part.metric for part in self._parts for _ in part.cells], dtype=object)
 
     def optimum(self, statistic: str) -> pd.DataFrame:
         """A row for each distinct effective ratio of each curve, with `best`, `tied` and `near`.
@@ -180,13 +198,15 @@ class Summary:
             self._kept_pairs[rows] = self._pairs(np.array(rows[:1]), np.array(rows[1:]))
         return Difference(*(column.tolist()[0] for column in self._kept_pairs[rows].differences(name)))
 
-    def versus(self, dimension: str, value: object) -> pd.DataFrame:
+    def versus(self, dimension: str, value: object, statistic: str | Sequence[str] = ()) -> pd.DataFrame:
         """`table` with each cell less its counterpart at that scheme, n, ratio or swept value.
 
         Cells at that value, and those without a counterpart, are left out. The errors are paired.
         `replications` counts those that are compared, and `failed` is the greater of the two cells'.
+        `statistic` names medians, quantiles or shares to add.
         """
-        return self._versus(dimension, value)[0]
+        names = [statistic] if isinstance(statistic, str) else statistic
+        return self._versus(dimension, value, list(map(self._known, names)))[0]
 
     def dominated(self, statistic: str) -> pd.Series:
         """For each row, whether a few replications carry the value, so that its error does not hold."""
@@ -197,7 +217,7 @@ class Summary:
         """For each cell, how many replications would bring the statistic's standard error down to `se`."""
         if not 0 < se < np.inf:
             raise InputError(f"a wanted standard error must be greater than 0, not {se!r}.")
-        factor = (self.table[f"{self.column(statistic)}_se"] / se) ** 2
+        factor = (self.statistic(statistic)[f"{self.column(statistic)}_se"] / se) ** 2
         needed = np.ceil(self.table["replications"] * factor).clip(lower=2)
         is_known = (needed < 2.0**62) & ~self.dominated(statistic)
         return needed.where(is_known).astype("Int64").rename("replications_needed")
@@ -238,7 +258,25 @@ class Summary:
         for name in (statistic, statistic.removesuffix(SUFFIX)):
             if name in self._names:
                 return name
-        raise InputError(unknown("statistic", statistic, self._names))
+        definitions.check_name(statistic, self._candidates, self._records)
+        self._check_kept([statistic], self.experiments)
+        return statistic.strip()
+
+    def _check_kept(self, names: Sequence[str], experiments: Iterable[str]) -> None:
+        """Refuse a distribution where none of those experiments has its replications."""
+        if all(self.experiments[each].keep == "summary" for each in experiments):
+            for name in filter(distribution_of, names):
+                raise InputError(f"there is no {name}, because {NOT_KEPT}")
+
+    def _table_with(self, names: Sequence[str]) -> pd.DataFrame:
+        """Give `table` with the columns and flags of those statistics that it lacks."""
+        further = [name for name in names if name not in self._names]
+        if not further:
+            return self.table
+        built = [self._statistics(part, further) for part in self._parts]
+        columns = {key: np.concatenate([each[key] for each in built]) for key in built[0]}
+        columns["flags"] = _joined_flags(self.table["flags"], columns["flags"])
+        return self.table.assign(**columns)
 
     def _with_errors(self, names: Iterable[str]) -> list[str]:
         return [self.column(name) + end for name in names for end in ("", "_se")]
@@ -258,9 +296,12 @@ class Summary:
             "gamma_effective": np.array([cell.splitting.gamma_effective for cell in part.cells]),
             "replications": part.count,
             "failed": part.failed,
-            "flags": part.flags(self._names),
         }
-        for name in self._names:
+        return columns | self._statistics(part, self._names)
+
+    def _statistics(self, part: Part, names: Sequence[str]) -> dict[str, np.ndarray]:
+        columns = {"flags": part.flags(names)}
+        for name in names:
             columns[self.column(name)] = part.values(name).value
             columns[f"{self.column(name)}_se"] = part.values(name).se
         return columns
@@ -271,13 +312,17 @@ class Summary:
         second_part = self._parts[self._part_of[second[0]]]
         return Pairs(first_part, self._cell_of[first], second_part, self._cell_of[second])
 
-    def _versus(self, dimension: str, value: object) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    def _versus(
+        self, dimension: str, value: object, further: Sequence[str]
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         """Give `versus`, and for each statistic why rows have no difference."""
         first, second = counterparts(self.table[self._dimensions], dimension, value)
-        changed = {column: np.full(len(first), np.nan) for column in self._with_errors(self._names)}
-        reasons = {name: np.full(len(first), None) for name in self._names}
+        whole = self._table_with(further)
+        names = list(dict.fromkeys([*self._names, *further]))
+        changed = {column: np.full(len(first), np.nan) for column in self._with_errors(names)}
+        reasons = {name: np.full(len(first), None) for name in names}
         compared = np.zeros(len(first), np.int64)
-        present = [name for name in self._names if self.table[self.column(name)].notna().any()]
+        present = [name for name in names if whole[self.column(name)].notna().any()]
         parts = pd.DataFrame({"first": self._part_of[first], "second": self._part_of[second]})
         for at in parts.groupby(["first", "second"]).indices.values():
             pairs = self._pairs(first[at], second[at])
@@ -286,19 +331,18 @@ class Summary:
                 changed[self.column(name)][at] = found.value
                 changed[f"{self.column(name)}_se"][at] = found.se
                 reasons[name][at] = found.reasons
-                if name == "estimate":
+                if name == "risk_refit":
                     compared[at] = found.replications
         for name in present:  # the counterpart's own reasons
             theirs = self.why_empty(name).to_numpy()[second]
             reasons[name] = np.where(pd.isna(reasons[name]), theirs, reasons[name])
 
-        own = self.table.loc[first]
-        other = self.table.loc[second].set_axis(own.index)
-        flags = (own["flags"] + ";" + other["flags"]).str.split(";")
+        own = whole.loc[first]
+        other = whole.loc[second].set_axis(own.index)
         table = own.assign(
             replications=compared,
             failed=np.maximum(own["failed"], other["failed"]),
-            flags=[";".join(filter(None, dict.fromkeys(both))) for both in flags],
+            flags=_joined_flags(own["flags"], other["flags"]),
             **changed,
         )
         return table, {name: pd.Series(each, own.index, object) for name, each in reasons.items()}
@@ -309,17 +353,17 @@ class Summary:
         lacks_ideal = np.zeros(len(self.table), bool)
         reasons = np.full(len(self.table), None)
         distinct = self._distinct_rows()
-        kind = definitions.statistic(name).kind
         curves = pd.DataFrame({"part": self._part_of, "scheme": self.table["scheme"]}).loc[distinct]
         for at in curves.groupby(["part", "scheme"]).indices.values():
             curve = distinct[at]
             part = self._parts[self._part_of[curve[0]]]
-            lacks_ideal[curve] = np.isnan(ideal_cost(kind, part.best_risk))
+            level = self.experiments[part.experiment].level
+            lacks_ideal[curve] = np.isnan(ideal_cost(part, name, level))
             cells = contenders(part, name, self._cell_of[curve])
             if not cells.size:
                 continue
             rows = curve[np.isin(self._cell_of[curve], cells)]
-            ranking = rank(part, name, cells, self.experiments[part.experiment].level)
+            ranking = rank(part, name, cells, level)
             reasons[rows] = ranking.reasons
             if ranking.best is None:
                 is_open[rows] = True
@@ -350,13 +394,16 @@ class Summary:
         names: Sequence[str] = (),
         uncompared: Mapping[str, pd.Series] | None = None,
         versus: tuple[str, object] | None = None,
+        of_all: bool = False,
     ) -> Iterator[Section]:
-        """Divide rows by experiment. Without `names`, each shows its main statistics."""
+        """Divide rows by experiment. Without `names`, each shows its main statistics, or else all."""
         withheld = functools.cache(self.why_empty)
         for experiment, rows in table.groupby("experiment", sort=False):
             about = self.experiments[str(experiment)]
-            shown = names or text.main_statistics(about)
+            shown = names or (self._names if of_all else text.main_statistics(about))
             empty = {name: withheld(name)[rows.index] for name in shown}
+            if not names:
+                empty = {name: reasons.mask(reasons.isin(BY_DESIGN)) for name, reasons in empty.items()}
             sentences = text.explained("no value", empty)
             sentences += text.explained(
                 "no comparison",
@@ -373,11 +420,16 @@ class Summary:
         """Log what the format has no place for, and why a statistic that was asked for does not exist."""
         for sentence in sentences:
             log.warning("%s: %s", section.experiment, sentence)
-        own = self.table.loc[section.rows.index].query("replications > 0")
+        own = self._table_with(asked).loc[section.rows.index].query("replications > 0")
         for name in asked:
             is_absent = own[self.column(name)].isna() & self.why_empty(name)[own.index].isna()
             if len(own) and is_absent.all():
                 log.warning("%s: %s", section.experiment, definitions.why_empty(name))
+
+
+def _joined_flags(first: Iterable[str], second: Iterable[str]) -> np.ndarray:
+    both = (f"{one};{other}".split(";") for one, other in zip(first, second, strict=True))
+    return np.array([";".join(filter(None, dict.fromkeys(flags))) for flags in both], object)
 
 
 def _check_options(

@@ -12,6 +12,7 @@ import numpy as np
 
 from cvdist import words
 from cvdist.statistics.definitions import statistic
+from cvdist.statistics.distributions import distribution_of
 from cvdist.statistics.optimum import TIED_ERRORS, contenders, costs, gaps
 from cvdist.statistics.pairs import Pairs
 from cvdist.statistics.part import Part
@@ -111,9 +112,11 @@ def _why_unranked(name: str, parts: Sequence[Part]) -> str | None:
             return f"they differ in {key}, which may change the data."
     if name in _NO_MERIT:
         return _NO_MERIT[name]
+    if distribution_of(name) and statistic(name).of == "estimate":
+        return _NO_MERIT["estimate"]
     if name.startswith("p_selected_"):
         return "selecting one candidate more often is neither better nor worse."
-    if LEARNER in swept and statistic(name).kind not in ("risk", "value"):
+    if LEARNER in swept and statistic(name).of in ("estimate", "selected"):
         label = words.statistic(name).label
         return f"“{label}” judges a scheme, and means another thing for each learner."
     return None
@@ -139,7 +142,7 @@ def _find_leader(
     cost: dict[int, float] = {}
     for part, cells in field.items():
         value = part.values(name).value[list(cells.values())]
-        cost |= dict(zip(cells, costs(statistic(name).kind, value, value[:, None], level)[0], strict=True))
+        cost |= dict(zip(cells, costs(part.ideal(name, level), value, value[:, None])[0], strict=True))
     leader = min(cost, key=cost.__getitem__)
     former_leaders = set()
     while True:
@@ -161,7 +164,7 @@ def _rivals(name: str, part: Part, cells: Mapping[int, int], leader: Entrant, le
     """Compare some cells of one part with the leader."""
     positions = np.array(list(cells.values()))
     comparison = Pairs(part, positions, leader.part, np.full_like(positions, leader.cell)).compare(name)
-    found = gaps(statistic(name).kind, comparison, level)
+    found = gaps(part.ideal(name, level), comparison)
     is_same = np.maximum(np.abs(found.behind), found.error) <= ROUNDING * np.abs(comparison.second.value)
     rivals = []
     for at, row in enumerate(cells):

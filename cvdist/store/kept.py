@@ -64,6 +64,6 @@ def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally)
     is_sound = {name: (at >= 0) & (agree(name) if f"{name}.mean" in names else True) for name in values}
     is_sound["selected"] &= (found[:, counts] == due[:, counts]).all(axis=(1, 2))
     for term in series.terms:
-        for name in set(statistic(term).needs) & is_sound.keys():
+        for name in set(statistic(term, series.terms).needs) & is_sound.keys():
             is_sound[name] &= agree(f"term {term}")
     return Kept(values, is_sound)

@@ -1,12 +1,12 @@
 """Reading the kept replications of some cells of a series, a block at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cvdist.simulation.outputs import Outcomes
-from cvdist.statistics.part import UnreadableError
+from cvdist.statistics.replications import UnreadableError
 from cvdist.store.backends import Backend
 from cvdist.store.ledger import BlockMarker, SeriesState
 from cvdist.store.series import Series
@@ -38,17 +38,20 @@ class StoredReplications:
         """One past the last finished replication."""
         return max((self._span(marker).stop for marker in self.markers.values()), default=0)
 
-    def read(self, cells: Sequence[int], span: range) -> dict[str, np.ndarray]:
-        """Give each output by (cell, replication). `selected` is −1 where one failed or is unfinished."""
+    def read(
+        self, cells: Sequence[int], span: range, only: Collection[str] | None = None
+    ) -> dict[str, np.ndarray]:
+        """Give outputs by (cell, replication). `selected` is −1 where one failed or is unfinished."""
         distinct, places = np.unique(cells, return_inverse=True)
-        outputs = Outcomes.empty(self.series.variables, (len(distinct), len(span)))
+        names = list(only or self.series.variables)
+        outputs = Outcomes.empty(names, (len(distinct), len(span)))
         for block in range(span.start // self.block_size, (span.stop - 1) // self.block_size + 1):
             if block not in self.markers:
                 continue
             finished = self._span(self.markers[block])
             start = max(span.start, finished.start)
             stop = max(min(span.stop, finished.stop), start)
-            for name, values in self._read_block(distinct.tolist(), self.markers[block]).items():
+            for name, values in self._read_block(distinct.tolist(), self.markers[block], names).items():
                 wanted = values[:, start - finished.start : stop - finished.start]
                 outputs[name][:, start - span.start : stop - span.start] = wanted
         if outputs.selected.max() >= self.series.candidates:  # the compiled sums check no bounds
@@ -59,11 +62,12 @@ class StoredReplications:
         start = marker.block * self.block_size
         return range(start, start + marker.replications)
 
-    def _read_block(self, cells: list[int], marker: BlockMarker) -> Outcomes:
+    def _read_block(self, cells: list[int], marker: BlockMarker, names: list[str]) -> Outcomes:
         """Read some cells of one block, from only the files that hold them."""
         series = self.series
         rows = {cell: row for row, cell in enumerate(cells)}
-        outputs = Outcomes.empty(series.variables, (len(cells), self.block_size))
+        outputs = Outcomes.empty(names, (len(cells), self.block_size))
+        lacking = set[int]()
         for key, slots in shards_of(series).items():
             wanted = {slot: rows[cell] for slot, cell in slots.items() if cell in rows}
             if not wanted:
@@ -74,7 +78,9 @@ class StoredReplications:
                 # Only a block from before an extension may lack a cell.
                 if len(chunks) < len(wanted) and marker.cover == series.cover:
                     raise UnreadableError(str(series))
+                if name in ("estimate", "risk_refit"):
+                    lacking |= {wanted[slot] for slot in wanted.keys() - chunks.keys()}
                 for slot, chunk in chunks.items():
                     values[wanted[slot]] = chunk
-        outputs.selected[np.isnan(outputs.estimate) | np.isnan(outputs.risk_refit)] = -1
+        outputs.selected[sorted(lacking)] = -1
         return outputs

@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from cvdist.errors import printable
-from cvdist.statistics.about import About
+from cvdist.simulation.outputs import Outcomes
+from cvdist.statistics.about import HIGH, LOW, About, Measure
 from cvdist.statistics.part import Part
+from cvdist.statistics.replications import InMemory
 from cvdist.statistics.summary import Summary
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.ledger import SeriesState
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.outdated import Outdated, outdated
-from cvdist.store.records import Layout
+from cvdist.store.records import Layout, MetricFacts
 from cvdist.store.replications import StoredReplications
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import BlockSums
@@ -69,8 +71,9 @@ def stored_part(backend: Backend, state: SeriesState) -> Part:
     return replace(part_of(state.series, state.tally), replications=StoredReplications.of(backend, state))
 
 
-def part_of(series: Series, sums: BlockSums) -> Part:
-    """Give the statistics of a series from its sums alone."""
+def part_of(series: Series, sums: BlockSums, outcomes: Outcomes | None = None) -> Part:
+    """Give the statistics of a series from its sums, and its outcomes by (splitting, replication) if any."""
+    by_cell = {name: values[series.rows] for name, values in (outcomes or {}).items()}
     state = series.stop.state if series.stop else None
     return Part(
         experiment=series.experiment,
@@ -83,7 +86,15 @@ def part_of(series: Series, sums: BlockSums) -> Part:
         marked={"capped": state == "capped", "unmet": state == "unmet", "repeated": sums.repeats},
         source_rows=series.truth.source_rows,
         has_unknown_noise=series.has_unknown_noise,
+        replications=InMemory(by_cell) if by_cell else None,
+        metric=_measure(series.truth.metric) if series.truth.metric else None,
     )
+
+
+def _measure(metric: MetricFacts) -> Measure:
+    if isinstance(metric.ideal, str):
+        return Measure(metric.words, HIGH if metric.ideal == "high" else LOW)
+    return Measure(metric.words, metric.ideal)
 
 
 def _incomplete_notice(unfinished: int, cells: int) -> str:

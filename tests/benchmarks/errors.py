@@ -1,6 +1,6 @@
 """The standard errors on trial: how often value ± 1.96 errors holds the right value, over small runs.
 
-Usage: python -m tests.benchmarks.errors [exact] [sampled] [table] [failures]
+Usage: python -m tests.benchmarks.errors [exact] [sampled] [table] [failures] [distributions]
 """
 
 import sys
@@ -16,10 +16,10 @@ from cvdist.runner.block import Block, compute_block
 from cvdist.runner.work import find_work
 from cvdist.statistics.definitions import statistic_names
 from cvdist.statistics.pairs import Pairs
+from cvdist.statistics.replications import InMemory
 from cvdist.store.summary import part_of
 from cvdist.store.tally import BlockSums
 from cvdist.study.load import load_study
-from tests.statistics.made_up import InMemory
 from tests.support import study
 
 CASES = {
@@ -139,8 +139,7 @@ def failures(runs=200, replications=500):
     keys["schemes"] = [{"scheme": "kfold", "stratify": True}, "kfold"]
     found = {name: [] for name in ("estimate", "risk", "bias", "sd", "mse_refit", "correlation")}
     for series, piece in runs_of(keys, runs, replications, keep="replications"):
-        kept = InMemory({name: values[series.rows] for name, values in piece.values.items()})
-        part = replace(part_of(series, piece.tally), replications=kept)
+        part = part_of(series, piece.tally, piece.values)
         pairs = Pairs(part, np.array([0]), part, np.array([1]))
         for name, each in found.items():
             differences = pairs.differences(name)
@@ -152,14 +151,42 @@ def failures(runs=200, replications=500):
     show(f"differences: {runs} runs of {replications}, of which both cells have {count.mean():.0f}", results)
 
 
+def distributions(runs=1000):
+    """Hold medians, quantiles and shares to those of all the runs, in one cell and between two."""
+    keys = {"n": [20], "schemes": ["kfold"], "gamma": [0.1, 0.2]}
+    names = ["median(estimate)", "quantile(estimate, 0.2)", "quantile(risk_refit, 0.95)"]
+    names += ["share(estimate, 0.85, 1.15)"]
+    for replications in (100, 1000):
+        pieces = list(runs_of(keys, runs, replications, keep="replications"))
+        parts = [part_of(series, piece.tally, piece.values) for series, piece in pieces]
+        whole = replace(parts[0], replications=joined(parts))
+        title = f"{runs:,} runs of {replications:,}"
+        show(f"distributions: {title}", held_to(parts, whole, names))
+        results = {}
+        for name in (name for name in names if "estimate" in name):
+            value, se = np.array([first_less_second(part, name)[:2] for part in parts])[..., 0].T
+            results[name] = result(value, se, first_less_second(whole, name).value[0])
+        show(f"10-fold less 5-fold: {title}", results)
+
+
+def joined(parts):
+    outputs = [part.replications.outputs for part in parts]
+    return InMemory({name: np.hstack([each[name] for each in outputs]) for name in outputs[0]})
+
+
+def first_less_second(part, name):
+    return Pairs(part, np.array([0]), part, np.array([1])).differences(name)
+
+
 def show(title, results):
-    print(f"\n{title}\n{'':16}   held  flagged  empty  mean of the runs       right")
+    print(f"\n{title}\n{'':28}   held  flagged  empty  mean of the runs       right")
     for name, each in results.items():
         shares = f"{each.held:7.1%} {each.flagged:8.0%} {each.empty:6.0%}"
-        print(f"{name:16}{shares}  {each.mean:9.5f} ± {each.mean_se:.5f}  {each.right:9.5f}", flush=True)
+        print(f"{name:28}{shares}  {each.mean:9.5f} ± {each.mean_se:.5f}  {each.right:9.5f}", flush=True)
 
 
 TRIALS = {"exact": exact_truths, "sampled": sampled_truths, "table": tables, "failures": failures}
+TRIALS["distributions"] = distributions
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or TRIALS:

@@ -1,6 +1,5 @@
 """Summaries of made-up outcomes, summed as a run sums them."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -9,31 +8,20 @@ from cvdist.schemes.registry import SCHEMES
 from cvdist.statistics.about import About
 from cvdist.statistics.definitions import term_values, terms_of
 from cvdist.statistics.part import Part
+from cvdist.statistics.replications import InMemory
 from cvdist.statistics.summary import Summary
 from cvdist.statistics.sums import add_outcomes, empty_sums
 from cvdist.study.cells import Cell
 
 
-@dataclass
-class InMemory:
-    outputs: dict
-    block_size: int = 300
-
-    @property
-    def stop(self):
-        return self.outputs["estimate"].shape[1]
-
-    def read(self, cells, span):
-        return {name: values[list(cells), span.start : span.stop] for name, values in self.outputs.items()}
-
-
-def part_of(outputs, scheme="holdout", n=1000, records=(), keep=True, **facts):
+def part_of(outputs, scheme="holdout", n=1000, records=(), keep=True, has_estimate=True, **facts):
     """A curve with a cell for each row of the outputs. A replication fails where its estimate is NaN."""
     shape = np.atleast_2d(outputs["estimate"]).shape
     outputs = {name: np.broadcast_to(values, shape).astype(float) for name, values in outputs.items()}
     outputs.setdefault("risk", outputs["estimate"])
     outputs.setdefault("risk_refit", outputs["risk"])
-    outputs["selected"] = -np.isnan(outputs["estimate"]).astype(np.int16)
+    failed = np.isnan(outputs["estimate" if has_estimate else "risk_refit"])
+    outputs["selected"] = -failed.astype(np.int16)
     outputs = {name: np.ascontiguousarray(values) for name, values in outputs.items()}
     terms = terms_of(outputs, records)
     sums = empty_sums(shape[0], 1, len(terms))
@@ -41,7 +29,7 @@ def part_of(outputs, scheme="holdout", n=1000, records=(), keep=True, **facts):
     gammas = [Fraction(row + 1, n) for row in range(shape[0])]
     cells = [Cell(scheme, gamma, SCHEMES[scheme](gamma, n, 100, 0)) for gamma in gammas]
     return Part(
-        "e", {}, cells, sums, 1.0, 0, terms, replications=InMemory(outputs) if keep else None, **facts
+        "e", {}, cells, sums, 1.0, 0, terms, replications=InMemory(outputs, 300) if keep else None, **facts
     )
 
 

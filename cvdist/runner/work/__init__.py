@@ -136,7 +136,8 @@ class Work:
             stop_if_repeating(standing)
             failing -= {each.experiment} if standing.tally.succeeded.any() else set()
             if each.is_running and not standing.missing:
-                records[each.experiment, each.position] = judged(standing, self._layout(each).settings.level)
+                level = self._layout(each).settings.level
+                records[each.experiment, each.position] = judged(writer.backend, standing, level)
                 finished.append(standing)
         for name in failing & {name for name, _ in looked}:
             self._stop_if_all_fail(writer.backend, name)

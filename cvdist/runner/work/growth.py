@@ -11,14 +11,15 @@ from cvdist.runner import sizes
 from cvdist.runner.batches import Case
 from cvdist.runner.trial import Trial, facts
 from cvdist.runner.trial.facts import Described
-from cvdist.runner.work.looks import check_rule, target
+from cvdist.runner.work.looks import target
 from cvdist.runner.work.request import Position, Request, Wanted
 from cvdist.simulation.outputs import OUTPUTS
 from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
-from cvdist.statistics.definitions import STATISTICS
+from cvdist.statistics.definitions import STATISTICS, YIELDING
 from cvdist.store.manifest import library_versions
 from cvdist.store.outdated import REVISION
 from cvdist.store.records import CellSet, Facts, Layout, SeriesRecord, Truth, point_key
+from cvdist.store.rules import check_rule
 from cvdist.store.series import series_of
 from cvdist.study.kinds import TAKEN, Name
 
@@ -215,8 +216,8 @@ def _ends(series: Iterable[Wanted]) -> list[Case]:
 def _checked_records(names: list[str]) -> list[str]:
     taken = {
         *OUTPUTS,
-        *STATISTICS,
-        *(f"{name}_se" for name in (*STATISTICS, *names)),
+        *(STATISTICS.keys() - YIELDING),
+        *(f"{name}_se" for name in (*(STATISTICS.keys() - YIELDING), *names)),
         "risk_variance",
         "risk_gap",
         "risk_gap_variance",

@@ -1,21 +1,16 @@
 """Under `until`: how many replications a series is due, before and after each look at it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from cvdist.errors import InputError, printable, unknown
-from cvdist.simulation.outputs import Outcomes
-from cvdist.statistics.definitions import statistic_names
-from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
+from cvdist.errors import printable
+from cvdist.statistics.stopping import judge, next_look
+from cvdist.store.backends import Backend
 from cvdist.store.ledger import SeriesState
-from cvdist.store.records import Layout, Manifest, SeriesRecord, Stop
-from cvdist.store.series import Series
-from cvdist.store.summary import part_of
-from cvdist.store.tally import Tally, accumulate
-from cvdist.study.schema import Experiment, Until
+from cvdist.store.records import Manifest, SeriesRecord, Stop
+from cvdist.store.summary import stored_part
+from cvdist.study.schema import Experiment
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +32,11 @@ def target(
     return max(next_look(max(done - 1, 0), cap), done), Stop(rule=rule, cap=cap)
 
 
-def judged(standing: SeriesState, level: float) -> dict[str, Any]:
+def judged(backend: Backend, standing: SeriesState, level: float) -> dict[str, Any]:
     """The changes to the record of a series that has finished its look."""
     series, stop = standing.series, standing.series.stop
     assert stop
-    verdict, name = judge(part_of(series, standing.tally), stop.rule, level), printable(str(series))
+    verdict, name = judge(stored_part(backend, standing), stop.rule, level), printable(str(series))
     if verdict.obstacle:
         log.warning(
             "%s stops at %d replications, and cannot meet `until`: %s",
@@ -69,22 +64,3 @@ def with_records(manifest: Manifest, changes: dict[tuple[str, tuple[int, ...]], 
         ]
         layouts[name] = layouts[name].model_copy(update={"series": series})
     return manifest.model_copy(update={"experiments": layouts})
-
-
-def check_rule(asked: Sequence[Series], rule: Until, layout: Layout) -> None:
-    """Refuse a rule that no outcomes could meet, by judging made-up ones."""
-    names = statistic_names(max(each.candidates for each in asked), layout.facts.records)
-    if rule.judged not in names:
-        raise InputError(f"until: {unknown('statistic', rule.judged, names)}")
-    kinds = {(s.cover, s.truth.best_risk is None, s.truth.true_index is None, s.candidates): s for s in asked}
-    for series in kinds.values():
-        rng, shape, tally = (
-            np.random.default_rng(0),
-            (len(series.splittings), FIRST_LOOK),
-            Tally.empty(series),
-        )
-        outcomes = Outcomes({name: rng.random(shape) for name in series.variables})
-        outcomes["selected"] = rng.integers(series.candidates, size=shape, dtype=np.int16)
-        accumulate(tally.sums, series, outcomes, 0)
-        if obstacle := judge(part_of(series, tally), rule, layout.settings.level).obstacle:
-            raise InputError(f"until cannot be met at {series}: {obstacle}")

@@ -56,7 +56,7 @@ def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
         ).assign(
             value=value,
             se=rows[f"{column}_se"],
-            cost=costs(words.kind(statistic), value, value[:, None], level)[0],  # lower is better
+            cost=costs(summary.ideal(statistic).to_numpy(), value, value[:, None])[0],  # lower is better
             exact=summary.exact(statistic),
             dominated=dominated,
             doubtful=dominated | (~is_trusted(count, failed) & (count > 0)),
@@ -66,6 +66,7 @@ def annotated(summary: Summary, statistic: str) -> pd.DataFrame:
                 for a, s in zip(abouts, rows["scheme"], strict=True)
             ],
             level=level,
+            ideal=summary.ideal(statistic),
             uncompared=optimum.get("why_unknown", pd.Series(dtype=object)).reindex(rows.index).fillna(""),
             why_empty=summary.why_empty(statistic).fillna(""),
             **sets.reindex(rows.index, fill_value=False),
@@ -84,15 +85,15 @@ def ranked(summary: Summary, statistic: str, rows: pd.DataFrame) -> list[int]:
     is_partial = summary.table["flags"][order].str.contains(f"partial:{statistic}", regex=False)
     if rows["failed"][order].any() or is_partial.any() or rows["replications"][order].nunique() > 1:
         for row in order[1:]:
-            if behind(statistic, summary.compare(statistic, row, order[0]), rows["level"][row]) < 0:
+            if behind(summary.compare(statistic, row, order[0]), rows["ideal"][row]) < 0:
                 order.insert(0, order.pop(order.index(row)))
     return order
 
 
-def behind(statistic: str, compared: Difference, level: float) -> float:
+def behind(compared: Difference, ideal: float) -> float:
     """By how much the first of two cells is worse, on the replications that both have."""
     values = np.array([compared.first, compared.second])
-    first, second = costs(words.kind(statistic), values, values[:, None], level)[0]
+    first, second = costs(ideal, values, values[:, None])[0]
     return float(first - second)
 
 

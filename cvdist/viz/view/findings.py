@@ -108,7 +108,7 @@ def rival(cells: Slice, best: int, other: int, name: str) -> Rival:
     if compared.reason:
         return Rival(name, "unknown", f"{name} cannot be compared with the leader, because {compared.reason}")
     difference, se = compared.value, compared.se
-    lead, size = behind(cells.statistic, compared, cells.rows["level"][best]), abs(cells.rows["value"][best])
+    lead, size = behind(compared, cells.rows["ideal"][best]), abs(cells.rows["value"][best])
     is_cut = compared.replications < cells.rows["replications"][[best, other]].max()
     shared = f", on the {compared.replications:,} replications that both have" if is_cut else ""
     if max(abs(difference), se) <= SAME * size:
