@@ -106,6 +106,10 @@ INTERVALS = {
     "splits": Wording("naive t interval", "a t interval that takes the splits' scores for independent"),
     "corrected": Wording("corrected t interval", "a t interval that allows for overlapping training sets"),
     "bates": Wording("nested interval", "an interval whose width comes from nested cross-validation"),
+    "5x2": Wording(
+        "5×2 interval", "a t interval around the first split's score, from five repeats of 2-fold"
+    ),
+    "conservative": Wording("conservative z interval", "a normal interval from disjoint halves of the data"),
 }
 
 FLAGS = {  # each completes a sentence about a cell, or about its value of a statistic

@@ -10,6 +10,7 @@ _RESAMPLES = 1 << 40
 SPLITTER_SEED = 1 << 41
 ROUNDING = 1 << 43
 GROUP_ORDER = 1 << 44
+HALVES = 1 << 45
 
 
 @kernel

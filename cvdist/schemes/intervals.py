@@ -5,65 +5,36 @@ from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
-import numpy as np
-
+from cvdist.schemes.halves import HALVINGS, OverHalves
 from cvdist.schemes.repeats import Bates
-from cvdist.schemes.splitting import Assessment, Collector, DataSets, Fits, NoSuchSplit, Splitting, Total
+from cvdist.schemes.splitting import Assessment, Collector, DataSets, Fits, NoSuchSplit, Splitting
+from cvdist.schemes.spread import FiveByTwo, Gauge, OverRows, OverSplits
 
 
-class _Rows:
-    """± z·sd/√m, over the m rows that were tested on, each row's losses averaged first."""
+class _Symmetric(NamedTuple):
+    """Puts an interval of a gauge's width around the estimate, or else around the gauge's own centre."""
 
-    def __init__(self, data: DataSets, level: float) -> None:
-        self.losses, self.level = Total(data.n), level
-
-    def add(self, fits: Fits) -> None:
-        self.losses.add(fits.rows, fits.splits.test)
-
-    def finish(self, assessment: Assessment) -> Assessment:
-        tested, losses = self.losses.counts > 0, self.losses.means
-        count = tested.sum(axis=2)
-        mean = np.where(tested, losses, 0).sum(axis=2) / count
-        squares = (np.where(tested, losses - mean[..., None], 0) ** 2).sum(axis=2)
-        return _around(assessment, _z(self.level) * np.sqrt(squares / (count - 1) / count))
-
-
-class _Splits:
-    """± t·sd·√(1/S), over the S splits' scores. Nadeau and Bengio (2003) add n_test/n_design to the 1/S."""
-
-    def __init__(self, level: float, corrected: bool) -> None:
-        self.level, self.corrected, self.origin = level, corrected, np.empty(0)
-        self.scores, self.squares, self.sizes = Total(), Total(), Total()
+    gauge: Gauge
+    level: float
+    around_estimate: bool = True
 
     def add(self, fits: Fits) -> None:
-        if not self.origin.size:  # scores are taken from the first, or their squares would cancel
-            self.origin = fits.score[..., :1]
-        self.scores.add(fits.score - self.origin)
-        self.squares.add((fits.score - self.origin) ** 2)
-        self.sizes.add(np.stack([(rows >= 0).sum(axis=2) for rows in fits.splits]))
+        self.gauge.add(fits)
 
     def finish(self, assessment: Assessment) -> Assessment:
-        from scipy.special import stdtrit
-
-        count, (design, test) = self.scores.counts[..., 0], self.sizes.mean
-        variance = np.maximum(self.squares.mean - self.scores.mean**2, 0) * count / (count - 1)
-        t = stdtrit(count.flat[0] - 1, (1 + self.level) / 2)
-        return _around(assessment, t * np.sqrt(variance * (1 / count + self.corrected * test / design)))
-
-
-def _z(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)
-
-
-def _around(assessment: Assessment, half: np.ndarray) -> Assessment:
-    return assessment._replace(lower=assessment.estimate - half, upper=assessment.estimate + half)
+        spread = self.gauge.spread()
+        centre = assessment.estimate if self.around_estimate else spread.centre
+        half = spread.half_width(self.level)
+        return assessment._replace(lower=centre - half, upper=centre + half)
 
 
 INTERVALS: dict[str, Callable[[DataSets, float], Collector]] = {
-    "rows": _Rows,
-    "splits": lambda data, level: _Splits(level, corrected=False),
-    "corrected": lambda data, level: _Splits(level, corrected=True),
-    "bates": lambda data, level: Bates(data, _z(level)),
+    "rows": lambda data, level: _Symmetric(OverRows(data.n), level),
+    "splits": lambda data, level: _Symmetric(OverSplits(), level),
+    "corrected": lambda data, level: _Symmetric(OverSplits(corrected=True), level),
+    "bates": lambda data, level: Bates(data, NormalDist().inv_cdf((1 + level) / 2)),
+    "5x2": lambda data, level: _Symmetric(FiveByTwo(), level, around_estimate=False),
+    "conservative": lambda data, level: _Symmetric(OverHalves(data), level),
 }
 OF_ROW_LOSSES = ("rows", "bates")
 
@@ -75,12 +46,33 @@ class Interval(NamedTuple):
     def collector(self, data: DataSets) -> Collector:
         return INTERVALS[self.name](data, self.level)
 
+    def further_fits(self, splitting: Splitting) -> int:
+        """Count the fits of one candidate that it takes beyond those of the splits."""
+        if self.name == "bates":
+            return splitting.splits * (splitting.size - 1) // 2
+        return 2 * HALVINGS * splitting.splits if self.name == "conservative" else 0
+
+    def fewest_training_rows(self, splitting: Splitting) -> int:
+        """Count the rows of its smallest further fit, or give n if it takes none."""
+        if self.name == "bates":
+            return splitting.n - 2 * -(-splitting.n // splitting.size)
+        if self.name == "conservative":
+            return splitting.n // 2 - round(splitting.gamma_effective * splitting.n)
+        return splitting.n
+
     def on(self, splitting: Splitting) -> Splitting:
-        """The splitting with this interval. Raises NoSuchSplit where it has too few rows or splits for it."""
-        if self.name == "rows" and splitting.kind.endswith("holdout") and splitting.size < 2:
-            raise NoSuchSplit("the interval needs two test rows")
-        if self.name in ("splits", "corrected") and splitting.splits < 2:
-            raise NoSuchSplit("the interval needs two splits")
+        """Give the splitting this interval. Raises NoSuchSplit where it has too few rows or splits for it."""
+        check_size("interval", self.name, splitting)
         if self.name == "bates" and not 2 / splitting.n <= splitting.gamma_effective < 0.5:
             raise NoSuchSplit("the interval needs three or more folds to test on, of two or more rows")
+        if self.name == "conservative" and self.fewest_training_rows(splitting) < 1:
+            raise NoSuchSplit("the interval needs a test set of less than half of the rows")
         return replace(splitting, interval=self)
+
+
+def check_size(what: str, name: str, splitting: Splitting) -> None:
+    """Raise NoSuchSplit where an interval or a test, as `what` says, would have no variance to go by."""
+    if name == "rows" and splitting.kind.endswith("holdout") and splitting.size < 2:
+        raise NoSuchSplit(f"the {what} needs two test rows")
+    if name in ("splits", "corrected") and splitting.splits < 2:
+        raise NoSuchSplit(f"the {what} needs two splits")

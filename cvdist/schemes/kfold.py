@@ -107,11 +107,6 @@ class UnitFolds(OverUnits, Folds):
     def _details(self) -> str:
         return f"x{self.repeats}" if self.repeats else ""
 
-    @property
-    def fits(self) -> int:
-        is_nested = self.interval is not None and self.interval.name == "bates"
-        return self.splits * (self.size + 1) // 2 if is_nested else self.splits
-
     def trimmed(self, splits: int) -> Self:
         repeats = min(self.repeats, -(-splits // self.size))
         return replace(self, repeats=repeats, splits=self.size * max(repeats, 1))

@@ -41,8 +41,8 @@ _OF_SPLITS = ("splits", "corrected")
 
 SCHEMES = {
     "holdout": Scheme(holdout, ("rows",), takes_gap=True),
-    "kfold": Scheme(kfold, ("rows", *_OF_SPLITS, "bates"), takes_gap=True),
-    "permutation": Scheme(permutation, ("rows", *_OF_SPLITS)),
+    "kfold": Scheme(kfold, ("rows", *_OF_SPLITS, "bates", "5x2"), takes_gap=True),
+    "permutation": Scheme(permutation, ("rows", *_OF_SPLITS, "conservative")),
     "rolling": Scheme(rolling, ("rows", *_OF_SPLITS), takes_gap=True),
     "apparent": Scheme(apparent, has_ratio=False, takes_gap=True),
     **{rule: Scheme(bootstrap(rule), has_ratio=False) for rule in ("bootstrap", "632", "632+", "optimism")},

@@ -98,6 +98,10 @@ class IntervalRule(Protocol):
 
     def collector(self, data: DataSets) -> Collector: ...
 
+    def further_fits(self, splitting: "Splitting") -> int: ...
+
+    def fewest_training_rows(self, splitting: "Splitting") -> int: ...
+
 
 @dataclass(frozen=True)
 class Splitting:
@@ -142,7 +146,7 @@ class Splitting:
     @property
     def fits(self) -> int:
         """Of one candidate, for the estimate and its interval."""
-        return self.splits
+        return self.splits + (self.interval.further_fits(self) if self.interval else 0)
 
     @property
     def is_of_paper(self) -> bool:
@@ -160,7 +164,10 @@ class Splitting:
     @property
     def fewest_design_rows(self) -> int:
         """A guess, where that depends on the data."""
-        return self.n - math.ceil(self.gamma_effective * self.n - 1e-9) - self.gap if self.size else self.n
+        if not self.size:
+            return self.n
+        fewest = self.n - math.ceil(self.gamma_effective * self.n - 1e-9) - self.gap
+        return min(fewest, self.interval.fewest_training_rows(self)) if self.interval else fewest
 
     @property
     def shared(self) -> "Splitting":

@@ -49,6 +49,12 @@ _OPTIONS = {
     r"splitter": 'Write it as an entry of `schemes`: { splitter = "KFold(5)" }.',
     r"loss|scoring|metric": 'The loss is a parameter of the model: params = { loss = "1-auc" }.',
 }
+_NEEDS = {  # of an interval or a test
+    "rows": "test sets from a ratio",
+    "bates": "kfold",
+    "5x2": "five repeats of 2-fold",
+    "conservative": "the random splits of permutation",
+}
 _OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level")
 _OF_EVERY_SCHEME = ("interval", "gamma", "folds", "label")
 
@@ -193,6 +199,19 @@ def entry_of(given: str | Options, gamma: list[str]) -> Entry:
     return Entry(label or _label(options), options, ratios)
 
 
+def check_five_by_two(entry: Entry) -> None:
+    """Refuse a 5×2 interval or test on other splits. The ratios may be the experiment's."""
+    if entry.options.get("repeats") == 5 and entry.gamma == ["1/2"]:
+        return
+    for key in ("interval", "test"):
+        name = entry.options.get(key, "")
+        if name.startswith("5x2"):
+            raise ValueError(
+                f'{key} = "{name}" needs five repeats of 2-fold. Write '
+                f'{{ scheme = "5x2", {key} = "{name}" }}, or for these splits use {key} = "corrected".'
+            )
+
+
 def _label(options: Options) -> str:
     rest = dict(options)
     name = rest.pop("scheme")
@@ -236,9 +255,13 @@ def _interval(name: str, given: object, options: Options) -> str:
     if interval not in INTERVALS:
         raise ValueError(unknown("interval", given, INTERVALS))
     if interval not in possible:
-        needs = {"rows": "test sets from a ratio", "bates": "kfold"}.get(interval, "several test sets")
+        needs = _NEEDS.get(interval, "several test sets")
         remedy = f"Use {' or '.join(possible)}." if possible else "Remove it."
         raise ValueError(f'interval = "{interval}" needs {needs}, which {name} does not give. {remedy}')
     if interval == "bates" and "repeats" not in options:
         raise ValueError('interval = "bates" averages over random orders. Add repeats, such as 50.')
+    if interval == "conservative" and options.keys() & {"stratify", "group"}:
+        raise ValueError(
+            'interval = "conservative" splits rows at random, without strata or groups. Use corrected.'
+        )
     return interval

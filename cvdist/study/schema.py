@@ -22,7 +22,7 @@ from cvdist.errors import unknown
 from cvdist.fields import one_of, whole_number
 from cvdist.schemes.registry import SCHEMES, Method
 from cvdist.simulation.recipe import INNER_GAMMA
-from cvdist.study.entries import Entry, entry_of, misplaced, ratios_of_folds
+from cvdist.study.entries import Entry, check_five_by_two, entry_of, misplaced, ratios_of_folds
 from cvdist.study.kinds import (
     MAX_N,
     AsList,
@@ -167,6 +167,8 @@ class Experiment(Keys):
     def _consistent(self) -> Self:
         self._check_parameters()
         self._check_labels()
+        for entry in self.entries:
+            check_five_by_two(entry)
         self._check_order_of_rows()
         self._check_inner()
         self._check_size()

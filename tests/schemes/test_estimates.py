@@ -25,6 +25,8 @@ EVERY = [
     {"scheme": "kfold", "repeats": 2, "interval": "bates"},
     {"scheme": "kfold", "stratify": True, "pool": True},
     {"scheme": "permutation", "interval": "corrected"},
+    {"scheme": "permutation", "interval": "conservative"},
+    {"scheme": "5x2", "interval": "5x2"},
     {"scheme": "rolling", "window": 12, "interval": "splits"},
     {"splitter": "ShuffleSplit(3)"},
 ]
@@ -99,6 +101,46 @@ def test_the_nested_interval(replication):
     centre = np.mean(inners) - (1 + (k - 2) / k) * (np.mean(inners) - np.mean(scores))
     found = [outcomes_of(model, batch)[name].item() for name in ("estimate", "lower", "upper")]
     assert found == pytest.approx([np.mean(scores), centre - Z * error, centre + Z * error])
+
+
+def test_the_5x2_interval():
+    model = Line([3])
+    batch = batch_of(21, [{"scheme": "5x2", "interval": "5x2"}], level=0.9)
+    X, y, _, splits = drawn(model, batch)
+    scores = np.array([losses(model, X, y, *split).mean() for split in splits]).reshape(5, 2)
+    half = stats.t.ppf(0.95, 5) * np.sqrt(scores.var(axis=1, ddof=1).mean())
+    found = outcomes_of(model, batch)
+    assert [found.lower[0, 0], found.upper[0, 0]] == pytest.approx([scores[0, 0] - half, scores[0, 0] + half])
+
+
+def test_the_conservative_interval():
+    class Watched(Line):
+        def loss(self, fitted, X, y):
+            found = super().loss(fitted, X, y)
+            if len(y) == 4:
+                tested.append((set(y), found.mean()))
+            return found
+
+        def fit(self, X, y, candidate, rng=None):
+            if len(y) < 21:
+                trained.append(set(y))
+            return super().fit(X, y, candidate)
+
+    trained, tested = [], []
+    scheme = {"scheme": "permutation", "interval": "conservative"}
+    batch = batch_of(21, [scheme], replications=range(1), permutations=3, level=0.9)
+    found = outcomes_of(Watched([3]), batch)
+    assert [*map(len, trained)] == [17] * 3 + [6] * 60
+    rows = [training | test for training, (test, _) in zip(trained, tested, strict=True)]
+    for halving in np.reshape(rows[3:], (10, 2, 3)):
+        assert (halving == halving[:, :1]).all()
+        assert len(halving[0, 0] | halving[1, 0]) == 20
+    scores = np.array([score for _, score in tested])
+    a, b = scores[3:].reshape(10, 2, 3).mean(axis=2).T
+    half = Z * np.sqrt(((a - b) ** 2).sum() / 20)
+    assert [found.lower.item(), found.upper.item()] == pytest.approx(
+        scores[:3].mean() + np.array([-half, half])
+    )
 
 
 def test_auc_is_averaged_over_folds_or_pooled_over_a_repeat():

@@ -20,6 +20,8 @@ from tests.support import study
         ({"schemes": [{"scheme": "kfold", "folds": 0.2}]}, "folds: 0.2 is not a whole number"),
         ({"schemes": [{"scheme": "holdout", "folds": 5}]}, "Give it a gamma"),
         ({"schemes": [{"scheme": "5x2", "repeats": 3}]}, "already says its repeats"),
+        ({"schemes": [{"scheme": "kfold", "repeats": 5, "interval": "5x2"}]}, 'Write { scheme = "5x2"'),
+        ({"schemes": [{"scheme": "kfold", "interval": "conservative"}]}, "splits of permutation"),
         ({"stratified": True}, "stratify = true"),
         ({"groups": "site"}, "params.groups"),
         ({"loss": "auc"}, 'params = { loss = "1-auc" }'),

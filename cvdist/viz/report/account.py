@@ -32,6 +32,8 @@ _INTERVALS = {
     "splits": ("a t interval over the splits' scores", ()),
     "corrected": ("the corrected t interval", ("nadeau2003",)),
     "bates": ("the nested cross-validation interval", ("bates2024",)),
+    "5x2": ("the 5×2 t interval", ()),
+    "conservative": ("the conservative z interval", ("nadeau2003",)),
 }
 _OPTIONS = {
     "repeats": "{} random order{} of the rows",
