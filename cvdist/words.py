@@ -138,6 +138,11 @@ def statistic(name: str, metric: str = ERROR, candidates: Sequence[str] = ()) ->
     call = re.fullmatch(r"(median|quantile|share)\s*\((.*)\)", name, re.IGNORECASE)
     if call:
         return _distribution(metric, *(each.strip() for each in call[2].split(",")))
+    return recorded(name)
+
+
+def recorded(name: str) -> Wording:
+    """Word a value that the model records."""
     return Wording(name, f"The mean of {name}, which is recorded of the final model.")
 
 

@@ -3,25 +3,25 @@
 import functools
 import html
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cvdist.errors import InputError, printable, unknown
-from cvdist.grid import paragraph
-from cvdist.statistics import definitions, text
+from cvdist import words
+from cvdist.errors import InputError, printable
+from cvdist.statistics import definitions, printout
 from cvdist.statistics.about import About
 from cvdist.statistics.distributions import NOT_KEPT, distribution_of
 from cvdist.statistics.exact import splitting_mse
-from cvdist.statistics.limits import BY_DESIGN
-from cvdist.statistics.optimum import contenders, ideal_cost, rank
 from cvdist.statistics.pairs import Pairs
 from cvdist.statistics.part import Part
-from cvdist.statistics.text import Section
+from cvdist.statistics.rows import Rows
+from cvdist.statistics.text import Listing, Reasons, Request
 from cvdist.statistics.verdict import Entrant, Verdict, judge
 from cvdist.statistics.versus import chosen, conditions, counterparts
+from cvdist.study.cells import Cell
 
 __all__ = ["About", "Difference", "Summary"]
 
@@ -65,20 +65,19 @@ class Summary:
         self._swept = list(dict.fromkeys(key for about in abouts for key in about.swept))
         self._dimensions = ["experiment", "scheme", "n", "gamma", *self._swept]
         self._parts = list(parts)
-        sizes = [len(part.cells) for part in self._parts]
-        self._part_of = np.repeat(np.arange(len(sizes)), sizes)  # by row
-        self._cell_of = np.concatenate([np.arange(size) for size in sizes])  # by row: its place in its part
+        self._rows = Rows(self._parts)
         self._kept_pairs: dict[tuple[int, int], Pairs] = {}
         built = [self._columns(part) for part in self._parts]
         self.table = pd.DataFrame({key: np.concatenate([each[key] for each in built]) for key in built[0]})
+        self.table["folds"] = self.details()["folds"]
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(printable, self.notices), repr(self.table)])
 
     def _repr_html_(self) -> str:
         notices = [f"<p><strong>{html.escape(printable(notice))}</strong></p>" for notice in self.notices]
-        grids = [text.grid_of(section, compact=True).html() for section in self._sections(self.table)]
-        return "".join([*notices, *grids])
+        grids = printout.grids_of(self._listing(self.table, Request("table", []), {}))
+        return "".join([*notices, *(grid.html() for grid in grids)])
 
     def text(
         self,
@@ -90,43 +89,40 @@ class Summary:
         optimum: str | None = None,
         versus: tuple[str, object] | None = None,
         target_se: float | None = None,
+        across: str | None = None,
     ) -> str:
         """What `cvdist summary` prints: a "table", "markdown" or "latex", all rounded, or "csv" or "json".
 
         `where` maps dimensions to a value or a list of values, and `versus` is a dimension and a value.
+        `across` is a dimension whose values become the columns.
         What a format has no place for, such as why a value is missing, is logged as a warning.
         """
         names = [statistic] if isinstance(statistic, str) else list(statistic or ())
-        _check_options(format, names, optimum, versus, target_se)
+        Request(format, names, optimum, versus, target_se, across).check()
         if not names and (optimum or target_se is not None):
             names = [optimum or "mse"]
         names = list(dict.fromkeys(map(self._known, names)))
+        optimum = self._known(optimum) if optimum else None
 
         # The slice is taken last, so that it neither moves an optimum nor loses a counterpart.
         table, uncompared = self._versus(*versus, names) if versus else (self._table_with(names), {})
         if names:
-            table = table[[*table.loc[:, :"flags"], *self._with_errors(names)]]  # type: ignore[misc]
+            table = table[[*table.loc[:, :"flags"], *self._with_errors(names), "folds"]]  # type: ignore[misc]
         if optimum:
-            sets, uncompared[self._known(optimum)] = self._optimum(self._known(optimum))
+            sets, uncompared[optimum] = self._optimum(optimum)
             table = table.join(sets, how="inner")
         if target_se is not None:
             table = table.join(self.replications_needed(optimum or names[0], target_se))
-        table = table[chosen(self.table[self._dimensions], conditions(experiment, where))[table.index]]
+        table = table[
+            chosen(self.table[[*self._dimensions, "folds"]], conditions(experiment, where))[table.index]
+        ]
         if table.empty:
             raise InputError("no row is left: --versus omits its own value, and --optimum repeated ratios.")
         self._check_kept(names, table["experiment"].unique())
 
-        if format in text.DATA_FORMATS:
-            for notice in self.notices:
-                log.warning("%s", printable(notice))
-            for section in self._sections(table, names, uncompared, of_all=True):
-                self._warn(section, section.reasons, names)
-            return text.DATA_FORMATS[format](table)
-        blocks = [paragraph(notice, format) for notice in self.notices]
-        for section in self._sections(table, names, uncompared, versus):
-            self._warn(section, [] if format == "table" else text.footnotes(section), names)
-            blocks.append(text.GRID_FORMATS[format](text.grid_of(section, compact=format != "table")))
-        return "\n\n".join(blocks) + "\n"
+        self._warn_of_absent(names, table.index)
+        request = Request(format, names, optimum, versus, target_se, across)
+        return printout.text_of(self._listing(table, request, uncompared), self.notices)
 
     def column(self, statistic: str) -> str:
         """The statistic's column in `table`: its name, with "_statistic" where a swept parameter has that."""
@@ -142,7 +138,9 @@ class Summary:
         "quantile(estimate, 0.2)" or "share(risk_refit, 0.85, 1.15)".
         """
         columns = [*self._dimensions, "gamma_effective", "replications", "failed", "flags"]
-        return self._table_with([self._known(statistic)])[[*columns, *self._with_errors([statistic])]]
+        return self._table_with([self._known(statistic)])[
+            [*columns, *self._with_errors([statistic]), "folds"]
+        ]
 
     def why_empty(self, statistic: str) -> pd.Series:
         """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
@@ -153,7 +151,7 @@ class Summary:
         """For each row, the best value: −inf where low is best, inf where high is, or else a target."""
         name = self._known(statistic)
         ideals = [part.ideal(name, self.experiments[part.experiment].level) for part in self._parts]
-        return pd.Series(np.array(ideals)[self._part_of])
+        return pd.Series(np.array(ideals)[self._rows.part_of])
 
     def metrics(self) -> pd.Series:
         """For each row, the `words` and the `ideal` of its metric or loss; None where that has no name."""
@@ -175,7 +173,9 @@ class Summary:
 
         Only rows that share their data and their metric are ranked.
         """
-        entrants = {int(row): Entrant(self._parts[self._part_of[row]], self._cell_of[row]) for row in rows}
+        entrants = {
+            int(row): Entrant(self._parts[self._rows.part_of[row]], self._rows.cell_of[row]) for row in rows
+        }
         levels = [self.experiments[entrant.part.experiment].level for entrant in entrants.values()]
         return judge(self._known(statistic), entrants, min(levels, default=np.nan))
 
@@ -195,7 +195,7 @@ class Summary:
         if rows not in self._kept_pairs:
             if len(self._kept_pairs) >= _PAIRS_KEPT:
                 self._kept_pairs = {}
-            self._kept_pairs[rows] = self._pairs(np.array(rows[:1]), np.array(rows[1:]))
+            self._kept_pairs[rows] = self._rows.pairs(np.array(rows[:1]), np.array(rows[1:]))
         return Difference(*(column.tolist()[0] for column in self._kept_pairs[rows].differences(name)))
 
     def versus(self, dimension: str, value: object, statistic: str | Sequence[str] = ()) -> pd.DataFrame:
@@ -239,20 +239,23 @@ class Summary:
 
     def details(self) -> pd.DataFrame:
         """For each row: `n_test` or `folds`, `best_risk`, which is G*, and the `fits` of one candidate."""
-        rows = []
-        for part in self._parts:
-            entries = self.experiments[part.experiment].schemes
-            for cell in part.cells:
-                scheme = entries.get(cell.scheme, {}).get("scheme", cell.scheme)
-                splitting = cell.splitting
-                if scheme == "kfold" or np.isnan(splitting.gamma_effective):
-                    sizes = (None, splitting.size or None)
-                else:
-                    rounding = 1e-6 if scheme == "rolling" else 0.5
-                    sizes = (int(splitting.gamma_effective * splitting.n + rounding), None)  # type: ignore[assignment]
-                rows.append((*sizes, part.best_risk, splitting.fits))
+        rows = [
+            (*self._sizes(part, cell), part.best_risk, cell.splitting.fits)
+            for part in self._parts
+            for cell in part.cells
+        ]
         table = pd.DataFrame(rows, columns=["n_test", "folds", "best_risk", "fits"])
         return table.astype({"n_test": "Int64", "folds": "Int64", "best_risk": float})
+
+    def _sizes(self, part: Part, cell: Cell) -> tuple[int | None, int | None]:
+        """Give a cell's number of test rows, or else of folds."""
+        entry = self.experiments[part.experiment].schemes.get(cell.scheme, {})
+        scheme = entry.get("scheme", cell.scheme)
+        splitting = cell.splitting
+        if scheme == "kfold" or np.isnan(splitting.gamma_effective):
+            return None, splitting.size or None
+        rounding = 1e-6 if scheme == "rolling" else 0.5
+        return int(splitting.gamma_effective * splitting.n + rounding), None
 
     def _known(self, statistic: str) -> str:
         for name in (statistic, statistic.removesuffix(SUFFIX)):
@@ -306,26 +309,18 @@ class Summary:
             columns[f"{self.column(name)}_se"] = part.values(name).se
         return columns
 
-    def _pairs(self, first: np.ndarray, second: np.ndarray) -> Pairs:
-        """Pair some rows of one part with as many of another."""
-        first_part = self._parts[self._part_of[first[0]]]
-        second_part = self._parts[self._part_of[second[0]]]
-        return Pairs(first_part, self._cell_of[first], second_part, self._cell_of[second])
-
-    def _versus(
-        self, dimension: str, value: object, further: Sequence[str]
-    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    def _versus(self, dimension: str, value: object, further: Sequence[str]) -> tuple[pd.DataFrame, Reasons]:
         """Give `versus`, and for each statistic why rows have no difference."""
-        first, second = counterparts(self.table[self._dimensions], dimension, value)
+        first, second = counterparts(self.table[[*self._dimensions, "folds"]], dimension, value)
         whole = self._table_with(further)
         names = list(dict.fromkeys([*self._names, *further]))
         changed = {column: np.full(len(first), np.nan) for column in self._with_errors(names)}
         reasons = {name: np.full(len(first), None) for name in names}
         compared = np.zeros(len(first), np.int64)
         present = [name for name in names if whole[self.column(name)].notna().any()]
-        parts = pd.DataFrame({"first": self._part_of[first], "second": self._part_of[second]})
+        parts = pd.DataFrame({"first": self._rows.part_of[first], "second": self._rows.part_of[second]})
         for at in parts.groupby(["first", "second"]).indices.values():
-            pairs = self._pairs(first[at], second[at])
+            pairs = self._rows.pairs(first[at], second[at])
             for name in present:
                 found = pairs.differences(name)
                 changed[self.column(name)][at] = found.value
@@ -348,101 +343,35 @@ class Summary:
         return table, {name: pd.Series(each, own.index, object) for name, each in reasons.items()}
 
     def _optimum(self, name: str) -> tuple[pd.DataFrame, pd.Series]:
-        """Give the three sets of each distinct cell, and why cells cannot be compared with the best."""
-        best, tied, near, is_open = np.zeros((4, len(self.table)), bool)
-        lacks_ideal = np.zeros(len(self.table), bool)
-        reasons = np.full(len(self.table), None)
-        distinct = self._distinct_rows()
-        curves = pd.DataFrame({"part": self._part_of, "scheme": self.table["scheme"]}).loc[distinct]
-        for at in curves.groupby(["part", "scheme"]).indices.values():
-            curve = distinct[at]
-            part = self._parts[self._part_of[curve[0]]]
-            level = self.experiments[part.experiment].level
-            lacks_ideal[curve] = np.isnan(ideal_cost(part, name, level))
-            cells = contenders(part, name, self._cell_of[curve])
-            if not cells.size:
-                continue
-            rows = curve[np.isin(self._cell_of[curve], cells)]
-            ranking = rank(part, name, cells, level)
-            reasons[rows] = ranking.reasons
-            if ranking.best is None:
-                is_open[rows] = True
-                continue
-            best[rows[ranking.best]] = True
-            tied[rows] = ranking.tied
-            near[rows] = ranking.near
-            is_open[rows] = ~ranking.is_compared
-        sets = pd.DataFrame(
-            {
-                "best": best,
-                "tied": pd.arrays.BooleanArray(tied, is_open) if is_open.any() else tied,
-                "near": pd.arrays.BooleanArray(near, is_open | lacks_ideal),
-            }
+        levels = {experiment: about.level for experiment, about in self.experiments.items()}
+        return self._rows.optimum(name, self.table, levels)
+
+    def _listing(self, table: pd.DataFrame, request: Request, uncompared: Reasons) -> Listing:
+        """Gather what the text of some rows needs."""
+        metrics = [metric.words if metric else words.ERROR for metric in self.metrics()]
+        names = list(dict.fromkeys([*self._names, *request.names]))
+        ratios = self.table.groupby(["experiment", "scheme"])["gamma"].transform("nunique")
+        return Listing(
+            request=request,
+            experiments=self.experiments,
+            rows=table,
+            facts=self.details().assign(ratios=ratios, words=metrics, ideal=self.ideal("risk_refit")),
+            columns={name: self.column(name) for name in names},
+            why_empty=functools.cache(self.why_empty),
+            uncompared=uncompared,
+            verdict=self.verdict,
         )
-        return sets.loc[distinct], pd.Series(reasons, dtype=object)
 
-    def _distinct_rows(self) -> np.ndarray:
-        """Of the cells that share their splits, keep the one whose ratio is closest to the effective one."""
-        table = self.table[["scheme", "gamma", "gamma_effective"]].assign(part=self._part_of)
-        distance = (table["gamma"] - table["gamma_effective"]).abs()
-        closest = table.loc[distance.sort_values(kind="stable").index]
-        return np.sort(closest.drop_duplicates(["part", "scheme", "gamma_effective"]).index.to_numpy())
-
-    def _sections(
-        self,
-        table: pd.DataFrame,
-        names: Sequence[str] = (),
-        uncompared: Mapping[str, pd.Series] | None = None,
-        versus: tuple[str, object] | None = None,
-        of_all: bool = False,
-    ) -> Iterator[Section]:
-        """Divide rows by experiment. Without `names`, each shows its main statistics, or else all."""
-        withheld = functools.cache(self.why_empty)
-        for experiment, rows in table.groupby("experiment", sort=False):
-            about = self.experiments[str(experiment)]
-            shown = names or (self._names if of_all else text.main_statistics(about))
-            empty = {name: withheld(name)[rows.index] for name in shown}
-            if not names:
-                empty = {name: reasons.mask(reasons.isin(BY_DESIGN)) for name, reasons in empty.items()}
-            sentences = text.explained("no value", empty)
-            sentences += text.explained(
-                "no comparison",
-                {
-                    name: reasons[rows.index].where(empty[name].isna())
-                    for name, reasons in (uncompared or {}).items()
-                    if name in shown
-                },
-            )
-            columns = {name: self.column(name) for name in shown}
-            yield Section(str(experiment), about, rows, columns, sentences, versus)
-
-    def _warn(self, section: Section, sentences: Sequence[str], asked: Sequence[str]) -> None:
-        """Log what the format has no place for, and why a statistic that was asked for does not exist."""
-        for sentence in sentences:
-            log.warning("%s: %s", section.experiment, sentence)
-        own = self._table_with(asked).loc[section.rows.index].query("replications > 0")
-        for name in asked:
-            is_absent = own[self.column(name)].isna() & self.why_empty(name)[own.index].isna()
-            if len(own) and is_absent.all():
-                log.warning("%s: %s", section.experiment, definitions.why_empty(name))
+    def _warn_of_absent(self, names: Sequence[str], rows: pd.Index) -> None:
+        """Log why a statistic that was asked for does not exist in an experiment."""
+        table = self._table_with(names).loc[rows].query("replications > 0")
+        for name in names:
+            is_absent = table[self.column(name)].isna() & self.why_empty(name)[table.index].isna()
+            for experiment, of_rows in is_absent.groupby(table["experiment"], sort=False):
+                if of_rows.all():
+                    log.warning("%s: %s", experiment, definitions.why_empty(name))
 
 
 def _joined_flags(first: Iterable[str], second: Iterable[str]) -> np.ndarray:
     both = (f"{one};{other}".split(";") for one, other in zip(first, second, strict=True))
     return np.array([";".join(filter(None, dict.fromkeys(flags))) for flags in both], object)
-
-
-def _check_options(
-    format: str,
-    names: Sequence[str],
-    optimum: str | None,
-    versus: tuple[str, object] | None,
-    target_se: float | None,
-) -> None:
-    formats = [*text.GRID_FORMATS, *text.DATA_FORMATS]
-    if format not in formats:
-        raise InputError(unknown("format", format, formats))
-    if optimum and names and optimum not in names:
-        raise InputError("--optimum and --statistic name different statistics. Give one of them.")
-    if versus and (optimum or target_se is not None):
-        raise InputError("--versus gives differences, so it cannot go with --optimum or --target-se.")

@@ -81,7 +81,9 @@ def at_value(cells: pd.DataFrame, dimension: str, value: object) -> pd.Series:
         raise InputError(unknown("dimension", dimension, map(str, cells)))
     if dimension == "gamma" and str(value).strip().lower() == "loo":
         return (cells["gamma"] * cells["n"] - 1).abs() < 1e-9
-    column = cells[dimension].dropna()
+    if dimension == "folds" and str(value).strip().lower() == "loo":
+        return (cells["folds"] == cells["n"]).fillna(False).astype(bool)
+    column = cells[dimension].dropna().astype(object)
     found = pd.Series(False, cells.index)
     parts = [column] if dimension == "experiment" else [own for _, own in column.groupby(cells["experiment"])]
     for own in parts:
@@ -124,7 +126,8 @@ def counterparts(cells: pd.DataFrame, dimension: str, value: object) -> tuple[np
     A scheme with a single cell, such as one without a ratio, is the counterpart of every ratio.
     """
     is_base = at_value(cells, dimension, value)
-    others = [key for key in cells if key != dimension]
+    varied = {"gamma" if dimension == "folds" else dimension, "folds"}
+    others = [key for key in cells if key not in varied]
     numbered = cells.assign(_row=cells.index)
     rows = numbered[~is_base]
     base = numbered[is_base]

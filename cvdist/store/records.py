@@ -172,6 +172,11 @@ class Layout(Record):
         return max(each.replications for each in self.series)
 
     @property
+    def has_metrics(self) -> bool:
+        """Whether its dimension `metric` is from the key `metrics`, and no parameter of a user's model."""
+        return any(request.get("metrics") for request in self.requests)
+
+    @property
     def needs_study(self) -> bool:
         """Whether building the model takes code, data or estimators, which a store is not trusted to name."""
         settings, entries = self.settings, [*self.schemes.values(), self.settings.inner or {}]

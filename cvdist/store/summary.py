@@ -20,6 +20,7 @@ from cvdist.store.records import Layout, MetricFacts
 from cvdist.store.replications import StoredReplications
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import BlockSums
+from cvdist.study.metrics import METRIC
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def read_summary(store: StoreLike) -> Summary:
             marked = {**part.marked, **_outdated_flags(series, faults)}
             if state.missing or series.is_running:
                 unfinished.append(len(series.cells))
-            parts.append(replace(part, marked=marked))
+            parts.append(replace(part, marked=marked, is_of_metrics=layout.has_metrics))
     if unfinished:
         notices.insert(0, _incomplete_notice(sum(unfinished), sum(len(part.cells) for part in parts)))
     abouts = {name: _about(layout) for name, layout in manifest.experiments.items()}
@@ -140,8 +141,19 @@ def _about(layout: Layout) -> About:
         values={key: layout.axes.coordinates(key) for key in layout.axes.sweep},
         records=layout.facts.records,
         level=settings.level,
+        metrics=_metrics(layout),
         until=[rule.model_dump(exclude_none=True) | {"cap": cap} for rule, cap in stops],
     )
+
+
+def _metrics(layout: Layout) -> dict[str, Measure]:
+    """Describe each value of the dimension `metric`, unless that is a parameter of the user's model."""
+    if not layout.has_metrics:
+        return {}
+    axis = list(layout.axes.sweep).index(METRIC)
+    labels = layout.axes.sweep[METRIC]
+    facts = {int(place.split(".")[axis]): truth.metric for place, truth in layout.facts.truths.items()}
+    return {labels[at]: _measure(metric) for at, metric in sorted(facts.items()) if metric}
 
 
 def _candidates(layout: Layout) -> list[str]:

@@ -113,7 +113,7 @@ def test_summary_of_optima_and_of_the_replications_needed(folder, cli):
     np.testing.assert_allclose(
         table["replications_needed"], 1000 * (table["risk_refit_se"] / 1e-4) ** 2, atol=2
     )
-    assert cli(*arguments)[1].count("best") == 12
+    assert cli(*arguments)[1].count(" best  ") == 12
 
 
 def test_replay_shows_a_replication_and_agrees_with_the_store(folder, cli):

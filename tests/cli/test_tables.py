@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,7 @@ def test_a_wrong_slice_is_refused(results, cli, tmp_path, flags, words):
 def test_labels_stay_text_in_csv_and_on_a_terminal(results, rows, cli):
     assert set(rows("--experiment", "wild")["scheme"]) == {"'" * text.startswith("=") + text for text in WILD}
     output = cli("summary", results, "--experiment", "wild")[1]
-    assert len(output.splitlines()) == 2 + 8
+    assert len([line for line in output.splitlines() if line.startswith(("tiny", "huge"))]) == 8
     assert r"=1+1\r2\n\x1b[31m" in output
 
 
@@ -148,16 +149,60 @@ def test_markdown_and_a_notebook_show_the_same_rounded_text(results, cli):
     text = cli("summary", results, "--experiment", "wild", "--format", "markdown")[1]
     header, *body = cells_of(MarkdownIt().enable("table").render(text))
     table = summary.table.query("experiment == 'wild'")
-    assert [row[0] for row in body] == [repr(s)[1:-1] if "\r" in s else s for s in table["scheme"]]
-    for name in ("coverage", "width"):
+    table = table.set_index(["sigma", "scheme"], drop=False).loc[list(product(["tiny", "huge"], WILD))]
+    assert [row[1] for row in body] == [repr(s)[1:-1] if "\r" in s else s for s in table["scheme"]]
+    for name, heading in {"coverage": "Coverage", "width": "Width of the interval"}.items():
         for row, value, se in zip(body, table[name], table[f"{name}_se"], strict=True):
             shown, error, power = re.fullmatch(
-                r"\(?(\S+) ± ([\d.]+)\)?(.*)", row[header.index(name)]
+                r"\(?(\S+) ± ([\d.]+)\)?(.*)", row[header.index(heading)]
             ).groups()
             assert abs(float(shown + power) - value) < se / 19
             assert float(error + power) == pytest.approx(se, rel=0.051)
     assert all(row in cells_of(summary._repr_html_()) for row in body)
     assert "<i>" not in summary._repr_html_()
+
+
+def markdown_cells(cli, store, *flags):
+    status, output, errors = cli("summary", store, "--format", "markdown", *flags)
+    assert status == 0, errors
+    return cells_of(MarkdownIt().enable("table").render(output))
+
+
+def test_the_wide_form_holds_the_long_one(results, cli):
+    flags = ["--experiment", "typed", "--statistic", "bias"]
+    header, *long = markdown_cells(cli, results, *flags)
+    assert header == ["n", "sigma", "Scheme", "Bias of the estimate"]
+    header, *wide = markdown_cells(cli, results, *flags, "--across", "n")
+    assert header == ["sigma", "Scheme", "n = 6", "n = 12"]
+    assert [[n, *row[:2], row[at]] for n, at in (("6", 2), ("12", 3)) for row in wide] == long
+    header, first, second, *_ = markdown_cells(
+        cli, results, *flags, "--statistic", "sd", "--across", "scheme"
+    )
+    assert header == ["n", "sigma", "Statistic", "Hold-out, γ = 0.5", "2-fold"]
+    assert (first[2], second[2]) == ("Bias of the estimate", "SD of the estimate")
+    assert "Did you mean 'sigma'" in cli("summary", results, "--across", "sigm")[2]
+    assert cli("summary", results, "--across", "n", "--format", "csv")[0] == 2
+
+
+def test_folds_are_a_column_a_slice_and_a_counterpart(rows):
+    assert set(rows("--where", "folds=3")["gamma"]) == {1 / 3}
+    assert set(rows("--where", "folds=loo")["folds"]) == {6, 12}
+    flags = ["--where", "scheme=kfold", "--experiment", "ranged"]
+    assert rows(*flags, "--versus", "folds=3").equals(rows(*flags, "--versus", "gamma=1/3"))
+
+
+def test_schemes_with_the_same_words_keep_their_rows(run, store, cli):
+    run(study(gamma=0.5, schemes=["kfold", {"scheme": "holdout", "label": "2-fold"}]), store)
+    assert [row[0] for row in markdown_cells(cli, store)[1:]] == ["2-fold “kfold”", "2-fold “2-fold”"]
+
+
+def test_flags_are_sentences_and_an_optimum_has_its_verdict(run, store, cli):
+    until = {"statistic": "mse", "se": 1e-9}
+    run(study(n=20, gamma=[0.1, 0.5], replications=500, until=until), store)
+    output = cli("summary", store, "--optimum", "rmse")[1]
+    assert "\n(a) The run stopped at the cap" in output
+    assert "capped" not in output
+    assert "The best of all is “10-fold”" in output
 
 
 def test_a_long_table_is_cut_in_a_notebook():
@@ -173,14 +218,23 @@ def test_latex_compiles_with_no_package(results, cli, tmp_path):
     every = "".join(map(chr, [*range(1, 0x250), *range(0x370, 0x3D0), *range(0x2010, 0x2030)]))
     long = Grid(["n"], [[f"row {i}"] for i in range(2200)] + [[c] for c in every], every[:127]).latex()
     tables = "".join(
-        cli("summary", results, "--format", "latex", *flags)[1] for flags in ([], ["--statistic", "width"])
+        cli("summary", results, "--format", "latex", *flags)[1]
+        for flags in (
+            [],
+            ["--statistic", "width"],
+            ["--across", "scheme"],
+            ["--optimum", "sd", "--target-se", 1],
+        )
     )
+    tables += r"\typeout{summaries end}"
     (tmp_path / "t.tex").write_text(
-        f"\\documentclass{{article}}\\begin{{document}}\n{tables}\n{long}\n\\end{{document}}", "ascii"
+        f"\\documentclass{{article}}\\begin{{document}}\n{tables}\n{long}\n\\end{{document}}",
+        "ascii",
     )
     done = subprocess.run([latex, "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout[-2000:]
     text = subprocess.check_output([reader, "-layout", "t.pdf", "-"], cwd=tmp_path).decode()
+    assert b"Overfull" not in done.stdout.partition(b"summaries end")[0]
     for words in ["50% #1 $x$ {y}", r"\input{z}", "[1] *b* <i>c</i> |", "[U+6F22]", "row 2199"]:
         assert words in text
 

@@ -59,7 +59,7 @@ def test_coverage_is_given_only_where_the_noise_is_slight(caplog):
     assert summary.table[[*INTERVALS, "coverage_se"]].isna().all(axis=None)
     assert summary.table["width"][0] == pytest.approx(0.4)
     assert not summary.optimum("coverage")["best"].any()
-    assert "no value of coverage, because" in summary.text(statistic=["coverage", "width"])
+    assert "no value of “Coverage”, because" in summary.text(statistic=["coverage", "width"])
     assert "Raise risk_rows" not in summary.text("csv")
     assert "Raise risk_rows" in caplog.text
     assert "Add one" not in caplog.text

@@ -40,7 +40,7 @@ def test_a_heavy_tail_is_printed_without_an_error():
     values = np.ones((2, 200)) + np.random.default_rng(3).random(200)
     values[1, 7] = 1e6
     summary = summary_of({"estimate": values})
-    light, heavy, note = summary.text(statistic="estimate").splitlines()[2:]
+    light, heavy, note = summary.text(statistic="estimate").splitlines()[2:5]
     assert "±" in light
     assert "[5000]" in heavy
     assert "±" not in heavy
