@@ -7,6 +7,7 @@ import pytest
 
 import cvdist
 from cvdist.runner.block import run_block
+from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.schemes.registry import SCHEMES, Scheme
 from cvdist.schemes.splitting import Splits, Splitting
@@ -32,7 +33,7 @@ def run_here(asked, store):
     """Workers would not have the toys."""
     work = find_work(load_study(asked), store)
     with lease(store) as writer:
-        work.commit(writer)
+        commit(work, writer)
         for block in work.blocks:
             run_block(block, writer)
 

@@ -1,13 +1,13 @@
 """Telling a model that has stopped working from one that fails on some data. Only the second is recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from cvdist.errors import RunError
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.store.ledger import SeriesState
-from cvdist.store.tally import Tally
+from cvdist.store.tally import BlockSums
 
 FAILURES_TO_STOP = 100
 _BROKEN = "a model that worked before now fails in every cell, so its experiment was stopped."
@@ -31,25 +31,27 @@ def stop_if_broken(canary: Case | None, all_failed: Case | None, traceback: str)
             raise ExperimentStopped(f"{_BROKEN}\n{traceback}")
 
 
-def stop_if_unlikely(earlier: Tally, block: Tally) -> None:
+def stop_if_unlikely(earlier: BlockSums, block: BlockSums) -> None:
     """Raise if a series has done so well that only a new fault can have failed this whole block."""
     failing = (earlier.failed + 1) / (earlier.failed + earlier.succeeded + 1)
     if np.min(failing**block.failed) < 1e-9:
         raise ExperimentStopped(f"{_BROKEN}\n{block.failures[0].traceback}")
 
 
-def has_only_failed(standings: Sequence[SeriesState]) -> bool:
-    """Whether each of an experiment's series has finished blocks, and they hold nothing but failures."""
-    tallies = [each.tally for each in standings]
-    if any(tally.succeeded.any() or not tally.failures for tally in tallies):
-        return False
-    return sum(tally.failed.max() for tally in tallies) >= FAILURES_TO_STOP
+def has_only_failed(states: Iterable[SeriesState]) -> bool:
+    """Tell whether each of an experiment's series has finished blocks, and they hold nothing but failures."""
+    failed = 0
+    for state in states:
+        if state.tally.succeeded.any() or not state.tally.failures:
+            return False
+        failed += state.tally.failed.max()
+    return failed >= FAILURES_TO_STOP
 
 
-def stop_if_repeating(standing: SeriesState) -> None:
-    if standing.tally.repeats:
+def stop_if_repeating(state: SeriesState) -> None:
+    if state.tally.repeats:
         raise ExperimentStopped(
-            f"{standing.series}: its blocks repeat each other's replications, so its standard errors are "
+            f"{state.series}: its blocks repeat each other's replications, so its standard errors are "
             "false. The model must draw only from the `rng` that is passed in. Mend it, and use a new "
             "store."
         )

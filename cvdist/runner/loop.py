@@ -15,10 +15,11 @@ from pathlib import Path
 from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.backlog import Backlog
 from cvdist.runner.block import Block
+from cvdist.runner.checkpoints import Checkpoints
 from cvdist.runner.executors import Executor, WorkerDied
 from cvdist.runner.failures import BlockFailed, ExperimentStopped
 from cvdist.runner.progress import Progress
-from cvdist.runner.reviews import Reviews
+from cvdist.runner.updating import Review
 from cvdist.store.backends import Backend
 from cvdist.study.load import Study
 
@@ -52,12 +53,12 @@ class Loop:
         blocks: list[Block],
         progress: Progress,
         replay: str,
-        reviews: Reviews | None = None,
+        checkpoints: Checkpoints | None = None,
         deadline: float = math.inf,
     ) -> None:
         self.executor = executor
         self.progress = progress
-        self.reviews = reviews
+        self.checkpoints = checkpoints
         self.deadline = deadline
         self.replay = replay
         self.backlog = Backlog(blocks)
@@ -87,8 +88,8 @@ class Loop:
             raise RunError(report)
 
     def _has_work(self) -> bool:
-        if self.reviews and not self.backlog and not self.flights:
-            self._add(self.reviews.of_all())
+        if self.checkpoints and not self.backlog and not self.flights:
+            self._follow(self.checkpoints.of_all())
         return bool(self.backlog or self.flights)
 
     def _step(self) -> None:
@@ -97,18 +98,20 @@ class Loop:
             self._name_the_slow()
             self.watched = time.monotonic()
         self._fill()
-        if self.reviews:
-            self._add(self.reviews.if_due(is_running_low=len(self.backlog) < self.capacity))
+        if self.checkpoints:
+            self._follow(self.checkpoints.if_due(is_running_low=len(self.backlog) < self.capacity))
             self._fill()
         with contextlib.suppress(queue.Empty):
             self._collect(self.landed.get(timeout=0.5 if self.flights else 0))
             for _ in range(self.landed.qsize()):  # all of them, so that one review serves for many
                 self._collect(self.landed.get())
 
-    def _add(self, blocks: list[Block]) -> None:
-        if blocks:
-            self.backlog.add(blocks)
-            self.progress.add(blocks)
+    def _follow(self, review: Review) -> None:
+        for experiment, reason in review.stopped.items():
+            self._stop(experiment, reason)
+        if review.further:
+            self.backlog.add(review.further)
+            self.progress.add(review.further)
 
     def _fill(self) -> None:
         while len(self.flights) < self.capacity:
@@ -153,8 +156,8 @@ class Loop:
             self.pace[str(block.series)] = min(each, self.pace.get(str(block.series), each))
             self.backlog.finished(block)
             self.progress.advance(block)
-            if self.reviews:
-                self.reviews.note(block, succeeded)
+            if self.checkpoints:
+                self.checkpoints.note(block, succeeded)
 
     def _stop(self, experiment: str, reason: str) -> None:
         if experiment not in self.backlog.stopped:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from rich.filesize import decimal
@@ -15,8 +14,8 @@ from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import ClusterCost, cluster_cost
 from cvdist.runner.block import Block, compute_block
 from cvdist.runner.trial import Trial
-from cvdist.runner.work import Stores, Work, by_series, find_work
-from cvdist.runner.work.experiment import Job
+from cvdist.runner.work import Stores, Work, find_work
+from cvdist.runner.work.todo import ExperimentWork
 from cvdist.statistics.distributions import distribution_of
 from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
 from cvdist.store.backends import StoreLike
@@ -24,7 +23,10 @@ from cvdist.store.series import Series
 from cvdist.store.summary import part_of
 from cvdist.study.load import StudyLike, load_study
 
-_PILOTS, _PILOT_SECONDS, _FEWEST = 12, 5.0, 64
+_PILOTS = 12  # series of an experiment
+_PILOT_SECONDS = 5.0  # for all of them
+_FEWEST = 64  # replications of a pilot
+_METADATA_FILE_BYTES = 700
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,8 @@ class Cost:
     bytes: int
     files: int
     cap_cpu_seconds: float  # if every series under `until` ran to its cap
-    paths: dict[str, str] = field(
-        kw_only=True, default_factory=dict
-    )  # each scheme's: "fast", "plain" or "both"
-    engines: dict[str, str] = field(
-        kw_only=True, default_factory=dict
-    )  # each candidate's, where there is a choice
+    paths: dict[str, str] = field(kw_only=True, default_factory=dict)  # by scheme: "fast", "plain" or "both"
+    engines: dict[str, str] = field(kw_only=True, default_factory=dict)  # by candidate, if there is a choice
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,8 @@ class Plan(Cost):
                 f"Estimated for `until`. At the caps, the CPU time would be {duration(self.cap_cpu_seconds)}."
             )
             grids[0] = replace(grids[0], title=caps)
-        if cost := self.cluster:
+        cost = self.cluster
+        if cost:
             row = [
                 f"{cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f}",
                 cost.jobs,
@@ -98,74 +97,81 @@ def plan(
     """
     profile = None if cluster is None else load_profile(cluster)
     loaded = load_study(study, replications, experiment)
-    work = find_work(
-        loaded, store, accept_changes=accept_changes, reuse=reuse, check_space=False
-    ).as_if_reused()
+    work = find_work(loaded, store, accept_changes=accept_changes, reuse=reuse, check_space=False)
     work.raise_refusals("`cvdist run` would go on with the others")
-    blocks = {
-        name: job.blocks + job.loans.left_of(_later_blocks(work, name, job))
-        for name, job in work.jobs.items()
-    }
-    costs = {name: _cost(work, name, blocks[name]) for name in work.jobs}
-    summed = ("cells", "blocks", "cpu_seconds", "bytes", "files", "cap_cpu_seconds")
-    totals: dict[str, Any] = {key: sum(getattr(cost, key) for cost in costs.values()) for key in summed}
+    work = work.as_if_reused()
+    blocks = {}
+    for name, each in work.experiments.items():
+        level = work.manifest.experiments[name].settings.level
+        blocks[name] = each.blocks + each.reuse.left(_later_blocks(name, each, level))
+    costs = {name: _cost(work, name, blocks[name]) for name in work.experiments}
     every = [block for some in blocks.values() for block in some]
-    return Plan(**totals, experiments=costs, cluster=cluster_cost(every, profile) if profile else None)
+    return Plan(
+        cells=sum(cost.cells for cost in costs.values()),
+        blocks=sum(cost.blocks for cost in costs.values()),
+        cpu_seconds=sum(cost.cpu_seconds for cost in costs.values()),
+        bytes=sum(cost.bytes for cost in costs.values()),
+        files=sum(cost.files for cost in costs.values()),
+        cap_cpu_seconds=sum(cost.cap_cpu_seconds for cost in costs.values()),
+        experiments=costs,
+        cluster=cluster_cost(every, profile) if profile else None,
+    )
 
 
 def _cost(work: Work, name: str, blocks: list[Block]) -> Cost:
-    layout, job, shares = work.manifest.experiments[name], work.jobs[name], by_series(blocks)
+    """Give the cost of an experiment's `blocks`, which include those that `until` is likely to add."""
+    layout = work.manifest.experiments[name]
+    experiment = work.experiments[name]
+    shares = sizes.by_series(blocks)
     is_new = work.stored is None or name not in work.stored.experiments
-    metadata_files = (11 + len(layout.outputs) + 2 * len(layout.axes.sweep)) * is_new
-    beyond = sum(
-        s.seconds * max(s.stop.cap - s.replications, 0)
-        for s in job.series.values()
-        if s.stop and s.is_running
-    )
+    metadata_files = 11 + len(layout.outputs) + 2 * len(layout.axes.sweep) if is_new else 0
     seconds = sum(map(sizes.block_seconds, blocks))
+    cap_seconds = sum(map(sizes.block_seconds, experiment.blocks))
+    for series in experiment.series.values():
+        if series.stop and series.is_running:
+            cap_seconds += series.seconds * max(series.stop.cap - series.replications, 0)
     return Cost(
-        cells=sum(len(series.cells) for series in job.series.values()),
+        cells=sum(len(series.without_dropped().cells) for series in experiment.series.values()),
         blocks=len(blocks),
         cpu_seconds=seconds,
-        bytes=sum(sizes.series_bytes(*share) for share in shares) + 700 * metadata_files,
+        bytes=sum(sizes.series_bytes(*share) for share in shares) + _METADATA_FILE_BYTES * metadata_files,
         files=sum(sizes.series_files(series, count) for series, count, _ in shares) + metadata_files,
-        cap_cpu_seconds=max(sum(map(sizes.block_seconds, job.blocks)) + beyond, seconds),
+        cap_cpu_seconds=max(cap_seconds, seconds),
         paths=layout.paths,
         engines=layout.engines,
     )
 
 
-def _later_blocks(work: Work, name: str, job: Job) -> list[Block]:
-    """Those that `until` is likely to add. A series goes by the nearest one that had a pilot."""
-    running, blocks = [each for each in job.series.values() if each.is_running], []
+def _later_blocks(name: str, work: ExperimentWork, level: float) -> list[Block]:
+    """Guess the blocks that `until` will add. A series goes by the nearest one that had a pilot."""
+    running = [each for each in work.series.values() if each.is_running]
     if not running:
         return []
-    piloted, level = (
-        np.unique(np.linspace(0, len(running) - 1, _PILOTS).round().astype(int)),
-        work.manifest.experiments[name].settings.level,
-    )
-    with Trial(name, job.recipe) as trial:
-        needs = [_needed(trial, job, running[at], _PILOT_SECONDS / len(piloted), level) for at in piloted]
+    piloted = np.unique(np.linspace(0, len(running) - 1, _PILOTS).round().astype(int))
+    seconds = _PILOT_SECONDS / len(piloted)
+    with Trial(name, work.recipe) as trial:
+        needs = [_needed(trial, work, running[at], seconds, level) for at in piloted]
+    blocks = []
     for at, series in enumerate(running):
         assert series.stop
-        count = next_look(
-            int(min(needs[np.abs(piloted - at).argmin()], series.stop.cap)) - 1, series.stop.cap
-        )
-        grown = replace(series, replications=max(count, series.replications))
-        first = series.replications // series.block_size if count > series.replications else grown.blocks
-        blocks += [Block(job.cases[series.position], grown, index) for index in range(first, grown.blocks)]
+        needed = int(min(needs[np.abs(piloted - at).argmin()], series.stop.cap))
+        if needed > series.replications:
+            grown = replace(series, replications=next_look(needed - 1, series.stop.cap))
+            indices = range(series.replications // series.block_size, grown.blocks)
+            blocks += [Block(work.cases[series.position], grown, index) for index in indices]
     return blocks
 
 
-def _needed(trial: Trial, job: Job, series: Series, seconds: float, level: float) -> float:
-    """Infinite where a pilot would take too long."""
+def _needed(trial: Trial, work: ExperimentWork, series: Series, seconds: float, level: float) -> float:
+    """Estimate from a pilot how many replications meet the rule. Infinite if that would take too long."""
     assert series.stop
     count = int(min(max(seconds / series.seconds, _FEWEST), 16 * FIRST_LOOK, series.stop.cap))
     if count * series.seconds > 4 * _PILOT_SECONDS:
         return math.inf
-    pilot = replace(series, replications=count, block_size=count)
+    pilot = replace(series.without_dropped(), replications=count, block_size=count)
     if not distribution_of(series.stop.rule.judged):
         pilot = replace(pilot, shard=None)
-    if not (piece := trial.may(compute_block, Block(job.cases[series.position], pilot, 0))):
+    piece = trial.may(compute_block, Block(work.cases[series.position], pilot, 0))
+    if piece is None:
         return math.inf
     return max(count * judge(part_of(pilot, piece.tally, piece.values), series.stop.rule, level).factor, 1)

@@ -13,8 +13,8 @@ from cvdist.errors import InputError
 from cvdist.models.protocol import Batch, Model
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
-from cvdist.runner.work.changes import check_unedited
 from cvdist.runner.work.request import method_of
+from cvdist.runner.work.sameness.replaying import check_not_outdated, check_unedited
 from cvdist.simulation.members import Members
 from cvdist.simulation.plain import FAILURES, Replication
 from cvdist.simulation.recipe import Recipe
@@ -71,14 +71,12 @@ def replay(
     manifest = read_manifest(backend)
     coordinates = {**(at or {}), "experiment": experiment, "scheme": scheme, "n": n, "gamma": gamma}
     layout, series, _ = address = find_cell(manifest, coordinates)
+    check_not_outdated(series.experiment, layout)
     if not 0 <= replication < series.replications:
         raise InputError(f"replication {replication} is not among 0 to {series.replications - 1:,}.")
     one, stored = range(replication, replication + 1), None
     case = _case(manifest, address, study).at(one)
-    if (
-        series.shard
-        and replication // series.block_size not in ledger_of(backend, manifest).read(series).missing
-    ):
+    if series.shard and ledger_of(backend, manifest).has(series, address.cell, replication):
         stored = {name: values.item() for name, values in read_cell(backend, address, one).items()}
     found = first_of(case)
     recomputed = {

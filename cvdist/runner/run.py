@@ -5,15 +5,16 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cvdist.errors import printable
+from cvdist.errors import RunError, printable
 from cvdist.runner.batch.folders import unmade_on_error
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
+from cvdist.runner.checkpoints import Checkpoints, most_at_once
 from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
-from cvdist.runner.reviews import Reviews, most_at_once
 from cvdist.runner.status import Status, status
+from cvdist.runner.updating import commit, without_workers
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.runner.workers import Workers
 from cvdist.store.backends import Backend, StoreLike, backend_at
@@ -56,45 +57,67 @@ def run(
     An experiment that cannot go on in the store raises its InputError once the others have run.
     """
     profile = None if cluster is None else load_profile(cluster)
-    source, backend = Workers(client, workers, scheduler, profile), backend_at(store)
+    where = Workers(client, workers, scheduler, profile)
+    backend = backend_at(store)
     refuse_if_held(backend, are_alive)
     loaded = load_study(study, replications, experiment)
-    work = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
-    first, replay, loaded = work, replay_command(backend, loaded), loaded.only(work.jobs)
-    for name in work.refusals:
+    found = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
+    for name in found.refusals:
         log.warning("%s cannot go on in this store. The reason follows when the others have run.", name)
-    if reused := work.reuse(backend, are_alive):
-        say(reused, progress)
-    if not work.blocks and work.repair(backend, are_alive):
-        work = find_work(loaded, backend)
+    work = without_workers(found, backend, are_alive)
+    if found.reuses:
+        say(f"reused {_share_reused(found, work):.0%} of the work", progress)
     if work.blocks and profile:
         check_walltime(work.blocks, profile)
-    if work.blocks:
-        _compute(work, backend, source, replay, progress)
-    result = status(store)
-    # An extension reads each block's own sums again, and may find damage that their merged copy hid.
-    if work.blocks and not result.complete and (work := find_work(loaded, backend)).blocks:
-        _compute(work, backend, source, replay, progress)
+    compute = functools.partial(_compute, backend, where, replay_command(backend, loaded), progress)
+    try:
+        compute(work)
         result = status(store)
-    if result.failed:
-        cause = result.failures[0]["traceback"].strip().rpartition("\n")[2] if result.failures else ""
-        text = (
-            "%d replications of cells failed, and are left out. `cvdist status` says why, and --retry-failed "
-            "computes them again. The first: %s"
-        )
-        log.warning(text, result.failed, printable(cause))
-    first.raise_refusals("The other experiments have run")
+        # An extension reads each block's own sums again, and may find damage that their merged copy hid.
+        if work.blocks and not result.complete:
+            compute(without_workers(find_work(loaded.only(work.experiments), backend), backend, are_alive))
+            result = status(store)
+    except RunError as error:
+        if not work.refusals:
+            raise
+        raise RunError("\n\n".join(map(str, [error, *work.refusals.values()]))) from error.__cause__
+    _warn_of_failures(result)
+    work.raise_refusals("The other experiments have run")
     return result
 
 
-def _compute(work: Work, backend: Backend, source: Workers, replay: str, shown: bool) -> None:
+def _compute(backend: Backend, where: Workers, replay: str, shown: bool, work: Work) -> None:
+    if not work.blocks:
+        return
+    tell = functools.partial(say, shown=shown)
+    data_bytes = max(each.data_bytes for each in work.experiments.values())
     # Workers first, so that a bad address or a rejected job leaves nothing on the disk.
     with (
         unmade_on_error(backend),
-        source.connect(most_at_once(work), backend, functools.partial(say, shown=shown)) as executor_for,
+        where.within_memory(data_bytes).connect(most_at_once(work), backend, tell) as executor_for,
         lease(backend, are_alive) as writer,
     ):
         executor = executor_for(writer)
-        work.commit(writer)
+        work = commit(work, writer)
         with Progress(work.blocks, shown) as progress:
-            Loop(executor, work.blocks, progress, replay, Reviews(work, writer)).run()
+            Loop(executor, work.blocks, progress, replay, Checkpoints(work, writer)).run()
+
+
+def _share_reused(before: Work, after: Work) -> float:
+    if not after.blocks:
+        return 1.0
+    cost = sum(block.seconds for block in before.blocks)
+    left = sum(block.seconds for block in after.blocks)
+    return min(max(1 - left / cost, 0), 0.99) if cost else 0.0
+
+
+def _warn_of_failures(result: Status) -> None:
+    if not result.failed:
+        return
+    cause = result.failures[0]["traceback"].strip().rpartition("\n")[2] if result.failures else ""
+    log.warning(
+        "%d replications of cells failed, and are left out. `cvdist status` says why, and --retry-failed "
+        "computes them again. The first: %s",
+        result.failed,
+        printable(cause),
+    )

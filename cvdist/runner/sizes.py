@@ -1,6 +1,8 @@
 """How long a block is, and what blocks cost in time, bytes and files."""
 
+import contextlib
 import math
+from pathlib import Path
 
 import psutil
 from rich.filesize import decimal
@@ -19,7 +21,12 @@ from cvdist.study.schema import Experiment
 MAX_BLOCKS = 10_000_000
 _BLOCK_BYTES = 64e6  # a worker holds a block's values, and their encoded copy
 _VALUE_BYTES = 26  # three float64 and an int16
-_SECONDS_A_BYTE, _SECONDS_A_BLOCK = 2e-9, 0.01  # copying, checksums and syncing
+_SECONDS_A_BYTE = 2e-9  # copying and checksums
+_SECONDS_A_BLOCK = 0.01  # syncing
+_PROCESS_BYTES = 200_000_000  # of a worker that has loaded its libraries
+_FEWEST_COPIES = 2  # of a replication's data in a worker: the sample, and a training set
+_USUAL_COPIES = 4
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
@@ -72,6 +79,14 @@ def series_bytes(series: Series, blocks: int, replications: int) -> int:
     )
 
 
+def by_series(blocks: list[Block]) -> list[tuple[Series, int, int]]:
+    """List each series among the blocks, with its numbers of blocks and replications there."""
+    grouped: dict[int, list[Block]] = {}
+    for block in blocks:
+        grouped.setdefault(id(block.series), []).append(block)
+    return [(some[0].series, len(some), sum(len(b.replications) for b in some)) for some in grouped.values()]
+
+
 def series_files(series: Series, blocks: int) -> int:
     return blocks * (1 + len(series.variables) * len(shards_of(series))) + (blocks > 1)
 
@@ -85,7 +100,8 @@ def block_seconds(block: Block) -> float:
 
 
 def check_space(backend: Backend, needed: float, source: str) -> None:
-    if needed > (free := backend.free_bytes()):
+    free = backend.free_bytes()
+    if needed > free:
         raise InputError(
             f"{source} needs {decimal(int(needed))} or more, and the disk of {backend} has "
             f"{decimal(int(free))} "
@@ -105,13 +121,38 @@ def least_bytes(request: Experiment) -> int:
 def check_memory(request: Experiment) -> None:
     """A worker holds the sums of one series, and up to three copies while it writes them."""
     n = max(request.n)
-    if (needed := 4 * sums_bytes(_least_splittings(request, n), 1)) > (
-        total := psutil.virtual_memory().total
-    ):
+    needed = 4 * sums_bytes(_least_splittings(request, n), 1)
+    total = memory_limit()
+    if needed > total:
         raise InputError(
             f"the ratios at n = {n:,} need {decimal(needed)} of memory in each worker, and this machine has "
             f'{decimal(total)}. List fewer ratios instead of "all".'
         )
+
+
+def check_data(data_bytes: int, n: int) -> None:
+    """Refuse data that this machine could not hold beside one training set."""
+    total = memory_limit()
+    if _FEWEST_COPIES * data_bytes > total:
+        raise InputError(
+            f"one replication's data at n = {n:,} take {decimal(data_bytes)}, and fitting them at least "
+            f"{decimal(_FEWEST_COPIES * data_bytes)} of memory. This machine has {decimal(total)}. Lower n "
+            "or the number of inputs, or start the study on a machine with more memory."
+        )
+
+
+def workers_that_fit(data_bytes: int) -> int:
+    """Count the workers that this machine's memory can hold, each with one replication's data."""
+    return max(memory_limit() // (_PROCESS_BYTES + _USUAL_COPIES * data_bytes), 1)
+
+
+def memory_limit() -> int:
+    """Give the bytes of memory that this process and its children may have."""
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # there is none, or it is "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
 
 
 def _least_splittings(request: Experiment, n: int) -> int:

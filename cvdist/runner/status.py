@@ -2,18 +2,17 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.overview import overview
-from cvdist.statistics.stopping import judge
+from cvdist.runner.stopping import outlook_of
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import holder
 from cvdist.store.ledger import SeriesState
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.series import series_of
-from cvdist.store.summary import stored_part
 from cvdist.store.tally import FAILURES_KEPT
 
 
@@ -42,58 +41,81 @@ def status(store: StoreLike) -> Status:
     """Progress, failures and warnings, from the ledger alone. The store may be being written."""
     backend = backend_at(store)
     manifest = read_manifest(backend)
-    ledger, experiments, warnings = ledger_of(backend, manifest), {}, Counter[str]()
-    failures, until = list[dict[str, Any]](), list[dict[str, Any]]()
+    ledger = ledger_of(backend, manifest)
+    experiments = {}
+    warnings = Counter[str]()
+    failures: list[dict[str, Any]] = []
+    until = []
     for name, layout in manifest.experiments.items():
-        done = total = failed = running = 0
+        counts = []
         for series in series_of(name, layout):
-            standing = ledger.read(series)
-            done, total = done + series.blocks - len(standing.missing), total + series.blocks
-            failed, running = (
-                failed + int(standing.tally.failed[series.rows].sum()),
-                running + series.is_running,
-            )
-            failures += _failures(standing)[: FAILURES_KEPT - len(failures)]
-            until += [_until(backend, standing, layout.settings.level)] if series.stop else []
-            warnings.update(standing.tally.warnings)
-        experiments[name] = Counts(done == total and not running, done, total, failed)
-    complete = all(each.complete for each in experiments.values())
-    done, total, failed = (
-        sum(getattr(each, key) for each in experiments.values())
-        for key in ("blocks_done", "blocks_total", "failed")
+            state = ledger.read(series)
+            counts.append(_counts(state))
+            failures += _failures(state)[: FAILURES_KEPT - len(failures)]
+            warnings.update(state.tally.warnings)
+            if series.stop:
+                until.append(_until(backend, state, layout.settings.level))
+        experiments[name] = _total(counts)
+    total = _total(list(experiments.values()))
+    writer = holder(backend, are_alive)
+    queue, failed_jobs = overview(backend) if writer or not total.complete else ([], [])
+    return Status(
+        **asdict(total),
+        experiments=experiments,
+        failures=failures,
+        writer=str(writer) if writer else None,
+        queue=queue,
+        failed_jobs=failed_jobs,
+        warnings=dict(warnings.most_common()),
+        until=until,
     )
-    writer = str(other) if (other := holder(backend, are_alive)) else None
-    queue, failed_jobs = overview(backend) if writer or not complete else ([], [])
-    counts, counted = (complete, done, total, failed), dict(warnings.most_common())
-    return Status(*counts, experiments, failures, writer, queue, failed_jobs, counted, until)
 
 
-def _failures(standing: SeriesState) -> list[dict[str, Any]]:
-    series, found = standing.series, []
-    for key, replication, traceback in standing.tally.failures:
-        if cell := next((cell for cell in series.cells if cell.splitting.key == key), None):
-            place = {
-                "experiment": series.experiment,
-                "scheme": cell.scheme,
-                "n": series.n,
-                "gamma": str(cell.gamma),
-            }
-            found.append(place | {"at": series.point, "replication": replication, "traceback": traceback})
+def _counts(state: SeriesState) -> Counts:
+    series = state.series
+    missing = len(state.missing)
+    return Counts(
+        complete=not missing and not series.is_running,
+        blocks_done=series.blocks - missing,
+        blocks_total=series.blocks,
+        failed=int(state.tally.failed[series.rows].sum()),
+    )
+
+
+def _total(counts: list[Counts]) -> Counts:
+    return Counts(
+        complete=all(each.complete for each in counts),
+        blocks_done=sum(each.blocks_done for each in counts),
+        blocks_total=sum(each.blocks_total for each in counts),
+        failed=sum(each.failed for each in counts),
+    )
+
+
+def _failures(state: SeriesState) -> list[dict[str, Any]]:
+    series = state.series
+    found = []
+    for key, replication, traceback in state.tally.failures:
+        cell = next((cell for cell in series.cells if cell.splitting.key == key), None)
+        if cell:
+            place = {"experiment": series.experiment, "scheme": cell.scheme, "n": series.n}
+            place |= {"gamma": str(cell.gamma), "at": series.point}
+            found.append(place | {"replication": replication, "traceback": traceback})
     return found
 
 
-def _until(backend: Backend, standing: SeriesState, level: float) -> dict[str, Any]:
-    """`needed` is a guess from the errors so far, or None."""
-    series, tally, stop = standing.series, standing.tally, standing.series.stop
-    assert stop
-    done = int((tally.succeeded + tally.failed).min())
-    factor = judge(stored_part(backend, standing), stop.rule, level).factor if done else math.inf
-    needed = math.ceil(factor * done) if factor < 1e12 else None
-    place = {"experiment": series.experiment, "n": series.n, "at": series.coordinates}
-    return place | {
-        "state": stop.state,
+def _until(backend: Backend, state: SeriesState, level: float) -> dict[str, Any]:
+    """Describe a series under `until`. `needed` is a guess from the errors so far, or None."""
+    series = state.series
+    assert series.stop
+    done = min(state.without_dropped().tally.counts.values())
+    factor = outlook_of(backend, state, level).factor if done else math.inf
+    return {
+        "experiment": series.experiment,
+        "n": series.n,
+        "at": series.coordinates,
+        "state": series.stop.state,
         "replications": done,
-        "needed": needed,
-        "cap": stop.cap,
-        "reason": stop.reason,
+        "needed": math.ceil(factor * done) if factor < 1e12 else None,
+        "cap": series.stop.cap,
+        "reason": series.stop.reason,
     }

@@ -2,17 +2,21 @@
 
 import contextlib
 import functools
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cvdist.errors import InputError
+from cvdist.errors import InputError, counted
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import Executor
+from cvdist.runner.sizes import workers_that_fit
 from cvdist.store.backends import Backend, Writer
 
 if TYPE_CHECKING:
     from distributed import Client
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,16 @@ class Workers:
             raise InputError(f"{' and '.join(given)} cannot go together. Give one of them.")
         if self.workers is not None and self.workers < 1:
             raise InputError(f"workers must be 1 or more, not {self.workers}.")
+
+    def within_memory(self, data_bytes: int) -> "Workers":
+        """Start fewer local workers than there are cores, if their data would not fit in memory."""
+        from dask.system import CPU_COUNT
+
+        most = workers_that_fit(data_bytes)
+        if self != Workers() or most >= CPU_COUNT:
+            return self
+        log.warning("memory is short for these data, so the run has %s.", counted(most, "worker"))
+        return Workers(workers=most)
 
     @contextlib.contextmanager
     def connect(

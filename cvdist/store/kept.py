@@ -45,11 +45,8 @@ def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally)
             for slot, chunk in read_shard(series, content, own.dtype, cells):
                 own[cells[slot]] = chunk[: mark.replications]
     values.selected[values.selected >= series.candidates] = -1  # the compiled sums check no bounds
-    found, names = (
-        empty_sums(len(series.cells), series.candidates, len(series.terms)),
-        row_names(series.candidates, series.terms),
-    )
-    accumulate(found, series, values, mark.block * series.block_size)
+    found = _sums_of(values, series, mark, tally)
+    names = row_names(series.candidates, series.terms)
     rows = {key: row for row, key in enumerate(tally.splittings)}
     at = np.array([rows.get(cell.splitting.key, -1) for cell in series.cells])
     due = by_name(tally.sums, tally.rows, names)[at]
@@ -67,3 +64,17 @@ def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally)
         for name in set(statistic(term, series.terms).needs) & is_sound.keys():
             is_sound[name] &= agree(f"term {term}")
     return Kept(values, is_sound)
+
+
+def _sums_of(values: Outcomes, series: Series, mark: BlockMarker, tally: Tally) -> np.ndarray:
+    """Sum a block's values again, by (cell, sum, group). A dropped cell may end before the block does."""
+    by_key = tally.counts
+    counts = np.array([by_key.get(cell.splitting.key, 0) for cell in series.cells])
+    sums = empty_sums(len(series.cells), series.candidates, len(series.terms))
+    for count in np.unique(counts[counts > 0]):
+        cells = np.flatnonzero(counts == count)
+        some = sums[cells]
+        own = Outcomes({name: np.ascontiguousarray(each[cells, :count]) for name, each in values.items()})
+        accumulate(some, series, own, mark.span(series).start)
+        sums[cells] = some
+    return sums

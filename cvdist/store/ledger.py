@@ -15,6 +15,7 @@ from cvdist.store.shards import digest, shards_of
 from cvdist.store.tally import Tally, unpack
 
 _MARK = re.compile(r"[\d.]+_(\d+)_(\d+)_([0-9a-z]+)_(\d+)")
+PARTIAL = "partial"  # the cover of a block that has only some of its series' cells
 
 
 class BlockMarker(NamedTuple):
@@ -30,7 +31,12 @@ class BlockMarker(NamedTuple):
 
     def is_due(self, series: Series) -> bool:
         """Whether it is of all the block's cells and replications, or from before an extension."""
-        return (self.replications, self.cover) == (len(series.block(self.block)), series.cover)
+        return self.replications == len(series.block(self.block)) and self.cover in series.covers
+
+    def span(self, series: Series) -> range:
+        """Give the replications that it stands for."""
+        start = self.block * series.block_size
+        return range(start, start + self.replications)
 
 
 def marks_folder(series: Series) -> str:
@@ -53,6 +59,15 @@ class SeriesState(NamedTuple):
             m.block for m in self.damaged
         }
         return [block for block in range(self.series.blocks) if block not in done]
+
+    def without_dropped(self) -> "SeriesState":
+        """Leave out the cells that were taken out of the study."""
+        if not self.series.dropped:
+            return self
+        series = self.series.without_dropped()
+        sums = Tally.empty(series)
+        sums.add(self.tally, series)
+        return self._replace(series=series, tally=sums)
 
 
 class Ledger:
@@ -92,9 +107,17 @@ class Ledger:
         header = unpack(self.backend.get(path := self.path(series, mark)), path)
         return Tally(**header) if header else None
 
+    def has(self, series: Series, cell: int, replication: int) -> bool:
+        """Tell whether a cell has finished a replication."""
+        block, offset = divmod(replication, series.block_size)
+        mark = self.marks(series).get(block)
+        sums = self.tally(series, mark) if mark else None
+        return sums is not None and series.cells[cell].splitting.key in sums.having(offset + 1)
+
     def without_values(self, series: Series) -> list[int]:
         """The blocks that lack a shard. That is quick to see; damage within one takes `verify`."""
-        keys, lacking = shards_of(series), set[int]()
+        keys = shards_of(series.without_dropped())
+        lacking = set[int]()
         for folder in (f"{series.experiment}/{name}" for name in series.variables.values() if keys):
             if folder not in self._shards:
                 self._shards[folder] = set(self.backend.list(folder))

@@ -51,10 +51,9 @@ def coordinates(layout: Layout) -> dict[str, tuple[str, np.ndarray]]:
 def group_attributes(manifest: Manifest, name: str) -> dict[str, Any]:
     """The labels of the schemes are here too, since some readers refuse Zarr's type for text."""
     layout = manifest.experiments[name]
-    paths = layout.paths
     about = {"model": layout.settings.model, "keep": layout.settings.keep, "schemes": layout.axes.schemes}
     about |= layout.facts.model_dump(include={"candidates", "estimated"})
-    return about | {"fast_path": set(paths.values()) != {"plain"}, "paths": paths, "engines": layout.engines}
+    return about | {"paths": layout.paths, "engines": layout.engines}
 
 
 def variables(layout: Layout) -> dict[str, dict[str, Any]]:

@@ -109,11 +109,16 @@ class CellRecord(NamedTuple):
     fits: int
 
 
+Slot = tuple[int, int]  # a cell's position along scheme and gamma
+
+
 class CellSet(Record):
     """The cells of a series. Most series of one n have the same."""
 
     cells: list[CellRecord]
     outputs: list[Name]
+    dropped: list[Slot] = []  # cells that were taken out of the study. They keep what they have.
+    wider_covers: list[str] = []  # of blocks from before that, which have all the other cells
 
 
 class Stop(Record):

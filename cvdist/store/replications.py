@@ -75,8 +75,9 @@ class StoredReplications:
             for name, values in outputs.items():
                 content = self.backend.get(shard_path(series, name, key, marker.block))
                 chunks = dict(read_shard(series, content, values.dtype, wanted))
-                # Only a block from before an extension may lack a cell.
-                if len(chunks) < len(wanted) and marker.cover == series.cover:
+                # A block may lack a dropped cell, or any if it is from before an extension.
+                absent = {series.slots[slots[slot]] for slot in wanted.keys() - chunks.keys()}
+                if absent - series.dropped and marker.cover in series.covers:
                     raise UnreadableError(str(series))
                 if name in ("estimate", "risk_refit"):
                     lacking |= {wanted[slot] for slot in wanted.keys() - chunks.keys()}

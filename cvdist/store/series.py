@@ -3,13 +3,13 @@
 import functools
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 from cvdist.statistics.definitions import terms_of
 from cvdist.statistics.noise import VARIANCE
-from cvdist.store.records import CellSet, Layout, Stop, Truth, point_key
+from cvdist.store.records import CellSet, Layout, Slot, Stop, Truth, point_key
 from cvdist.study.cells import Cell, Outline, splittings_of
 from cvdist.study.values import label
 
@@ -22,8 +22,10 @@ class Series:
     point: dict[str, Any]  # the swept values, as the model gets them
     coordinates: dict[str, Any]  # the same, as the cube has them
     cells: tuple[Cell, ...]
-    slots: tuple[tuple[int, int], ...]  # each cell's position along scheme and gamma
-    cover: str  # a short name for that set of cells
+    slots: tuple[Slot, ...]  # of each cell
+    dropped: frozenset[Slot]  # the cells that get no more replications
+    cover: str  # a short name for the set of the other cells
+    covers: frozenset[str]  # that one, and those of earlier sets that include it
     variables: dict[str, str]  # each output's name in the cube
     terms: tuple[str, ...]  # that it sums, beside those that every series does
     has_unknown_noise: bool  # whether `risk` has a sampling error whose variance is not recorded
@@ -48,6 +50,17 @@ class Series:
         """Each cell's position among the splittings."""
         positions = {splitting.key: row for row, splitting in enumerate(self.splittings)}
         return [positions[cell.splitting.key] for cell in self.cells]
+
+    @functools.cached_property
+    def growing_keys(self) -> frozenset[str]:
+        """The keys of the splittings that a finished block has in all its replications."""
+        return frozenset(cell.splitting.key for cell in self.without_dropped().cells)
+
+    def without_dropped(self) -> "Series":
+        if not self.dropped:
+            return self
+        cells = {slot: c for slot, c in zip(self.slots, self.cells, strict=True) if slot not in self.dropped}
+        return replace(self, cells=tuple(cells.values()), slots=tuple(cells), dropped=frozenset())
 
     @property
     def best_risk(self) -> float:
@@ -113,11 +126,16 @@ def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fractio
         )
         for scheme, gamma, key, kind, size, splits, effective, fits in cell_set.cells
     )
-    slots, outputs = tuple(cell[:2] for cell in cell_set.cells), [*cell_set.outputs, *facts.records]
+    slots = tuple((cell.scheme, cell.gamma) for cell in cell_set.cells)
+    outputs = [*cell_set.outputs, *facts.records]
+    growing = sorted(set(slots) - set(cell_set.dropped))
+    cover = hashlib.sha256(repr((growing, sorted(outputs))).encode()).hexdigest()[:8]
     return {
         "cells": cells,
         "slots": slots,
-        "cover": hashlib.sha256(repr((sorted(slots), sorted(outputs))).encode()).hexdigest()[:8],
+        "dropped": frozenset(cell_set.dropped),
+        "cover": cover,
+        "covers": frozenset([cover, *cell_set.wider_covers]),
         "variables": {output: layout.variable(output) for output in outputs},
         "terms": terms_of(outputs, facts.records),
         "has_unknown_noise": layout.revision > 0 and "risk" in facts.estimated and VARIANCE not in outputs,

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -53,6 +53,20 @@ class BlockSums:
     @property
     def failed(self) -> np.ndarray:
         return self.sums[:, FAILED].sum(axis=1).astype(np.int64)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many replications each splitting has, failed ones included. In a block, they are its first."""
+        return dict(zip(self.splittings, (self.succeeded + self.failed).tolist(), strict=True))
+
+    def having(self, replications: int) -> frozenset[str]:
+        """Give the keys of the splittings that have so many replications, or more."""
+        return frozenset(key for key, count in self.counts.items() if count >= replications)
+
+    def positions(self, keys: Iterable[str]) -> list[int]:
+        """Find some splittings along the first axis of the sums."""
+        positions = {key: position for position, key in enumerate(self.splittings)}
+        return [positions[key] for key in keys]
 
     @property
     def repeats(self) -> bool:

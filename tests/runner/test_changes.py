@@ -154,18 +154,19 @@ def test_other_libraries_need_acceptance_and_another_cvdist_does_not(run, store,
     assert [each.what[0].split()[0] for each in changes(store)] == ["cvdist", "numpy"]
 
 
-def test_a_released_store_goes_on_without_a_flag_and_gains_its_source(run, store, tmp_path, monkeypatch):
+def test_a_released_store_is_checked_like_any_other_and_gains_its_source(run, store, tmp_path, monkeypatch):
     for name in ("format-1.toml", "failing.py"):
         shutil.copy(ROOT / "tests/fixtures" / name, tmp_path)
     shutil.copytree(ROOT / "tests/fixtures/format-1.zarr", store)
     text = (model := tmp_path / "failing.py").read_text()
     model.write_text(f"# a comment\n{text}")
-    with pytest.raises(InputError, match=r"(?s)all agree.*kept no source"):
+    with pytest.raises(InputError, match=r"(?s)source of the model.*all agree"):
         run(tmp_path / "format-1.toml", store, experiment="failing")
     model.write_text(text)
     upgrade(monkeypatch, "numpy")
-    run(tmp_path / "format-1.toml", store, replications=30, experiment="sums")
-    assert run(tmp_path / "format-1.toml", store, replications=30).complete
+    with pytest.raises(InputError, match=r"numpy was .* and is now 99.*all agree.*--accept-changes"):
+        run(tmp_path / "format-1.toml", store, replications=30, experiment="sums")
+    assert run(tmp_path / "format-1.toml", store, replications=30, accept_changes=True).complete
     model.write_text(f"# a comment\n{text}")
     assert run(tmp_path / "format-1.toml", store, replications=31).complete
 

@@ -10,6 +10,7 @@ import pytest
 import cvdist
 from cvdist import InputError, RunError, streams
 from cvdist.runner.block import run_block
+from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store import lease
 from cvdist.study.load import load_study
@@ -71,7 +72,7 @@ def test_old_results_stay_readable_while_a_new_ratio_is_computed(run, store):
     old = cvdist.summarize(store).table
     work = find_work(load_study(study(**BASE | {"gamma": ["loo", 0.25, 0.5]})), store)
     with lease.lease(store) as writer:
-        work.commit(writer)
+        commit(work, writer)
         run_block(work.blocks[1], writer)
         table = cvdist.summarize(store).table
     assert table["replications"].tolist() == [80, 32, 80]
@@ -90,7 +91,7 @@ def test_old_results_stay_readable_while_a_new_ratio_is_computed(run, store):
         ({"permutations": 9}, "permutations was 100 and is now 9"),
         ({"keep": "summary"}, "keep was"),
         ({"model": "ar"}, "model was 'location'"),
-        ({"sweep": {}}, "swept parameters were"),
+        ({"sweep": {}}, "list of swept parameters was"),
     ],
 )
 def test_a_change_of_values_is_refused_by_name(run, store, change, message):
@@ -115,7 +116,7 @@ def test_other_random_draws_are_refused_but_the_store_still_reads(run, store, mo
 def test_a_worker_from_before_an_extension_cannot_write(run, store, tmp_path):
     work = find_work(load_study(study(**BASE)), store)
     stale = lease.acquire(store)
-    work.commit(stale)
+    commit(work, stale)
     long_ago = time.time() - 2 * lease.LIFETIME_SECONDS
     os.utime(store / "_ledger/lease" / stale.token / "owner.json", (long_ago, long_ago))
     run(study(**BASE | {"replications": 200}), store)
@@ -151,7 +152,7 @@ def test_a_plan_made_before_another_run_changed_the_store_is_refused(run, store)
     work = find_work(load_study(study(seed=1)), store)
     run(study(seed=2), store)
     with lease.lease(store) as writer, pytest.raises(InputError, match="another run changed"):
-        work.commit(writer)
+        commit(work, writer)
 
 
 def test_a_new_ratio_with_fewer_replications_still_completes_the_store(run, store):
@@ -161,7 +162,7 @@ def test_a_new_ratio_with_fewer_replications_still_completes_the_store(run, stor
 
 def test_a_smaller_request_computes_only_its_own_blocks(run, store):
     with lease.lease(store) as writer:
-        find_work(load_study(study(replications=640, block_size=64)), store).commit(writer)
+        commit(find_work(load_study(study(replications=640, block_size=64)), store), writer)
     assert run(study(replications=100), store).blocks_done == 2
 
 

@@ -1,11 +1,14 @@
 """Stopping at a precision."""
 
+import tomllib
+
 import numpy as np
 import pytest
 
 import cvdist
 from cvdist import InputError
 from cvdist.runner.block import run_block
+from cvdist.runner.updating import Reviewer, commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
@@ -54,8 +57,8 @@ def test_it_survives_a_stop_at_any_block_and_a_tighter_target(run, stopped, stor
     for _ in range(3):  # each time, one block is done and no look follows
         work = find_work(load_study(until(block_size=3000)), store)
         with lease(store) as writer:
-            work.commit(writer)
-            run_block([*work.blocks, *work.review(writer)][0], writer)
+            commit(work, writer)
+            run_block([*work.blocks, *Reviewer(work, writer).review().further][0], writer)
         assert not cvdist.status(store).complete
     assert run(until(block_size=3000), store).complete
     assert_same_store(store, stopped)
@@ -109,3 +112,28 @@ def test_a_cell_that_always_fails_ends_the_series_at_the_first_look(run, model, 
     assert "every replication of holdout at gamma = 1/2 fails" in caplog.text
     assert cvdist.summarize(store).table["replications"].tolist() == [1000, 0]
     assert "unmet" in cvdist.summarize(store).table["flags"][0]
+
+
+def test_a_rule_that_a_fixed_run_has_met_adds_nothing_and_show_gives_the_store(run, store, tmp_path):
+    keys = {"se": 0.03, "sweep": {"sigma": [1]}}
+    run(until(**keys), tmp_path / "alone")
+    assert counts(tmp_path / "alone") == [2000]
+    run(study(**SWEPT | {"sweep": {"sigma": [1]}}, replications=3000), store)
+    before = snapshot(store / "_ledger/blocks")
+    assert cvdist.plan(until(**keys), store).blocks == 0
+    assert run(until(**keys), store).until[0]["state"] == "met"
+    assert snapshot(store / "_ledger/blocks") == before
+    run(tomllib.loads(cvdist.show(store)), tmp_path / "shown")
+    assert_same_store(store, tmp_path / "shown")
+    run(until(**keys | {"se": 0.02}), store)
+    assert counts(store) == [4000]
+
+
+@pytest.mark.usefixtures("quick_trials")
+def test_an_optimum_is_judged_on_the_replications_that_its_cells_share(run, model, store):  # noqa: F811
+    """Both ratios have the same final model, but one cell loses the replications where that is poor."""
+    failing = model(FIT, f"        if len(y) == 4 and abs(y.mean()) > 0.9: 1 / 0\n{FIT}")
+    rule = {"optimum": "risk_refit"}
+    result = run(until(model=failing, sweep={}, until=rule, replications=2000, block_size=500), store)
+    assert result.failed > 32
+    assert [(each["state"], each["replications"]) for each in result.until] == [("met", 1000)]

@@ -66,7 +66,7 @@ def test_a_copy_of_the_location_model_gives_its_values(run, model, store, tmp_pa
     }
     run(study(model=model(new=fast), **keys), store)
     run(study(**keys), tmp_path / "built in")
-    assert values(store).attrs["fast_path"] == bool(fast)
+    assert set(values(store).attrs["paths"].values()) == {"fast" if fast else "plain"}
     for name, expected in values(tmp_path / "built in").items():
         np.testing.assert_allclose(values(store)[name], expected, rtol=1e-10)
 

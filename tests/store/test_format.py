@@ -10,6 +10,7 @@ import xarray
 import cvdist
 from cvdist.models.location import Location
 from cvdist.runner.block import run_block
+from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.simulation.outcomes import simulate
 from cvdist.store.lease import lease
@@ -72,7 +73,7 @@ def test_results_are_synced_before_their_block_is_marked(store, monkeypatch):
     work, events = find_work(load_study(study()), store), []
     real_sync, real_replace = os.fsync, os.replace
     with lease(store) as writer:
-        work.commit(writer)
+        commit(work, writer)
         monkeypatch.setattr(
             os,
             "fsync",

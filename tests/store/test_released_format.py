@@ -3,7 +3,6 @@
 import itertools
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pytest
 import xarray
 
 import cvdist
+from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
@@ -50,7 +50,7 @@ def test_its_study_still_runs_and_extends_it(run, released):
     before = snapshot(released)
     run(FIXTURES / "format-1.toml", released)
     assert snapshot(released) == before
-    assert run(FIXTURES / "format-1.toml", released, replications=20).complete
+    assert run(FIXTURES / "format-1.toml", released, replications=20, accept_changes=True).complete
     assert cvdist.verify(released).ok
 
 
@@ -62,7 +62,10 @@ def test_reading_it_writes_nothing(released, cli):
     before = snapshot(released), sorted(released.rglob("*"))
     for command in ("summary", "status", "verify"):
         assert cli(command, released)[0] == 0
-    assert cli("plan", FIXTURES / "format-1.toml", "-o", released, "--replications", 50)[0] == 0
+    assert (
+        cli("plan", FIXTURES / "format-1.toml", "-o", released, "--replications", 50, "--accept-changes")[0]
+        == 0
+    )
     assert (snapshot(released), sorted(released.rglob("*"))) == before
     assert cvdist.summarize(released).table[["bias", "sd"]].notna().all(axis=None)
 
@@ -78,7 +81,7 @@ def test_its_upgrade_has_the_values_of_a_fresh_run_and_plain_xarray_reads_both(r
     keys["schemes"] += [{"scheme": "kfold", "interval": "rows"}, {"scheme": "632", "resamples": 4}]
     for store in (released, tmp_path / "fresh"):
         run(FIXTURES / "format-1.toml", store)
-        run({"seed": 7, "experiments": {"extended": keys}}, store)
+        run({"seed": 7, "experiments": {"extended": keys}}, store, accept_changes=True)
     assert format_of(released) == 2
     assert estimates()[:12] == before
     assert_same_store(released, tmp_path / "fresh")
@@ -92,7 +95,7 @@ class Killed(Exception):
 @pytest.mark.usefixtures("quick_trials")
 def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, tmp_path, monkeypatch):
     asked = load_study(FIXTURES / "format-1.toml", 20)
-    work, then = find_work(asked, released), cvdist.summarize(released).table
+    work, then = find_work(asked, released, accept_changes=True), cvdist.summarize(released).table
 
     def upgrade(store, files):
         """Returns whether it was done within that many writes and deletions."""
@@ -113,7 +116,7 @@ def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, 
             patch.setattr(type(writer), "write", lambda _, files: write(files))
             patch.setattr(type(writer), "delete", lambda _, paths: delete(paths))
             try:
-                replace(work).commit(writer)
+                commit(work, writer)
             except Killed:
                 return False
         return True
@@ -125,10 +128,10 @@ def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, 
         resumed += [store] * (files in (9, 27))
         if is_done:
             break
-    run(FIXTURES / "format-1.toml", released, replications=20)
+    run(FIXTURES / "format-1.toml", released, replications=20, accept_changes=True)
     assert len(resumed) == 2
     for store in resumed:
-        run(FIXTURES / "format-1.toml", store, replications=20)
+        run(FIXTURES / "format-1.toml", store, replications=20, accept_changes=True)
         assert_same_store(store, released)
         assert cvdist.verify(store).ok
 
@@ -142,7 +145,13 @@ def test_a_shard_in_the_place_of_another_is_found_by_its_values(released, variab
 
 def test_old_marks_that_an_upgrade_left_are_removed_by_the_next_run(run, released):
     def extend(replications):
-        run(FIXTURES / "format-1.toml", released, experiment="extended", replications=replications)
+        run(
+            FIXTURES / "format-1.toml",
+            released,
+            experiment="extended",
+            replications=replications,
+            accept_changes=True,
+        )
 
     extend(13)
     upgraded = snapshot(released / "_ledger/blocks/sums").keys()

@@ -18,7 +18,9 @@ from cvdist.runner.batch.scripts import array_script, follow_up_script
 from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
 from cvdist.runner.executors.handshake import Environment
+from cvdist.runner.updating import Review, Reviewer
 from cvdist.runner.work import Work
+from cvdist.runner.work.missing import unwritten
 from cvdist.simulation.recipe import DataFile, Recipe
 from cvdist.store.backends import Writer
 from cvdist.store.lease import record_jobs
@@ -45,22 +47,24 @@ class Frozen:
 
     def with_copies(self) -> "Frozen":
         """Copy the data files into the job folder, and return a round that reads the copies."""
-        recipes = {
-            name: _with_copies(job.recipe, self.folder.private) for name, job in self.work.jobs.items()
+        experiments = {
+            name: each.with_recipe(_with_copies(each.recipe, self.folder.private))
+            for name, each in self.work.experiments.items()
         }
-        return replace(self, work=self.work.with_recipes(recipes))
+        return replace(self, work=replace(self.work, experiments=experiments))
 
     def followed_by(self, missing: list[Block], further: list[Block]) -> "Frozen":
         """Make the next round. The `further` blocks are those that `until` asks for."""
-        jobs = {
-            name: replace(job, blocks=[each for each in missing + further if each.series.experiment == name])
-            for name, job in self.work.jobs.items()
-        }
+        work = self.work.with_blocks(missing + further)
         continued = self.continued + 1 if missing else self.continued
-        return replace(self, work=replace(self.work, jobs=jobs), number=self.number + 1, continued=continued)
+        return replace(self, work=work, number=self.number + 1, continued=continued)
 
     def missing(self, blocks: list[Block] | None = None) -> list[Block]:
-        return self.work.missing(self.writer.backend, blocks)
+        """Pick those of the round's blocks, or of the given ones, that are not in the store."""
+        return unwritten(self.writer.backend, self.blocks if blocks is None else blocks)
+
+    def review(self) -> Review:
+        return Reviewer(self.work, self.writer).review()
 
     def send(self) -> tuple[str, list[str]]:
         """Queue the round. Returns the array's script, and the ids of the array and its follow-up."""

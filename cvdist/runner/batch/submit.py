@@ -14,10 +14,11 @@ from cvdist.runner.batch.scripts import array_script
 from cvdist.runner.batch.shares import cluster_cost
 from cvdist.runner.executors.handshake import expectations
 from cvdist.runner.loop import replay_command
+from cvdist.runner.updating import commit, without_workers
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import Jobs, holder, lease_for_jobs, refuse_if_held
-from cvdist.study.load import Study, StudyLike, load_study
+from cvdist.study.load import StudyLike, load_study
 
 
 @dataclass(frozen=True)
@@ -58,21 +59,17 @@ def submit(
         profile.kind.require()
     loaded = load_study(study, replications, experiment)
     work = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
-    result = _submit(loaded.only(work.jobs), work, backend, profile, dry_run)
+    if _is_queued(work, backend):
+        result = Submission(len(work.blocks))
+    else:
+        refuse_if_held(backend, are_alive)
+        work = work.as_if_reused() if dry_run else without_workers(work, backend, are_alive)
+        result = _submit(work, backend, profile, replay_command(backend, loaded), dry_run)
     work.raise_refusals(f"Job {result.jobs[0]} has the others" if result.jobs else "The others can go on")
     return result
 
 
-def _submit(loaded: Study, work: Work, backend: Backend, profile: Profile, dry_run: bool) -> Submission:
-    if _is_queued(work, backend):
-        return Submission(len(work.blocks))
-    refuse_if_held(backend, are_alive)
-    if dry_run:
-        work = work.as_if_reused()
-    else:
-        work.reuse(backend, are_alive)
-    if not work.blocks and not dry_run and work.repair(backend, are_alive):
-        work = find_work(loaded, backend)
+def _submit(work: Work, backend: Backend, profile: Profile, replay: str, dry_run: bool) -> Submission:
     if not work.blocks:
         return Submission(0)
     elements = cluster_cost(work.blocks, profile).jobs
@@ -80,7 +77,7 @@ def _submit(loaded: Study, work: Work, backend: Backend, profile: Profile, dry_r
         folder = JobFolder.new(backend, profile.scheduler, "cvdist-00000000")
         script = array_script(profile, folder, Path.cwd(), "0" * 64, elements)
         return Submission(len(work.blocks), elements, [], script)
-    script, jobs = _send(work, backend, profile, replay_command(backend, loaded))
+    script, jobs = _send(work, backend, profile, replay)
     return Submission(len(work.blocks), elements, jobs, script)
 
 
@@ -102,7 +99,7 @@ def _send(work: Work, backend: Backend, profile: Profile, replay: str) -> tuple[
         try:
             folder.create(backend)
             sent = frozen.with_copies().send()
-            work.commit(writer)
+            commit(work, writer)
             release(folder, expectations())
         except BaseException:
             with contextlib.suppress(OSError):

@@ -15,11 +15,12 @@ from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.batch.folders import CLEAN_END, JobFolder
 from cvdist.runner.batch.frozen import Frozen, await_release, thaw
 from cvdist.runner.batch.schedulers.base import PENDING, STUCK
+from cvdist.runner.checkpoints import delays_look
 from cvdist.runner.executors.handshake import reaches, unfitness
 from cvdist.runner.executors.processes import Processes
 from cvdist.runner.loop import Loop
 from cvdist.runner.progress import Progress
-from cvdist.runner.reviews import delays_look
+from cvdist.runner.updating import Review
 from cvdist.store.lease import heartbeat
 
 
@@ -59,8 +60,9 @@ def _compute(frozen: Frozen, element: int, used: float) -> None:
     # So that nobody need wait for the follow-up to get through the queue.
     if not frozen.work.may_grow and not frozen.missing() and frozen.elect():
         with _finishing(frozen):
-            frozen.work.review(frozen.writer)
+            review = frozen.review()
         _delete(frozen, PENDING)
+        _fail_job(list(review.stopped.values()))
 
 
 def _follow_up(frozen: Frozen) -> None:
@@ -68,23 +70,34 @@ def _follow_up(frozen: Frozen) -> None:
     missing = frozen.missing()
     number = frozen.number
     with _finishing(frozen) as finishing:
-        further = [] if any(map(delays_look, missing)) else frozen.work.review(frozen.writer)
+        review = Review() if any(map(delays_look, missing)) else frozen.review()
         if len(missing) == len(frozen.blocks):
             raise RunError(
                 f"round {number} finished none of its {counted(len(missing), 'block')}, so it is not "
                 "continued. See its logs for the cause (a block may need more than the walltime), and submit "
                 "again."
             )
+        missing = [block for block in missing if block.series.experiment not in review.stopped]
+        further = review.further
+        errors = list(review.stopped.values())
         if missing and frozen.continued >= frozen.profile.continuations:
-            raise RunError(
+            errors.append(
                 f"round {number} leaves {counted(len(missing), 'block')} missing, and the profile allows no "
                 "more continuations. Submit again to go on."
             )
+            missing = []
         if missing or further:
             array = _send(frozen.followed_by(missing, further), finishing)
             kinds = {"missing block": missing, "further block": further}
             sent = " and ".join(counted(len(blocks), kind) for kind, blocks in kinds.items() if blocks)
             print(f"submitted {sent} as job {array}")
+    _fail_job(errors)
+
+
+def _fail_job(errors: list[str]) -> None:
+    """End with the errors, if there are any, so that `status` shows them."""
+    if errors:
+        raise RunError("\n\n".join(errors))
 
 
 def _send(frozen: Frozen, finishing: contextlib.ExitStack) -> str:

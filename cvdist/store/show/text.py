@@ -9,6 +9,8 @@ from cvdist.errors import printable
 from cvdist.simulation.usercode import GIVEN
 from cvdist.store.outdated import outdated
 from cvdist.store.records import Layout, Manifest
+from cvdist.store.series import series_of
+from cvdist.store.show.union import dropped_schemes, follows_one_rule, shows_until
 from cvdist.study.values import exact
 
 _WIDTH = 100
@@ -19,7 +21,7 @@ def study_text(manifest: Manifest, tables: dict[str, dict[str, Any]]) -> str:
     lines = [*map(_comment, made), f"seed = {manifest.seed}"]
     for name, table in tables.items():
         layout = manifest.experiments[name]
-        lines += ["", f"[experiments.{_key(name)}]", *map(_comment, _about(layout, exact(table)))]
+        lines += ["", f"[experiments.{_key(name)}]", *map(_comment, _about(name, layout, exact(table)))]
         for key, value in table.items():
             parts = (
                 {f"{key}.{_key(k)}": v for k, v in value.items()}
@@ -31,9 +33,18 @@ def study_text(manifest: Manifest, tables: dict[str, dict[str, Any]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _about(layout: Layout, used: str) -> Iterator[str]:
+def _about(name: str, layout: Layout, used: str) -> Iterator[str]:
     if len(layout.requests) > 1:
         yield "It was asked for in several steps. This covers them all, and may ask for more than they did."
+    dropped = dropped_schemes(layout)
+    if dropped:
+        yield f"The store also has cells of {'; '.join(dropped)} that were later taken out of the study."
+    rule = layout.requests[-1].get("until")
+    if rule and not shows_until(layout):
+        yield f"It had replications before it was run with until = {_value(rule)}, so this gives the count."
+    elif rule and not follows_one_rule(layout):
+        yield "It had replications before it was run with this `until`, so a new store may stop sooner than:"
+        yield from (f"  {each}: {each.replications:,} replications" for each in series_of(name, layout))
     if layout.source_hash and layout.settings.model not in layout.sources:
         yield "The store is from a release that kept no source, so it lacks that of the model."
     for each in outdated(layout):

@@ -1,24 +1,22 @@
 """Which series of other stores computed what an experiment asks for, whatever they are called."""
 
-import contextlib
 import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cvdist.errors import InputError, printable
-from cvdist.runner.trial import Trial
-from cvdist.runner.trial.facts import Described
 from cvdist.runner.work import compatibility
-from cvdist.runner.work.changes import Past, recorded
-from cvdist.runner.work.identity import Identity
-from cvdist.runner.work.recheck import Evidence, Pair, recheck
-from cvdist.runner.work.request import Position, Request, method_of
-from cvdist.runner.work.reuse.copying import Lender
-from cvdist.runner.work.reuse.loans import Lenders, Offer
-from cvdist.schemes.splitting import NoSuchSplit, Splitting
-from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
+from cvdist.runner.work.findings import Findings
+from cvdist.runner.work.request import Request, method_of, rebuilt_splittings
+from cvdist.runner.work.reuse.plan import Offer, Sources
+from cvdist.runner.work.reuse.routes import SourceSeries
+from cvdist.runner.work.sameness.fingerprint import Fingerprint
+from cvdist.runner.work.sameness.recheck import Pair, recheck
+from cvdist.runner.work.sameness.verdict import Answer, Verdict, compare
+from cvdist.runner.work.stored import Position, StoredExperiment
+from cvdist.schemes.splitting import Splitting
+from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.records import Layout, point_key
@@ -31,7 +29,8 @@ log = logging.getLogger(__name__)
 _UNSET = {"": "left to the model"}
 
 
-def experiments_in(stores: Sequence[StoreLike], seed: int) -> tuple[Past, ...]:
+def experiments_in(stores: Sequence[StoreLike], seed: int) -> tuple[StoredExperiment, ...]:
+    """List the experiments of the stores to reuse. A store with other random numbers is refused."""
     found = []
     for backend in {str(each): each for each in map(backend_at, stores)}.values():
         manifest = read_manifest(backend)
@@ -40,136 +39,142 @@ def experiments_in(stores: Sequence[StoreLike], seed: int) -> tuple[Past, ...]:
                 f"{backend} was made with seed {manifest.seed}, and the study has {seed}, so they have no "
                 "replication in common. Use its seed, or do not reuse it."
             )
-        if changed := compatibility.changed_streams(manifest):
+        changed = compatibility.changed_streams(manifest)
+        if changed:
             raise InputError(f"{backend} has other random draws ({', '.join(changed)}). Do not reuse it.")
-        found += [Past(name, manifest, ledger_of(backend, manifest)) for name in manifest.experiments]
+        found += [
+            StoredExperiment(name, manifest, ledger_of(backend, manifest)) for name in manifest.experiments
+        ]
     return tuple(found)
 
 
 class Search:
-    """For one experiment, whose `layout` is up to date."""
+    """Looks for the series of one experiment, whose `layout` is up to date, in other stores."""
 
     def __init__(
-        self, name: str, request: Request, layout: Layout, trial: Trial, found: dict[str, Described]
+        self, name: str, request: Request, layout: Layout, findings: Findings, accept_changes: bool
     ) -> None:
-        self.name, self.request, self.layout, self.trial, self.found = name, request, layout, trial, found
-        self.identity = Identity.stored(layout)
-        self.series = {s.position: s for s in series_of(name, layout) if s.position in request.series}
-        self.index: dict[Any, dict[Position, str]] = {}
+        self.name = name
+        self.request = request
+        self.layout = layout
+        self.findings = findings
+        self.accept_changes = accept_changes
+        self.now = Fingerprint.of_store(layout)
+        self.series = {
+            each.position: each for each in series_of(name, layout) if each.position in request.series
+        }
+        self.index: dict[Hashable, dict[Position, str]] = {}  # by key: the series, and how each spells it
         for position, series in self.series.items():
-            for key, spelling in self._keys(layout, self.identity, series).items():
+            for key, spelling in self._keys(layout, self.now, series).items():
                 self.index.setdefault(key, {})[position] = spelling
 
-    def offers(
-        self, pasts: Sequence[Past], own: Past | None, *, is_repeatable: bool, accept: bool
-    ) -> list[Offer]:
-        others = (each for each in pasts if not own or str(each) != str(own))
-        return [offer for each in others if (offer := self._offer(each, is_repeatable, accept))]
+    def offers(self, experiments: Sequence[StoredExperiment]) -> list[Offer]:
+        others = [each for each in experiments if str(each) != str(self.request.stored)]
+        return list(filter(None, map(self._offer, others)))
 
-    def _offer(self, past: Past, is_repeatable: bool, accept: bool) -> Offer | None:
-        """A warning says why an experiment that seems to be the same gives nothing."""
-        then = Identity.stored(past.layout)
-        if not self._is_like(then) or not (matches := list(self._matches(past, then))):
+    def _offer(self, stored: StoredExperiment) -> Offer | None:
+        """Find what one experiment can give. If it seems to match and gives nothing, a warning says why."""
+        then = Fingerprint.of_store(stored.layout, stored.manifest)
+        # The same built-in model, or a user's class of the same name.
+        if then.model.rpartition(":")[1:] != self.now.model.rpartition(":")[1:]:
             return None
-        edits, (upgraded, needs_word) = (
-            self.identity.code_edits_since(then),
-            past.upgrades(self.layout.facts.versions),
-        )
-        pairs = [pair for _, pair in matches] if is_repeatable else []
-        may_differ = bool(edits) or past.layout.revision < self.layout.revision
-        evidence, what = self._recheck(past, pairs, may_differ), edits + upgraded
-        obstacle = self._other_engine(past.layout) or evidence.difference
-        if not obstacle and (edits or needs_word) and not accept:
-            obstacle = f"{evidence} If you know that no value has changed, add --accept-changes."
-        if obstacle:
-            text = f"{self.name} takes nothing from {past}{': ' * bool(what)}{'; '.join(what)}. {obstacle}"
+        verdict = compare(then.matched_with(self.now), self.now)
+        matches = list(self._matches(stored, then))
+        if not matches and not then.corrections:
+            return None
+        if verdict.answer is not Answer.DIFFERENT:
+            evidence = recheck(
+                self.findings, stored.ledger, [pair for _, pair in matches], verdict.may_be_local
+            )
+            verdict = verdict.after(evidence, self.accept_changes)
+        if verdict.answer is not Answer.SAME:
+            remedy = self._remedy(verdict, then)
+            text = f"{self.name} takes nothing from {stored}: {verdict.explanation()} {remedy}"
             log.warning("%s", printable(text))
             return None
-        lenders = Lenders()
+        sources: Sources = {}
         for position, pair in matches:
-            lenders.setdefault(position, []).append(self._lender(past, position, pair))
-        return Offer(
-            lenders, recorded([f"took results from {past}", *what], evidence, self.identity.diff_since(then))
-        )
+            keys = frozenset(each.key for each in pair.case.batch.splittings)
+            sources.setdefault(position, []).append(SourceSeries(stored.ledger, pair.series, keys))
+        return Offer(sources, verdict.record(f"took results from {stored}"))
 
-    def _is_like(self, then: Identity) -> bool:
-        """The same built-in model, or a user's class of the same name."""
-        return then.model.rpartition(":")[1:] == self.identity.model.rpartition(":")[1:]
+    def _remedy(self, verdict: Verdict, then: Fingerprint) -> str:
+        if verdict.answer is Answer.CHECK_AGAIN:
+            return "If you know that no value has changed, add --accept-changes."
+        if then.engine != self.now.engine and not then.corrections and not verdict.finding:
+            return f'To take its values, set engine = "{then.engine}".'
+        return "Those values are computed afresh."
 
-    def _keys(self, layout: Layout, identity: Identity, series: Series) -> dict[Any, str]:
-        """All that decides a series' values, but for its model's source and its splittings.
+    def _keys(self, layout: Layout, fingerprint: Fingerprint, series: Series) -> dict[Hashable, str]:
+        """Give a series' n, inner scheme and resolved parameters as keys, each with its exact spelling.
 
-        There are two, since a model may pick other candidates at each swept point. Each has its spelling.
+        There are two keys, since a model may pick other candidates at each swept point.
         """
-        settings, point = layout.settings, dict(series.point)
-        inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, point)
-        if inner:
-            del point[INNER_GAMMA]
-        point = {k: layout.named.get(k, {}).get(v, v) if isinstance(v, str) else v for k, v in point.items()}
-        if not isinstance(point.get("candidates", []), list):
-            point["candidates"] = [point["candidates"]]
-        defaults = {key: identity.defaults.get(key, value) for key, value in self.identity.defaults.items()}
+        settings = layout.settings
+        inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
+        design = (series.n, settings.shuffle, (inner.gamma, inner.at(series.n)) if inner else None)
+        defaults = {key: fingerprint.defaults.get(key, value) for key, value in self.now.defaults.items()}
         defaults = {key: _UNSET if '{"repr"' in exact(value) else value for key, value in defaults.items()}
-        design, keys = (series.n, settings.shuffle, inner and (inner.gamma, inner.at(series.n))), {}
+        given = fingerprint.parameters | _swept_parameters(layout, series)
+        keys: dict[Hashable, str] = {}
         for known in (defaults, defaults | dict.fromkeys(["candidates", "loss"], _UNSET)):
-            values = identity.by_content(known | identity.given | point, self.identity)
+            values = fingerprint.by_content(known | given, self.now)
             keys[design, canonical(values)] = exact(
                 values if layout.source_hash else values.get("candidates")
             )
         return keys
 
-    def _matches(self, past: Past, then: Identity) -> Iterator[tuple[Position, Pair]]:
-        old, records = past.layout, tuple(self.layout.facts.records)
-        splittings: dict[tuple[int, str], set[Splitting]] = {}
-        for series in series_of(past.name, old) if set(old.facts.records) >= set(records) else ():
-            keys = self._keys(old, then, series) if past.ledger.marks(series) else {}
-            found = {at: own == keys[key] for key in keys for at, own in self.index.get(key, {}).items()}
-            if found and (place := (series.n, series.cover)) not in splittings:
-                splittings[place] = set(_splittings(old, series))
-            for position, is_spelt_alike in found.items():
+    def _matches(self, stored: StoredExperiment, then: Fingerprint) -> Iterator[tuple[Position, Pair]]:
+        """Yield each series of ours that a stored one serves, with the case of what the two share."""
+        old = stored.layout
+        records = tuple(self.layout.facts.records)
+        if not set(old.facts.records) >= set(records):
+            return
+        rebuilt: dict[int, set[Splitting]] = {}  # for each set of cells, which many series share
+        for series in stored.series.values():
+            for position, is_spelt_alike in self._namesakes(stored, then, series).items():
+                if id(series.cells) not in rebuilt:
+                    rebuilt[id(series.cells)] = set(rebuilt_splittings(old, list(series.cells)))
                 case = self.request.series[position].case
-                shared = tuple(each for each in case.batch.splittings if each in splittings[place])
+                shared = tuple(each for each in case.batch.splittings if each in rebuilt[id(series.cells)])
+                if not shared or not self._suits(old, series, self.series[position]):
+                    continue
                 pair = Pair(
                     series, replace(case, batch=replace(case.batch, splittings=shared, records=records))
                 )
-                suits = shared and self._suits(old, series, self.series[position])
                 # A model may tell 1 from 1.0.
-                if suits and (is_spelt_alike or self._recheck(past, [pair], True).replications):
+                if is_spelt_alike or recheck(self.findings, stored.ledger, [pair], True).replications:
                     yield position, pair
 
-    def _recheck(self, past: Past, pairs: list[Pair], is_edit: bool) -> Evidence:
-        iterative = any(each.iterative for each in self.found.values())
-        return recheck(self.trial, past.ledger, pairs, iterative, is_edit)
+    def _namesakes(self, stored: StoredExperiment, then: Fingerprint, series: Series) -> dict[Position, bool]:
+        """Find our series that have a stored one's key, and tell for each whether it is spelt alike."""
+        if not stored.ledger.marks(series):
+            return {}
+        return {
+            position: ours == theirs
+            for key, theirs in self._keys(stored.layout, then, series).items()
+            for position, ours in self.index.get(key, {}).items()
+        }
 
-    def _suits(self, old: Layout, series: Series, target: Series) -> bool:
-        """Sums serve only for sums, and they were taken around the best risk."""
-        digest = self.layout.facts.data_digests.get(point_key(target.position))
+    def _suits(self, old: Layout, series: Series, ours: Series) -> bool:
+        """Tell whether a series has our data and outputs, in a form that we can take."""
+        digest = self.layout.facts.data_digests.get(point_key(ours.position))
         if old.facts.data_digests.get(point_key(series.position), digest) != digest:
             return False
-        if set(target.variables) - set(series.variables) - {"lower", "upper"}:
+        if set(ours.variables) - set(series.variables) - {"lower", "upper"}:
             return False
-        is_summed_alike = not target.shard and series.truth.best_risk == target.truth.best_risk
-        return series.candidates == target.candidates and bool(series.shard or is_summed_alike)
-
-    def _other_engine(self, old: Layout) -> str:
-        """The engines agree only to rounding. Built-in candidates have just one."""
-        ours, theirs = (
-            COMPILED if each.settings.engine == COMPILED else SCIKIT_LEARN for each in (self.layout, old)
-        )
-        labels = [label for each in (self.layout, old) for label, e in each.engines.items() if e == COMPILED]
-        if ours != theirs and re.search(r"[A-Za-z]\(", " ".join(labels)):
-            return f'Its engine is another. To take its values, set engine = "{theirs}".'
-        return ""
-
-    def _lender(self, past: Past, position: Position, pair: Pair) -> Lender:
-        keys = frozenset(each.key for each in pair.case.batch.splittings)
-        return Lender(past.ledger, pair.series, keys)
+        # Sums serve only for sums, and they were taken around the best risk.
+        is_summed_alike = not ours.shard and series.truth.best_risk == ours.truth.best_risk
+        return series.candidates == ours.candidates and bool(series.shard or is_summed_alike)
 
 
-def _splittings(layout: Layout, series: Series) -> Iterator[Splitting]:
-    """In full, since a key leaves out what the cells of one experiment have in common."""
-    for cell in series.cells:
-        with contextlib.suppress(NoSuchSplit):
-            splitting = method_of(layout.schemes[cell.scheme], layout.settings).at(cell.gamma, series.n)
-            if splitting.key == cell.splitting.key:
-                yield splitting
+def _swept_parameters(layout: Layout, series: Series) -> dict[str, Any]:
+    """Give what a series' swept point sets, with each label replaced by its value."""
+    point = {
+        key: layout.named.get(key, {}).get(value, value) if isinstance(value, str) else value
+        for key, value in series.point.items()
+        if not (layout.settings.inner and key == INNER_GAMMA)
+    }
+    if not isinstance(point.get("candidates", []), list):
+        point["candidates"] = [point["candidates"]]
+    return point
