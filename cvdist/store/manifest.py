@@ -67,7 +67,8 @@ def ledger_of(store: StoreLike | Backend, manifest: Manifest) -> Ledger:
 
 def outdated_files(backend: Backend, manifest: Manifest) -> dict[str, bytes]:
     """The metadata that differs from what the manifest stands for, as it should be."""
-    attributes = format1.group_attributes if manifest.format_version == 1 else group_attributes
+    older = {1: format1.group_attributes, 2: _attributes_in_format_2}
+    attributes = older.get(manifest.format_version, group_attributes)
     files = metadata_files(manifest, attributes)
     return {path: due for path, due in files.items() if backend.get(path) != due}
 
@@ -96,6 +97,14 @@ def _manifest_of(attributes: dict[str, Any]) -> Manifest:
     if attributes["format_version"] == 2:
         return Manifest.model_validate(attributes | {"original": attributes})
     return Manifest.model_validate(attributes)
+
+
+def _attributes_in_format_2(manifest: Manifest, name: str) -> dict[str, Any]:
+    """Give a group's attributes as format 2 wrote them, so that its files are not taken for damaged."""
+    today = group_attributes(manifest, name)
+    today["fast_path"] = set(today["paths"].values()) != {"plain"}
+    keys = ("model", "keep", "schemes", "candidates", "estimated", "fast_path", "paths", "engines")
+    return {key: today[key] for key in keys}
 
 
 def _attributes(content: bytes | None) -> dict[str, Any]:

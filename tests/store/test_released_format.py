@@ -82,7 +82,7 @@ def test_its_upgrade_has_the_values_of_a_fresh_run_and_plain_xarray_reads_both(r
     for store in (released, tmp_path / "fresh"):
         run(FIXTURES / "format-1.toml", store)
         run({"seed": 7, "experiments": {"extended": keys}}, store, accept_changes=True)
-    assert format_of(released) == 2
+    assert format_of(released) == 3
     assert estimates()[:12] == before
     assert_same_store(released, tmp_path / "fresh")
     assert cvdist.verify(released).ok

@@ -33,7 +33,7 @@ def test_it_prints_a_study_of_all_that_was_asked(run, store, tmp_path, cli):
     schemes = ["holdout", {"scheme": "kfold", "repeats": 2, "gamma": "1/3", "label": 'a "b"\n\x9b'}]
     keys = {"n": 9, "candidates": ["pruned", "full"], "inner": {"scheme": "kfold", "gamma": ["1/3", "loo"]}}
     run(
-        study(2**63 + 1, **keys, schemes=schemes, gamma=0.2, sweep={"w0": {"no ne": 0}}, replications=5),
+        study(2**63 + 1, **keys, schemes=schemes, gamma=0.2, sweep={"w0": {"no ne": 0}}, replications=9),
         store,
     )
     run(
