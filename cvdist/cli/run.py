@@ -56,13 +56,7 @@ def run(
     retry_failed
         Compute every replication that has failed again.
     """
-    if (tls_ca_file or tls_cert or tls_key) and not scheduler:
-        raise cvdist.InputError(
-            "the --tls options go with --scheduler. A --cluster makes its own certificate."
-        )
-    if cluster and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)  # a lost connection cancels the jobs too
-    with _certificates(tls_ca_file, tls_cert, tls_key):
+    with reaching_workers(cluster, scheduler, tls_ca_file, tls_cert, tls_key):
         result = cvdist.run(
             study,
             output,
@@ -82,12 +76,18 @@ def run(
     )
 
 
-def _certificates(
-    authority: Path | None, own: Path | None, key: Path | None
+def reaching_workers(
+    cluster: Path | None, scheduler: str | None, authority: Path | None, own: Path | None, key: Path | None
 ) -> contextlib.AbstractContextManager:
-    """Put them among Dask's settings, where a client looks for them."""
+    """Prepare for remote workers. Certificates go among Dask's settings, where a client looks for them."""
     import dask
 
+    if (authority or own or key) and not scheduler:
+        raise cvdist.InputError(
+            "the --tls options go with --scheduler. A --cluster makes its own certificate."
+        )
+    if cluster and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)  # a lost connection cancels the jobs too
     files = {"ca-file": authority, "client.cert": own, "client.key": key}
     for file in files.values():
         if file and not file.is_file():

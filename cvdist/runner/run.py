@@ -16,10 +16,10 @@ from cvdist.runner.progress import Progress, say
 from cvdist.runner.status import Status, status
 from cvdist.runner.updating import commit, without_workers
 from cvdist.runner.work import Stores, Work, find_work
-from cvdist.runner.workers import Workers
+from cvdist.runner.workers import AnyWorkers, Workers
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import lease, refuse_if_held
-from cvdist.study.load import StudyLike, load_study
+from cvdist.study.load import Study, StudyLike, load_study
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -62,21 +62,26 @@ def run(
     refuse_if_held(backend, are_alive)
     loaded = load_study(study, replications, experiment)
     found = find_work(loaded, backend, retry_failed=retry_failed, accept_changes=accept_changes, reuse=reuse)
+    return do_work(found, loaded, backend, where, progress)
+
+
+def do_work(found: Work, loaded: Study, backend: Backend, where: AnyWorkers, progress: bool) -> Status:
+    """Do the work that has been found for a study, and raise the refusals of its experiments."""
     for name in found.refusals:
         log.warning("%s cannot go on in this store. The reason follows when the others have run.", name)
     work = without_workers(found, backend, are_alive)
     if found.reuses:
         say(f"reused {_share_reused(found, work):.0%} of the work", progress)
-    if work.blocks and profile:
-        check_walltime(work.blocks, profile)
+    if work.blocks and where.cluster:
+        check_walltime(work.blocks, where.cluster)
     compute = functools.partial(_compute, backend, where, replay_command(backend, loaded), progress)
     try:
         compute(work)
-        result = status(store)
+        result = status(backend)
         # An extension reads each block's own sums again, and may find damage that their merged copy hid.
         if work.blocks and not result.complete:
             compute(without_workers(find_work(loaded.only(work.experiments), backend), backend, are_alive))
-            result = status(store)
+            result = status(backend)
     except RunError as error:
         if not work.refusals:
             raise
@@ -86,7 +91,7 @@ def run(
     return result
 
 
-def _compute(backend: Backend, where: Workers, replay: str, shown: bool, work: Work) -> None:
+def _compute(backend: Backend, where: AnyWorkers, replay: str, shown: bool, work: Work) -> None:
     if not work.blocks:
         return
     tell = functools.partial(say, shown=shown)

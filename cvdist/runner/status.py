@@ -37,7 +37,7 @@ class Status(Counts):
     until: list[dict[str, Any]]  # each such series: `experiment`, `n`, `at`, `state`, `replications`, …
 
 
-def status(store: StoreLike) -> Status:
+def status(store: StoreLike | Backend) -> Status:
     """Progress, failures and warnings, from the ledger alone. The store may be being written."""
     backend = backend_at(store)
     manifest = read_manifest(backend)

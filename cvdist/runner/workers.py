@@ -5,7 +5,7 @@ import functools
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from cvdist.errors import InputError, counted
 from cvdist.runner.batch.profile import Profile
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
+
+_MANY_BLOCKS = 100_000
 
 
 @dataclass(frozen=True)
@@ -74,3 +76,30 @@ class Workers:
             else:
                 watch = remote.WorkerWatch(client.scheduler.address)
                 yield functools.partial(remote.CheckedTasks, client, watch=watch, say=say, is_ours=False)
+
+
+class HeldWorkers(contextlib.ExitStack):
+    """Workers that start when a run first needs them, and stay for later runs until this context ends."""
+
+    def __init__(self, workers: Workers) -> None:
+        super().__init__()
+        self.cluster = workers.cluster
+        self._workers = workers
+        self._executor_for: Callable[[Writer], Executor] | None = None
+
+    def within_memory(self, data_bytes: int) -> Self:
+        if not self._executor_for:
+            self._workers = self._workers.within_memory(data_bytes)
+        return self
+
+    @contextlib.contextmanager
+    def connect(
+        self, blocks: int, backend: Backend, say: Callable[[str], None]
+    ) -> Iterator[Callable[[Writer], Executor]]:
+        """Start all the workers, whatever the `blocks` of this run, or give those that have been started."""
+        if not self._executor_for:
+            self._executor_for = self.enter_context(self._workers.connect(_MANY_BLOCKS, backend, say))
+        yield self._executor_for
+
+
+AnyWorkers = Workers | HeldWorkers
