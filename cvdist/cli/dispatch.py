@@ -58,7 +58,8 @@ def build_app(adapt: Callable[[Command], Command] = lambda command: command) -> 
 
 class _Warnings(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record), lines=True)
+        start = "warning: " if record.levelno >= logging.WARNING else ""
+        return start + printable(super().format(record), lines=True)
 
 
 def main() -> None:
@@ -74,7 +75,7 @@ def exit_status(arguments: list[str]) -> int:
     """Run a command, and turn its result or its error into an exit status."""
     logger = logging.getLogger("cvdist")
     handler = logging.StreamHandler()
-    handler.setFormatter(_Warnings("warning: %(message)s"))
+    handler.setFormatter(_Warnings())
     logger.addHandler(handler)
     try:
         status = build_app()(arguments, exit_on_error=False, print_error=False) or 0

@@ -5,12 +5,17 @@ from cyclopts import Parameter
 
 import cvdist
 from cvdist.cli.printing import Stores
-from cvdist.errors import counted, duration, printable
+from cvdist.errors import printable
 
 if TYPE_CHECKING:
     from cvdist.runner.plan import Cost
 
-_WAYS = {"fast": "fast path", "plain": "plain loop", "both": "fast path or plain loop, by swept point"}
+_PATHS = {
+    "fast": "many fits at once",
+    "plain": "one fit after another",
+    "both": "many fits at once at some swept values, and one after another at others",
+}
+_MOST_LABELS = 5
 
 
 def plan(
@@ -23,6 +28,7 @@ def plan(
     experiment: tuple[str, ...] = (),
     reuse: Stores = (),
     accept_changes: bool = False,
+    verbose: bool = False,
 ) -> None:
     """Check a study and estimate its cost. Writes nothing.
 
@@ -42,8 +48,10 @@ def plan(
         Other stores, from which to take what they have computed of the study. They are not changed.
     accept_changes
         Go on with an edited model or other libraries, if a few finished replications come out the same.
+    verbose
+        Also count the blocks and files, and say what computes each scheme and candidate.
     """
-    from cvdist.runner.plan import cost_grid
+    from cvdist.runner.plan import cost_grid, remarks
 
     result = cvdist.plan(
         study,
@@ -54,28 +62,22 @@ def plan(
         accept_changes=accept_changes,
         cluster=cluster,
     )
-    print(cost_grid(result).text())
-    for name, each in result.experiments.items():
-        _print_ways(name, each)
-    if result.cap_cpu_seconds > result.cpu_seconds:
-        print(
-            "\nUnder `until`, that is an estimate. At the caps, the CPU time would be "
-            f"{duration(result.cap_cpu_seconds)}."
-        )
-    if cost := result.cluster:
-        print(
-            f"\nOn the cluster: about {cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f} core-hours. "
-            f"With {counted(cost.jobs, 'job')}, that takes {duration(cost.seconds)} in "
-            f"{counted(cost.rounds, 'round')}, besides the wait in the queue."
-        )
+    print(cost_grid(result, verbose).text())
+    print("", *remarks(result), sep="\n")
+    if verbose:
+        for name, cost in result.experiments.items():
+            _print_ways(name, cost)
 
 
 def _print_ways(name: str, cost: "Cost") -> None:
+    """Say how an experiment's schemes and candidates are computed."""
     print(f"\n{name}")
-    for way, words in _WAYS.items():
-        if schemes := [scheme for scheme, own in cost.paths.items() if own == way]:
+    for path, words in _PATHS.items():
+        schemes = [scheme for scheme, own in cost.paths.items() if own == path]
+        if schemes:
             print(printable(f"  {words}: {'; '.join(schemes)}"))
     for engine in dict.fromkeys(cost.engines.values()):
         labels = [label for label, own in cost.engines.items() if own == engine]
-        more = f"; and {len(labels) - 5:,} more" if len(labels) > 5 else ""
-        print(printable(f"  {engine} engine: {'; '.join(labels[:5])}{more}"))
+        if len(labels) > _MOST_LABELS:
+            labels[_MOST_LABELS:] = [f"and {len(labels) - _MOST_LABELS:,} more"]
+        print(printable(f"  {engine} engine: {'; '.join(labels)}"))

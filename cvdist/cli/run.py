@@ -1,11 +1,13 @@
 import contextlib
+import logging
+import shlex
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import cvdist
 from cvdist.cli.printing import Output, Stores
-from cvdist.errors import counted
 
 
 def run(
@@ -24,6 +26,7 @@ def run(
     reuse: Stores = (),
     accept_changes: bool = False,
     retry_failed: bool = False,
+    verbose: bool = False,
 ) -> None:
     """Run whatever the store lacks of a study: create, resume or extend it.
 
@@ -55,9 +58,11 @@ def run(
         Go on with an edited model or other libraries, if a few finished replications come out the same.
     retry_failed
         Compute every replication that has failed again.
+    verbose
+        Name each block of replications as it is finished.
     """
-    with reaching_workers(cluster, scheduler, tls_ca_file, tls_cert, tls_key):
-        result = cvdist.run(
+    with reaching_workers(cluster, scheduler, tls_ca_file, tls_cert, tls_key), _details(verbose):
+        cvdist.run(
             study,
             output,
             workers=workers,
@@ -69,11 +74,21 @@ def run(
             accept_changes=accept_changes,
             retry_failed=retry_failed,
         )
-    blocks = sum(result.experiments[name].blocks_done for name in {*experiment} or result.experiments)
-    print(
-        f"{output} holds {', '.join(experiment) or 'the study'}, in {counted(blocks, 'block')}.",
-        file=sys.stderr,
-    )
+    held = ", ".join(experiment) or "the study"
+    print(f"{output} holds {held}. To see the results: cvdist summary {shlex.quote(output)}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _details(are_shown: bool) -> Iterator[None]:
+    """Let the runner's log of finished blocks through."""
+    log = logging.getLogger("cvdist.runner")
+    level = log.level
+    if are_shown:
+        log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def reaching_workers(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from rich.filesize import decimal
 
-from cvdist.errors import duration
+from cvdist.errors import counted, duration
 from cvdist.grid import Grid
 from cvdist.runner import sizes
 from cvdist.runner.batch.profile import ProfileLike, load_profile
@@ -49,35 +49,47 @@ class Plan(Cost):
     cluster: ClusterCost | None = None
 
     def _repr_html_(self) -> str:
-        ways = [
-            [name, key, way]
-            for name, cost in self.experiments.items()
-            for key, way in (*cost.paths.items(), *cost.engines.items())
-        ]
-        grids = [cost_grid(self), Grid(["experiment", "scheme or candidate", "path or engine"], ways)]
-        if self.cap_cpu_seconds > self.cpu_seconds:
-            caps = (
-                f"Estimated for `until`. At the caps, the CPU time would be {duration(self.cap_cpu_seconds)}."
-            )
-            grids[0] = replace(grids[0], title=caps)
-        cost = self.cluster
-        if cost:
-            row = [
-                f"{cost.core_hours:,.{3 if cost.core_hours < 1 else 1}f}",
-                cost.jobs,
-                cost.rounds,
-                duration(cost.seconds),
-            ]
-            grids.append(Grid(["core-hours", "jobs", "rounds", "time"], [row], "On the cluster"))
-        return "".join(grid.html() for grid in grids)
+        return replace(cost_grid(self), notes=remarks(self)).html()
 
 
-def cost_grid(plan: Plan) -> Grid:
-    rows = [
-        [name, f"{c.cells:,}", f"{c.blocks:,}", duration(c.cpu_seconds), decimal(c.bytes), f"{c.files:,}"]
-        for name, c in [*plan.experiments.items(), ("total", plan)]
+def cost_grid(plan: Plan, is_verbose: bool = False) -> Grid:
+    """Tabulate a plan. A cell is shown as a result, which is one row of the summary."""
+    header = ["experiment", "results", "CPU time", "disk space"]
+    costs = list(plan.experiments.items())
+    if len(costs) > 1:
+        costs.append(("total", plan))
+    rows = [[name, f"{c.cells:,}", duration(c.cpu_seconds), decimal(c.bytes)] for name, c in costs]
+    if is_verbose:
+        header += ["blocks", "files"]
+        rows = [[*row, f"{c.blocks:,}", f"{c.files:,}"] for row, (_, c) in zip(rows, costs, strict=True)]
+    return Grid(header, rows)
+
+
+def remarks(plan: Plan) -> list[str]:
+    """Say how long the user will wait."""
+    from dask.system import CPU_COUNT
+
+    if not plan.blocks:
+        return ["There is nothing left to compute."]
+    cores = min(CPU_COUNT, plan.blocks)
+    wait = duration(plan.cpu_seconds / cores)
+    sentences = [
+        f"On {counted(cores, 'core')} of this machine, that takes about {wait}, after a short start."
     ]
-    return Grid(["experiment", "cells", "blocks", "CPU time", "size", "files"], rows)
+    if plan.cap_cpu_seconds > plan.cpu_seconds:
+        sentences.append(
+            "That is a guess at when `until` will be met. If it never is, the CPU time is "
+            f"{duration(plan.cap_cpu_seconds)}."
+        )
+    cluster = plan.cluster
+    if cluster:
+        digits = 3 if cluster.core_hours < 1 else 1
+        sentences.append(
+            f"On the cluster: about {cluster.core_hours:,.{digits}f} core-hours. With "
+            f"{counted(cluster.jobs, 'job')}, that takes {duration(cluster.seconds)} in "
+            f"{counted(cluster.rounds, 'round')}, besides the wait in the queue."
+        )
+    return sentences
 
 
 def plan(

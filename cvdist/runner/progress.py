@@ -1,6 +1,7 @@
 """Progress on standard error: a bar in a terminal, and plain lines elsewhere."""
 
 import datetime
+import logging
 import sys
 import time
 from collections import deque
@@ -10,9 +11,11 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from cvdist.errors import counted, printable
+from cvdist.errors import printable
 from cvdist.runner.block import Block
 from cvdist.runner.sizes import block_seconds
+
+log = logging.getLogger(__name__)
 
 _LINE_SECONDS = 10
 # A pace is trusted once it has been measured over this share of the work, or for this long.
@@ -76,7 +79,7 @@ class Progress:
 
     def __enter__(self) -> Self:
         if self.bar.disable:
-            self.say(f"computing {counted(self.blocks, 'block')}")
+            self.say("computing")
         else:
             self.bar.start()
         return self
@@ -84,8 +87,6 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
-        elif self.blocks_done == self.blocks:
-            self.say(self._text())
 
     def say(self, message: str) -> None:
         say(message, self.shown)
@@ -100,16 +101,17 @@ class Progress:
         now = time.monotonic()
         self.blocks_done += 1
         self.cost_done += block_seconds(block)
+        log.info("finished block %d of %d: %s", self.blocks_done, self.blocks, block)
         self.pace.note(now, self.cost_done)
-        self.bar.update(self.task, completed=self.cost_done, description=self._text())
+        self.bar.update(self.task, completed=self.cost_done, description=self._time_left() or "")
         if self.bar.disable and now - self.last_line > _LINE_SECONDS and self.blocks_done < self.blocks:
             self.last_line = now
-            self.say(self._text())
+            share = f"{min(self.cost_done / self.cost, 0.99):.0%} done"
+            self.say(", ".join(filter(None, [share, self._time_left()])))
 
-    def _text(self) -> str:
-        count = f"{self.blocks_done:,}/{self.blocks:,} blocks"
+    def _time_left(self) -> str | None:
         seconds = self.pace.seconds_left(self.cost) if self.blocks_done < self.blocks else None
         if seconds is None:
-            return count
+            return None
         how_much = "at least" if self.may_grow else "about"
-        return f"{count}, {how_much} {datetime.timedelta(seconds=round(seconds))} left"
+        return f"{how_much} {datetime.timedelta(seconds=round(seconds))} left"

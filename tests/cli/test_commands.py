@@ -42,7 +42,7 @@ def folder(tmp_path_factory, run):
 def test_the_command_runs_on_its_own_workers_and_shows_only_progress(folder, store):
     result = command("run", "study.toml", "-o", store, "--workers", 1, cwd=folder)
     assert (result.returncode, result.stdout) == (0, "")
-    assert " blocks\n" in result.stderr
+    assert result.stderr.startswith("computing\n") and "cvdist summary" in result.stderr
     assert "arning" not in result.stderr
     assert_same_store(store, folder / "store")
 
@@ -78,7 +78,7 @@ def test_a_second_run_computes_nothing(folder, cli):
 
 def test_plan_writes_nothing_and_predicts_the_store(folder, cli):
     before = snapshot(folder)
-    assert "total" in cli("plan", folder / "study.toml")[1]
+    assert "CPU time" in cli("plan", folder / "study.toml")[1]
     plan = cvdist.plan(folder / "study.toml")
     assert snapshot(folder) == before
     sizes = [(folder / "store" / name).stat().st_size for name in snapshot(folder / "store")]

@@ -51,7 +51,7 @@ def _compute(frozen: Frozen, element: int, used: float) -> None:
     blocks = frozen.missing(frozen.share(element))  # the scheduler may have requeued this job
     cores = frozen.profile.cores
     deadline = time.monotonic() + frozen.profile.working_seconds - used
-    print(f"on {counted(cores, 'core')} of {socket.gethostname()}")
+    print(f"{counted(len(blocks), 'block')} on {counted(cores, 'core')} of {socket.gethostname()}")
     try:
         with Progress(blocks, shown=True) as progress:
             Loop(Processes(cores, frozen.writer), blocks, progress, frozen.replay, deadline=deadline).run()
