@@ -15,7 +15,7 @@ from .statistics import exact as exact
 from .statistics.summary import Summary as Summary
 from .store.cube import open as open
 from .store.export import export as export
-from .store.show import show as show
+from .store.show.recover import show as show
 from .store.summary import summarize as summarize
 from .store.verify import verify as verify
 from .version import __version__ as __version__

@@ -23,7 +23,8 @@ class ExperimentStopped(RunError):
 
 def stop_if_broken(canary: Case | None, all_failed: Case | None, traceback: str) -> None:
     """A failure in every cell is due to the data only if it repeats, and a known success does too."""
-    if canary and (found := first_of(canary)).outcomes.selected.max() < 0:
+    found = first_of(canary) if canary else None
+    if found and found.outcomes.selected.max() < 0:
         raise ExperimentStopped(f"{_BROKEN}\n{next(iter(found.tracebacks.values()), traceback)}")
     if all_failed and TIMED_OUT not in traceback:
         again = first_of(all_failed.at(all_failed.batch.replications[:1]))

@@ -41,7 +41,8 @@ def export(
     `where` maps dimensions to a value or a list of values. A failed replication has `failed` set, and no
     values. The file appears only once it is whole.
     """
-    target, backend = _target(output), backend_at(store)
+    target = _target(output)
+    backend = backend_at(store)
     manifest = read_manifest(backend)
     wanted = _wanted(manifest.experiments, conditions(experiment, where))
     columns = _Columns({series.experiment: manifest.experiments[series.experiment] for series, _ in wanted})
@@ -52,12 +53,14 @@ def export(
         for mark in ledger.marks(series).values()
         for piece in _block(ledger, series, mark, cells, columns)
     )
-    if (first := next(pieces, None)) is None:
+    first = next(pieces, None)
+    if first is None:
         raise RunError(f"{backend}: none of those replications is finished yet. `cvdist status` shows more.")
     batches = _batches(itertools.chain([first], pieces))
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".exporting-", dir=target.parent) as folder:
-        rows = _WRITERS[target.suffix.lower()](batches, draft := Path(folder, target.name))
+        draft = Path(folder, target.name)
+        rows = _WRITERS[target.suffix.lower()](batches, draft)
         draft.replace(target)
     return rows
 
@@ -66,7 +69,8 @@ def _target(output: str | os.PathLike[str]) -> Path:
     target = resolved(output)
     if target.suffix.lower() not in _WRITERS or target.is_dir():
         raise InputError(f"{output}: name a file that ends in .parquet or .csv.")
-    if not (folder := nearest_existing(target.parent)).is_dir() or not os.access(folder, os.W_OK):
+    folder = nearest_existing(target.parent)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write into {folder}. Choose another folder.")
     if target.suffix.lower() == ".parquet" and not importlib.util.find_spec("pyarrow"):
         raise InputError('Parquet needs pyarrow: pip install "cvdist[parquet]". Or name a .csv file.')
@@ -74,7 +78,7 @@ def _target(output: str | os.PathLike[str]) -> Path:
 
 
 def _wanted(layouts: dict[str, Layout], where: dict[str, list[Any]]) -> list[tuple[Series, np.ndarray]]:
-    """Each series that is asked for and has values, with the positions of its cells."""
+    """List each series that is asked for and has values, with the positions of its cells."""
     every = [series for name, layout in layouts.items() for series in series_of(name, layout)]
     places = [
         {"experiment": series.experiment, "scheme": cell.scheme, "n": series.n, "gamma": float(cell.gamma)}
@@ -85,7 +89,8 @@ def _wanted(layouts: dict[str, Layout], where: dict[str, list[Any]]) -> list[tup
     ends = np.cumsum([len(series.cells) for series in every])
     masks = np.split(chosen(pd.DataFrame(places, dtype=object), where).to_numpy(), ends[:-1])
     wanted = [(series, np.flatnonzero(mask)) for series, mask in zip(every, masks, strict=True) if mask.any()]
-    if names := ", ".join(dict.fromkeys(series.experiment for series, _ in wanted if not series.shard)):
+    names = ", ".join(dict.fromkeys(series.experiment for series, _ in wanted if not series.shard))
+    if names:
         why = f'{names}: keep = "summary" stores no single replications'
         if not any(series.shard for series, _ in wanted):
             raise InputError(f"{why}. `cvdist summary --format csv` gives the statistics.")
@@ -94,10 +99,11 @@ def _wanted(layouts: dict[str, Layout], where: dict[str, list[Any]]) -> list[tup
 
 
 class _Columns:
-    """Those of several experiments together, each with one type."""
+    """The columns of several experiments together, each with one type."""
 
     def __init__(self, layouts: dict[str, Layout]) -> None:
-        self.layouts, values = layouts, dict[str, list[Any]]()
+        self.layouts = layouts
+        values: dict[str, list[Any]] = {}
         for axes in (layout.axes for layout in layouts.values()):
             for key in axes.sweep:
                 values.setdefault(key, []).extend(axes.coordinates(key))
@@ -110,9 +116,12 @@ class _Columns:
                 name += "_output"
             self.names[output] = name
 
-    def frame(self, series: Series, cells: np.ndarray, numbers: np.ndarray, values: Any) -> pd.DataFrame:
+    def frame(
+        self, series: Series, cells: np.ndarray, numbers: np.ndarray, values: dict[str, np.ndarray]
+    ) -> pd.DataFrame:
         """A row for each pair of a cell's position and a replication's number."""
-        splittings, everywhere = [cell.splitting for cell in series.cells], np.zeros(len(cells), int)
+        splittings = [cell.splitting for cell in series.cells]
+        everywhere = np.zeros(len(cells), int)
         columns: dict[str, Any] = {
             "experiment": _taken([series.experiment], "string", everywhere),
             "scheme": _taken([cell.scheme for cell in series.cells], "string", cells),
@@ -136,44 +145,53 @@ class _Columns:
 
 
 def _type_of(values: list[Any]) -> str:
-    if (kinds := set(map(type, values))) in ({bool}, {int}):
+    kinds = set(map(type, values))
+    if kinds in ({bool}, {int}):
         return "boolean" if kinds == {bool} else "Int64"
     return "Float64" if are_numbers(values) else "string"
 
 
 def _taken(values: list[Any], kind: str, positions: np.ndarray) -> Any:
-    """Position −1 is a missing value."""
+    """Pick values by their positions. Position −1 gives a missing value."""
     return pd.array(values, kind).take(positions, allow_fill=True)
 
 
 def _block(
     ledger: Ledger, series: Series, mark: BlockMarker, cells: np.ndarray, columns: _Columns
 ) -> Iterator[pd.DataFrame]:
-    """Only values that give the block's sums are written. Cells with equal splits have equal values."""
+    """Yield a block's rows, from values that give its sums. Cells with equal splits have equal values."""
     damage = f"{series}: block {mark.block} is damaged, or a run is rewriting it. Try `cvdist verify`."
-    if not (tally := ledger.tally(series, mark)):
+    tally = ledger.tally(series, mark)
+    if tally is None:
         raise RunError(damage)
-    kept, keys = read_kept(ledger.backend, series, mark, tally), [each.splitting.key for each in series.cells]
-    sound = {keys[cell]: cell for cell in np.flatnonzero(np.all(list(kept.is_sound.values()), axis=0))}
-    done = set(tally.splittings)  # an extension's new cells may be still to come
-    cells = cells[[keys[cell] in done for cell in cells]]
-    if any(keys[cell] not in sound for cell in cells):
+    kept = read_kept(ledger.backend, series, mark, tally)
+    sound = kept.sound_cells(series)
+    keys = [series.cells[cell].splitting.key for cell in cells]
+    done = tally.counts  # a new cell may be still to come, and a dropped one may end early
+    counts = np.array([done.get(key, 0) for key in keys])
+    if any(count and key not in sound for key, count in zip(keys, counts, strict=True)):
         raise RunError(damage)
-    sources, count = np.array([sound[keys[cell]] for cell in cells]), len(cells) * mark.replications
-    for start in range(0, count, _ROWS_AT_ONCE):
-        at, within = np.divmod(np.arange(start, min(start + _ROWS_AT_ONCE, count)), mark.replications)
+    sources = np.array([sound.get(key, 0) for key in keys])
+    ends = np.cumsum(counts)
+    for start in range(0, ends[-1], _ROWS_AT_ONCE):
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, ends[-1]))
+        at = np.searchsorted(ends, rows, side="right")  # each row's position among the cells
+        within = rows - (ends - counts)[at]
         values = {name: each[sources[at], within] for name, each in kept.values.items()}
-        yield columns.frame(series, cells[at], mark.block * series.block_size + within, values)
+        yield columns.frame(series, cells[at], mark.span(series).start + within, values)
 
 
 def _batches(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Small pieces are joined, since each batch is a row group of a Parquet file."""
-    held, rows = [], 0
+    """Join small pieces, since each batch is a row group of a Parquet file."""
+    held = []
+    rows = 0
     for piece in pieces:
         held.append(piece)
-        if (rows := rows + len(piece)) >= _ROWS_AT_ONCE or len(held) >= 1000:
+        rows += len(piece)
+        if rows >= _ROWS_AT_ONCE or len(held) >= 1000:
             yield pd.concat(held, ignore_index=True)
-            held, rows = [], 0
+            held = []
+            rows = 0
     if held:
         yield pd.concat(held, ignore_index=True)
 
@@ -191,7 +209,8 @@ def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> int:
     import pyarrow
     from pyarrow import parquet
 
-    rows, tables = 0, (pyarrow.Table.from_pandas(each, preserve_index=False, nthreads=1) for each in batches)
+    rows = 0
+    tables = (pyarrow.Table.from_pandas(each, preserve_index=False, nthreads=1) for each in batches)
     first = next(tables)
     with parquet.ParquetWriter(path, first.schema) as writer:
         for table in itertools.chain([first], tables):

@@ -16,7 +16,7 @@ from cvdist.store.backends import Backend, Writer
 from cvdist.store.ledger import BlockMarker, Ledger, mark_file, marks_folder
 from cvdist.store.records import LEDGER, CellRecord, Layout, Manifest
 from cvdist.store.series import Series, series_of
-from cvdist.store.tally import Tally, unpack
+from cvdist.store.tally import BlockSums, unpack
 
 _OUTPUTS = ["estimate", "risk", "risk_refit", "selected"]
 _FEATURES = ("estimate", "risk", "risk_refit", "error", "noise", "excess", "cross", "refit_error")
@@ -60,34 +60,49 @@ class OldLedger(Ledger):
             return f"{LEDGER}/merged/{series.experiment}/{series.key}"
         return f"{marks_folder(series)}/{series.key}_{mark.block}_{mark.replications}_{mark.version}"
 
-    def tally(self, series: Series, mark: BlockMarker | None) -> Tally | None:
-        if not (header := unpack(self.backend.get(path := self.path(series, mark)), path)):
+    def tally(self, series: Series, mark: BlockMarker | None) -> BlockSums | None:
+        path = self.path(series, mark)
+        header = unpack(self.backend.get(path), path)
+        if header is None:
             return None
-        sums, parsed = header["sums"], (self.parse(series, name) for name in header["marks"])
+        sums = header["sums"]
+        parsed = [self.parse(series, name) for name in header["marks"]]
         rows = [*_ROWS, *(f"selected.{index}" for index in range(sums.shape[1] - len(_ROWS)))]
         marks = [each.name(series) for each in parsed if each]
         failing = marks if sums[:, 1].any() else []  # for a merged copy, any of them may be
-        return Tally(header["splittings"], rows, sums, marks, list(failing), header["failures"])
+        return BlockSums(header["splittings"], rows, sums, marks, list(failing), header["failures"])
 
 
 def convert_marks(writer: Writer, manifest: Manifest) -> list[str]:
     """Write each mark again as today's, beside the old one, which stays in force. Returns the old files."""
-    old, new, files = OldLedger(writer.backend, manifest), Ledger(writer.backend), list[str]()
+    old = OldLedger(writer.backend, manifest)
+    new = Ledger(writer.backend)
+    files = []
     for series in old.series.values():
-        names, folder, merged = old.names(series), marks_folder(series), Tally.empty(series)
-        if cut_off := [f"{folder}/{name}" for name in names if new.parse(series, name)]:
-            writer.delete([new.path(series, None), *cut_off])  # of an upgrade after which the store changed
-        marks = iter(old.marks(series).values())
-        while some := list(itertools.islice(marks, _FILES_AT_ONCE)):
-            converted = dict[str, bytes]()
-            for mark, tally in ((mark, tally) for mark in some if (tally := old.tally(series, mark))):
-                converted |= mark_file(writer.backend, series, mark, tally)
-                merged.add(tally, series)
-            writer.write(converted)
-        if len(merged.marks) > 1:
-            writer.write({new.path(series, None): merged.encode(new.path(series, None))})
+        names = old.names(series)
+        folder = marks_folder(series)
+        cut_off = [f"{folder}/{name}" for name in names if new.parse(series, name)]
+        if cut_off:  # of an upgrade after which the store changed
+            writer.delete([new.path(series, None), *cut_off])
+        _convert_series(writer, old, series)
         files += [old.path(series, None), *(f"{folder}/{name}" for name in names if old.parse(series, name))]
     return files
+
+
+def _convert_series(writer: Writer, old: OldLedger, series: Series) -> None:
+    merged = BlockSums.empty(series)
+    marks = list(old.marks(series).values())
+    for start in range(0, len(marks), _FILES_AT_ONCE):
+        converted: dict[str, bytes] = {}
+        for mark in marks[start : start + _FILES_AT_ONCE]:
+            tally = old.tally(series, mark)
+            if tally:
+                converted |= mark_file(writer.backend, series, mark, tally)
+                merged.add(tally, series)
+        writer.write(converted)
+    if len(merged.marks) > 1:
+        path = Ledger(writer.backend).path(series, None)
+        writer.write({path: merged.encode(path)})
 
 
 def leftovers(backend: Backend, manifest: Manifest) -> list[str]:
@@ -105,12 +120,18 @@ def leftovers(backend: Backend, manifest: Manifest) -> list[str]:
 
 
 def _layout(old: dict[str, Any]) -> Layout:
-    requests, axes, facts = old["requests"], old["axes"], old["facts"]
+    requests = old["requests"]
+    axes = old["axes"]
+    facts = old["facts"]
     permuting = next((each for each in requests if "permutation" in each["schemes"]), requests[0])
     settings = {key: requests[0][key] for key in ("model", "params", "candidates", "shuffle", "gap", "keep")}
-    cells_of, cell_sets, series, truths = functools.cache(functools.partial(_cells, old)), {}, [], {}  # type: ignore[var-annotated]
+    cells_of = functools.cache(functools.partial(_cells, old))
+    cell_sets: dict[tuple[CellRecord, ...], int] = {}
+    series = []
+    truths = {}
     for position, askers in _askers(requests, axes).items():
-        if not (cells := cells_of(axes["n"][position[0]], tuple(askers))):
+        cells = cells_of(axes["n"][position[0]], tuple(askers))
+        if not cells:
             continue
         replications = max(requests[r]["replications"] for r in askers)
         number = cell_sets.setdefault(cells, len(cell_sets))
@@ -134,14 +155,18 @@ def _layout(old: dict[str, Any]) -> Layout:
 
 
 def _canonical(value: Any) -> str:
-    plain = json.loads(json.dumps(value), parse_float=lambda x: int(v) if (v := float(x)).is_integer() else v)
+    def number(text: str) -> float:
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    plain = json.loads(json.dumps(value), parse_float=number)
     return json.dumps(plain, sort_keys=True, ensure_ascii=False)
 
 
 def _askers(requests: list[dict[str, Any]], axes: dict[str, Any]) -> dict[tuple[int, ...], list[int]]:
     """For each position of a series, the requests that asked for it."""
     along = {key: {_canonical(v): i for i, v in enumerate(values)} for key, values in axes["sweep"].items()}
-    sizes, askers = {n: i for i, n in enumerate(axes["n"])}, dict[tuple[int, ...], list[int]]()
+    sizes = {n: i for i, n in enumerate(axes["n"])}
+    askers: dict[tuple[int, ...], list[int]] = {}
     for r, request in enumerate(requests):
         swept = (
             [known[_canonical(value)] for value in request["sweep"][key]] for key, known in along.items()
@@ -152,11 +177,13 @@ def _askers(requests: list[dict[str, Any]], axes: dict[str, Any]) -> dict[tuple[
 
 
 def _cells(old: dict[str, Any], n: int, askers: tuple[int, ...]) -> tuple[CellRecord, ...]:
-    schemes, found = old["axes"]["schemes"], {}
+    schemes = old["axes"]["schemes"]
+    found = {}
     gammas = {text: i for i, text in enumerate(old["axes"]["gamma"])}
     for request in (old["requests"][r] for r in askers):
         for scheme, gamma in itertools.product(request["schemes"], set(_ratios(request["gamma"], n))):
-            if not (splitting := _splitting(scheme, gamma, n, request["permutations"], request["gap"])):
+            splitting = _splitting(scheme, gamma, n, request["permutations"], request["gap"])
+            if splitting is None:
                 continue
             kind, size, splits = splitting
             effective = {"folds": 1 / size, "inverted": (size - 1) / size}.get(kind, size / n)
@@ -176,17 +203,20 @@ def _ratios(requested: list[str], n: int) -> Iterator[Fraction]:
 def _splitting(
     scheme: str, gamma: Fraction, n: int, permutations: int, gap: int
 ) -> tuple[str, int, int] | None:
-    """Its kind, size and number of splits, if the cell existed."""
-    top, bottom = gamma.numerator, gamma.denominator
+    """Give a cell's kind, size and number of splits, if it existed."""
+    top = gamma.numerator
+    bottom = gamma.denominator
     if scheme == "kfold":
         return _folds(n, bottom // min(top, bottom - top), gap, 2 * top > bottom)
-    if not 0 < (tested := (2 * top * n + bottom) // (2 * bottom)) < n:
+    tested = (2 * top * n + bottom) // (2 * bottom)
+    if not 0 < tested < n:
         return None
     if scheme == "holdout":
         return ("holdout", tested, 1) if tested + gap < n else None
     subsets = 1
     for i in range(min(tested, n - tested)):
-        if (subsets := subsets * (n - i) // (i + 1)) > permutations:
+        subsets = subsets * (n - i) // (i + 1)
+        if subsets > permutations:
             return "random", tested, permutations
     return _folds(n, n, 0, tested > 1) if tested in (1, n - 1) else ("subsets", tested, subsets)
 
@@ -194,10 +224,15 @@ def _splitting(
 def _folds(n: int, k: int, gap: int, inverted: bool) -> tuple[str, int, int] | None:
     if k > n:
         return None
-    inverted, (rows, longer) = inverted and k > 2, divmod(n, k)
+    inverted = inverted and k > 2
+    rows, longer = divmod(n, k)
     for j in range(k if gap else 0):
-        a, b = j * rows + min(j, longer), (j + 1) * rows + min(j + 1, longer)
-        design = b - a - gap * ((a > 0) + (b < n)) if inverted else n - min(b + gap, n) + max(a - gap, 0)
-        if design < 1:
+        start = j * rows + min(j, longer)
+        stop = (j + 1) * rows + min(j + 1, longer)
+        if inverted:
+            training = stop - start - gap * ((start > 0) + (stop < n))
+        else:
+            training = n - min(stop + gap, n) + max(start - gap, 0)
+        if training < 1:
             return None
     return "inverted" if inverted else "folds", k, k

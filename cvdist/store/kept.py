@@ -12,7 +12,7 @@ from cvdist.store.backends import Backend
 from cvdist.store.ledger import BlockMarker
 from cvdist.store.series import Series
 from cvdist.store.shards import read_shard, shard_path, shards_of
-from cvdist.store.tally import Tally, accumulate
+from cvdist.store.tally import BlockSums, accumulate
 
 
 class Kept(NamedTuple):
@@ -36,7 +36,7 @@ class Kept(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally) -> Kept:
+def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: BlockSums) -> Kept:
     """The values of the mark's replications. What cannot be read is left as if it had failed."""
     values = Outcomes.empty(series.variables, (len(series.cells), mark.replications))
     for key, cells in shards_of(series).items():
@@ -66,7 +66,7 @@ def read_kept(backend: Backend, series: Series, mark: BlockMarker, tally: Tally)
     return Kept(values, is_sound)
 
 
-def _sums_of(values: Outcomes, series: Series, mark: BlockMarker, tally: Tally) -> np.ndarray:
+def _sums_of(values: Outcomes, series: Series, mark: BlockMarker, tally: BlockSums) -> np.ndarray:
     """Sum a block's values again, by (cell, sum, group). A dropped cell may end before the block does."""
     by_key = tally.counts
     counts = np.array([by_key.get(cell.splitting.key, 0) for cell in series.cells])

@@ -29,7 +29,8 @@ def library_versions(others: Iterable[str] = ()) -> dict[str, str]:
 
 def read_manifest(store: StoreLike | Backend) -> Manifest:
     backend = backend_at(store)
-    if manifest := find_manifest(backend):
+    manifest = find_manifest(backend)
+    if manifest:
         return manifest
     if backend.list("") or (backend.local and backend.local.exists()):
         raise InputError(f"{backend} holds no results yet. `cvdist run STUDY -o STORE` fills it.")
@@ -37,8 +38,11 @@ def read_manifest(store: StoreLike | Backend) -> Manifest:
 
 
 def find_manifest(backend: Backend) -> Manifest | None:
-    """The store's manifest, or None where a store may be created."""
-    if not (names := set(backend.list("")) - _CLUTTER):  # first: a store may be coming into being
+    """Read the store's manifest, or give None where a store may be created."""
+    names = (
+        set(backend.list("")) - _CLUTTER
+    )  # before any file is read, since a store may be coming into being
+    if not names:
         return None
     contents = [backend.get(name) for name in COPIES]
     copies = [_attributes(content) for content in contents]
@@ -66,7 +70,7 @@ def ledger_of(store: StoreLike | Backend, manifest: Manifest) -> Ledger:
 
 
 def outdated_files(backend: Backend, manifest: Manifest) -> dict[str, bytes]:
-    """The metadata that differs from what the manifest stands for, as it should be."""
+    """Find the metadata files that differ from what the manifest stands for, with their right content."""
     older = {1: format1.group_attributes, 2: _attributes_in_format_2}
     attributes = older.get(manifest.format_version, group_attributes)
     files = metadata_files(manifest, attributes)

@@ -19,7 +19,7 @@ from cvdist.store.shards import BYTES, CRC32C, sharding, with_checksum
 def metadata_files(
     manifest: Manifest, attributes: Callable[[Manifest, str], dict[str, Any]]
 ) -> dict[str, bytes]:
-    """In the order of writing. The first file commits a change; the others can be made again from it."""
+    """Make the files, in the order of writing. The first commits a change, and the others follow from it."""
     document = manifest.document()
     # An array node, so that Zarr readers do not look inside the ledger and warn of what they find.
     ledger = _array([], [], np.dtype("uint8"), [], [BYTES]) | {
@@ -49,7 +49,7 @@ def coordinates(layout: Layout) -> dict[str, tuple[str, np.ndarray]]:
 
 
 def group_attributes(manifest: Manifest, name: str) -> dict[str, Any]:
-    """The labels of the schemes are here too, since some readers refuse Zarr's type for text."""
+    """Describe an experiment. The schemes' labels are here too, as some readers refuse Zarr's text type."""
     layout = manifest.experiments[name]
     about = {"model": layout.settings.model, "keep": layout.settings.keep, "schemes": layout.axes.schemes}
     about |= layout.facts.model_dump(include={"candidates", "estimated"})
@@ -60,7 +60,8 @@ def variables(layout: Layout) -> dict[str, dict[str, Any]]:
     """The metadata of each per-replication array."""
     if layout.settings.keep == "summary":
         return {}
-    axes, ones = layout.axes, [1] * len(layout.axes.sweep)
+    axes = layout.axes
+    ones = [1] * len(layout.axes.sweep)
     shape = [
         len(axes.schemes),
         len(axes.n),

@@ -184,7 +184,8 @@ class Layout(Record):
     @property
     def needs_study(self) -> bool:
         """Whether building the model takes code, data or estimators, which a store is not trusted to name."""
-        settings, entries = self.settings, [*self.schemes.values(), self.settings.inner or {}]
+        settings = self.settings
+        entries = [*self.schemes.values(), self.settings.inner or {}]
         names_estimators = "(" in exact([settings.candidates, settings.params, self.axes.sweep, self.named])
         has_splitter = any("splitter" in entry for entry in entries)
         has_own = ":" in settings.model or bool(self.file_hashes or self.sources)
@@ -198,8 +199,9 @@ class Layout(Record):
 
     @property
     def engines(self) -> dict[str, str]:
-        """Each candidate's, where there is a choice."""
-        truths, labels = self.facts.truths.values(), self.facts.candidates
+        """Each candidate's engine, where there is a choice."""
+        truths = self.facts.truths.values()
+        labels = self.facts.candidates
         return {
             c: e for truth in truths for c, e in zip(truth.candidates or labels, truth.engines, strict=False)
         }

@@ -84,9 +84,10 @@ class Series:
 
 
 def series_of(name: str, layout: Layout) -> list[Series]:
-    """Every series of an experiment, in the order of its sorted coordinates."""
-    axes, facts = layout.axes, layout.facts
-    coordinates, gammas = {key: axes.coordinates(key) for key in axes.sweep}, [*map(Fraction, axes.gamma)]
+    """List every series of an experiment, in the order of its sorted coordinates."""
+    axes = layout.axes
+    coordinates = {key: axes.coordinates(key) for key in axes.sweep}
+    gammas = [Fraction(text) for text in axes.gamma]
 
     @functools.cache
     def shared(cells: int, n: int) -> dict[str, Any]:
@@ -95,29 +96,33 @@ def series_of(name: str, layout: Layout) -> list[Series]:
     def at(values: dict[str, list[Any]], position: tuple[int, ...]) -> dict[str, Any]:
         return {key: each[i] for (key, each), i in zip(values.items(), position[1:], strict=True)}
 
-    found = [
-        Series(
+    found = []
+    for record in layout.series:
+        n = axes.n[record.position[0]]
+        truth = layout.facts.truths[point_key(record.position)]
+        series = Series(
             experiment=name,
             position=record.position,
-            n=(n := axes.n[record.position[0]]),
+            n=n,
             point=at(axes.sweep, record.position),
             coordinates=at(coordinates, record.position),
             replications=record.replications,
             stop=record.stop,
             block_size=layout.block_size,
             shard=layout.shard if layout.settings.keep == "replications" else None,
-            truth=(truth := facts.truths[point_key(record.position)]),
-            candidates=len(truth.candidates or facts.candidates),
-            seconds=facts.seconds[n],
+            truth=truth,
+            candidates=len(truth.candidates or layout.facts.candidates),
+            seconds=layout.facts.seconds[n],
             **shared(record.cells, n),
         )
-        for record in layout.series
-    ]
+        found.append(series)
     return sorted(found, key=lambda each: [each.n, *each.coordinates.values()])
 
 
 def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fraction]) -> dict[str, Any]:
-    schemes, gap, facts = layout.axes.schemes, layout.settings.gap, layout.facts
+    schemes = layout.axes.schemes
+    gap = layout.settings.gap
+    facts = layout.facts
     cells = tuple(
         Cell(
             schemes[scheme],

@@ -21,7 +21,8 @@ CRC32C = {"name": "crc32c"}
 
 # Random floats do not compress. This level only removes padding and runs, at memory speed.
 _LEVEL = -5
-compress, decompress = Zstd(level=_LEVEL).encode, Zstd().decode
+compress = Zstd(level=_LEVEL).encode
+decompress = Zstd().decode
 
 
 def sharding(chunk_shape: list[int]) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def without_checksum(content: bytes) -> bytes | None:
 
 
 def digest(content: bytes) -> int:
-    """Of a shard. Its parts end in their own CRC-32C, so that of the whole shows only their lengths."""
+    """Give a shard's CRC-32. A CRC-32C would show only the lengths of its parts, which end in their own."""
     return zlib.crc32(content)
 
 
@@ -56,7 +57,7 @@ def empty_outcomes(series: Series, block: int) -> Outcomes:
 
 
 def shards_of(series: Series) -> dict[str, dict[tuple[int, int], int]]:
-    """A block's shards, by their key less the block's number: the cell that is in each chunk."""
+    """Map each shard's key, less the block's number, to the cell that is in each of its chunks."""
     shards: dict[str, dict[tuple[int, int], int]] = {}
     if series.shard:
         schemes, gammas = series.shard
@@ -71,46 +72,55 @@ def shard_path(series: Series, output: str, key: str, block: int) -> str:
 
 
 def shard_files(series: Series, block: int, outcomes: Outcomes) -> dict[str, bytes]:
-    """The block's files by path. It owns them whole: no other block has a cell in them."""
-    return {
-        shard_path(series, name, key, block): _shard(series, values, fill_of(name), rows)
-        for key, cells in shards_of(series).items()
-        for rows in [{slot: series.rows[cell] for slot, cell in cells.items()}]
-        for name, values in outcomes.items()
-    }
+    """Encode a block's files, by path. It owns them whole: no other block has a cell in them."""
+    files = {}
+    for key, cells in shards_of(series).items():
+        rows = {slot: series.rows[cell] for slot, cell in cells.items()}
+        for name, values in outcomes.items():
+            files[shard_path(series, name, key, block)] = _shard(series, values, fill_of(name), rows)
+    return files
 
 
 def read_shard(
     series: Series, content: bytes | None, dtype: np.dtype, slots: Iterable[tuple[int, int]]
 ) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
-    """Those of the chunks that are there and whole."""
+    """Yield those of some chunks that are there and whole."""
     assert series.shard is not None
     size = 16 * math.prod(series.shard)
-    if content and len(table := without_checksum(content[-size - 4 :]) or b"") == size:
-        index = np.frombuffer(table, "<u8").reshape(*series.shard, 2)
-        for slot in slots:
-            offset, length = index[slot].tolist()
-            frame = without_checksum(content[offset : offset + length])
-            if frame and len(chunk := decompress(frame)) == series.block_size * dtype.itemsize:
-                yield slot, np.frombuffer(chunk, dtype)
+    table = without_checksum(content[-size - 4 :]) if content else None
+    if not content or not table or len(table) != size:
+        return
+    index = np.frombuffer(table, "<u8").reshape(*series.shard, 2)  # (scheme, ratio, offset or length)
+    for slot in slots:
+        offset, length = index[slot].tolist()
+        frame = without_checksum(content[offset : offset + length])
+        chunk = decompress(frame) if frame else b""
+        if len(chunk) == series.block_size * dtype.itemsize:
+            yield slot, np.frombuffer(chunk, dtype)
 
 
 def _shard(series: Series, values: np.ndarray, fill: np.generic, rows: dict[tuple[int, int], int]) -> bytes:
+    """Encode the rows of `values`, by (splitting, replication), as the chunks of one file."""
     assert series.shard is not None
     chunk = np.full(series.block_size, fill)
     index = np.full((*series.shard, 2), np.iinfo(np.uint64).max, "<u8")  # all ones: no such chunk
     parts: list[bytes] = []
-    # By a chunk's first values: its row, and its offset and length.
-    written: dict[bytes, tuple[int, tuple[int, int]]] = {}
+    written: dict[bytes, tuple[int, int]] = {}  # the slot of a chunk, by its first values
     offset = 0
     for slot, row in rows.items():
         start = values[row, :64].tobytes()
-        twin, place = written.get(start, (None, (0, 0)))
-        if twin is None or (twin != row and not np.array_equal(*(values[r].view("u2") for r in (twin, row)))):
-            chunk[: values.shape[1]] = values[row]
-            content = bytes(compress(chunk))
-            parts += [content, checksum(content).to_bytes(4, "little")]
-            place = offset, len(content) + 4
-            written[start], offset = (row, place), sum(place)
-        index[slot] = place
+        twin = written.get(start)
+        if twin and _have_same_bits(values, rows[twin], row):
+            index[slot] = index[twin]
+            continue
+        chunk[: values.shape[1]] = values[row]
+        content = bytes(compress(chunk))
+        parts += [content, checksum(content).to_bytes(4, "little")]
+        index[slot] = (offset, len(content) + 4)
+        offset += len(content) + 4
+        written[start] = slot
     return b"".join([*parts, with_checksum(index.tobytes())])
+
+
+def _have_same_bits(values: np.ndarray, first: int, second: int) -> bool:
+    return first == second or np.array_equal(values[first].view("u2"), values[second].view("u2"))

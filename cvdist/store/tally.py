@@ -95,9 +95,6 @@ class BlockSums:
         return with_checksum(bytes(compress(json.dumps(header).encode() + b"\n" + self.sums.tobytes())))
 
 
-Tally = BlockSums
-
-
 def unpack(content: bytes | None, path: str) -> dict[str, Any] | None:
     """Read a file's header, with its `sums`. None where it is missing, damaged or in the wrong place."""
     frame = without_checksum(content or b"")

@@ -4,6 +4,7 @@ import tomllib
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cvdist
@@ -62,7 +63,7 @@ def test_more_replications_leave_it_out_until_it_is_put_back(run, store, tmp_pat
     assert_same_store(store, tmp_path / "fresh")
 
 
-def test_its_values_stay_and_are_compared_on_the_shared_replications(run, store):
+def test_its_values_stay_and_are_compared_on_the_shared_replications(run, store, tmp_path):
     run(study(**BOTH, replications=50), store)
     cube = values(store)
     difference = cvdist.summarize(store).difference("estimate", 0, 1)
@@ -72,6 +73,10 @@ def test_its_values_stay_and_are_compared_on_the_shared_replications(run, store)
     assert cvdist.summarize(store).difference("estimate", 0, 1) == pytest.approx(difference)
     assert cvdist.replay(store, scheme="kfold", replication=49).matches
     assert cvdist.replay(store, scheme="kfold", replication=50).stored is None
+    cvdist.export(store, tmp_path / "rows.csv")
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    assert rows["scheme"].value_counts().to_dict() == {"holdout": 120, "kfold": 50}
+    assert rows.query("scheme == 'kfold'")["estimate"].mean() == pytest.approx(cube.estimate[1].mean())
 
 
 def test_an_interrupted_run_finishes_without_it(run, store, computed):

@@ -62,11 +62,13 @@ def _about(name: str, layout: Layout, used: str) -> Iterator[str]:
 def _defaults(layout: Layout, table: dict[str, Any]) -> Iterator[str]:
     given = {*table.get("params", ()), *table.get("sweep", ()), *table.keys() & {"candidates"}}
     left = {key: value for key, value in (layout.facts.defaults or {}).items() if key not in given}
-    if unset := [key for key, value in left.items() if value is None and key != "candidates"]:
+    unset = [key for key, value in left.items() if value is None and key != "candidates"]
+    if unset:
         yield f"Not set: {', '.join(unset)}."
     for key, value in left.items():
         if value is not None:
-            yield f"By default, {'params.' * (key != 'candidates')}{key} = {_value(value)}"
+            name = key if key == "candidates" else f"params.{key}"
+            yield f"By default, {name} = {_value(value)}"
     if "candidates" not in given and left.get("candidates") is None:
         yield f"The model's own candidates: {'; '.join(layout.facts.candidates)}"
 
@@ -77,13 +79,14 @@ def _comment(text: str) -> str:
 
 def _line(key: str, value: Any) -> str:
     has_words = isinstance(value, list) and any(isinstance(each, str | list | dict) for each in value)
-    if len(line := f"{key} = {_value(value)}") > _WIDTH and has_words:
+    line = f"{key} = {_value(value)}"
+    if len(line) > _WIDTH and has_words:
         return "\n".join([f"{key} = [", *(f"    {_value(each)}," for each in value), "]"])
     return line
 
 
 def _value(value: Any) -> str:
-    """JSON's numbers, truth values and strings are TOML's too."""
+    """Write a value as TOML, whose numbers, truth values and strings are JSON's too."""
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):

@@ -114,7 +114,8 @@ def _entry(label: str, options: dict[str, Any], own: list[Any], gamma: list[Any]
 
 
 def _swept(layout: Layout, key: str) -> Any:
-    values, named = distinct(layout.axes.sweep[key]), layout.named.get(key)
+    values = distinct(layout.axes.sweep[key])
+    named = layout.named.get(key)
     if not named:
         return values
     labels = map(str, layout.axes.coordinates(key))
