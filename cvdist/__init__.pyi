@@ -2,7 +2,6 @@ from .advice.advise import advise as advise
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .models.estimators import EstimatorModel as EstimatorModel
-from .models.protocol import Sample as Sample
 from .paper.reproduce import reproduce as reproduce
 from .runner.batch.cancel import cancel as cancel
 from .runner.batch.submit import submit as submit
@@ -11,6 +10,7 @@ from .runner.plan import plan as plan
 from .runner.replay import replay as replay
 from .runner.run import run as run
 from .runner.status import status as status
+from .sources.base import Sample as Sample
 from .statistics import exact as exact
 from .statistics.summary import Summary as Summary
 from .store.cube import open as open

@@ -4,8 +4,11 @@ So a value does not depend on the workers, the block size or the rest of the gri
 sees the same noise at every scheme, ratio, candidate and swept value.
 """
 
+import contextlib
 import ctypes
 import hashlib
+import random as python_random
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -35,6 +38,29 @@ def normals(keys: np.ndarray, count: int) -> np.ndarray:
     bits = np.random.SFC64(0)
     state = np.ctypeslib.as_array((ctypes.c_uint64 * 4).from_address(bits.ctypes.state_address))
     return random.normals(np.random.Generator(bits), state, keys, count)
+
+
+def child(key: np.uint64, number: int) -> np.uint64:
+    """Return the key of one of a stream's own streams."""
+    return np.uint64(random.derive(key, number))
+
+
+def seed_global_generators(key: np.uint64) -> None:
+    """Start the global generators of NumPy and Python from a stream, for code that draws from them."""
+    np.random.seed(int(key) >> 32)
+    python_random.seed(int(key))
+
+
+@contextlib.contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Put the global generators back afterwards, since the user's own program may be drawing from them."""
+    numpy_state = np.random.get_state(legacy=False)
+    python_state = python_random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        python_random.setstate(python_state)
 
 
 def sample_draw() -> dict[str, list[float]]:

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import strategies as st
 
 import cvdist
-from cvdist.models.protocol import Batch
+from cvdist.models.batch import Batch
 from cvdist.schemes.ratios import parse_ratio, ratios_at
 from cvdist.schemes.registry import PAPER, SCHEMES
 from cvdist.schemes.splitting import NoSuchSplit

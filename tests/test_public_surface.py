@@ -8,10 +8,11 @@ import pkgutil
 
 import cvdist
 from cvdist.cli import COMMANDS, build_app
-from cvdist.models.registry import BUILT_IN, built_in
+from cvdist.models.registry import parameters
 from cvdist.runner.batch.profile import Profile
 from cvdist.schemes.registry import SCHEMES
 from cvdist.simulation.outputs import OUTPUTS
+from cvdist.sources.registry import SOURCES
 from cvdist.statistics.definitions import STATISTICS
 from cvdist.study.schema import Experiment, StudyFile, Until
 from tests.support import ROOT
@@ -76,8 +77,8 @@ def surface():
     for schema in (StudyFile, Experiment, Until, Profile):
         for key, field in schema.model_fields.items():
             yield f"{schema.__name__} key {key}" + ("" if field.is_required() else f"={field.default!r}")
-    for model in BUILT_IN:
-        for each in inspect.signature(built_in(model)).parameters.values():
+    for model in SOURCES:
+        for each in parameters(model).values():
             yield f"model {model} {each.name}" + ("" if each.default is each.empty else f"={each.default!r}")
     yield from (f"statistic {name}" for name in STATISTICS)
     yield from (f"output {name}" for name in OUTPUTS)

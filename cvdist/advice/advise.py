@@ -22,10 +22,10 @@ from cvdist.advice.question import Question
 from cvdist.advice.sentences import loss_in_words
 from cvdist.advice.splits import GRIDS
 from cvdist.advice.text import Report
-from cvdist.models.checks import positive, whole
-from cvdist.models.population.model import OWN_ERROR
+from cvdist.checks import positive, whole
 from cvdist.runner.executors.local import local_client
 from cvdist.runner.run import run
+from cvdist.sources.population.source import OWN_ERROR
 from cvdist.statistics.summary import Summary
 from cvdist.store.backends import StoreLike
 from cvdist.store.summary import summarize
@@ -104,7 +104,7 @@ def _advice(
     setting = question.setting
     knowing = answer(summary, question.assessing, "mse_refit", setting)
     choosing = None
-    if len(question.compared.candidates) > 1:
+    if len(question.compared.labels) > 1:
         choosing = answer(summary, question.selecting, "risk_refit", setting)
 
     curve = None

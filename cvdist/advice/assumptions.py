@@ -6,15 +6,15 @@ from cvdist.advice.answers import Answer
 from cvdist.advice.groups import groups_warning, unnamed_groups
 from cvdist.advice.order import order_warning
 from cvdist.advice.splits import FEW
+from cvdist.advice.table_model import TableModel
 from cvdist.errors import counted
-from cvdist.models.population.model import Population
 from cvdist.tables.duplicates import duplicates_note
 
 _RARE_SHARE = 0.3  # of an equal share
 _FEW_REPLICATIONS = 200
 
 
-def assumptions(model: Population) -> list[str]:
+def assumptions(model: TableModel) -> list[str]:
     shape = "linear" if model.pool.is_linear else "nonlinear"
     drawn = "classes drawn from it" if model.pool.classes else "noise like its residuals"
     units = "Groups" if model.pool.grouping else "Rows"
@@ -25,7 +25,7 @@ def assumptions(model: Population) -> list[str]:
     ]
 
 
-def warnings_about_table(model: Population) -> list[str]:
+def warnings_about_table(model: TableModel) -> list[str]:
     """List the signs in the table that the advice may not hold for it."""
     data = model.data
     residuals = model.pool.misses
@@ -67,7 +67,7 @@ def warnings_about_study(knowing: Answer, is_timed: bool) -> list[str]:
     return warnings
 
 
-def _class_warning(model: Population) -> str | None:
+def _class_warning(model: TableModel) -> str | None:
     """Warn of classes that are small, or so much rarer than another that the loss misleads."""
     if not model.pool.classes:
         return None
@@ -91,8 +91,8 @@ def _class_warning(model: Population) -> str | None:
     return " ".join([f"Class {', '.join(listed)}, of {counts.sum():,}.", *said])
 
 
-def _about_imbalance(model: Population, counts: np.ndarray) -> str | None:
-    if model.is_built_in and model.loss_name == "1-balanced_accuracy":
+def _about_imbalance(model: TableModel, counts: np.ndarray) -> str | None:
+    if model.penalties and model.loss_name == "1-balanced_accuracy":
         weighted = "make_pipeline(StandardScaler(), LogisticRegression(class_weight='balanced'))"
         return (
             "The default learner seldom names a rare class, so it does badly by this loss. "

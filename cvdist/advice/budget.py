@@ -6,19 +6,20 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cvdist.advice.splits import FIXED, GRIDS, LEAN, SplitGrid
 from cvdist.errors import InputError
-from cvdist.models.population.model import Population
-from cvdist.models.protocol import Batch
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
+from cvdist.models.batch import Batch
+from cvdist.models.model import Model
 from cvdist.runner.batches import simulate_counting
 from cvdist.runner.costs import seconds_of
 from cvdist.schemes.holdout import Holdout
-from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
+from cvdist.simulation.engine_check import MOST_REPLICATIONS, engine_check
 from cvdist.study.cells import cells_at, splittings_of
 from cvdist.study.load import load_study
 
@@ -95,9 +96,9 @@ def sized(
     }
 
 
-def model_of(experiment: Experiment) -> Population:
+def model_of(experiment: Experiment) -> Model:
     recipe = load_study({"experiments": {"advice": experiment}}, 1).recipes["advice"]
-    return cast(Population, recipe.build({}))
+    return recipe.build({})
 
 
 def _affordable(cost: Callable[[int], float], cores: int, budget: Budget) -> tuple[int, int]:
@@ -146,7 +147,7 @@ def _engine(experiments: Experiments) -> str:
                 errors = re.findall(r"^[\w.]+(?:Error|Exception): .*", traceback, re.MULTILINE)
                 if errors:
                     raise InputError(f"an estimator fails on data like the table's: {errors[-1]}")
-            if model.engine_doubt(replace(batch, replications=range(4))):
+            if engine_check(model, replace(batch, replications=range(MOST_REPLICATIONS))):
                 return SCIKIT_LEARN
         engines.update(model.engines)
     return COMPILED if COMPILED in engines else SCIKIT_LEARN
@@ -163,7 +164,7 @@ def _cost(experiments: Experiments, engine: str) -> float:
             cpu_start = time.process_time()
             seconds = sum(seconds_of(model, batch) for batch in batches)
             slowdown = (time.perf_counter() - clock_start) / max(time.process_time() - cpu_start, 1e-3)
-        if model.compiled_fitter:  # its estimate is CPU time, and leaves out the wait for a core
+        if model.is_compiled:  # its estimate is CPU time, and leaves out the wait for a core
             seconds *= max(slowdown, 1)
         total += seconds
     return total

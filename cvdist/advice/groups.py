@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.advice.order import is_named_as_time
-from cvdist.models.population.groups import likeness
-from cvdist.models.population.suitability import MIN_GROUPS
+from cvdist.sources.population.groups import likeness
+from cvdist.sources.population.suitability import MIN_GROUPS
 from cvdist.tables.columns import Column
 from cvdist.tables.dataset import Dataset
 

@@ -9,20 +9,22 @@ from typing import Any
 
 from cvdist.advice.budget import Experiment, Experiments, model_of
 from cvdist.advice.splits import Setting, SplitGrid
+from cvdist.advice.table_model import TableModel
 from cvdist.errors import InputError, unknown
-from cvdist.losses import Loss, asks_for_classes, loss_named, needs_probabilities
-from cvdist.models.estimators import as_text
-from cvdist.models.expressions import require_sklearn
-from cvdist.models.population.model import Population
-from cvdist.models.population.suitability import MAX_ROWS
+from cvdist.learners.candidates import as_text
+from cvdist.learners.expressions import require_sklearn
+from cvdist.metrics.registry import Loss, asks_for_classes, loss_for
+from cvdist.models.registry import parameters
 from cvdist.paths import resolved
 from cvdist.simulation.usercode import read_code
+from cvdist.sources.population.suitability import MAX_ROWS
 from cvdist.tables.cells import TooManyRows
+from cvdist.task import TWO_CLASSES, Prediction
 
 _PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1]
 _LOGISTIC_PENALTIES = [100.0, 10.0, 1.0]
 _RISK_ROWS = 32  # for the splits' own risks, which the advice does not use
-_SET_HERE = ("path", "target", "data", "half", "risk_rows", "candidates")
+_SET_HERE = ("path", "target", "data", "half", "risk_rows", "record", "candidates")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Question:
     candidates: dict[str, list[object]]  # by experiment
     assessing: str  # the experiment for knowing the error
     selecting: str  # and that for choosing
-    assessed: Population
-    compared: Population
+    assessed: TableModel
+    compared: TableModel
     setting: Setting
 
     @classmethod
@@ -71,7 +73,7 @@ class Question:
 def _parameters(data: object, target: str, given: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"data must be a file's path or a DataFrame, not a {type(data).__name__}.")
-    known = [name for name in inspect.signature(Population).parameters if name not in _SET_HERE]
+    known = [name for name in parameters("population") if name not in _SET_HERE]
     for name in sorted(given):
         if name not in known:
             raise InputError(unknown("option", name, known))
@@ -118,12 +120,12 @@ def _needs_probabilities(loss: Loss | None) -> bool:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"the loss {loss} cannot be loaded: {type(error).__name__}: {error}") from error
-    return bool(asks_for_classes(loss)) and needs_probabilities(loss_named(loss, True))
+    return bool(asks_for_classes(loss)) and loss_for(TWO_CLASSES, loss).needs is Prediction.PROBABILITY
 
 
-def _population(experiment: Experiment) -> Population:
+def _population(experiment: Experiment) -> TableModel:
     try:
-        return model_of(experiment)
+        return TableModel.of(model_of(experiment))
     except TooManyRows as error:
         raise InputError(
             f"{error} That is too many to simulate, and with so many the split hardly matters: 80/20 "

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from cvdist.advice.answers import GOOD_COVERAGE, LEVEL, MARGINS, USUAL, Answer, Split
 from cvdist.advice.splits import BOOTSTRAPS
+from cvdist.advice.table_model import TableModel
 from cvdist.errors import counted
-from cvdist.losses import name_of
-from cvdist.models.population.model import Population
+from cvdist.metrics.own import FunctionMetric
 from cvdist.statistics.optimum import TIED_ERRORS
 
 _ERRORS = {
@@ -28,9 +28,9 @@ _BARS = {
 }
 
 
-def loss_in_words(model: Population) -> str:
-    loss = model.loss_name
-    return _ERRORS[loss] if isinstance(loss, str) else f"loss {name_of(loss)}"
+def loss_in_words(model: TableModel) -> str:
+    loss = model.model.loss
+    return f"loss {loss.name}" if isinstance(loss, FunctionMetric) else _ERRORS.get(loss.name, loss.words)
 
 
 def error_bar(answer: Answer) -> str:
@@ -60,19 +60,19 @@ def better_bootstrap(answer: Answer) -> str | None:
     return f"The {best.name} misses {gain:.0%} less, for {best.fits:,} fits, but scikit-learn lacks it."
 
 
-def learner(model: Population, is_default: bool) -> str:
+def learner(model: TableModel, is_default: bool) -> str:
     """Name the model's learner, or the choice among its candidates."""
-    count = len(model.candidates)
-    if not model.is_built_in:
+    count = len(model.labels)
+    if not model.penalties:
         if count == 1:
-            return str(model.candidates[0])
+            return model.labels[0]
         if is_default:
             return f"logistic regression with the winner of {count} penalties"
         return f"the winner of your {count} candidates"
     kind = "a linear ridge classifier" if model.pool.classes else "linear ridge regression"
     if count == 1:
         return kind
-    alphas = [each.alpha for each in model.candidates]
+    alphas = model.penalties
     return f"{kind} with the winner of {count} penalties ({min(alphas):g} to {max(alphas):g})"
 
 

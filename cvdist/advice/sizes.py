@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from cvdist.advice.budget import Experiment, Experiments, TriedWorkers
+from cvdist.checks import whole
 from cvdist.errors import InputError
-from cvdist.models.checks import whole
-from cvdist.models.population.suitability import MAX_ROWS, MIN_ROWS
+from cvdist.sources.population.suitability import MAX_ROWS, MIN_ROWS
 
 LEVEL = 0.95  # of the ranges
 PAIRS = 6  # of halves of the table

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvdist.models.population.model import Population
+from cvdist.advice.table_model import TableModel
+from cvdist.metrics.base import RowMetric
 
 UP_TO_HALF = ["1/20", "1/10", "1/5", "1/3", "2/5", "1/2"]
 FINE = [*UP_TO_HALF, "3/5", "7/10", "4/5", "9/10"]
@@ -71,15 +72,15 @@ class Setting:
     is_stacked: bool = False  # whether hold-outs and leave-one-out cost next to nothing
 
     @classmethod
-    def of(cls, model: Population) -> "Setting":
+    def of(cls, model: TableModel) -> "Setting":
         data = model.data
         return cls(
             n=len(data.y),
             class_rows=tuple(np.bincount(data.y).tolist()) if model.pool.classes else (),
-            has_metric=model.metric is not None,
+            has_metric=not isinstance(model.model.loss, RowMetric),
             groups=0 if data.groups is None else int(data.groups.max()) + 1,
             column=None if data.group_column is None else data.headings[data.group_column],
-            is_stacked=bool(model.score_batch),
+            is_stacked=bool(model.model.fused),
         )
 
     def for_knowing(self, grid: SplitGrid) -> list[Entry]:

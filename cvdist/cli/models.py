@@ -3,7 +3,7 @@ import shutil
 import textwrap
 
 from cvdist.errors import InputError, unknown
-from cvdist.models.registry import BUILT_IN
+from cvdist.sources.registry import SOURCES
 
 
 def models(name: str | None = None, /) -> None:
@@ -17,15 +17,15 @@ def models(name: str | None = None, /) -> None:
     from cvdist.models.manual import manual
 
     if name is None:
-        for key in BUILT_IN:
+        for key in SOURCES:
             print(_wrapped(key.ljust(12) + manual(key).summary, " " * 12))
         print(
             "\n`cvdist models NAME` gives the parameters. `cvdist init --model` starts a model of your own."
         )
         return
     key = name.strip().lower()
-    if key not in BUILT_IN:
-        raise InputError(unknown("model", name, BUILT_IN))
+    if key not in SOURCES:
+        raise InputError(unknown("model", name, SOURCES))
     found = manual(key)
     for paragraph in filter(None, [f"{key}: {found.summary}", *found.details]):
         print(_wrapped(paragraph), end="\n\n")

@@ -1,1 +1,1 @@
-"""The model protocol and the built-in models."""
+"""A model is a source with the learners, metrics and truths that a study puts beside it."""

@@ -13,15 +13,19 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from cvdist.errors import RunError
-from cvdist.models.protocol import Batch, Model, parts
+from cvdist.models.batch import Batch, parts
+from cvdist.models.model import Model
+from cvdist.models.registry import built_in
 from cvdist.runner.child import Child, Died, TimedOut
-from cvdist.simulation.outcomes import batch_length, has_fast_path, simulate
+from cvdist.simulation.failures import Tracebacks
+from cvdist.simulation.outcomes import Result, batch_length, simulate
 from cvdist.simulation.outputs import Outcomes, outputs_of
 from cvdist.simulation.recipe import Recipe
-from cvdist.simulation.scores import Tracebacks
 
 TIMED_OUT = "TimeoutError: the replication ran past its timeout"
-_FIRST_SECONDS, _COMPILING_SECONDS = 5, 120  # what a process's first replication may take besides
+# What a process's first replication may take besides its timeout.
+_FIRST_SECONDS = 5
+_COMPILING_SECONDS = 120
 _children = threading.local()
 _built: list[Model] = []  # in a child: the model of the block at hand
 
@@ -34,9 +38,10 @@ class Case:
     point: dict[str, Any]
     batch: Batch
     timeout: float | None = None
+    siblings: tuple[dict[str, Any], ...] = ()  # points whose results come from the same fits
 
     def build(self) -> Model:
-        return self.recipe.build(self.point)
+        return self.recipe.build(self.point, self.siblings)
 
     def at(self, replications: range) -> "Case":
         return replace(self, batch=replace(self.batch, replications=replications))
@@ -47,24 +52,32 @@ class Case:
 
 class Simulated(NamedTuple):
     replications: range
-    outcomes: Outcomes
-    tracebacks: Tracebacks
+    results: list[Result]  # of the case's point, and then of its siblings
     warnings: dict[str, int]
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return self.results[0].outcomes
+
+    @property
+    def tracebacks(self) -> Tracebacks:
+        return self.results[0].tracebacks
 
 
 def simulated(case: Case, seconds: float = float("inf"), child: Child | None = None) -> Iterator[Simulated]:
-    """`seconds` is the expected cost of a replication."""
+    """Simulate a case, a batch at a time. `seconds` is the expected cost of a replication."""
     if case.timeout:
         yield from _Limited(case, child or vars(_children).setdefault("child", Child())).batches(seconds)
         return
-    model, whole = case.build(), case.batch
+    model = case.build()
+    whole = case.batch
     with _thread_pools(case.recipe.model).limit(limits=1):
         for batch in parts(whole, batch_length(model, whole.n, len(whole.splittings))):
             yield simulate_counting(model, batch)
 
 
 def first_of(case: Case) -> Simulated:
-    """Of a case that is short enough for one batch."""
+    """Simulate a case that is short enough for one batch."""
     return [*simulated(case)][0]  # noqa: RUF015 (the generator must end, to give the threads back)
 
 
@@ -77,7 +90,7 @@ def simulate_counting(model: Model, batch: Batch) -> Simulated:
 
     with warnings.catch_warnings(action="always"):
         warnings.showwarning = count  # type: ignore[assignment]
-        return Simulated(batch.replications, *simulate(model, batch), counts)
+        return Simulated(batch.replications, simulate(model, batch), counts)
 
 
 @functools.cache
@@ -91,8 +104,11 @@ class _Limited:
 
     def __init__(self, case: Case, child: Child) -> None:
         assert case.timeout
-        self.case, self.child, self.limit = case, child, case.timeout
-        self.length, self.grace = 0, 0.0
+        self.case = case
+        self.child = child
+        self.limit = case.timeout
+        self.length = 0
+        self.grace = 0.0
 
     def batches(self, seconds: float) -> Iterator[Simulated]:
         self._build()
@@ -118,7 +134,9 @@ class _Limited:
         """The first call may import or compile. Where it needs its grace, a second one is judged."""
         if not self.child.process:
             self._build()
-        grace, self.grace, start = self.grace, 0, time.monotonic()
+        grace = self.grace
+        self.grace = 0
+        start = time.monotonic()
         found = self._call(_simulate_in_child, batch, limit=self.limit + grace)
         return self._within_limit(batch) if grace and time.monotonic() - start > self.limit else found
 
@@ -136,23 +154,22 @@ class _Limited:
         count = len(batch.splittings)
         text = f"Stopped in (most recent call first):\n{where}\n{TIMED_OUT} of {self.limit:g} s.\n"
         tracebacks = dict.fromkeys(((s, batch.replications[0]) for s in range(count)), text)
-        return Simulated(
-            batch.replications, Outcomes.empty(outputs_of(batch.splittings), (count, 1)), tracebacks, {}
-        )
+        failed = Result(Outcomes.empty(outputs_of(batch.splittings), (count, 1)), tracebacks)
+        return Simulated(batch.replications, [failed] * (1 + len(self.case.siblings)), {})
 
 
 def _build_in_child(case: Case) -> tuple[int, bool]:
-    """It also loads the engine's own kernels, so that the limit is spent on the model alone."""
-    from cvdist.models.location import Location
-
-    _built[:] = [case.build()]
-    stand_in = Location()
-    stand_in.score_batch = stand_in.compiled_fitter = None  # type: ignore[assignment]
-    if not has_fast_path(_built[0]):
-        some = tuple(each.trimmed(1) for each in case.batch.splittings[:8] if "group" not in each.kind)
-        some = tuple(each for each in some if each.kind != "splitter")
-        simulate(stand_in, Batch(0, case.batch.n, range(1), some)) if some else None
-    return batch_length(_built[0], case.batch.n, len(case.batch.splittings)), has_fast_path(_built[0])
+    """Build the model, and load the schemes' kernels, so that the limit is spent on the model alone."""
+    model = case.build()
+    _built[:] = [model]
+    is_fast = bool(model.fused) or model.is_compiled
+    splittings = (each.trimmed(1) for each in case.batch.splittings[:8] if not each.follows_data)
+    warm_up = Batch(0, case.batch.n, range(1), tuple(splittings))
+    if warm_up.splittings and not is_fast:
+        stand_in = built_in("location", {})
+        stand_in.fused = stand_in.learners[0].twin = None
+        simulate(stand_in, warm_up)
+    return batch_length(model, case.batch.n, len(case.batch.splittings)), is_fast
 
 
 def _simulate_in_child(batch: Batch) -> Simulated:

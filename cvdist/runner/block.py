@@ -13,7 +13,7 @@ import numpy as np
 from cvdist.errors import InputError, RunError
 from cvdist.runner.batches import Case, Simulated, simulated
 from cvdist.runner.failures import BlockFailed, ExperimentStopped, stop_if_broken, stop_if_unlikely
-from cvdist.simulation.outcomes import NON_FINITE
+from cvdist.simulation.failures import NON_FINITE
 from cvdist.simulation.outputs import Outcomes
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.backends import Backend, Writer

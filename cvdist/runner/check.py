@@ -4,10 +4,11 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
+from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.protocol import Batch
+from cvdist.models.batch import Batch
 from cvdist.simulation.contract import CHECKS, Broken, Build, NotApplicable
-from cvdist.simulation.plain import FAILURES
+from cvdist.simulation.failures import FAILURES
 from cvdist.simulation.recipe import Recipe
 from cvdist.simulation.usercode import read_code
 from cvdist.study.cells import cells_at, points_of, splittings_of
@@ -38,7 +39,8 @@ def check(model: StudyLike | type) -> list[Finding]:
         return _findings(model, experiment, Recipe(model, code=read_code(model, Path.cwd())))
     if str(model).endswith(".py"):
         raise InputError(f"name the model's class as well: {model}:Name")
-    study, findings = load_study(model), []
+    study = load_study(model)
+    findings = []
     for name, experiment in study.experiments.items():
         with located(study.source, name):
             findings += _findings(name, experiment, study.recipes[name])
@@ -62,7 +64,8 @@ def _findings(name: str, experiment: Experiment, recipe: Recipe) -> list[Finding
 
 def _outcome(title: str, recipe: Recipe, build: Build, batch: Batch) -> tuple[bool | None, str]:
     try:
-        return True, CHECKS[title](build, batch)
+        with streams.global_generators_kept():
+            return True, CHECKS[title](build, batch)
     except NotApplicable as reason:
         return None, str(reason)
     except (Broken, InputError) as fault:

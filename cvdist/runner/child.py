@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 import psutil
 from threadpoolctl import threadpool_limits
 
+from cvdist import streams
 from cvdist.errors import InputError, RunError
 
 Result = TypeVar("Result")
@@ -86,7 +87,7 @@ class Here(Child):
     """The same in this process, for code that can be trusted to return."""
 
     def call(self, function: Callable[..., Result], *arguments: Any, limit: float | None = None) -> Result:
-        with threadpool_limits(1):
+        with threadpool_limits(1), streams.global_generators_kept():
             return function(*arguments)
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from cvdist.kernels.moments import accumulate
-from cvdist.models.protocol import Batch, Model
+from cvdist.models.batch import Batch
+from cvdist.models.model import Model, Path
 from cvdist.runner.batches import Case, simulate_counting
-from cvdist.schemes.splitting import shared_fits
-from cvdist.simulation.members import Members
-from cvdist.simulation.outcomes import batch_length, has_fast_path
+from cvdist.schemes.splitting import Splitting, shared_fits
+from cvdist.simulation.outcomes import batch_length
 from cvdist.statistics.sums import empty_sums
 
 _LANES = 16  # a fast path may take as long for one replication as for this many
@@ -35,16 +35,17 @@ def seconds_by_n(cases: Sequence[Case]) -> dict[int, float]:
 
 
 def seconds_of(model: Model, batch: Batch) -> float:
-    """Of one replication of the batch's splittings, on one core of this machine."""
-    members, paths = Members.of(model), dict[str, list]()
+    """Time one replication of the batch's splittings, on one core of this machine."""
+    paths: dict[Path, list[Splitting]] = {}
     for each in batch.splittings:
-        paths.setdefault(members.path(each, bool(batch.inner)), []).append(each)
-    one = replace(batch, replications=range(1), measures_risk=False)
+        paths.setdefault(model.path(each, bool(batch.inner)), []).append(each)
+    one = replace(batch, replications=range(1))
     return sum(_path_seconds(model, replace(one, splittings=tuple(some))) for some in paths.values())
 
 
 def _path_seconds(model: Model, batch: Batch) -> float:
-    longest, is_fast = batch_length(model, batch.n, len(batch.splittings)), _is_fast(model, batch)
+    longest = batch_length(model, batch.n, len(batch.splittings))
+    is_fast = _is_fast(model, batch)
     kinds = {splitting.shared.kind: splitting for splitting in batch.splittings}
     _time(model, _trimmed(replace(batch, splittings=tuple(kinds.values())), 1, 20))  # imports, or compiles
     if is_fast:
@@ -81,16 +82,17 @@ def _batch_seconds(model: Model, batch: Batch) -> tuple[float, bool]:
 
 
 def _is_fast(model: Model, batch: Batch) -> bool:
-    return has_fast_path(model) and Members.of(model).path(batch.splittings[0], bool(batch.inner)) != "plain"
+    return model.path(batch.splittings[0], bool(batch.inner)) is not Path.PLAIN
 
 
 def _time(model: Model, batch: Batch) -> float:
     """A fast path is timed on the CPU, so that a busy login node does not matter. Other models may wait."""
-    sums = empty_sums(len(batch.splittings), len(model.candidates))
+    sums = empty_sums(len(batch.splittings), len(model.learners))
     clock = time.process_time if _is_fast(model, batch) else time.perf_counter
-    if Members.of(model).path(batch.splittings[0], bool(batch.inner)) == "score_batch":
+    if model.path(batch.splittings[0], bool(batch.inner)) is Path.FUSED:
         _ = batch.table  # it is made once for a whole block
-    start, found = clock(), simulate_counting(model, batch).outcomes
+    start = clock()
+    found = simulate_counting(model, batch).outcomes
     accumulate(sums, found.estimate, found.risk, found.risk_refit, found.selected, 0, 0.0)
     return clock() - start
 

@@ -1,6 +1,5 @@
 """Redoing one replication of one cell in this process, and comparing it with the store."""
 
-import traceback
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,14 +8,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.protocol import Batch, Model
+from cvdist.models.batch import Batch
+from cvdist.models.model import Model
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
 from cvdist.runner.work.request import method_of
 from cvdist.runner.work.sameness.replaying import check_not_outdated, check_unedited
-from cvdist.simulation.members import Members
-from cvdist.simulation.plain import FAILURES, Replication
+from cvdist.schemes.splitting import Place
+from cvdist.simulation.failures import FAILURES, failure_text
+from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.recipe import Recipe
 from cvdist.simulation.scores import view_of
 from cvdist.store.backends import StoreLike, backend_at
@@ -84,7 +86,7 @@ def replay(
     }
     labels = ["the procedure"] if case.batch.inner else series.truth.candidates or layout.facts.candidates
     result = Replay(labels, recomputed, stored, traceback=next(iter(found.tracebacks.values()), None))
-    with threadpool_limits(1):
+    with threadpool_limits(1), streams.global_generators_kept():
         return (
             result
             if TIMED_OUT in (result.traceback or "")
@@ -134,28 +136,31 @@ def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case
         recipe.parts,
         tuple(layout.facts.records),
     )
-    return Case(replace(recipe, engine=settings.engine, frames=settings.frames), series.point, batch, timeout)
+    return Case(replace(recipe, engine=settings.engine), series.point, batch, timeout)
 
 
 @np.errstate(all="ignore")
 def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
-    members = Members.of(model)
+    """Add the data, the splits and each fit's scores, as the plain loop finds them."""
+    (splitting,) = batch.splittings
     try:
-        plain = Replication(members, batch, batch.replications.start)
-        result, view = replace(result, X=plain.inputs(0), y=plain.y[0]), view_of(plain, members, batch)
-        chunks = list(batch.splittings[0].rows(view))
-        splits = [
-            (d[d >= 0], t[t >= 0]) for design, test in chunks for d, t in zip(design[0], test[0], strict=True)
-        ]
-        result = replace(result, splits=splits)
+        fitter = Fitter(model, batch, uses_kernels=False)
+        result = replace(result, X=fitter.samples.X[0], y=np.asarray(fitter.samples.as_given(0)[1]))
+        view = view_of(fitter, model, batch)
+        chunks = list(splitting.rows(view)) if splitting.has_estimate else []
+        pairs = [pair for training, test in chunks for pair in zip(training[0], test[0], strict=True)]
+        result = replace(
+            result, splits=[(training[training >= 0], test[test >= 0]) for training, test in pairs]
+        )
+        fits = []
+        place = Place(0, splitting.sharing_splits)
         with warnings.catch_warnings(action="ignore"):
-            scores = np.concatenate([[fits.score, fits.risk] for fits in map(view.fit, chunks)], axis=3)[
-                :, :, 0
-            ]
+            for splits in chunks:
+                fits.append(view.fit(splits, place))
+                place = place.after(splits)
     except FAILURES:
-        return replace(result, traceback=traceback.format_exc())
-    return (
-        replace(result, traceback=plain.error)
-        if plain.error
-        else replace(result, losses=scores[0], risks=scores[1])
-    )
+        return replace(result, traceback=failure_text())
+    if fitter.errors or not fits:
+        return replace(result, traceback=fitter.errors.get(0, result.traceback))
+    losses = np.hstack([each.score[:, 0] for each in fits])
+    return replace(result, losses=losses, risks=np.hstack([each.risk[:, 0] for each in fits]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from cvdist.fields import whole_number
 from cvdist.kernels.splits import resamples as draw
-from cvdist.schemes.splitting import Assessment, DataSets, Splits, Splitting, Total
+from cvdist.schemes.splitting import Assessment, DataSets, Estimation, Fits, Splits, Splitting, Total
 from cvdist.schemes.units import chosen_rows
 
 MAX_RESAMPLES = 100_000
@@ -37,8 +37,11 @@ class Apparent(Splitting):
     def rows(self, data: DataSets) -> Iterator[Splits]:
         yield Splits(*np.tile(np.arange(self.n), (2, 1, 1, 1)))
 
-    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
-        return [data.apparent()] * len(variants)
+    def fitted_rows(self, data: DataSets) -> Iterator[Splits]:
+        return iter(())  # it reads the final fit
+
+    def estimation(self, data: DataSets, variants: Sequence[Self]) -> Estimation:
+        return _Corrected(data, ["apparent"] * len(variants))
 
 
 @dataclass(frozen=True)
@@ -70,25 +73,53 @@ class Bootstrap(Splitting):
             drawn, lacked = draw(data.keys, chunk.start, len(chunk), self.n)
             yield Splits(drawn, chosen_rows(lacked))
 
-    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
-        left_out, optimism, risk = _LeftOut(data), _Mean(not data.has_row_losses), Total()
-        rules, rows = {each.rule for each in variants}, np.arange(self.n)[None, None]
+    def fitted_rows(self, data: DataSets) -> Iterator[Splits]:
         for chunk in data.chunks(self.splits):
-            drawn, lacked = draw(data.keys, chunk.start, len(chunk), self.n)
-            fits = data.fit(Splits(drawn, rows))
-            risk.add(fits.risk + 0 * fits.rows.reshape(*fits.risk.shape, -1)[..., 0])
-            if rules - {"optimism"}:
-                left_out.add(fits.rows, lacked)
-            if "optimism" in rules:
-                optimism.add(fits.score - data.measure(_at(fits.rows, drawn), drawn))
-        estimates: dict[str, Callable[[], np.ndarray]] = {
-            "bootstrap": left_out.mean,
-            "632": lambda: _632(data.apparent().estimate, left_out.mean()),
-            "632+": lambda: _632_plus(data.apparent().estimate, left_out.mean(), data.no_information()),
-            "optimism": lambda: data.apparent().estimate + optimism.mean(),
-        }
+            drawn, _ = draw(data.keys, chunk.start, len(chunk), self.n)
+            yield Splits(drawn, np.arange(self.n)[None, None])
+
+    def estimation(self, data: DataSets, variants: Sequence[Self]) -> Estimation:
+        return _Corrected(data, [each.rule for each in variants])
+
+
+class _Corrected:
+    """The apparent score and its corrections, from fits to resamples that each predict all the rows."""
+
+    def __init__(self, data: DataSets, rules: list[str]) -> None:
+        self.data = data
+        self.rules = rules
+        self.left_out = _LeftOut(data)
+        self.optimism = _Mean(skips=not data.has_row_losses)
+        self.risk = Total()
+
+    def add(self, fits: Fits) -> None:
+        drawn = fits.splits.design
+        self.risk.add(fits.risk)
+        if set(self.rules) != {"optimism"}:
+            lacked = np.ones(drawn.shape, bool)
+            np.put_along_axis(lacked, drawn, False, axis=2)
+            self.left_out.add(fits.rows, lacked)
+        if "optimism" in self.rules:
+            self.optimism.add(fits.score - self.data.measure(_at(fits.rows, drawn), drawn))
+
+    def finish(self) -> list[Assessment]:
+        if "apparent" in self.rules:
+            return [self.data.apparent()] * len(self.rules)
         # A fit that failed shows in the risk. It must fail the estimate too, which skips undefined sets.
-        return [Assessment(estimates[each.rule]() + 0 * risk.mean, risk.mean) for each in variants]
+        return [Assessment(self._estimate(rule) + 0 * self.risk.mean, self.risk.mean) for rule in self.rules]
+
+    def _estimate(self, rule: str) -> np.ndarray:
+        if rule == "bootstrap":
+            return self.left_out.mean()
+        apparent = self.data.apparent().estimate
+        if rule == "optimism":
+            return apparent + self.optimism.mean()
+        if rule == "632":
+            return _632(apparent, self.left_out.mean())
+        sign = -1.0 if self.data.is_high_better else 1.0  # the rule is written for a loss
+        return sign * _632_plus(
+            sign * apparent, sign * self.left_out.mean(), sign * self.data.no_information()
+        )
 
 
 class _Mean:

@@ -44,5 +44,5 @@ class OverHalves:
             orders = np.stack([permutations(self.data.keys, place + s, rows.shape[1]) for s in chunk], axis=1)
             shuffled = np.take_along_axis(rows[:, None], orders, axis=2)
             splits = Splits(shuffled[..., : -self.test_rows], shuffled[..., -self.test_rows :])
-            scores.add(self.data.fit(splits, risks=False).score)
+            scores.add(self.data.fit(splits).score)
         return scores.mean

@@ -67,7 +67,7 @@ class Bates(_ByRepeat):
             i, j = pairs[chunk].T[:, :, None]
             tested = (fold == i) | (fold == j)
             test = chosen_rows(tested)
-            losses = self.data.fit(Splits(chosen_rows(~tested), test), False).rows - self.origin[..., None]
+            losses = self.data.fit(Splits(chosen_rows(~tested), test)).rows - self.origin[..., None]
             by_fold.add(losses, np.where(test < 0, -1, i + j - np.take_along_axis(fold, test, axis=2)))
             self.inner.add(losses, np.minimum(test, 0))
             self.squares.add(losses**2, np.minimum(test, 0))

@@ -23,6 +23,16 @@ class Splits(NamedTuple):
     test: np.ndarray
 
 
+class Place(NamedTuple):
+    """Where some splits stand among their scheme's. A sampled truth gives each a share of its rows."""
+
+    first: int  # the number of the first
+    total: int  # how many the scheme has
+
+    def after(self, splits: Splits) -> "Place":
+        return Place(self.first + splits.test.shape[1], self.total)
+
+
 class Fits(NamedTuple):
     """What the fits to some splits gave, by (candidate, data set, split). NaN marks a failure."""
 
@@ -42,7 +52,7 @@ class Assessment(NamedTuple):
 
 
 class DataSets(Protocol):
-    """Some data sets of n rows each, with a model that can be fitted to their rows."""
+    """Some data sets of n rows each, with a model that can be fitted to their rows, and a metric."""
 
     @property
     def n(self) -> int: ...
@@ -53,7 +63,10 @@ class DataSets(Protocol):
 
     @property
     def has_row_losses(self) -> bool:
-        """Or else the model has a metric of whole sets."""
+        """Whether the metric is a mean over rows. Otherwise it is one of whole sets."""
+
+    @property
+    def is_high_better(self) -> bool: ...
 
     def __len__(self) -> int: ...
 
@@ -72,7 +85,8 @@ class DataSets(Protocol):
     def build(self, text: str) -> Any:
         """The object that a study names."""
 
-    def fit(self, splits: Splits, risks: bool = True) -> Fits: ...
+    def fit(self, splits: Splits, place: Place | None = None) -> Fits:
+        """Fit and score. Without a place, no truth is found, and the risk of a sound fit is 0."""
 
     def measure(self, rows: np.ndarray, test: np.ndarray) -> np.ndarray:
         """The scores of sets `test`, whose rows' losses or predictions are `rows`."""
@@ -92,6 +106,14 @@ class Collector(Protocol):
     def finish(self, assessment: Assessment) -> Assessment: ...
 
 
+class Estimation(Protocol):
+    """Takes the fits that some splittings share as they come, and then assesses each splitting."""
+
+    def add(self, fits: Fits) -> None: ...
+
+    def finish(self) -> list[Assessment]: ...
+
+
 class IntervalRule(Protocol):
     @property
     def name(self) -> str: ...
@@ -108,7 +130,7 @@ class Splitting:
     """One way to split n rows, and to estimate from the fits. Cells with equal ones are computed once.
 
     A subclass gives its `kind` and `rows`. The estimate is the splits' mean score, unless it has its own
-    `assess`.
+    `estimation`.
     """
 
     n: int
@@ -116,6 +138,10 @@ class Splitting:
     splits: int  # how many; a guess, where that depends on the data
     gap: int = 0
     interval: IntervalRule | None = None
+
+    @property
+    def has_estimate(self) -> bool:
+        return True
 
     @property
     def uses(self) -> tuple[str, ...]:
@@ -157,6 +183,11 @@ class Splitting:
         """Whether only the data tell its number of splits. Then it has `shapes`."""
         return False
 
+    @property
+    def sharing_splits(self) -> int:
+        """How many splits share a sampled truth's rows. Where their number is a guess, each takes all."""
+        return 1 if self.follows_data else self.splits
+
     def count_splits(self, data: DataSets) -> int:
         """Count the splits of one data set, without fitting."""
         return sum(splits.test.shape[1] for splits in self.rows(data))
@@ -185,20 +216,47 @@ class Splitting:
     def collectors(self, data: DataSets) -> list[Collector]:
         return [self.interval.collector(data)] if self.interval else []
 
-    def assess(self, data: DataSets, variants: Sequence[Self]) -> list[Assessment]:
-        """An assessment for each of the splittings that share this one's fits."""
-        score, risk, collectors = Total(), Total(), [each.collectors(data) for each in variants]
-        for splits in self.rows(data):
-            fits = data.fit(splits)
-            score.add(fits.score)
-            risk.add(fits.risk)
-            for collector in (each for own in collectors for each in own):
-                collector.add(fits)
-        found = [Assessment(score.mean, risk.mean)] * len(variants)
-        for position, own in enumerate(collectors):
+    def fitted_rows(self, data: DataSets) -> Iterator[Splits]:
+        """Yield the rows to fit and to predict, where those are not just the splits."""
+        return self.rows(data)
+
+    def estimation(self, data: DataSets, variants: Sequence[Self]) -> Estimation:
+        return _MeanOfSplits([each.collectors(data) for each in variants])
+
+    def assess(self, by_metric: Sequence[DataSets], variants: Sequence[Self]) -> list[list[Assessment]]:
+        """Assess the splittings that share this one's fits, by metric and then by splitting."""
+        estimations = [self.estimation(data, variants) for data in by_metric]
+        place = Place(0, self.sharing_splits)
+        for splits in self.fitted_rows(by_metric[0]):
+            for data, estimation in zip(by_metric, estimations, strict=True):
+                estimation.add(data.fit(splits, place))
+            place = place.after(splits)
+        return [estimation.finish() for estimation in estimations]
+
+
+class _MeanOfSplits:
+    """The splits' mean score, which each splitting's own collectors then refine."""
+
+    def __init__(self, collectors: list[list[Collector]]) -> None:
+        self.collectors = collectors
+        self.score = Total()
+        self.risk = Total()
+
+    def add(self, fits: Fits) -> None:
+        self.score.add(fits.score)
+        self.risk.add(fits.risk)
+        for own in self.collectors:
             for collector in own:
-                found[position] = collector.finish(found[position])
-        return found
+                collector.add(fits)
+
+    def finish(self) -> list[Assessment]:
+        assessments = []
+        for own in self.collectors:
+            assessment = Assessment(self.score.mean, self.risk.mean)
+            for collector in own:
+                assessment = collector.finish(assessment)
+            assessments.append(assessment)
+        return assessments
 
 
 def shared_fits(splittings: Iterable[Splitting]) -> int:

@@ -1,107 +1,188 @@
 """From a batch to what is kept of it: score each splitting by its path, select, and record."""
 
-import contextlib
-import traceback
 from dataclasses import replace
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
+from cvdist import streams
 from cvdist.errors import InputError
 from cvdist.kernels.selection import select
-from cvdist.models.protocol import Batch, Model
-from cvdist.simulation.members import Members, Path
+from cvdist.metrics.base import Metric, RowMetric
+from cvdist.models.batch import Batch
+from cvdist.models.model import Model, Path
+from cvdist.schemes.splitting import Splitting
+from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.outputs import OUTPUTS, Outcomes, fill_of
-from cvdist.simulation.plain import FAILURES, FATAL, Replication
-from cvdist.simulation.scores import MEASURED, Sheet, Tracebacks, score
+from cvdist.simulation.samples import Samples
+from cvdist.simulation.scores import ScoreTable, score
+from cvdist.simulation.selection import lowest
+from cvdist.truths.base import GAP, NOISE_OUTPUTS
 
-RISK_VARIANCE = "risk variance"  # an outcome that goes only into the sums, and that no record can be named
-NON_FINITE = "A loss or a risk was not finite.\n"
+_REASONS_KEPT = 100  # of a batch's undefined values. A store keeps fewer.
 
 
-def has_fast_path(model: Model) -> bool:
-    members = Members.of(model)
-    return bool(members.score_batch or members.compiled_fitter)
+class Result(NamedTuple):
+    """What a batch gave for one metric. A failure without a traceback was a value that is not finite."""
+
+    outcomes: Outcomes
+    tracebacks: Tracebacks
 
 
 @np.errstate(all="ignore")
-def simulate(model: Model, batch: Batch) -> tuple[Outcomes, Tracebacks]:
-    """A failure without a traceback was a non-finite result."""
-    members, paths = Members.of(model), dict[Path, list[int]]()
+def simulate(model: Model, batch: Batch) -> list[Result]:
+    """Return a result for each of the model's metrics, all from the same fits."""
+    by_path: dict[Path, list[int]] = {}
     for s, splitting in enumerate(batch.splittings):
-        paths.setdefault(members.path(splitting, bool(batch.inner)), []).append(s)
-    found, tracebacks, variances = [], Tracebacks(), dict[int, float]()
-    for path, at in paths.items():
-        sheet = score(members, replace(batch, splittings=tuple(batch.splittings[s] for s in at)), path)
-        found.append(_selected(sheet))
-        tracebacks |= {(at[s], r): text for (s, r), text in sheet.tracebacks.items()}
-        variances |= sheet.variances
-    outcomes = found[0]
-    if len(found) > 1:
-        outcomes = Outcomes.empty(found[0] | found[1], (len(batch.splittings), len(batch)))
-        for at, part in zip(paths.values(), found, strict=True):
-            outcomes.place(at, 0, part)
-    if batch.records:
-        _add_records(outcomes, tracebacks, members, batch)
-    if batch.measures_risk and batch.replications.start < MEASURED:
-        outcomes[RISK_VARIANCE] = _risk_variances(outcomes.selected, variances, members, batch)
-    return outcomes, tracebacks
-
-
-def _selected(sheet: Sheet) -> Outcomes:
-    estimate, risk, refit, selected = select(sheet.estimate, sheet.risk, sheet.risk_refit)
-    outcomes = Outcomes(estimate=estimate, risk=risk, risk_refit=refit, selected=selected)
-    for name, output in OUTPUTS.items():
-        if output.of and (values := output.of(sheet)) is not None:
-            values = np.take_along_axis(np.broadcast_to(values, sheet.estimate.shape), selected[None], axis=0)
-            outcomes[name] = np.where(selected < 0, output.fill, values[0])
-    if sheet.selected is not None:
-        outcomes["selected"] = np.where(selected < 0, selected, sheet.selected)
-    return outcomes
-
-
-def _add_records(outcomes: Outcomes, tracebacks: Tracebacks, members: Members, batch: Batch) -> None:
-    outcomes |= Outcomes.empty(batch.records, (len(batch.splittings), len(batch)))
-    for r, index in enumerate(batch.replications):
-        selected = outcomes.selected[:, r].copy()
-        for candidate in np.unique(selected[selected >= 0]).tolist():
-            cells = np.flatnonzero(selected == candidate)
-            try:
-                for name, value in Replication(members, batch, index).record(candidate).items():
-                    outcomes[_known(name, value, batch)][cells, r] = value if np.isfinite(value) else np.nan
-            except FATAL:
-                raise
-            except FAILURES:
-                tracebacks |= dict.fromkeys(((s, index) for s in cells.tolist()), traceback.format_exc())
-                for name, values in outcomes.items():
-                    values[cells, r] = fill_of(name)
-
-
-def _known(name: str, value: object, batch: Batch) -> str:
-    if name not in batch.records:
-        raise InputError(
-            f"record returned {name!r}, which it did not at first. Always return the same names: "
-            "NaN stands for no value."
-        )
-    if not isinstance(value, Real | np.bool_):
-        raise InputError(f"record returned {value!r} for {name!r}. Return one number for each name.")
-    return name
-
-
-def _risk_variances(
-    selected: np.ndarray, seen: dict[int, float], members: Members, batch: Batch
-) -> np.ndarray:
-    variances = np.full(selected.shape, np.nan)
-    for r, index in enumerate(batch.replications[: MEASURED - batch.replications.start]):
-        if np.isfinite(seen.get(index, np.nan)):
-            variances[:, r] = seen[index]
-        elif members.risk_variance or not members.risk:
-            with contextlib.suppress(*FAILURES):  # it only serves a flag
-                variances[:, r] = Replication(members, batch, index).risk_variance()
-    return variances
+        by_path.setdefault(model.path(splitting, bool(batch.inner)), []).append(s)
+    with streams.global_generators_kept():
+        found = []
+        for path, positions in by_path.items():
+            part = replace(batch, splittings=tuple(batch.splittings[s] for s in positions))
+            found.append(_results(model, part, score(model, part, path)))
+        results = [_merged(batch, list(by_path.values()), each) for each in zip(*found, strict=True)]
+        if batch.records:
+            _add_records(results, model, batch)
+    return results
 
 
 def batch_length(model: Model, n: int, splittings: int) -> int:
-    """How many replications to score at once: enough to hide Python's overhead, few enough for the cache."""
-    values = n + len(model.candidates) * splittings
+    """Return how many replications to score at once: enough to hide Python's overhead, few for the cache."""
+    values = n + len(model.learners) * splittings
     return 1 << min(max((1 << 19) // values, 1).bit_length() - 1, 12)
+
+
+def _results(model: Model, batch: Batch, tables: list[ScoreTable]) -> list[Result]:
+    """Keep the selected candidate's values. The loss selects, and its table is the last."""
+    loss = tables[-1]
+    if model.reports_loss and all(each.has_estimate for each in batch.splittings):
+        estimate, risk, refit, selected = select(loss.estimate, loss.risk, loss.risk_refit)
+        choice = selected
+        cores = [Outcomes(estimate=estimate, risk=risk, risk_refit=refit, selected=selected)]
+    else:
+        choice = (
+            lowest(loss.estimate) if len(loss.estimate) > 1 else np.zeros(loss.estimate.shape[1:], np.int16)
+        )
+        cores = [
+            _chosen(table, metric, batch, choice)
+            for table, metric in zip(tables, model.metrics, strict=False)
+        ]
+    results = []
+    for outcomes, table, metric in zip(cores, tables, model.metrics, strict=False):
+        _add_further_outputs(outcomes, table, model.noise_outputs(metric))
+        results.append(Result(outcomes, _reasons(model, metric, batch, outcomes, choice, table.tracebacks)))
+    return results
+
+
+def _chosen(table: ScoreTable, metric: Metric, batch: Batch, choice: np.ndarray) -> Outcomes:
+    """Take the chosen candidate's values of a metric. It is missing where one that it should have is not."""
+    estimate = _of_choice(table.estimate, choice)
+    risk = _of_choice(table.risk, choice)
+    refit = _of_choice(table.risk_refit[:, None], choice)
+    has_splits = np.array([each.has_estimate for each in batch.splittings])[:, None]
+    is_sound = np.isfinite(refit) & (np.isfinite(risk) | ~has_splits)
+    if metric.has_estimate:
+        is_sound &= np.isfinite(estimate) | ~has_splits
+    values = {"estimate": estimate, "risk": risk, "risk_refit": refit}
+    outcomes = Outcomes({name: np.where(is_sound, each, np.nan) for name, each in values.items()})
+    outcomes["selected"] = np.where(is_sound, choice, -1).astype(np.int16)
+    return outcomes
+
+
+def _of_choice(values: np.ndarray, choice: np.ndarray) -> np.ndarray:
+    """Take one candidate from (candidate, splitting or 1, replication), or NaN where the choice is −1."""
+    values = np.broadcast_to(values, (len(values), *choice.shape))
+    return np.where(choice < 0, np.nan, np.take_along_axis(values, choice[None], axis=0)[0])
+
+
+def _add_further_outputs(outcomes: Outcomes, table: ScoreTable, noise_outputs: tuple[str, ...]) -> None:
+    choice = outcomes.selected
+    for name in noise_outputs:
+        exact = table.risk_refit[:, None] * (name == GAP)  # a user's score_batch gives no variance
+        outcomes[name] = _of_choice(table.more.get(name, exact), choice)
+    for name, values in table.more.items():
+        if name not in NOISE_OUTPUTS:
+            outcomes[name] = _of_choice(values, choice)
+    for name, output in OUTPUTS.items():
+        if output.of:
+            outcomes[name] = _of_choice(output.of(table), choice)
+    if table.selected is not None:
+        outcomes["selected"] = np.where(choice < 0, choice, table.selected)
+
+
+def _reasons(
+    model: Model, metric: Metric, batch: Batch, outcomes: Outcomes, choice: np.ndarray, tracebacks: Tracebacks
+) -> Tracebacks:
+    """Say why the first missing values are missing, where no exception does."""
+    if outcomes.selected.min() >= 0:
+        return {}
+    reasons = dict(tracebacks)
+    for r, s in np.argwhere(outcomes.selected.T < 0)[:_REASONS_KEPT].tolist():
+        culprit = model.loss if choice[s, r] < 0 else metric
+        if not isinstance(culprit, RowMetric):
+            reasons.setdefault((s, batch.replications[r]), _undefined(culprit, batch.splittings[s]))
+    return reasons
+
+
+def _undefined(metric: Metric, splitting: Splitting) -> str:
+    remedies = []
+    if metric.task.classifies and splitting.size and "stratified" not in splitting.kind:
+        remedies.append("stratify = true")
+    if "folds" in splitting.kind and "pooled" not in splitting.kind:
+        remedies.append("pool = true")
+    remedy = f" Give the scheme {' or '.join(remedies)}, or use larger test sets." if remedies else ""
+    return f"{metric.name} is undefined {metric.undefined}.{remedy}\n"
+
+
+def _merged(batch: Batch, positions: list[list[int]], parts: tuple[Result, ...]) -> Result:
+    """Put together the results of the paths, each of which has the splittings at some positions."""
+    if len(parts) == 1:
+        return parts[0]
+    names = dict.fromkeys(name for part in parts for name in part.outcomes)
+    whole = Result(Outcomes.empty(names, (len(batch.splittings), len(batch))), {})
+    for at, part in zip(positions, parts, strict=True):
+        whole.outcomes.place(at, 0, part.outcomes)
+        whole.tracebacks.update({(at[s], r): text for (s, r), text in part.tracebacks.items()})
+    return whole
+
+
+def recorded(model: Model, batch: Batch, replication: int, candidate: int) -> dict[str, object]:
+    """Return what the model records of one candidate's fit to all of a replication's rows."""
+    assert model.record
+    samples = Samples(model.source, replace(batch, replications=range(replication, replication + 1)))
+    return dict(model.record(model.learners[candidate].fit(samples.training(0, np.arange(batch.n)))))
+
+
+def _add_records(results: list[Result], model: Model, batch: Batch) -> None:
+    for outcomes, _ in results:
+        outcomes |= Outcomes.empty(batch.records, (len(batch.splittings), len(batch)))
+    for r, replication in enumerate(batch.replications):
+        selected = np.array([outcomes.selected[:, r] for outcomes, _ in results])
+        for candidate in np.unique(selected[selected >= 0]).tolist():
+            try:
+                values = _checked(recorded(model, batch, replication, candidate), batch)
+                text = None
+            except FATAL:
+                raise
+            except FAILURES:
+                text = failure_text()
+            for (outcomes, tracebacks), is_chosen in zip(results, selected == candidate, strict=True):
+                for name, value in ({key: fill_of(key) for key in outcomes} if text else values).items():
+                    outcomes[name][is_chosen, r] = value
+                if text:
+                    tracebacks.update({(s, replication): text for s in np.flatnonzero(is_chosen).tolist()})
+
+
+def _checked(values: dict[str, object], batch: Batch) -> dict[str, float]:
+    checked = {}
+    for name, value in values.items():
+        if name not in batch.records:
+            raise InputError(
+                f"record returned {name!r}, which it did not at first. Always return the same names: "
+                "NaN stands for no value."
+            )
+        if not isinstance(value, Real | np.bool_):
+            raise InputError(f"record returned {value!r} for {name!r}. Return one number for each name.")
+        checked[name] = float(value) if np.isfinite(float(value)) else np.nan
+    return checked

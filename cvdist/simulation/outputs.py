@@ -1,18 +1,23 @@
 """The outputs: what is kept of a replication. Each is a variable of the cube, as is each recorded value."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cvdist.schemes.splitting import Splitting
-from cvdist.simulation.scores import Sheet
+
+if TYPE_CHECKING:
+    from cvdist.simulation.scores import ScoreTable
 
 
 class Output(NamedTuple):
-    """`of` gives every candidate's value, and the selected one's is kept. Selection itself gives four."""
+    """An output that is derived has `of`, which gives every candidate's value. The selected one's is kept.
 
-    of: Callable[[Sheet], np.ndarray | None] | None = None
+    The others come from selection, or are fields of a scheme's `Assessment`.
+    """
+
+    of: Callable[["ScoreTable"], np.ndarray] | None = None
     applies: Callable[[Splitting], object] = lambda splitting: True
     fill: np.generic = np.float64(np.nan)
 
@@ -22,8 +27,8 @@ OUTPUTS = {
     "risk": Output(),
     "risk_refit": Output(),
     "selected": Output(fill=np.int16(-1)),
-    "lower": Output(lambda sheet: sheet.lower, lambda splitting: splitting.interval),
-    "upper": Output(lambda sheet: sheet.upper, lambda splitting: splitting.interval),
+    "lower": Output(applies=lambda splitting: splitting.interval),
+    "upper": Output(applies=lambda splitting: splitting.interval),
 }
 
 

@@ -7,25 +7,27 @@ import inspect
 import json
 import re
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cvdist.errors import InputError, unknown
-from cvdist.models.protocol import Model
-from cvdist.models.registry import built_in
+from cvdist.errors import InputError
+from cvdist.learners.engines import COMPILED
+from cvdist.models.registry import built_in, parameters, source_class
 from cvdist.simulation.usercode import Code
 
-MAX_CANDIDATES = 32_767  # `selected` is an int16
+if TYPE_CHECKING:
+    from cvdist.models.model import Model
+
 INNER_GAMMA = "inner_gamma"
-COMPILED, SCIKIT_LEARN = "compiled", "scikit-learn"
+METRIC = "metric"
 PYTHON = "python"  # { python = "file.py:name" } stands for that object
 REFERENCE = re.compile(r"(.+\.py|[\w.]+):\s*\w+")
-AS_ARRAYS = "_cvdist_as_arrays"  # set on a model whose DataFrames are to be turned into arrays
-_METHODS = {"sample": "rng, n", "fit": "X, y, candidate, rng", "loss": "fitted, X, y"}
+_LONGEST_LIST = 32_767
+_FUNCTIONS = ("loss", "record")  # the parameters that may name a function
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Recipe:
     named: dict[str, dict[str, Any]] = field(default_factory=dict)  # swept values that go by a label
     is_nested: bool = False  # whether `inner_gamma` is the scheme's, and not a parameter
     engine: str = COMPILED
-    frames: bool = True  # whether `fit` gets the DataFrames that `sample` returns
+    has_metrics: bool = False  # whether `metric` is the dimension of the study's metrics, and not a parameter
 
     @property
     def runs_user_code(self) -> bool:
@@ -80,45 +82,76 @@ class Recipe:
         return {path: each.digest for path, each in self.files.items()}
 
     def defaults(self, points: list[dict[str, Any]]) -> dict[str, Any]:
-        """As plain data. A loss or candidates that the model picks count too, if all the points agree."""
+        """List the parameters' defaults as plain data.
+
+        A loss or candidates that the model picks count too, if all the points agree.
+        """
         models = [self.build(point) for point in points]
-        cls = self.code.load() if self.code else built_in(self.model)
-        parameters = inspect.signature(cls).parameters.values()
-        found = {each.name: _as_data(each.default) for each in parameters if each.default is not each.empty}
-        given = {*self.params, *(points[0] if points else ())} | (
-            {"candidates"} if self.candidates else set()
-        )
-        picked = {"candidates": "candidates"} | ({"loss": "loss_name"} if _takes_losses(cls) else {})
-        for name, member in picked.items():
-            values = [_as_data(getattr(model, member, None)) for model in models]
+        known = inspect.signature(self.code.load()).parameters if self.code else parameters(self.model)
+        found = {
+            name: _as_data(each.default) for name, each in known.items() if each.default is not each.empty
+        }
+        given = {*self.params, *(points[0] if points else ())}
+        if self.candidates:
+            given.add("candidates")
+        for name in models[0].picked if models else ():
+            values = [_as_data(model.picked[name]) for model in models]
             if name not in given and found.get(name) is None and len(set(map(repr, values))) == 1:
                 found[name] = values[0]
         return found
 
-    def build(self, point: Mapping[str, Any]) -> Model:
-        """The model at one swept point. Whatever goes wrong is an InputError."""
+    def build(self, point: Mapping[str, Any], siblings: Sequence[Mapping[str, Any]] = ()) -> "Model":
+        """Build the model at one swept point. Whatever goes wrong is an InputError.
+
+        `siblings` are points that differ from it only in their metric. The model reports theirs too.
+        """
         try:
-            cls = self.code.load() if self.code else built_in(self.model)
+            metrics = [self._metric(each) for each in (point, *siblings)] if self.has_metrics else []
             given = {"candidates": self.candidates, **self.params, **self.values(point)}
             arguments = {key: with_objects(value, self._object) for key, value in given.items()}
-            candidates = arguments.pop("candidates")
-            candidates = candidates if isinstance(candidates, list | None) else [candidates]
-            for name in getattr(cls, "file_parameters", ()):
-                if isinstance(path := arguments.get(name), str) and path in self.files:
-                    arguments[name] = self.files[path].checked_path()
-            if isinstance(loss := arguments.get("loss"), str) and loss in self.parts and _takes_losses(cls):
-                arguments["loss"] = self.parts[loss].load()
-            model = _construct(cls, arguments, candidates)
-            _check_members(model)
-            if self.code and not self.frames:
-                getattr(model, "__dict__", {})[AS_ARRAYS] = True
-            if use_engine := getattr(model, "use_engine", None):
-                use_engine(self.engine)
+            if not isinstance(arguments["candidates"], list | None):
+                arguments["candidates"] = [arguments["candidates"]]
+            model = self._own_model(arguments, metrics) if self.code else self._built_in(arguments, metrics)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.model} cannot be built: {self.describe(error)}") from error
+        model.engine = self.engine
         return model
+
+    def _built_in(self, arguments: dict[str, Any], metrics: list[dict[str, Any]]) -> "Model":
+        self._find_files(arguments, source_class(self.model).file_parameters)
+        for name in arguments.keys() & _FUNCTIONS:
+            arguments[name] = self._with_functions(arguments[name])
+        return built_in(self.model, arguments, metrics)
+
+    def _own_model(self, arguments: dict[str, Any], metrics: list[dict[str, Any]]) -> "Model":
+        from cvdist.models.estimators import EstimatorModel
+        from cvdist.models.own.adapter import adapt, construct
+
+        assert self.code
+        cls = self.code.load()
+        self._find_files(arguments, getattr(cls, "file_parameters", ()))
+        # Any other class may mean anything by a parameter `loss`.
+        if "loss" in arguments and EstimatorModel in getattr(cls, "__mro__", ()):
+            arguments["loss"] = self._with_functions(arguments["loss"])
+        candidates = arguments.pop("candidates")
+        return adapt(construct(cls, arguments, candidates), metrics)
+
+    def _find_files(self, arguments: dict[str, Any], names: Sequence[str]) -> None:
+        for name in names:
+            path = arguments.get(name)
+            if isinstance(path, str) and path in self.files:
+                arguments[name] = self.files[path].checked_path()
+
+    def _with_functions(self, value: object) -> object:
+        if isinstance(value, list):
+            return [self._with_functions(each) for each in value]
+        return self.parts[value].load() if isinstance(value, str) and value in self.parts else value
+
+    def _metric(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        entry = with_objects(self.named[METRIC][point[METRIC]], self._object)
+        return entry | {METRIC: self._with_functions(entry[METRIC])}
 
     def _object(self, reference: str) -> Any:
         return copy.deepcopy(self.parts[reference].value())
@@ -128,7 +161,7 @@ class Recipe:
         return {
             key: self.named.get(key, {}).get(value, value) if isinstance(value, str) else value
             for key, value in point.items()
-            if not (self.is_nested and key == INNER_GAMMA)
+            if not (self.is_nested and key == INNER_GAMMA) and not (self.has_metrics and key == METRIC)
         }
 
     def describe(self, error: BaseException) -> str:
@@ -151,48 +184,14 @@ def with_objects(value: Any, find: Callable[[str], Any]) -> Any:
 
 
 def _as_data(value: Any) -> Any:
-    """What a study would write for it or, where none could, { repr = … }."""
-    if isinstance(value, range | np.ndarray | np.generic) and np.size(value) <= MAX_CANDIDATES:
+    """Return what a study would write for a value or, where none could, { repr = … }."""
+    if isinstance(value, range | np.ndarray | np.generic) and np.size(value) <= _LONGEST_LIST:
         value = np.asarray(value).tolist()
     if isinstance(value, list | tuple):
         return [*map(_as_data, value)]
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError, RecursionError):
-        if isinstance(label := getattr(value, "label", None), str) and hasattr(value, "estimator"):
-            return label
+        if hasattr(value, "estimator") and isinstance(getattr(value, "label", None), str):
+            return value.label
         return {"repr": re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))[:200]}
-
-
-def _takes_losses(cls: type) -> bool:
-    """A class of the user's own may mean anything by a parameter `loss`."""
-    return any(base.__module__.startswith("cvdist.models.") for base in getattr(cls, "__mro__", ()))
-
-
-def _construct(cls: type, arguments: dict[str, Any], candidates: list[Any] | None) -> Any:
-    accepted = inspect.signature(cls).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
-        for name in sorted(arguments.keys() - accepted.keys()):
-            raise InputError(unknown("parameter", name, (each for each in accepted if each != "candidates")))
-    if candidates is not None and "candidates" in accepted:
-        return cls(**arguments, candidates=candidates)
-    model = cls(**arguments)
-    if candidates is not None:
-        model.candidates = candidates
-    return model
-
-
-def _check_members(model: Any) -> None:
-    name = type(model).__name__
-    for method, arguments in _METHODS.items():
-        try:
-            inspect.signature(getattr(model, method)).bind(*arguments.split())
-        except (AttributeError, TypeError):
-            raise InputError(f"{name} needs the method {method}(self, {arguments}).") from None
-    candidates = getattr(model, "candidates", None)
-    if isinstance(candidates, str) or not hasattr(candidates, "__len__") or len(candidates) == 0:  # type: ignore[arg-type]
-        raise InputError(
-            f"{name} has no candidates. List them in the study, or in its attribute `candidates`."
-        )
-    if len(model.candidates) > MAX_CANDIDATES:
-        raise InputError(f"{len(model.candidates):,} candidates are past the limit of {MAX_CANDIDATES:,}.")

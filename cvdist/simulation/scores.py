@@ -1,159 +1,183 @@
 """Every candidate's scores for a batch, by each of the three paths. A failure costs only its own cells."""
 
-import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cvdist.errors import InputError
-from cvdist.models.fits import Fitter
-from cvdist.models.protocol import Batch, Model, Scores, parts
-from cvdist.simulation.members import Members, Path
+from cvdist.learners.compiled.sets import packed_values
+from cvdist.models.batch import Batch, Scores, parts
+from cvdist.models.model import Model, Path
+from cvdist.schemes.splitting import Assessment, Splitting
+from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
+from cvdist.simulation.fitter import Fitter, Fitting
 from cvdist.simulation.nested import Procedure
-from cvdist.simulation.plain import FAILURES, FATAL, Replication
 from cvdist.simulation.view import DataView, assess, sets_at_once
+from cvdist.truths.base import NOISE_OUTPUTS
 
-Tracebacks = dict[tuple[int, int], str]  # by (splitting's position, replication)
-
-MEASURED = 8  # the first replications, in which the error of an estimated risk is measured
-_UNDEFINED = (
-    "{} is undefined on a test set, as on one that lacks a class. "
-    "Give the scheme stratify = true or, for kfold, pool = true.\n"
-)
+_PART_VALUES = 1 << 22  # that the replications of one fitter may hold
 
 
 @dataclass
-class Sheet:
-    """By (candidate, splitting, replication), with NaN for a failure. Nested selection is one candidate."""
+class ScoreTable:
+    """One metric's scores by (candidate, splitting, replication). NaN marks a failure.
+
+    Nested selection counts as one candidate.
+    """
 
     estimate: np.ndarray
     risk: np.ndarray
     risk_refit: np.ndarray  # the same for all splittings, so without that axis
-    lower: np.ndarray | None = None
-    upper: np.ndarray | None = None
+    more: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # further outputs, which broadcast to `estimate`
     selected: np.ndarray | None = None  # by replication: what nested selection picks on all rows
     tracebacks: Tracebacks = field(default_factory=dict)
-    variances: dict[int, float] = field(default_factory=dict)  # those that the plain loop saw, by replication
 
     @classmethod
-    def failed(cls, members: Members, batch: Batch) -> "Sheet":
-        shape = (1 if batch.inner else len(members.model.candidates), len(batch.splittings), len(batch))
-        sheet = cls(np.full(shape, np.nan), np.full(shape, np.nan), np.full(shape[::2], np.nan))
-        if any(each.interval for each in batch.splittings):
-            sheet.lower, sheet.upper = np.full((2, *shape), np.nan)
+    def failed(cls, model: Model, batch: Batch) -> "ScoreTable":
+        shape = (1 if batch.inner else len(model.learners), len(batch.splittings), len(batch))
+        table = cls(np.full(shape, np.nan), np.full(shape, np.nan), np.full(shape[::2], np.nan))
         if batch.inner:
-            sheet.selected = np.full(len(batch), -1, np.int16)
-        return sheet
+            table.selected = np.full(len(batch), -1, np.int16)
+        return table
 
     @classmethod
-    def joined(cls, sheets: Sequence["Sheet"]) -> "Sheet":
-        """Of consecutive replications."""
-        merged = {}
-        for name, first in vars(sheets[0]).items():
-            each = [getattr(sheet, name) for sheet in sheets]
-            if isinstance(first, dict):
-                merged[name] = {key: value for found in each for key, value in found.items()}
-            elif first is not None:
-                merged[name] = np.concatenate(each, axis=-1)  # type: ignore[assignment]
-        return cls(**merged)  # type: ignore[arg-type]
+    def joined(cls, tables: Sequence["ScoreTable"]) -> "ScoreTable":
+        """Join the tables of consecutive replications."""
+        if len(tables) == 1:
+            return tables[0]
+        whole = cls(
+            np.concatenate([each.estimate for each in tables], axis=-1),
+            np.concatenate([each.risk for each in tables], axis=-1),
+            np.concatenate([each.risk_refit for each in tables], axis=-1),
+        )
+        for name in {name for each in tables for name in each.more}:
+            pieces = [np.broadcast_to(each.more.get(name, np.nan), each.estimate.shape) for each in tables]
+            whole.more[name] = np.concatenate(pieces, axis=-1)
+        if tables[0].selected is not None:
+            whole.selected = np.concatenate([each.selected for each in tables])
+        whole.tracebacks = {key: text for each in tables for key, text in each.tracebacks.items()}
+        return whole
+
+    def add(self, splitting: int, assessment: Assessment) -> None:
+        self.estimate[:, splitting] = assessment.estimate
+        self.risk[:, splitting] = assessment.risk
+        for name, values in assessment._asdict().items():
+            if name not in ("estimate", "risk") and values is not None:
+                self.more.setdefault(name, np.full(self.estimate.shape, np.nan))[:, splitting] = values
+                self.estimate[:, splitting] += 0 * values  # an estimate fails with its interval
 
 
-def score(members: Members, batch: Batch, path: Path) -> Sheet:
-    if path == "score_batch":
-        return _fast_or_apart(members, batch)
-    if path == "plain":
-        return Sheet.joined([_fitted(members, one, _plain) for one in parts(batch, 1)])
-    size = min(sets_at_once(members, batch.splittings), (1 << 22) // members.values_a_replication(batch.n))
-    return Sheet.joined([_fitted(members, part, _compiled) for part in parts(batch, size)])
+def score(model: Model, batch: Batch, path: Path) -> list[ScoreTable]:
+    """Return a table for each of the model's scored metrics."""
+    if path is Path.FUSED:
+        return [_fused_or_apart(model, batch)]
+    size = 1 if path is Path.PLAIN else _replications_at_once(model, batch)
+    return _joined([_fitted(model, part, path) for part in parts(batch, size)])
 
 
 def score_plainly(model: Model, batch: Batch) -> tuple[Scores, Tracebacks]:
-    """What a fast path must equal."""
+    """Score the first metric by the plain loop, which every faster path must equal."""
     with np.errstate(all="ignore"):
-        sheet = score(Members.of(model), batch, "plain")
-    return Scores(sheet.estimate, sheet.risk, sheet.risk_refit), sheet.tracebacks
+        table = score(model, batch, Path.PLAIN)[0]
+    return Scores(table.estimate, table.risk, table.risk_refit), table.tracebacks
 
 
-def view_of(fitter: Fitter, members: Members, batch: Batch) -> DataView:
-    view = DataView(
-        fitter, members, batch, batch.splittings, batch.n, np.arange(len(batch)), batch.keys("splits")
+def view_of(fitter: Fitting, model: Model, batch: Batch) -> DataView:
+    owners = np.arange(len(batch))
+    view = DataView(fitter, model, batch, batch.splittings, batch.n, owners, batch.keys("splits"))
+    if not batch.inner:
+        return view
+    return DataView(Procedure(view, batch.inner), model, batch, batch.splittings, batch.n, owners, view.keys)
+
+
+def _replications_at_once(model: Model, batch: Batch) -> int:
+    """Allow for more than a replication holds, since parts that stay in the cache are the quickest."""
+    inputs = model.source.input_count(batch.n)
+    truths = {id(each): each for m in model.metrics for each in (model.truth(m, c) for c in model.learners)}
+    values = packed_values(4 * batch.n, inputs) + sum(
+        each.values_held(batch.n, inputs) for each in truths.values()
     )
-    return replace(view, fitter=Procedure(view, batch.inner)) if batch.inner else view
+    return min(sets_at_once(model, batch.splittings), _PART_VALUES // values)
 
 
-def _plain(members: Members, batch: Batch) -> Fitter:
-    return Replication(members, batch, batch.replications[0])
+def _joined(parts: Sequence[list[ScoreTable]]) -> list[ScoreTable]:
+    return [ScoreTable.joined(tables) for tables in zip(*parts, strict=True)]
 
 
-def _compiled(members: Members, batch: Batch) -> Fitter:
-    assert members.compiled_fitter
-    return members.compiled_fitter(batch)
+def _halves(batch: Batch) -> list[Batch]:
+    return list(parts(batch, -(-len(batch) // 2)))
 
 
-def _fitted(members: Members, batch: Batch, make: Callable[[Members, Batch], Fitter]) -> Sheet:
+def _fitted(model: Model, batch: Batch, path: Path) -> list[ScoreTable]:
     """After an exception, score by halves until it is pinned to one replication."""
-    sheet = Sheet.failed(members, batch)
+    tables = [ScoreTable.failed(model, batch) for _ in model.scored]
     try:
-        _fill(sheet, make(members, batch), members, batch)
+        _fill(tables, Fitter(model, batch, uses_kernels=path is Path.COMPILED), batch)
     except FATAL:
         raise
     except FAILURES:
         if len(batch) > 1:
-            return Sheet.joined([_fitted(members, half, make) for half in parts(batch, -(-len(batch) // 2))])
-        _note(sheet, batch, range(len(batch.splittings)), traceback.format_exc())
-    return sheet
+            return _joined([_fitted(model, half, path) for half in _halves(batch)])
+        _note(tables, batch, range(len(batch.splittings)), {0: failure_text()})
+    return tables
 
 
-def _fill(sheet: Sheet, fitter: Fitter, members: Members, batch: Batch) -> None:
-    view, plain = view_of(fitter, members, batch), fitter if isinstance(fitter, Replication) else None
-    sheet.risk_refit[:] = view.refit_risk()
-    if isinstance(view.fitter, Procedure):
-        sheet.selected = view.fitter.selected
-    if plain and plain.variance is not None:
-        sheet.variances[batch.replications[0]] = plain.variance
-    undefined, groups = _UNDEFINED.format(members.metric.name) if members.metric else "", {}  # type: ignore[var-annotated]
-    whole_error = plain.error if plain else ""
-    if not np.isfinite(sheet.risk_refit).all(axis=0).any():
-        return _note(sheet, batch, range(len(batch.splittings)), whole_error or undefined)
+def _fill(tables: list[ScoreTable], fitter: Fitter, batch: Batch) -> None:
+    view = view_of(fitter, fitter.model, batch)
+    for table, (risk, *noise) in zip(tables, view.final.risks.swapaxes(0, 1), strict=True):
+        table.risk_refit[:] = risk
+        table.more |= {name: values[:, None] for name, values in zip(NOISE_OUTPUTS, noise, strict=True)}
+        if isinstance(view.fitter, Procedure):
+            table.selected = view.fitter.selected
+    final_errors = dict(fitter.errors)
+    if len(final_errors) == len(batch):
+        _note(tables, batch, range(len(batch.splittings)), final_errors)
+        return
+    alike: dict[Splitting, list[int]] = {}
     for s, splitting in enumerate(batch.splittings):
-        groups.setdefault(splitting.shared, []).append(s)
-    for positions in groups.values():
-        if plain:
-            plain.error = ""
-        error = _assess_into(sheet, view, positions) or (plain.error if plain else "")
-        _note(sheet, batch, positions, error or whole_error or undefined)
+        alike.setdefault(splitting.shared, []).append(s)
+    for shared, positions in alike.items():
+        fitter.errors.clear()
+        if shared.has_estimate:
+            _assess_into(tables, view, positions, fitter.errors)
+        _note(tables, batch, positions, final_errors | fitter.errors)
 
 
-def _assess_into(sheet: Sheet, view: DataView, positions: list[int]) -> str:
-    """Returns a traceback, if the splits of the one replication could not be made."""
+def _assess_into(
+    tables: list[ScoreTable], view: DataView, positions: list[int], errors: dict[int, str]
+) -> None:
     try:
-        found = assess(view, [view.splittings[s] for s in positions])
+        found = assess(view, range(len(tables)), [view.splittings[s] for s in positions])
     except FATAL:
         raise
     except FAILURES:
         if len(view) > 1:
             raise
-        return traceback.format_exc()
-    for s, (estimate, risk, lower, upper) in zip(positions, found, strict=True):
-        if sheet.lower is not None and sheet.upper is not None and lower is not None and upper is not None:
-            sheet.lower[:, s], sheet.upper[:, s], estimate = lower, upper, estimate + 0 * (upper - lower)
-        sheet.estimate[:, s], sheet.risk[:, s] = estimate, risk
-    return ""
+        errors[0] = failure_text()  # the one replication's splits could not be made
+        return
+    for table, assessments in zip(tables, found, strict=True):
+        for s, assessment in zip(positions, assessments, strict=True):
+            table.add(s, assessment)
 
 
-def _note(sheet: Sheet, batch: Batch, positions: Sequence[int], text: str) -> None:
-    for s in positions if text else ():
-        for r in np.flatnonzero(np.isnan(sheet.estimate[:, s] + sheet.risk[:, s]).any(axis=0)):
-            sheet.tracebacks[s, batch.replications[r]] = text
+def _note(tables: list[ScoreTable], batch: Batch, positions: Sequence[int], errors: dict[int, str]) -> None:
+    """Keep tracebacks, which are given by replication's position."""
+    for table in tables:
+        table.tracebacks |= {
+            (s, batch.replications[r]): text for s in positions for r, text in errors.items()
+        }
 
 
-def score_fast(members: Members, batch: Batch) -> Scores:
-    """`model.score_batch`, with its shapes checked: the compiled selection checks no bounds."""
-    assert members.score_batch
-    arrays = [np.require(each, np.float64, ["C", "W"]) for each in members.score_batch(batch)]
-    shape = (len(members.model.candidates), len(batch.splittings), len(batch))
-    found, expected = [each.shape for each in arrays], [shape, shape, shape[::2]]
+def score_fused(model: Model, batch: Batch) -> Scores:
+    """Call the model's fused kernel, and check its shapes: the compiled selection checks no bounds."""
+    assert model.fused
+    arrays = [np.require(each, np.float64, ["C", "W"]) for each in model.fused(batch)]
+    shape = (len(model.learners), len(batch.splittings), len(batch))
+    found = [each.shape for each in arrays]
+    expected = [shape, shape, shape[::2]]
     if found != expected:
         raise InputError(
             f"score_batch returned shapes {found}. Return estimate, risk and risk_refit of shapes {expected}."
@@ -161,24 +185,25 @@ def score_fast(members: Members, batch: Batch) -> Scores:
     return Scores(*arrays)
 
 
-def _fast_or_apart(members: Members, batch: Batch) -> Sheet:
+def _fused_or_apart(model: Model, batch: Batch) -> ScoreTable:
     """After an exception, score by halves until it is pinned to one replication of one splitting."""
     try:
-        return Sheet(*score_fast(members, batch))
+        return ScoreTable(*score_fused(model, batch))
     except FATAL:
         raise
     except FAILURES:
-        text = traceback.format_exc()
+        text = failure_text()
     if len(batch) > 1:
-        return Sheet.joined([_fast_or_apart(members, half) for half in parts(batch, -(-len(batch) // 2))])
-    sheet = Sheet.failed(members, batch)
-    sheet.risk_refit[:] = -np.inf  # it is shared by the splittings, so one must not fail the others
+        return ScoreTable.joined([_fused_or_apart(model, half) for half in _halves(batch)])
+    table = ScoreTable.failed(model, batch)
+    table.risk_refit[:] = -np.inf  # it is shared by the splittings, so one must not fail the others
     if len(batch.splittings) == 1:
-        return replace(sheet, tracebacks={(0, batch.replications[0]): text})
+        return replace(table, tracebacks={(0, batch.replications[0]): text})
     half = len(batch.splittings) // 2
     for at in (slice(0, half), slice(half, None)):
-        part = _fast_or_apart(members, replace(batch, splittings=batch.splittings[at]))
-        sheet.estimate[:, at], sheet.risk[:, at] = part.estimate, part.risk
-        sheet.risk_refit = np.maximum(sheet.risk_refit, part.risk_refit)
-        sheet.tracebacks |= {(s + at.start, r): each for (s, r), each in part.tracebacks.items()}
-    return sheet
+        part = _fused_or_apart(model, replace(batch, splittings=batch.splittings[at]))
+        table.estimate[:, at] = part.estimate
+        table.risk[:, at] = part.risk
+        table.risk_refit = np.maximum(table.risk_refit, part.risk_refit)
+        table.tracebacks |= {(s + at.start, r): each for (s, r), each in part.tracebacks.items()}
+    return table

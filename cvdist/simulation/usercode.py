@@ -232,8 +232,9 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return None
         file = Path(self.sources[name].path)
         inside = [str(file.parent)] if file.name == "__init__.py" else None
+        loader: Any = self
         return importlib.util.spec_from_file_location(
-            name, file, loader=self, submodule_search_locations=inside
+            name, file, loader=loader, submodule_search_locations=inside
         )
 
     def exec_module(self, module: ModuleType) -> None:

@@ -1,5 +1,6 @@
 """Which stored experiments were computed by rules that have since been corrected."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cvdist.store.records import Layout
@@ -17,4 +18,38 @@ class Outdated(NamedTuple):
 
 def outdated(layout: Layout) -> list[Outdated]:
     """Judge from the store's records alone. No model is built."""
-    return []
+    if layout.revision >= REVISION:
+        return []
+    return [found for rule in _RULES for found in rule(layout)]
+
+
+def _sampled_truth(layout: Layout) -> Iterator[Outdated]:
+    facts = layout.facts
+    model = layout.settings.model
+    is_format_1 = facts.defaults is None
+    if model == "population":
+        is_sampled = any(":" in str(loss) for loss in _values(layout, "loss"))
+    else:
+        is_sampled = facts.measures_risk or (is_format_1 and "risk" in facts.estimated)
+    if not is_sampled:
+        return
+    wrong = ["mse_refit", "rmse", "sd", "correlation", "mse_variance", "mse_bias", "mse_cross"]
+    wrong += ["coverage", "coverage_risk", "miss_above", "miss_below"]
+    reason = "Its true values were measured on a sample of rows, whose noise was not recorded or taken off."
+    yield Outdated(reason, frozenset(layout.schemes), tuple(wrong))
+
+
+def _idle_imputer(layout: Layout) -> Iterator[Outdated]:
+    if any("imputer" in note for note in layout.facts.notes):
+        reason = "A candidate's imputer saw no missing cell, since the table's medians were filled in first."
+        yield Outdated(reason, frozenset(layout.schemes), ("*",))
+
+
+def _values(layout: Layout, parameter: str) -> list[object]:
+    """List the values that a parameter takes, whether it is fixed or swept."""
+    if parameter in layout.named:
+        return list(layout.named[parameter].values())
+    return layout.axes.sweep.get(parameter, [layout.settings.params.get(parameter)])
+
+
+_RULES = (_sampled_truth, _idle_imputer)

@@ -9,8 +9,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from cvdist.models.manual import manual
-from cvdist.models.registry import BUILT_IN
 from cvdist.paths import SCHEMA
+from cvdist.sources.registry import SOURCES
 from cvdist.study.schema import StudyFile
 
 
@@ -35,7 +35,7 @@ def study_schema() -> JsonSchemaValue:
     schema["definitions"] = schema.pop("$defs")
     experiment = schema["definitions"]["Experiment"]
     experiment["required"].remove("replications")  # the study may give them
-    experiment["allOf"] = [_parameters(name) for name in BUILT_IN]
+    experiment["allOf"] = [_parameters(name) for name in SOURCES]
     return {"$schema": "http://json-schema.org/draft-07/schema#"} | schema | {"title": "A cvdist study"}
 
 

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, 
 
 from cvdist.errors import unknown
 from cvdist.fields import bare, suggested, whole_number
-from cvdist.models.registry import BUILT_IN
-from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
+from cvdist.sources.registry import SOURCES
 from cvdist.study.entries import FOLDS_SHAPE, RATIO_SHAPE, checked_entry, entry_shape, ratio
 from cvdist.study.values import canonical, distinct, label, listed, one_or_more
 
@@ -37,8 +37,8 @@ def _finite(value: object) -> object:
 def _model(value: str) -> str:
     if ":" in value:
         return value.strip()
-    if value.strip().lower() not in BUILT_IN:
-        raise ValueError(f'{unknown("model", value, BUILT_IN)} Name your own as "file.py:Name".')
+    if value.strip().lower() not in SOURCES:
+        raise ValueError(f'{unknown("model", value, SOURCES)} Name your own as "file.py:Name".')
     return value.strip().lower()
 
 
@@ -100,7 +100,7 @@ Size = Annotated[int, whole_number(2, MAX_N)]
 Ratio = Annotated[str, BeforeValidator(ratio), WithJsonSchema(RATIO_SHAPE)]
 Folds = Annotated[int | str, WithJsonSchema(FOLDS_SHAPE)]
 Name = Annotated[str, AfterValidator(_name)]
-ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(BUILT_IN))]
+ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(SOURCES))]
 Engine = Annotated[str, BeforeValidator(_engine), WithJsonSchema(suggested([COMPILED, SCIKIT_LEARN]))]
 SweptKey = Annotated[str, AfterValidator(_swept_key)]
 SweptValues = Annotated[Any, BeforeValidator(_swept_values)]

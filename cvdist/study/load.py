@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from cvdist.errors import InputError, unknown
-from cvdist.models.registry import built_in
+from cvdist.learners.engines import COMPILED
+from cvdist.models.registry import source_class
 from cvdist.paths import resolved
-from cvdist.simulation.recipe import COMPILED, REFERENCE, DataFile, Recipe, with_objects
+from cvdist.simulation.recipe import REFERENCE, DataFile, Recipe, with_objects
 from cvdist.simulation.usercode import Code, read_code
 from cvdist.study.capture.objects import Codes
 from cvdist.study.capture.table import plain_table
@@ -95,7 +96,7 @@ def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
         return captured.get(reference) or read_code(reference, folder)
 
     code = read(experiment.model) if ":" in experiment.model else None
-    parameters = code.file_parameters if code else getattr(built_in(experiment.model), "file_parameters", ())
+    parameters = code.file_parameters if code else source_class(experiment.model).file_parameters
     paths = [path for name in parameters for path in _texts(experiment, name)]
     return Recipe(
         experiment.model,
@@ -115,6 +116,9 @@ def _references(experiment: Experiment, is_built_in: bool) -> list[str]:
     splitters = [entry.options.get("splitter", "") for entry in experiment.all_entries]
     form = REFERENCE if is_built_in else _FILE  # a class of the user's may mean anything by its `loss`
     references = [text for text in (*_texts(experiment, "loss"), *splitters) if form.fullmatch(text)]
+    for value in _values(experiment, "record") if is_built_in else ():
+        listed = value if isinstance(value, list) else [value]
+        references += [text for text in listed if isinstance(text, str) and form.fullmatch(text)]
     swept = [_values(experiment, name) for name in experiment.sweep]
     with_objects([*experiment.params.values(), experiment.candidates, swept], references.append)
     return references

@@ -78,7 +78,7 @@ def encode(cells: Cells, columns: list[Column], reading: Reading) -> tuple[np.nd
 def indicated_categories(column: Column) -> range:
     """Return the categories that get a 0/1 input: all but the first, unless it is the only one."""
     count = len(column.categories)
-    return range(min(1, count - 1), count)
+    return range(0 if count == 1 else 1, count)
 
 
 def _are_serial_dates(column: Column) -> bool:

@@ -14,8 +14,11 @@ from sklearn.preprocessing import StandardScaler
 import cvdist
 from cvdist.advice import budget
 from cvdist.advice.assumptions import warnings_about_table
+from cvdist.advice.table_model import TableModel
 from cvdist.errors import InputError
-from cvdist.models.population.model import Population
+from tests.models.rig import (
+    population,
+)
 from tests.support import command
 
 
@@ -155,7 +158,7 @@ def test_a_million_rows_get_a_reason_and_a_rule(tmp_path, cli):
     ],
 )
 def test_signs_against_the_assumptions_are_warned_of(saved, change, warning):
-    warnings = warnings_about_table(Population(saved(change(linear_frame(200))), "target"))
+    warnings = warnings_about_table(TableModel.of(population(saved(change(linear_frame(200))), "target")))
     assert [warning in each for each in warnings] == ([True] if warning else [])
 
 

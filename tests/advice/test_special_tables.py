@@ -18,8 +18,11 @@ from sklearn.preprocessing import StandardScaler
 import cvdist
 from cvdist.advice.assumptions import warnings_about_table
 from cvdist.advice.question import Question
+from cvdist.advice.table_model import TableModel
 from cvdist.errors import InputError
-from cvdist.models.population.model import Population
+from tests.models.rig import (
+    population,
+)
 
 
 @pytest.fixture
@@ -127,7 +130,7 @@ def test_the_advice_names_the_tables_own_heading_and_the_flag_that_sized_it(advi
 
 def test_small_balanced_classes_are_only_called_small(events):
     table = events[:24].assign(y=["ash", "elm", "oak"] * 8)
-    warning = warnings_about_table(Population(data=table, target="y"))[0]
+    warning = warnings_about_table(TableModel.of(population(data=table, target="y")))[0]
     assert warning.endswith("'oak' has 8 rows, of 24. No split can measure the error on so few.")
 
 
@@ -140,7 +143,7 @@ def test_a_sorted_survey_is_not_taken_for_a_time_series(keys, ascending):
     survey = pd.DataFrame({"spending": income * rng.uniform(0.7, 0.9, 200), "income": income})
     survey = survey.assign(region=rng.choice([*"SNW"], 200), y=income / 1e4 + rng.standard_normal(200))
     survey = survey.sort_values(keys, ascending=ascending)
-    (warning,) = warnings_about_table(Population(data=survey, target="y"))
+    (warning,) = warnings_about_table(TableModel.of(population(data=survey, target="y")))
     assert warning.startswith(f"The rows are sorted by {keys[0]!r}")
 
 
@@ -148,7 +151,10 @@ def test_a_sorted_survey_is_not_taken_for_a_time_series(keys, ascending):
 def test_a_sorted_column_of_times_is_still_taken_for_time(events, name):
     times = np.arange(200) / 4 if name == "x1" else 2000 + np.arange(200) // 10
     table = events.assign(**{name: times}, y=events.x0 + events.pop("x2"))
-    assert "may be ordered in time" in warnings_about_table(Population(data=table, target="y"))[-1]
+    assert (
+        "may be ordered in time"
+        in warnings_about_table(TableModel.of(population(data=table, target="y")))[-1]
+    )
 
 
 def test_duplicates_are_warned_of_once(advise, events):
@@ -174,7 +180,7 @@ def test_the_default_logistic_regressions_suit_this_scikit_learn(events, tmp_pat
 
 
 def test_unnamed_groups_are_named_with_the_flag(firms):
-    groups, time = warnings_about_table(Population(data=firms, target="y"))
+    groups, time = warnings_about_table(TableModel.of(population(data=firms, target="y")))
     assert "'firm' has 11 values" in groups and "--groups firm" in groups
     assert "'year' holds times" in time and "cannot be simulated" in time
 
@@ -194,7 +200,7 @@ DAYS = pd.date_range("2020-01-01", periods=220)
 )
 def test_the_line_for_rows_in_time_never_designs_on_the_future(firms, times, written, is_plain):
     data, times = firms.assign(year=times if written is None else written), np.asarray(times)
-    line = warnings_about_table(Population(data=data, target="y"))[-1].partition("\n")[2]
+    line = warnings_about_table(TableModel.of(population(data=data, target="y")))[-1].partition("\n")[2]
     assert line.endswith("cv = TimeSeriesSplit(5)") == is_plain
     (splits,) = run_printed(textwrap.indent(line, "     "), data, Ridge(), "neg_mean_squared_error")
     assert len(splits) == 5 and times[splits[-1][1]].max() == times.max()

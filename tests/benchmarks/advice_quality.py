@@ -19,9 +19,12 @@ from threadpoolctl import threadpool_limits
 import cvdist
 from cvdist.advice.answers import answer
 from cvdist.advice.splits import GRIDS, Setting
-from cvdist.models.population.model import Population
+from cvdist.advice.table_model import TableModel
 from cvdist.runner.executors.local import local_client
 from tests.benchmarks import advice_problems as problems
+from tests.models.rig import (
+    population,
+)
 
 TARGET = 0.15
 JOSEPH = 1 / (np.sqrt(problems.P + 1) + 1)  # p counts the intercept
@@ -41,7 +44,7 @@ def true_curve(problem, n, tests, replications):
 def advised_ratio(problem, n, seed, replications, client):
     with tempfile.TemporaryDirectory() as folder:
         params, store = problems.saved(problem, n, seed, Path(folder)), Path(folder, "store.zarr")
-        setting = Setting.of(Population(**params))
+        setting = Setting.of(TableModel.of(population(**params)))
         schemes = [each for each in setting.for_knowing(GRIDS[0]) if each["scheme"] == "holdout"]
         experiment = {"model": "population", "n": [n], "schemes": schemes, "params": params}
         experiment |= {"replications": replications, "block_size": replications}

@@ -17,8 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from cvdist.advice import budget, sizes
 from cvdist.advice.splits import Setting
-from cvdist.simulation.outcomes import simulate
 from tests.benchmarks import advice_problems as problems
+from tests.models.rig import (
+    simulated,
+)
 
 N, OTHERS, TARGET = 200, [100, 1000], 0.85
 PROBLEMS = (problems.linear, problems.nonlinear, problems.two_class, problems.rare_class, problems.grouped)
@@ -44,7 +46,7 @@ def cells(experiment, half, replications):
     """The rows of the summary's table, for one population."""
     model = budget.model_of(experiment | {"params": experiment["params"] | {"half": half}})
     for batch in budget._batches(experiment):
-        found, _ = simulate(model, replace(batch, replications=range(replications)))
+        found, _ = simulated(model, replace(batch, replications=range(replications)))
         risk, squares = np.nanmean([found.risk_refit, (found.estimate - found.risk_refit) ** 2], axis=(1, 2))
         yield {"n": batch.n, "half": half, "risk_refit": risk, "mse_refit": squares}
 

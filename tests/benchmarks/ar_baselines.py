@@ -67,3 +67,9 @@ def _stack_scores(X, y, folds, kappa, risk):
                 estimates[f] += ((test_y - test_X @ weights) ** 2).mean(axis=(2, 3)).sum(axis=1) / k
                 risks[f] += risk(weights[..., 0]).sum(axis=1) / k
     return estimates, risks, risk(np.linalg.solve(gram, moments)[..., 0])
+
+
+def quadratic(model):
+    """The floor, centre and curvature of an `ar` model's risk."""
+    source = model.source
+    return source.sigma**2, source.weights, source.root.T @ source.root

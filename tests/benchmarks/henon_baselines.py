@@ -13,11 +13,13 @@ from sklearn.neural_network import MLPRegressor
 
 from cvdist import streams
 from cvdist.kernels.network.fit import MAX_STEPS, pack, train
-from cvdist.models.henon import network
-from cvdist.models.henon.model import Henon
-from cvdist.models.protocol import Batch
+from cvdist.learners import network
+from cvdist.models.batch import Batch
+from tests.models.rig import (
+    henon,
+)
 
-MODEL = Henon()
+MODEL = henon()
 
 
 class DataSet(NamedTuple):
@@ -38,8 +40,8 @@ def data_sets(count, n=200, seed=0, model=MODEL):
     keys = (Batch(seed, n, range(count), ()).keys(purpose) for purpose in ("data", "risk", "fit"))
     return [
         DataSet(
-            *model.sample(streams.generator(data), n),
-            *model.sample(streams.generator(risk), model.risk_rows),
+            *model.source.draw(data, n)[:2],
+            *model.source.draw(risk, 10_000)[:2],
             fit,
         )
         for data, risk, fit in zip(*keys, strict=True)
@@ -48,11 +50,13 @@ def data_sets(count, n=200, seed=0, model=MODEL):
 
 def sklearn_risks(sets, model=MODEL):
     """`alpha` is on the scale of `decay`, though scikit-learn leaves the biases out of its penalty."""
-    options = {"activation": "tanh", "solver": "lbfgs", "alpha": model.decay}
+    options = {"activation": "tanh", "solver": "lbfgs", "alpha": model.learners[0].decay}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         began = time.process_time()
         fits = [
-            MLPRegressor(hidden_layer_sizes=(model.hidden,), random_state=i, **options).fit(each.X, each.y)
+            MLPRegressor(hidden_layer_sizes=(model.learners[0].hidden,), random_state=i, **options).fit(
+                each.X, each.y
+            )
             for i, each in enumerate(sets)
         ]
         seconds = time.process_time() - began
@@ -71,5 +75,7 @@ def cvdist_risks(sets, model=MODEL):
 
 def _fit(data, model):
     n, lags = data.X.shape
-    start = network.starting_weights(streams.generator(data.fit_key), lags, model.hidden)
-    return train(pack(np.column_stack((data.y, data.X)), np.arange(n)), lags, start, model.decay, MAX_STEPS)
+    start = network.starting_weights(streams.generator(data.fit_key), lags, model.learners[0].hidden)
+    return train(
+        pack(np.column_stack((data.y, data.X)), np.arange(n)), lags, start, model.learners[0].decay, MAX_STEPS
+    )

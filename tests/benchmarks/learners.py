@@ -10,10 +10,13 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from threadpoolctl import threadpool_limits
 
 import cvdist
-from cvdist.models.expressions import build
-from cvdist.models.linear import Linear
+from cvdist.learners.expressions import build
 from cvdist.runner.executors.local import local_client
 from tests.benchmarks.harness import cpu_seconds, report, scratch_store
+from tests.models.rig import (
+    data_of,
+    linear,
+)
 from tests.support import make_batch, study
 
 SECONDS = 2.0  # of cvdist's work in the longer of two runs, if it just meets its target
@@ -126,8 +129,8 @@ def run(work, count, client):
 
 def measure(work, client):
     """scikit-learn's least time on any data set, and cvdist's mean, as the slope between two runs."""
-    model = Linear(**work.params, candidates=[work.estimator])
-    data = [*zip(*make_batch(work.n, 0.5, replications=range(16)).sample(model), strict=True)]
+    model = linear(**work.params, candidates=[work.estimator])
+    data = [*zip(*data_of(model, make_batch(work.n, 0.5, replications=range(16))), strict=True)]
     each = cpu_seconds(their_estimate, work, *data[0])
     data = data[: int(np.clip(0.25 / each, 1, 16))]
     estimates = run(work, len(data), client)[1]  # which also compiles

@@ -9,9 +9,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import cvdist
-from cvdist.models.ar import Autoregressive
-from cvdist.models.location import Location
-from cvdist.simulation.outcomes import batch_length, simulate
+from cvdist.simulation.outcomes import batch_length
 from tests.benchmarks.harness import (
     W1,
     W2,
@@ -24,6 +22,11 @@ from tests.benchmarks.harness import (
     seconds,
     warm_client,
 )
+from tests.models.rig import (
+    ar,
+    location,
+    simulated,
+)
 from tests.support import CVDIST, command, make_batch, snapshot, study
 
 
@@ -31,9 +34,9 @@ def kernel_seconds(model, n, gamma, schemes="kfold", repeats=3):
     """Drawing, scoring and selecting for one replication, without Dask or a store."""
     length = batch_length(model, n, len(make_batch(n, gamma, schemes).splittings))
     batch = make_batch(n, gamma, schemes, range(length))
-    simulate(model, batch)
+    simulated(model, batch)
     with threadpool_limits(1):
-        return seconds(lambda: [simulate(model, batch) for _ in range(10)], repeats=repeats) / 10 / length
+        return seconds(lambda: [simulated(model, batch) for _ in range(10)], repeats=repeats) / 10 / length
 
 
 def study_file(store, work, replications):
@@ -44,7 +47,7 @@ def study_file(store, work, replications):
 
 
 def workers():
-    count = int(100 / kernel_seconds(Autoregressive(), 200, W2["gamma"]))
+    count = int(100 / kernel_seconds(ar(), 200, W2["gamma"]))
     # In turns, since the speed of a virtual machine's cores drifts by more than the margin.
     turns = [[run_seconds(W2, count, workers=workers) for workers in (1, 2)] for _ in range(3)]
     for one, two in turns:
@@ -58,9 +61,7 @@ def workers():
 def overhead():
     with warm_client(1) as client:
         whole = added_seconds(W2, 750_000, client)
-    at_most(
-        "W2: a run's time over the kernel's", whole / kernel_seconds(Autoregressive(), 200, W2["gamma"]), 1.1
-    )
+    at_most("W2: a run's time over the kernel's", whole / kernel_seconds(ar(), 200, W2["gamma"]), 1.1)
 
 
 def measured(work, replications):
@@ -89,11 +90,11 @@ def replications():
 
 
 def rows():
-    for model in (Location(), Autoregressive()):
+    for model in (location(), ar()):
         for name, gamma in (("10-fold", 0.1), ("leave-one-out", "loo")):
             small, large = (kernel_seconds(model, n, gamma) for n in (1000, 10_000))
             report(
-                f"{type(model).__name__}, {name}: n = 10,000 over 1,000",
+                f"{type(model.source).__name__}, {name}: n = 10,000 over 1,000",
                 f"{large / small:.1f}×",
                 "linear: 10",
             )

@@ -4,8 +4,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import cvdist
-from cvdist.models.ar import Autoregressive
-from cvdist.models.location import Location
 from tests.benchmarks import ar_baselines, henon_baselines, location_baselines
 from tests.benchmarks.harness import (
     W1,
@@ -21,6 +19,11 @@ from tests.benchmarks.harness import (
     seconds,
     warm_client,
 )
+from tests.models.rig import (
+    ar,
+    data_of,
+    location,
+)
 from tests.support import make_batch, study
 
 
@@ -29,7 +32,7 @@ def stored(work, model, count, client):
     with scratch_store() as store:
         cvdist.run(study(**work, replications=count), store, client, progress=False)
         cube = cvdist.open(store)["e"].to_dataset().squeeze().compute()
-    return *make_batch(work["n"], 0.5, replications=range(count)).sample(model), cube
+    return *data_of(model, make_batch(work["n"], 0.5, replications=range(count))), cube
 
 
 def cost(name, each):
@@ -44,7 +47,7 @@ def baseline(name, action, count, expected):
 
 
 def w1(client):
-    _, y, cube = stored(W1, Location(), 2048, client)
+    _, y, cube = stored(W1, location(), 2048, client)
     tools, expected, rng = location_baselines, cube.estimate.values, np.random.default_rng(0)
     np.testing.assert_allclose(tools.xyzpy_estimates(y.__getitem__, 2048, W1_FOLDS), expected, rtol=1e-7)
     np.testing.assert_allclose(tools.numpy_estimates(y, W1_FOLDS), expected, rtol=1e-7)
@@ -65,16 +68,16 @@ def w1(client):
 
 
 def w2(client):
-    model = Autoregressive()
+    model = ar()
     X, y, cube = stored(W2, model, 512, client)
 
     def tool(function, *extra):
-        return lambda count: function(X[:count], y[:count], W2_FOLDS, model.kappa, *extra)
+        return lambda count: function(X[:count], y[:count], W2_FOLDS, model.learners[0].kappa, *extra)
 
     estimates, risks = cube.estimate.values, cube.risk.values
     sklearn = baseline("W2 scikit-learn", tool(ar_baselines.sklearn_estimates), 2, estimates)
     cvmatrix = baseline("W2 cvmatrix", tool(ar_baselines.cvmatrix_estimates), 64, estimates)
-    scores = tool(ar_baselines.numpy_scores, *model.quadratic[:3])
+    scores = tool(ar_baselines.numpy_scores, *ar_baselines.quadratic(model))
     numpy = baseline("W2 batched NumPy", lambda count: scores(count)[:2], 512, np.array([estimates, risks]))
     ours = cost("W2 cvdist", added_seconds(W2, 500_000, client))
     at_least("W2 speed over batched NumPy", numpy / ours, 10)

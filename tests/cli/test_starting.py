@@ -10,8 +10,8 @@ import pytest
 import cvdist
 from cvdist.cli import COMMANDS
 from cvdist.models.manual import manual
-from cvdist.models.registry import BUILT_IN
 from cvdist.paths import SCHEMA
+from cvdist.sources.registry import SOURCES
 from cvdist.study.editors import schema_text
 from cvdist.study.load import load_study
 from tests.support import ROOT, require_program, snapshot, study
@@ -51,13 +51,13 @@ def test_init_replaces_nothing(cli, tmp_path):
         assert words in errors
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", SOURCES)
 def test_every_parameter_of_a_model_is_described(name):
     assert [each.name for each in manual(name).parameters if not each.meaning] == []
 
 
 def test_models(cli):
-    assert all(f"\n{name} " in "\n" + cli("models")[1] for name in BUILT_IN)
+    assert all(f"\n{name} " in "\n" + cli("models")[1] for name in SOURCES)
     assert "decay = 0.1\n    The penalty" in cli("models", "Henon")[1]
     assert "Did you mean 'linear'?" in cli("models", "liner")[2]
 
@@ -78,7 +78,7 @@ def test_every_shipped_study_fits_the_schema(validator):
         {"gamma": [0.2, 1.5]},
         {"n": 1},
         {"shuffle": "yes"},
-        {"schemes": [{"scheme": "kfold", "folds": 5}]},
+        {"schemes": [{"scheme": "kfold", "fold": 5}]},
         {"until": {"statistic": "mse", "se": 0}},
         {"params": {"mean": 1}},
     ],

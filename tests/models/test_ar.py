@@ -8,24 +8,30 @@ from scipy.linalg import solve_discrete_lyapunov
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
+from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.ar import Autoregressive
 from cvdist.schemes.table import split_rows
-from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.scores import score_plainly
 from tests.benchmarks import ar_baselines
+from tests.models.rig import (
+    ar,
+    data_of,
+    draw,
+    fit,
+    plainly,
+    simulated,
+    true_values,
+)
 from tests.support import batches, make_batch
 
-PAPER = Autoregressive().coefficients
+PAPER = ar().source.coefficients
 
 
 def assert_equals_plain_loop(model, batch):
-    plain, failures = score_plainly(model, batch)
-    assert not failures
-    fast, order = model.score_batch(batch), max(model.candidates)
+    plain = plainly(model, batch)
+    fast, order = model.fused(batch), max(len(each.inputs) for each in model.learners)
 
     def check(found, expected, rows):
-        rtol = 1e-7 if rows >= 2 * order else 1e-6 if model.kappa else 1e-4
+        rtol = 1e-7 if rows >= 2 * order else 1e-6 if model.learners[0].kappa else 1e-4
         np.testing.assert_allclose(found, expected, rtol=rtol, atol=1e-8, equal_nan=False)
 
     check(fast.risk_refit, plain.risk_refit, batch.n)
@@ -44,32 +50,32 @@ def assert_equals_plain_loop(model, batch):
     candidates=st.sampled_from([None, [8, 10, 14], [3, 0, 12], [1]]),
 )
 def test_fast_path_equals_plain_loop(batch, coefficients, sigma, kappa, candidates):
-    assert_equals_plain_loop(Autoregressive(coefficients, sigma, kappa, candidates), batch)
+    assert_equals_plain_loop(ar(coefficients, sigma, kappa, candidates), batch)
 
 
 def test_fast_path_equals_plain_loop_at_every_ratio():
-    assert_equals_plain_loop(Autoregressive(candidates=range(8, 15)), make_batch(50, replications=range(2)))
+    assert_equals_plain_loop(ar(candidates=range(8, 15)), make_batch(50, replications=range(2)))
 
 
 @pytest.mark.parametrize(("candidates", "n"), [([100, 40], 230), (range(31), 36)])
 def test_fast_path_equals_plain_loop_with_high_or_many_orders(candidates, n):
     batch = make_batch(n, [0.1, 0.2, 0.75], replications=range(1), permutations=2)
-    assert_equals_plain_loop(Autoregressive(candidates=candidates), batch)
+    assert_equals_plain_loop(ar(candidates=candidates), batch)
 
 
 @pytest.mark.parametrize("kappa", [None, 0.0])
 def test_fast_path_equals_plain_loop_near_a_unit_root(kappa):
-    model = Autoregressive(np.poly([0.999, 0.99, 0.9])[1:], kappa=kappa, candidates=[2, 3, 5])
+    model = ar(np.poly([0.999, 0.99, 0.9])[1:], kappa=kappa, candidates=[2, 3, 5])
     assert_equals_plain_loop(model, make_batch(60, ["loo", 0.2, 0.7]))
 
 
 def test_a_value_does_not_depend_on_its_batch_or_on_the_other_splittings():
-    model = Autoregressive(candidates=[8, 10, 14])
+    model = ar(candidates=[8, 10, 14])
     batch = make_batch(40, replications=range(37), shuffle=True)
-    whole = model.score_batch(batch)
+    whole = model.fused(batch)
     for s, splitting in enumerate(batch.splittings):
         r = 5 * s % 37
-        alone = model.score_batch(replace(batch, replications=range(r, r + 1), splittings=(splitting,)))
+        alone = model.fused(replace(batch, replications=range(r, r + 1), splittings=(splitting,)))
         assert np.array_equal(alone.estimate[:, 0, 0], whole.estimate[:, s, r])
         assert np.array_equal(alone.risk[:, 0, 0], whole.risk[:, s, r])
         assert np.array_equal(alone.risk_refit[:, 0], whole.risk_refit[:, r])
@@ -77,26 +83,29 @@ def test_a_value_does_not_depend_on_its_batch_or_on_the_other_splittings():
 
 @pytest.mark.parametrize(("rows", "order"), [(200, 10), (30, 14), (5, 8)])
 def test_fit_equals_scikit_learn(rows, order):
-    model, rng = Autoregressive(candidates=[14]), np.random.default_rng(0)
-    X, y = model.sample(rng, rows)
-    expected = Ridge(model.kappa, fit_intercept=False).fit(X[:, :order], y).coef_
-    np.testing.assert_allclose(model.fit(X, y, order, rng), np.pad(expected, (0, 14 - order)), atol=1e-7)
+    model = ar(candidates=[order, 15])
+    X, y = draw(model, rows)[:2]
+    expected = Ridge(model.learners[0].kappa, fit_intercept=False).fit(X[:, :order], y).coef_
+    np.testing.assert_allclose(fit(model, X, y).fitted, np.pad(expected, (0, 16 - order)), atol=1e-7)
 
 
 def test_the_baselines_give_the_same_scores():
-    model, folds = Autoregressive(), [60, 7, 2]
+    model, folds = ar(), [60, 7, 2]
     batch = make_batch(60, [f"1/{k}" for k in folds], "kfold")
-    data, scores = (*batch.sample(model), folds, model.kappa), model.score_batch(batch)
+    data, scores = (*data_of(model, batch), folds, model.learners[0].kappa), model.fused(batch)
     np.testing.assert_allclose(ar_baselines.sklearn_estimates(*data), scores.estimate[0], rtol=1e-7)
-    for found, expected in zip(ar_baselines.numpy_scores(*data, *model.quadratic[:3]), scores, strict=True):
+    for found, expected in zip(
+        ar_baselines.numpy_scores(*data, *ar_baselines.quadratic(model)), scores, strict=True
+    ):
         np.testing.assert_allclose(found, expected[0], rtol=1e-7)
 
 
 def test_the_papers_process():
-    model = Autoregressive()
-    assert model.candidates == [model.true_candidate] == [10]
-    assert model.best_risk(0) == pytest.approx(324.63, abs=0.005)
-    assert model.kappa == pytest.approx(1.02719e-3, abs=5e-9)
+    model = ar()
+    assert model.learners[model.true_index()].label == "10"
+    assert len(model.learners) == 1
+    assert ar(candidates=[0]).best_risks()[0] == pytest.approx(324.63, abs=0.005)
+    assert model.learners[0].kappa == pytest.approx(1.02719e-3, abs=5e-9)
 
 
 def lag_covariance(coefficients, sigma, lags):
@@ -108,22 +117,22 @@ def lag_covariance(coefficients, sigma, lags):
 @pytest.mark.parametrize("order", [0, 1, 4, 8, 9, 10, 13])
 def test_best_risk_is_the_variance_left_by_the_best_predictor(order):
     expected = 1 / np.linalg.inv(lag_covariance(PAPER, 2.0, 14)[: order + 1, : order + 1])[0, 0]
-    assert Autoregressive(sigma=2.0).best_risk(order) == pytest.approx(expected, rel=1e-6)
+    assert ar(sigma=2.0, candidates=[order]).best_risks()[0] == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("order", [2, 8, 14])
 def test_risk_is_the_mean_loss_on_a_long_series(order):
-    model, rng = Autoregressive(sigma=2.0, candidates=[14]), np.random.default_rng(order)
-    fitted = model.fit(*model.sample(rng, 30), order, rng)
+    model, rng = ar(sigma=2.0, candidates=[order]), np.random.default_rng(order)
+    fitted = fit(model, *draw(model, 30)[:2])
     series = lfilter([2.0], [1, *PAPER], rng.standard_normal(2_001_000))
-    means = (lfilter([1, *-fitted], [1], series)[1000:] ** 2).reshape(200, -1).mean(axis=1)
-    assert abs(means.mean() - model.risk(fitted)) < 4 * means.std() / np.sqrt(200)
+    means = (lfilter([1, *-fitted.fitted[:-1]], [1], series)[1000:] ** 2).reshape(200, -1).mean(axis=1)
+    assert abs(means.mean() - true_values(model, fitted)[0]) < 4 * means.std() / np.sqrt(200)
 
 
 @pytest.mark.parametrize("coefficients", [PAPER, [-0.99], []])
 def test_the_series_is_stationary_from_its_earliest_lag(coefficients):
-    model, count = Autoregressive(coefficients, 3.0, candidates=[13]), 10_000
-    X, y = make_batch(2, replications=range(count)).sample(model)
+    model, count = ar(coefficients, 3.0, candidates=[13]), 10_000
+    X, y = data_of(model, make_batch(2, replications=range(count)))
     assert np.array_equal(X[:, 1], np.column_stack((y[:, 0], X[:, 0, :-1])))
     series = np.column_stack((y[:, ::-1], X[:, 0]))
     white = np.linalg.solve(np.linalg.cholesky(lag_covariance(coefficients, 3.0, 15)), series.T)
@@ -133,7 +142,7 @@ def test_the_series_is_stationary_from_its_earliest_lag(coefficients):
 
 def test_the_targets_do_not_depend_on_the_candidates():
     batch = make_batch(20)
-    (X, y), (wide_X, wide_y) = (batch.sample(Autoregressive(candidates=[order])) for order in (3, 25))
+    (X, y), (wide_X, wide_y) = (data_of(ar(candidates=[order]), batch) for order in (3, 25))
     assert np.array_equal(y, wide_y)
     assert np.array_equal(X, wide_X[:, :, :10])
 
@@ -141,8 +150,10 @@ def test_the_targets_do_not_depend_on_the_candidates():
 @pytest.mark.parametrize(("coefficients", "sigma"), [(PAPER, 1.0), ([0.5], 3.0)])
 def test_every_process_is_driven_by_the_same_noise(coefficients, sigma):
     batch = make_batch(20)
-    X, y = batch.sample(Autoregressive(coefficients, sigma))
-    np.testing.assert_allclose((y + X @ coefficients) / sigma, batch.normals("data", 20), atol=1e-11)
+    X, y = data_of(ar(coefficients, sigma), batch)
+    np.testing.assert_allclose(
+        (y + X @ coefficients) / sigma, streams.normals(batch.keys("data"), 20), atol=1e-11
+    )
 
 
 # From a separate NumPy implementation: (value, standard error) of estimate, risk and risk_refit.
@@ -157,7 +168,7 @@ REFERENCE = [
 
 @pytest.mark.parametrize(("candidates", "scheme", "n", "gamma", "expected"), REFERENCE)
 def test_means_agree_with_another_implementation(candidates, scheme, n, gamma, expected):
-    outcomes, _ = simulate(Autoregressive(candidates=candidates), make_batch(n, gamma, scheme, range(20_000)))
+    outcomes, _ = simulated(ar(candidates=candidates), make_batch(n, gamma, scheme, range(20_000)))
     for values, (mean, error) in zip(
         [outcomes.estimate, outcomes.risk, outcomes.risk_refit], expected, strict=True
     ):
@@ -165,7 +176,7 @@ def test_means_agree_with_another_implementation(candidates, scheme, n, gamma, e
 
 
 def test_trailing_zeros_do_not_count_towards_the_true_order():
-    assert Autoregressive([0.0, 0.5, 0.0]).true_candidate == 2
+    assert ar([0.0, 0.5, 0.0]).source.order == 2
 
 
 @pytest.mark.parametrize(
@@ -183,7 +194,7 @@ def test_trailing_zeros_do_not_count_towards_the_true_order():
         ({"sigma": 0}, "greater than 0"),
         ({"sigma": 1e200}, "Rescale"),
         ({"kappa": -1}, "0 or more"),
-        ({"candidates": []}, "empty"),
+        ({"candidates": []}, "one or more"),
         ({"candidates": [9, 9]}, "repeats"),
         ({"candidates": 10}, "must be a list"),
         ({"candidates": [2.5]}, "whole number"),
@@ -192,4 +203,4 @@ def test_trailing_zeros_do_not_count_towards_the_true_order():
 )
 def test_bad_parameters_are_refused(parameters, message):
     with pytest.raises(InputError, match=message):
-        Autoregressive(**parameters)
+        ar(**parameters)

@@ -12,8 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from cvdist.errors import InputError
-from cvdist.models.estimators import EstimatorModel, as_text
-from cvdist.simulation.scores import score_plainly
+from cvdist.learners.candidates import as_text
+from cvdist.models.estimators import EstimatorModel
+from tests.models.rig import (
+    as_model,
+    plainly,
+)
 from tests.support import make_batch
 
 
@@ -43,8 +47,7 @@ class Colours(Waves):
 )
 def test_estimates_equal_cross_val_score_on_the_same_splits(model, scoring, offset):
     batch = make_batch(61, ["1/3", "2/3"], replications=range(1), permutations=2, shuffle=True)
-    scores, failures = score_plainly(model, batch)
-    assert not failures
+    scores = plainly(model, batch)
     (X,), (y,) = batch.sample(model)
     for s in range(len(batch.splittings)):
         cv = [(design[0], test[0]) for design, test in batch.splits(s)]
@@ -121,7 +124,7 @@ def test_a_grid_expands_in_the_order_written():
 )
 def test_a_faulty_candidate_is_refused_before_any_fit(candidates, loss, message):
     with pytest.raises(InputError, match=message):
-        Waves(candidates, loss)
+        as_model(Waves(candidates, loss))
 
 
 def test_without_the_extra_the_message_names_the_command(monkeypatch):

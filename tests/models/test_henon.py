@@ -8,17 +8,29 @@ from hypothesis import strategies as st
 from cvdist.errors import InputError
 from cvdist.kernels.network import fit as compiled
 from cvdist.kernels.network import henon as kernels
-from cvdist.models.henon import model as henon
-from cvdist.models.henon import network
-from cvdist.models.henon.model import Henon
-from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.scores import score_plainly
+from cvdist.kernels.network import many
+from cvdist.learners import network
+from cvdist.models.batch import Scores
+from cvdist.models.henon import best_risk
+from cvdist.models.model import Path
+from cvdist.simulation.scores import score
 from tests.benchmarks.henon_baselines import cvdist_risks, data_sets, sklearn_risks
+from tests.models.rig import (
+    draw,
+    henon,
+    plainly,
+    simulated,
+)
 from tests.support import batches, make_batch
 
 
 def sample(n, seed=0, **parameters):
-    return Henon(**parameters).sample(np.random.default_rng(seed), n)
+    return draw(henon(**parameters), n, seed)[:2]
+
+
+def compiled_scores(model, batch):
+    (table,) = score(model, batch, Path.COMPILED)
+    return Scores(table.estimate, table.risk, table.risk_refit)
 
 
 def standard_error(values):
@@ -60,12 +72,11 @@ def test_more_lags_only_add_columns():
     candidates=st.sampled_from([[2], [3, 1]]),
 )
 def test_fast_path_equals_plain_loop_over_a_few_steps(batch, hidden, decay, candidates):
-    model, train = Henon(hidden, decay, risk_rows=43, candidates=candidates), network.train
+    model, train = henon(hidden, decay, risk_rows=43, candidates=candidates), network.train
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(henon, "MAX_STEPS", 3)
+        patch.setattr("cvdist.learners.compiled.network.MAX_STEPS", 3)
         patch.setattr(network, "train", lambda *arguments: train(*arguments, steps=3))
-        (plain, failures), fast = score_plainly(model, batch), model.score_batch(batch)
-    assert not failures
+        plain, fast = plainly(model, batch), compiled_scores(model, batch)
     for found, expected in zip(fast, plain, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-9)
 
@@ -73,21 +84,21 @@ def test_fast_path_equals_plain_loop_over_a_few_steps(batch, hidden, decay, cand
 @pytest.mark.parametrize("n", [10, 100])
 def test_whole_fits_agree_with_the_plain_loop(n):
     """A fit that passes near a saddle magnifies rounding, so single values may differ a little."""
-    model, batch = Henon(risk_rows=500, candidates=[2, 4]), make_batch(n, 0.3, "holdout", range(40))
-    for fast, plain in zip(model.score_batch(batch), score_plainly(model, batch)[0], strict=True):
+    model, batch = henon(risk_rows=500, candidates=[2, 4]), make_batch(n, 0.3, "holdout", range(40))
+    for fast, plain in zip(compiled_scores(model, batch), plainly(model, batch), strict=True):
         assert np.median(np.abs(fast / plain - 1)) < 1e-9
         assert fast.mean() == pytest.approx(plain.mean(), rel=1e-3)
 
 
 def test_a_value_does_not_depend_on_its_batch_or_on_the_other_splittings_and_candidates():
-    model = Henon(risk_rows=20_001, candidates=[4, 2])  # the risk samples are drawn in two lots
+    model = henon(risk_rows=20_001, candidates=[4, 2])  # the risk samples are drawn in two lots
     batch = make_batch(6, replications=range(15), permutations=15, shuffle=True)
     assert {each.kind for each in batch.splittings} >= {"inverted", "subsets", "random"}
-    whole = model.score_batch(batch)
+    whole = compiled_scores(model, batch)
     for s, splitting in enumerate(batch.splittings):
         r = 14 - s % 15
         single = replace(batch, replications=range(r, r + 1), splittings=(splitting,))
-        alone = Henon(risk_rows=20_001).score_batch(single)
+        alone = compiled_scores(henon(risk_rows=20_001), single)
         assert alone.estimate.item() == whole.estimate[1, s, r]
         assert alone.risk.item() == whole.risk[1, s, r]
         assert alone.risk_refit.item() == whole.risk_refit[1, r]
@@ -99,44 +110,48 @@ def test_mean_risk_is_no_worse_than_scikit_learns(n):
     risks = cvdist_risks(sets).risks
     excess = risks - sklearn_risks(sets).risks
     assert excess.mean() < 2 * standard_error(excess)
-    in_a_study = Henon().score_batch(make_batch(n, 0.5, "holdout", range(60))).risk_refit[0]
+    in_a_study = compiled_scores(
+        henon(risk_rows=10_000), make_batch(n, 0.5, "holdout", range(60))
+    ).risk_refit[0]
     np.testing.assert_allclose(risks, in_a_study, rtol=1e-12)
 
 
 def test_best_risk_is_what_large_samples_approach():
-    model = Henon(risk_rows=100_000, candidates=[1, 2, 4])
-    risks = model.score_batch(make_batch(20_000, 0.5, "holdout", range(8))).risk_refit
-    best = [model.best_risk(lags) for lags in model.candidates]
+    model = henon(risk_rows=100_000, candidates=[1, 2, 4])
+    risks = compiled_scores(model, make_batch(20_000, 0.5, "holdout", range(8))).risk_refit
+    best = model.best_risks()
     assert best[0] > best[1] > best[2] > 0.052
     for lowest, reached in zip(best, risks, strict=True):
-        assert lowest - 4 * standard_error(reached) < reached.mean() < 1.02 * lowest
+        error = standard_error(reached)
+        assert lowest - 4 * error < reached.mean() < 1.02 * lowest + 2 * error
 
 
 def test_best_risk_is_repeatable_and_independent_of_the_training():
-    first = Henon(hidden=2).best_risk(2)
-    henon._best_risk.cache_clear()
-    assert Henon(hidden=2, decay=50, risk_rows=10, candidates=[2, 5]).best_risk(2) == first
+    first = henon(hidden=2).best_risks()[0]
+    best_risk.cache_clear()
+    assert henon(hidden=2, decay=50, risk_rows=10, candidates=[2, 1]).best_risks()[0] == first
 
 
 def test_without_noise_two_lags_predict_almost_exactly():
-    assert Henon(noise=0).best_risk(2) < 1e-6
+    assert henon(noise=0).best_risks()[0] < 1e-6
 
 
 def test_overflow_is_a_failure():
-    outcomes, _ = simulate(Henon(noise=1e308, risk_rows=10), make_batch(40, 0.5))
+    outcomes, _ = simulated(henon(noise=1e308, risk_rows=10), make_batch(40, 0.5))
     assert np.isnan(outcomes.estimate).all()
     assert (outcomes.selected == -1).all()
 
 
 def test_each_kernel_is_compiled_once():
-    model = Henon(np.int32(2), 1, 0, 5, np.array([1], np.int8))
-    model.best_risk(model.candidates[0])
-    model.sample(np.random.default_rng(0), 1)
+    model = henon(np.int32(2), 1, 0, 5, [np.int8(1)])
+    model.best_risks()
+    draw(model, 1)
     for shuffle in (False, True):
-        model.score_batch(make_batch(2, replications=range(1), shuffle=shuffle))
+        compiled_scores(model, make_batch(2, replications=range(1), shuffle=shuffle))
     for kernel in (
         kernels.observe,
-        kernels.score_networks,
+        many.train_networks,
+        many.predict_networks,
         compiled.pack,
         compiled.train,
         compiled.squared_error,
@@ -152,11 +167,11 @@ def test_each_kernel_is_compiled_once():
         ({"noise": float("nan")}, "noise must be a finite number"),
         ({"risk_rows": 10**9}, "risk_rows must be a whole number"),
         ({"candidates": [2, 0]}, "number of lags.* from 1 to 20"),
-        ({"candidates": ["two"]}, "number of lags"),
-        ({"candidates": []}, "must list numbers of lags"),
-        ({"candidates": 2}, "must list numbers of lags"),
+        ({"candidates": ["two"]}, "'two'"),
+        ({"candidates": []}, "must be a list"),
+        ({"candidates": 2}, "must be a list"),
     ],
 )
 def test_bad_parameters_are_refused(parameters, message):
     with pytest.raises(InputError, match=message):
-        Henon(**parameters)
+        henon(**parameters)

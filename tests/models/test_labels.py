@@ -8,9 +8,15 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold, cross_val_score
 
 from cvdist.errors import InputError
-from cvdist.models.expressions import build
-from cvdist.models.linear import Linear
-from cvdist.models.table import Table
+from cvdist.learners.expressions import build
+from tests.models.rig import (
+    draw,
+    fit,
+    linear,
+    loss_on,
+    row_losses,
+    table,
+)
 
 LABELS = [(1, 2), (-1, 1), (2, 10, 0), ("no", "yes"), ("b", "C", "a"), (False, True), (0, 1)]
 STEPS = [
@@ -42,10 +48,9 @@ SCORING = {
 
 
 def estimate(model, splits):
-    X, y, scores = model.data.X, model.data.y, []
+    X, y, scores = model.source.X, model.source.data.y, []
     for design, test in splits:
-        fitted = model.fit(X[design], y[design], model.candidates[0], np.random.default_rng(0))
-        scores.append(model.risk(fitted, test))
+        scores.append(loss_on(model, fit(model, X[design], y[design]), X[test], y[test]))
     return np.mean(scores)
 
 
@@ -70,7 +75,7 @@ def test_estimates_equal_cross_val_score_on_the_dataframe(
     expected = offset - cross_val_score(
         build(text), frame, y, cv=splits, scoring=scoring, error_score="raise"
     )
-    found = estimate(Table(str(path), "y", loss=loss, candidates=[text]), splits)
+    found = estimate(table(str(path), "y", loss=loss, candidates=[text]), splits)
     assert found == pytest.approx(expected.mean(), rel=1e-9)
 
 
@@ -83,22 +88,35 @@ def path(tmp_path):
 
 def test_text_that_is_not_picked_stays_coded_and_fractions_can_be_classes(path):
     text = "make_pipeline(make_column_transformer((StandardScaler(), ['a']), remainder='passthrough'), SVC())"
-    model = Table(path, "y", candidates=[text])
-    fitted = model.fit(model.data.X, model.data.y, model.candidates[0], np.random.default_rng(0))
-    assert fitted.estimator.feature_names_in_.tolist() == ["a", "kind=q"]
-    assert fitted.estimator.classes_.tolist() == ["0.5", "1.5"]
+    model = table(path, "y", candidates=[text])
+    fitted = fit(model, model.source.X, model.source.data.y)
+    assert fitted.fitted.feature_names_in_.tolist() == ["a", "kind=q"]
+    assert fitted.fitted.classes_.tolist() == ["0.5", "1.5"]
 
 
 def test_linear_names_its_inputs_and_an_unknown_name_is_refused_at_once():
     text = "make_pipeline(make_column_transformer(('passthrough', ['x2'])), LinearRegression())"
-    model, rng = Linear([1, 2], intercept=0, candidates=[text, ["x2"]]), np.random.default_rng(0)
-    X, y, _ = model.sample(rng, 20)
-    np.testing.assert_allclose(*(model.loss(model.fit(X, y, each, rng), X, y) for each in model.candidates))
+    model = linear([1, 2], intercept=0, candidates=[text, ["x2"]])
+    X, y = draw(model, 20)[:2]
+    np.testing.assert_allclose(*(row_losses(model, fit(model, X, y, c), X, y) for c in range(2)))
     with pytest.raises(InputError, match="unknown input 'x2'"):
-        Linear([1], candidates=[text])
+        linear([1], candidates=[text])
 
 
-def test_an_imputer_that_would_see_nothing_is_named(path):
-    candidates = ["make_pipeline(SimpleImputer(), Ridge())"]
-    assert 'Set missing = "keep"' in Table(path, "y", candidates=candidates).notes[-1]
-    assert "imputer" not in " ".join(Table(path, "y", missing="keep", candidates=candidates).notes)
+def test_an_imputer_sees_the_missing_cells_and_the_other_candidates_their_medians(path):
+    imputing = "make_pipeline(SimpleImputer(strategy='constant', fill_value=50), Ridge())"
+    model = table(path, "y", candidates=[imputing, "Ridge()"])
+    frame = pd.read_csv(path)
+    for candidate, filler in enumerate([50, frame.a.median()]):
+        X = np.c_[frame.a.fillna(filler), frame.kind == "q"]
+        found = fit(model, model.source.X, model.source.data.y, candidate).predict(
+            model.source.X, model.loss.needs
+        )
+        np.testing.assert_allclose(found, build("Ridge()").fit(X, frame.y).predict(X))
+
+
+def test_a_column_that_the_reader_left_out_is_named_with_the_cause(tmp_path):
+    frame = pd.DataFrame({"id": range(1, 31), "a": np.sin(np.arange(30)), "y": np.cos(np.arange(30))})
+    text = "make_pipeline(make_column_transformer(('passthrough', ['id', 'a'])), Ridge())"
+    with pytest.raises(InputError, match=r"'id' is no input, since .*identifier"):
+        table(data=frame, target="y", candidates=[text])

@@ -8,11 +8,19 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from cvdist.errors import InputError
-from cvdist.losses import Auc, BalancedAccuracy, loss_named, losses
+from cvdist.metrics.registry import loss_for
 from cvdist.models.estimators import EstimatorModel
-from cvdist.models.linear import Linear
-from cvdist.models.population.model import Population
-from cvdist.models.table import Table
+from cvdist.task import TWO_CLASSES, Prediction, Task
+from tests.models.rig import (
+    as_model,
+    draw,
+    fit,
+    linear,
+    loss_on,
+    population,
+    table,
+    true_values,
+)
 
 
 def missed(y, predicted):
@@ -21,12 +29,6 @@ def missed(y, predicted):
 
 def root_mean_square(y, predicted):
     return np.sqrt(np.mean((y - predicted) ** 2))
-
-
-def scored(model, fitted, X, y):
-    if model.metric:
-        return model.metric.score(y, model.metric.predict(fitted, X))
-    return model.loss(fitted, X, y).mean()
 
 
 @pytest.fixture(scope="module")
@@ -53,17 +55,17 @@ class Colours(EstimatorModel):
 def test_metrics_of_many_sets_are_sklearns_with_ties_and_padding(seed, rows):
     rng = np.random.default_rng(seed)
     for metric, theirs in (
-        (Auc(np.arange(2)), metrics.roc_auc_score),
-        (BalancedAccuracy(np.arange(3)), metrics.balanced_accuracy_score),
+        (loss_for(TWO_CLASSES, "1-auc"), metrics.roc_auc_score),
+        (loss_for(Task(np.arange(3)), "1-balanced_accuracy"), metrics.balanced_accuracy_score),
     ):
-        y, sizes = rng.integers(len(metric.classes), size=(4, rows)), rng.integers(rows + 1, size=4)
+        y, sizes = rng.integers(metric.task.classes, size=(4, rows)), rng.integers(rows + 1, size=4)
         predicted = np.where(np.arange(rows) < sizes[:, None], rng.integers(3, size=(2, 4, rows)), np.nan)
         predicted[1, 0, 0] = np.nan
         expected = np.full((2, 4), np.nan)
         for c, s in np.ndindex(2, 4):
             if len(set(y[s, : sizes[s]])) > 1 and (c, s) != (1, 0):
                 expected[c, s] = 1 - theirs(y[s, : sizes[s]], predicted[c, s, : sizes[s]])
-        np.testing.assert_allclose(metric.scores(y, predicted, sizes), expected, atol=1e-14)
+        np.testing.assert_allclose(metric.of_sets(predicted, y, sizes), expected, atol=1e-14)
 
 
 def test_the_brier_score_sums_over_all_classes_though_the_design_set_lacks_one():
@@ -74,18 +76,18 @@ def test_the_brier_score_sums_over_all_classes_though_the_design_set_lacks_one()
     np.testing.assert_allclose(model.loss(fitted, X, y), squares.sum(axis=1))
     model = Colours(loss="brier")
     model.class_labels = ["red", "blue"]
-    with pytest.raises(InputError, match=r"'green' is not among .* class_labels"):
-        model.loss(fitted, X, y)
+    with pytest.raises(InputError, match=r"'green', which was not known.* class_labels"):
+        draw(as_model(model), 60)
 
 
 @pytest.mark.parametrize("candidate", ["LogisticRegression()", "DummyClassifier()"])
 def test_fits_that_saw_one_class_rank_beyond_the_others(candidate):
-    model, rng = Colours([candidate], "1 - AUC"), np.random.default_rng(0)
-    model.names = ("b", "a")
-    X, y = model.sample(rng, 30)
+    own = Colours([candidate], "1 - AUC")
+    own.names = ("b", "a")
+    model = as_model(own)
+    X, y = draw(model, 30)[:2]
     low, middle, high = (
-        model.metric.predict(model.fit(X[rows], y[rows], model.candidates[0], rng), X)
-        for rows in (y == "a", slice(None), y == "b")
+        fit(model, X[rows], y[rows]).predict(X, Prediction.SCORE) for rows in (y == 0, slice(None), y == 1)
     )
     assert np.all((low < middle) & (middle < high))
 
@@ -94,7 +96,7 @@ def test_log_loss_of_float32_probabilities_is_clipped_as_sklearn_clips_it():
     X, y = np.array([[-1.0], [1.0]], np.float32), np.array([0, 1])
     fitted = LogisticRegression().fit(X, y)
     assert (given := fitted.predict_proba(1e4 * X)).dtype == np.float32
-    assert losses("log", fitted, 1e4 * X, 0 * y).mean() == pytest.approx(
+    assert Colours(loss="log").loss(fitted, 1e4 * X, 0 * y).mean() == pytest.approx(
         metrics.log_loss(0 * y, given, labels=y)
     )
 
@@ -106,16 +108,16 @@ def test_a_function_sees_the_tables_labels_and_asks_for_probabilities_by_name(pa
     def false_alarms(y, predicted):
         return np.mean((y == "no") & (predicted == "yes"))
 
-    frame, rng = pd.read_csv(path), np.random.default_rng(0)
+    frame = pd.read_csv(path)
     theirs = LogisticRegression().fit(frame[["x"]][:50], frame.y[:50])
     for loss, predicted in (
         (calibration, theirs.predict_proba(frame[["x"]])[:, 1]),
         (false_alarms, theirs.predict(frame[["x"]])),
     ):
-        model = Table(path, "y", loss=loss, candidates=["LogisticRegression()"])
-        X, y = model.data.X, model.data.y
-        fitted = model.fit(X[:50], y[:50], model.candidates[0], rng)
-        assert scored(model, fitted, X, y) == pytest.approx(loss(frame.y, predicted))
+        model = table(path, "y", loss=loss, candidates=["LogisticRegression()"])
+        X, y = model.source.X, model.source.data.y
+        fitted = fit(model, X[:50], y[:50])
+        assert loss_on(model, fitted, X, y) == pytest.approx(loss(frame.y, predicted))
 
 
 @pytest.mark.parametrize(
@@ -132,11 +134,11 @@ def test_a_function_sees_the_tables_labels_and_asks_for_probabilities_by_name(pa
     ],
 )
 def test_risk_is_the_loss_on_the_population(path, kind, loss, candidate):
-    options, rng = {"loss": loss, "candidates": [candidate]}, np.random.default_rng(1)
-    model = Linear([1, -2], intercept=-1, **options) if kind == "linear" else Population(path, "y", **options)
-    fitted = model.fit(*model.sample(rng, 40)[:2], model.candidates[0], rng)
-    risks = [model.risk(fitted, model.sample(rng, 40)[2]) for _ in range(10)]
-    fresh = [scored(model, fitted, *model.sample(rng, 5000)[:2]) for _ in range(20)]
+    options = {"loss": loss, "candidates": [candidate]}
+    model = linear([1, -2], intercept=-1, **options) if kind == "linear" else population(path, "y", **options)
+    fitted = fit(model, *draw(model, 40)[:2])
+    risks = [true_values(model, fitted, replication=r)[0] for r in range(10)]
+    fresh = [loss_on(model, fitted, *draw(model, 5000, seed)[:2]) for seed in range(1, 21)]
     assert abs(np.mean(risks) - np.mean(fresh)) < 4 * np.sqrt(np.var(risks) / 9 + np.var(fresh) / 19)
 
 
@@ -144,20 +146,20 @@ def test_risk_is_the_loss_on_the_population(path, kind, loss, candidate):
 @pytest.mark.parametrize("kind", ["table", "linear"])
 def test_risk_variance_is_that_of_the_risk_over_fresh_rows(path, kind, loss):
     options = {"loss": loss, "candidates": ["LogisticRegression()"], "risk_rows": 60}
-    model = Table(path, "y", **options) if kind == "table" else Linear([1, 1], **options)
-    rng = np.random.default_rng(0)
-    fitted = model.fit(*model.sample(rng, 40)[:2], model.candidates[0], rng)
-    contexts = [model.sample(rng, 40)[2] for _ in range(300)]
-    claimed = np.mean([model.risk_variance(fitted, each) for each in contexts[:40]])
-    assert 0.6 < claimed / np.var([model.risk(fitted, each) for each in contexts]) < 1.6
+    model = table(path, "y", **options) if kind == "table" else linear([1, 1], **options)
+    fitted = fit(model, *draw(model, 40)[:2])
+    found = np.array(
+        [true_values(model, fitted, draw(model, 40, r).context, replication=r) for r in range(300)]
+    )
+    assert 0.7 < found[:, 1].mean() / found[:, 0].var() < 1.4  # 4 standard errors
 
 
-def test_one_risk_row_still_has_a_variance(path):
-    model, rng = Table(path, "y"), np.random.default_rng(0)
-    X, y, rest = model.sample(rng, 599)
-    fitted = model.fit(X, y, model.candidates[0], rng)
-    each = model.loss(fitted, model.data.X, model.data.y)
-    assert model.risk_variance(fitted, rest) == pytest.approx(each.var(ddof=1))
+def test_the_variance_of_one_risk_row_is_unknown(path):
+    model = table(path, "y")
+    X, y, _, rest, *_ = draw(model, 599)
+    risk, variance, *_ = true_values(model, fit(model, X, y), rest)
+    assert risk in (0, 1)
+    assert np.isnan(variance)
 
 
 @pytest.mark.parametrize(
@@ -177,11 +179,11 @@ def test_one_risk_row_still_has_a_variance(path):
 )
 def test_what_people_call_a_loss_gets_the_right_hint(name, hint):
     with pytest.raises(InputError, match=hint):
-        loss_named(name, classifies=True)
+        loss_for(TWO_CLASSES, name)
 
 
 def test_what_a_loss_cannot_score_is_refused():
     with pytest.raises(InputError, match="two classes, not 3"):
-        assert Colours(loss="1-auc").metric
+        as_model(Colours(loss="1-auc"))
     with pytest.raises(InputError, match=r"returned shape \(2,\)"):
-        Linear(loss=lambda y, predicted: y - predicted).metric.score(np.ones(2), np.ones(2))
+        linear(loss=lambda y, predicted: y - predicted).loss.of_set(np.ones(2), np.ones(2))

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 from cvdist.kernels.network import fit as compiled
-from cvdist.models.henon import network
+from cvdist.learners import network
 
 # Rows, inputs and hidden units. They end on, before and after the edges of a vector, a tile and a chunk.
 SHAPES = [(1, 1, 1), (7, 2, 5), (8, 1, 5), (50, 3, 3), (256, 4, 5), (257, 2, 2), (700, 5, 9)]

@@ -6,9 +6,16 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 
-from cvdist.models.population.model import Population
-from cvdist.models.population.response import Response
-from cvdist.simulation.scores import score_plainly
+from cvdist.sources.population.response import Response
+from tests.models.rig import (
+    data_of,
+    draw,
+    fit,
+    plainly,
+    population,
+    row_losses,
+    true_values,
+)
 from tests.support import batches, make_batch
 
 KINDS = [("y", "squared"), ("y", "absolute"), ("two", "zero_one"), ("three", "zero_one")]
@@ -26,30 +33,29 @@ def frame():
 
 
 @pytest.fixture(scope="module")
-def population(frame, tmp_path_factory):
+def make(frame, tmp_path_factory):
     frame.to_csv(path := tmp_path_factory.mktemp("population") / "t.csv")
-    return lambda target, **options: Population(str(path), target, inputs=["a", "b", "c"], **options)
+    return lambda target, **options: population(str(path), target, inputs=["a", "b", "c"], **options)
 
 
 @pytest.mark.parametrize(("target", "loss"), KINDS)
 @settings(max_examples=12)
 @given(batch=batches(largest=20))
-def test_fast_path_equals_plain_loop(population, target, loss, batch):
-    model = population(target, loss=loss, candidates=[10, 0.1])
-    plain, failures = score_plainly(model, batch)
-    assert not failures
-    for fast, expected in zip(model.score_batch(batch), plain, strict=True):
+def test_fast_path_equals_plain_loop(make, target, loss, batch):
+    model = make(target, loss=loss, candidates=[10, 0.1])
+    plain = plainly(model, batch)
+    for fast, expected in zip(model.fused(batch), plain, strict=True):
         np.testing.assert_allclose(fast, expected, rtol=1e-8)
 
 
 @pytest.mark.parametrize(
     ("target", "estimator"), [("y", Ridge(3)), ("two", RidgeClassifier(3)), ("three", RidgeClassifier(3))]
 )
-def test_the_built_in_learner_is_sklearns_ridge(population, target, estimator):
-    model, batch = population(target, candidates=[3]), make_batch(30, ["loo", 0.25], "kfold", range(1))
-    (X,), (y,) = batch.sample(model)
+def test_the_built_in_learner_is_sklearns_ridge(make, target, estimator):
+    model, batch = make(target, candidates=[3]), make_batch(30, ["loo", 0.25], "kfold", range(1))
+    (X,), (y,) = data_of(model, batch)
     scoring, offset = ("neg_mean_squared_error", 0) if target == "y" else ("accuracy", 1)
-    for s, estimate in enumerate(model.score_batch(batch).estimate[0, :, 0]):
+    for s, estimate in enumerate(model.fused(batch).estimate[0, :, 0]):
         cv = [(design[0], test[0]) for design, test in batch.splits(s)]
         assert estimate == pytest.approx(
             offset - cross_val_score(estimator, X[:, 1:], y, cv=cv, scoring=scoring).mean()
@@ -64,16 +70,15 @@ def test_the_built_in_learner_is_sklearns_ridge(population, target, estimator):
         ("three", "log", "GaussianNB()"),
     ],
 )
-def test_risk_is_the_mean_loss_on_fresh_rows(population, target, loss, candidate):
-    model, rng = population(target, loss=loss, candidates=[candidate]), np.random.default_rng(1)
-    X, y, drawn = model.sample(rng, 60)
-    fit = model.fit(X, y, model.candidates[0], rng)
-    losses = model.loss(fit, *model.sample(rng, 200_000)[:2])
-    assert abs(model.risk(fit, drawn) - losses.mean()) < 4 * losses.std() / np.sqrt(len(losses))
+def test_risk_is_the_mean_loss_on_fresh_rows(make, target, loss, candidate):
+    model = make(target, loss=loss, candidates=[candidate])
+    fitted = fit(model, *draw(model, 60)[:2])
+    losses = row_losses(model, fitted, *draw(model, 200_000, 1)[:2])
+    assert abs(true_values(model, fitted)[0] - losses.mean()) < 4 * losses.std() / np.sqrt(len(losses))
 
 
-def test_the_population_resembles_the_table_without_copying_it(frame, population):
-    X, y, _ = population("y", candidates=["Ridge()"]).sample(np.random.default_rng(0), 50_000)
+def test_the_population_resembles_the_table_without_copying_it(frame, make):
+    X, y = draw(make("y", candidates=["Ridge()"]), 50_000)[:2]
     table = frame[["a", "b", "c", "y"]].to_numpy()
     np.testing.assert_allclose(np.c_[X, y].std(axis=0), table.std(axis=0), rtol=0.05)
     np.testing.assert_allclose(np.corrcoef(np.c_[X, y].T), np.corrcoef(table.T), atol=0.05)
@@ -83,9 +88,9 @@ def test_the_population_resembles_the_table_without_copying_it(frame, population
     np.testing.assert_allclose(noise, [0.3, 1.3], rtol=0.2)
 
 
-def test_class_probabilities_are_near_the_true_ones(population):
-    pool = population("two").pool
-    assert np.mean(np.abs(pool.chances[1] - expit(2 * pool.X[:, 0]))) < 0.06
+def test_class_probabilities_are_near_the_true_ones(make):
+    pool = make("two").source.pool
+    assert np.mean(np.abs(pool.probabilities[1] - expit(2 * pool.X[:, 0]))) < 0.06
 
 
 @pytest.mark.parametrize(
@@ -117,12 +122,12 @@ def panel(groups=60, classes=False):
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_drawn_groups_have_the_tables_sizes_and_likeness_and_risk_is_for_new_ones(classes):
-    table, rng = panel(classes=classes), np.random.default_rng(0)
-    model = Population(
+    table = panel(classes=classes)
+    model = population(
         data=table, target="y", groups="firm", candidates=["GaussianNB()" if classes else "Ridge()"]
     )
-    assert classes or model.pool.is_linear
-    drawn = model.sample(rng, 80_000)
+    assert classes or model.source.pool.is_linear
+    drawn = draw(model, 80_000)
     assert set(np.bincount(drawn.groups)[:-1]) == set(table.firm.value_counts())
 
     def alike(groups, X, y):
@@ -133,14 +138,15 @@ def test_drawn_groups_have_the_tables_sizes_and_likeness_and_risk_is_for_new_one
 
     expected = alike(table.firm.to_numpy(), table[["a", "b"]].to_numpy(), table.y.to_numpy(float))
     np.testing.assert_allclose(alike(drawn.groups, drawn.X, drawn.y), expected, atol=0.1)
-    small = model.sample(rng, 50)
-    fit = model.fit(small.X, small.y, model.candidates[0], rng)
-    sums = np.bincount(drawn.groups, model.loss(fit, drawn.X, drawn.y) - model.risk(fit, small.context))
+    fitted = fit(model, *draw(model, 50, 1)[:2])
+    sums = np.bincount(
+        drawn.groups, row_losses(model, fitted, drawn.X, drawn.y) - true_values(model, fitted)[0]
+    )
     assert abs(sums.mean()) < 4 * sums.std() / np.sqrt(len(sums))
 
 
-def test_halves_divide_the_table_and_a_note_says_what_the_errors_leave_out(population):
-    whole, first, second, third = (population("y", half=half) for half in range(4))
+def test_halves_divide_the_table_and_a_note_says_what_the_errors_leave_out(make):
+    whole, first, second, third = (make("y", half=half).source for half in range(4))
     assert [len(each.pool.misses) for each in (whole, first, second)] == [300, 150, 150]
     assert len({each.pool.outcomes.mean() for each in (whole, first, second, third)}) == 4
     assert first.pool.X[:, 2].mean() + second.pool.X[:, 2].mean() == pytest.approx(

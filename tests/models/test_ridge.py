@@ -9,9 +9,14 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, Ridge
 
 from cvdist.kernels.ridge import scores as kernels
-from cvdist.models import ridge
-from cvdist.models.ridge import Quadratic, fit_ridge, score_ridge
-from cvdist.simulation.scores import score_plainly
+from cvdist.learners.base import Training
+from cvdist.learners.subsets import Subset
+from cvdist.models import fused_ridge
+from cvdist.models.fused_ridge import Quadratic, score_ridge
+from cvdist.task import REGRESSION
+from tests.models.rig import (
+    plainly,
+)
 from tests.support import batches, make_batch
 
 EVERY_SUBSET = [s for size in range(5) for s in itertools.combinations(range(4), size)]
@@ -24,6 +29,10 @@ COLUMNS = {
     "units": lambda Z: Z * [1, 1e3, 1e-2, 1, 30, 1],
     "uncentred": lambda Z: np.column_stack((np.ones(len(Z)), 2000 + 5 * Z[:, 1], Z[:, 2:])),
 }
+
+
+def fit_ridge(X, y, columns, kappa):
+    return Subset("", columns, kappa=kappa).fit(Training(X, y, REGRESSION, np.uint64(0))).fitted[:-1]
 
 
 class Regression:
@@ -48,8 +57,7 @@ class Regression:
 
 
 def assert_equals_plain_loop(model, batch, rtol):
-    plain, failures = score_plainly(model, batch)
-    assert not failures
+    plain = plainly(model, batch)
     for fast, expected in zip(model.score_batch(batch), plain, strict=True):
         np.testing.assert_allclose(fast, expected, rtol=rtol, atol=1e-8, equal_nan=False)
 
@@ -101,7 +109,7 @@ def test_estimates_survive_a_centre_far_from_the_fits():
     model, batch = Regression([range(6)], 1.0, "nearly collinear"), make_batch(30, ["loo", 0.3, 0.9])
     far = model.quadratic._replace(centre=np.array([1e6, 0, -1e6, 0, 0, 0]))
     found = score_ridge(batch, *batch.sample(model), model.candidates, 1.0, far)
-    np.testing.assert_allclose(found.estimate, score_plainly(model, batch)[0].estimate, rtol=1e-7)
+    np.testing.assert_allclose(found.estimate, plainly(model, batch).estimate, rtol=1e-7)
 
 
 @pytest.mark.parametrize("gap", [0, 1, 40])
@@ -116,7 +124,7 @@ def test_more_rows_than_the_window_holds(gap):
 @pytest.mark.parametrize("kappa", [0.0, 0.1])
 def test_the_kernel_needs_no_help_with_short_design_sets(kappa, monkeypatch):
     model = Regression([range(6), range(3)], kappa)
-    monkeypatch.delattr(ridge, "_score_carefully")
+    monkeypatch.delattr(fused_ridge, "_score_carefully")
     assert np.isfinite(model.score_batch(make_batch(30, ["loo", 0.2, 0.5, "28/30", "29/30"])).risk).all()
 
 

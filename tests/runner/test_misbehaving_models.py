@@ -8,7 +8,10 @@ import pytest
 
 import cvdist
 from cvdist import InputError, RunError
-from cvdist.models.location import Location
+from tests.models.rig import (
+    data_of,
+    location,
+)
 from tests.runner.test_user_models import FIT, model, values  # noqa: F401
 from tests.support import assert_same_store, make_batch, study
 
@@ -35,10 +38,15 @@ def edited(model):  # noqa: F811
     [
         ((DRAWN, "np.random.default_rng(7).standard_normal(n)"), "every replication the same data"),
         ((BUILT, "self.rng = np.random.default_rng(42)", DRAWN, f"self.{DRAWN}"), "seeds itself"),
-        ((BUILT, "np.random.seed(0)", DRAWN, "np.random.randn(n)"), "seeds itself"),
+        ((DRAWN, "np.random.seed(0) or np.random.randn(n)"), "every replication the same data"),
+        (
+            (FIT, f"        self.mode = (self.mode or 0) + 1e-3\n{FIT} + self.mode"),
+            "keep no state between calls",
+        ),
+        (("(y - fitted) ** 2", "0 * y + np.ptp(y - fitted)"), "depends on the other rows.*set_loss"),
     ],
 )
-def test_replications_that_would_repeat_are_refused(run, edited, store, edits, message):
+def test_a_model_whose_results_would_be_wrong_is_refused(run, edited, store, edits, message):
     with pytest.raises(InputError, match=message):
         run(study(model=edited(*edits)), store)
     assert not store.exists()
@@ -60,11 +68,34 @@ def test_blocks_that_repeat_each_other_stop_the_run_and_are_flagged(run, edited,
     assert "repeated" in cvdist.summarize(store).table["flags"][0].split(";")
 
 
-def test_state_between_fits_gets_a_warning_and_a_thread_does_not_hold_the_run(run, edited, store, caplog):
+@pytest.mark.usefixtures("quick_trials")
+def test_the_global_generators_are_seeded_for_each_sample_and_fit_and_then_put_back(
+    run, edited, store, tmp_path
+):
+    noisy = f"{FIT} + np.random.rand() + __import__('random').random()"
+    reference = edited(BUILT, "pass", DRAWN, "np.random.randn(n)", FIT, noisy)
+    before = np.random.get_state()[1].copy()
+    run(study(model=reference, **ONE), store)
+    assert np.array_equal(np.random.get_state()[1], before)
+    run(study(model=reference, **ONE, block_size=7), tmp_path / "again")
+    assert_same_store(store, tmp_path / "again")
+    assert len(np.unique(values(store).estimate)) == 100
+
+
+@pytest.mark.usefixtures("quick_trials")
+def test_a_replication_that_runs_out_of_memory_is_named_and_the_rest_finish(run, edited, store):
+    result = run(
+        study(model=edited(FIT, f"        if len(y) == 8 and y[0] > 2: bytes(10**18)\n{FIT}"), **ONE), store
+    )
+    expected = np.flatnonzero(data_of(location(), make_batch(8, replications=range(100)))[1][:, 0] > 2)
+    assert result.complete
+    assert [each["replication"] for each in result.failures] == expected.tolist() != []
+    assert "fewer workers" in result.failures[0]["traceback"]
+
+
+def test_a_thread_does_not_hold_the_run(run, edited, store):
     thread = "import threading, time; 'distributed' in os.sys.modules or threading.Thread(target=time.sleep, args=[999]).start()"  # noqa: E501
-    stateful = f"        self.mode = (self.mode or 0) + 1e-3\n{FIT} + self.mode"
-    assert run(study(model=edited(FIT, stateful, BUILT, f"{BUILT}; {thread}"), **ONE), store).complete
-    assert "keep no state between calls" in caplog.text
+    assert run(study(model=edited(BUILT, f"{BUILT}; {thread}"), **ONE), store).complete
 
 
 @pytest.mark.usefixtures("quick_trials")
@@ -80,7 +111,7 @@ def test_warnings_are_counted_and_an_exit_is_a_traceback(run, edited, store, cli
 def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_block(
     run, edited, store, tmp_path
 ):
-    first = float(make_batch(8, replications=range(97, 98)).sample(Location())[1][0, 0])
+    first = float(data_of(location(), make_batch(8, replications=range(97, 98)))[1][0, 0])
     hang = f"        if len(y) == 8 and y[0] == {first!r}: sum(range(10**12))\n"  # it never releases the GIL
     result = run(study(model=edited(FIT, hang + FIT), **ONE, timeout=1), store)
     run(study(**ONE), tmp_path / "sound")

@@ -119,7 +119,7 @@ def test_an_undefined_metric_fails_the_replication_and_names_the_remedies(run, s
     params = {"weights": [1.0], "intercept": -2, "loss": "1-auc", "risk_rows": 200}
     keys = {"model": "linear", "n": [40], "candidates": ["LogisticRegression()"], "replications": 5}
     assert run(study(**keys, params=params, gamma=[0.1, 0.5], schemes="kfold"), store).failed
-    assert "stratify = true or, for kfold, pool = true" in caplog.text
+    assert "stratify = true or pool = true" in caplog.text
 
 
 def test_groups_are_refused_where_the_model_has_none(run, store):

@@ -123,13 +123,7 @@ class Frames(cvdist.EstimatorModel):
         return pd.DataFrame({"x": x, "kind": np.array(["a", "b"])[kind]}), pd.DataFrame(y, columns=["u", "v"])
 
 
-class WrittenForArrays(Arrays):
-    def sample(self, rng, n):
-        X, y = super().sample(rng, n)
-        return pd.DataFrame(X), y
-
-
-def test_fit_gets_the_data_frame_that_sample_returns_unless_it_needs_arrays(run, tmp_path, caplog, cli):
+def test_fit_gets_the_data_frame_that_sample_returns(run, tmp_path):
     keys = KEYS | {"schemes": ["holdout", KFold(2), {"scheme": "632+", "resamples": 2}], "replications": 2}
     by_name = make_column_transformer((OneHotEncoder(drop="first"), ["kind"]), remainder="passthrough")
     run(study(model=Arrays, **keys), tmp_path / "arrays")
@@ -137,10 +131,7 @@ def test_fit_gets_the_data_frame_that_sample_returns_unless_it_needs_arrays(run,
         study(model=Frames, candidates=[make_pipeline(by_name, LinearRegression())], **keys),
         tmp_path / "frames",
     )
-    assert "gets arrays" not in caplog.text
-    run(study(model=WrittenForArrays, **keys), tmp_path / "old")
-    assert "gets arrays" in caplog.text
-    due, *others = (cvdist.summarize(tmp_path / each).table for each in ("arrays", "frames", "old"))
+    due, *others = (cvdist.summarize(tmp_path / each).table for each in ("arrays", "frames"))
     assert len(due) == 3 and not due["failed"].any()
     for table in others:
         np.testing.assert_allclose(table[["estimate", "risk"]], due[["estimate", "risk"]], rtol=1e-9)

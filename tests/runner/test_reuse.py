@@ -116,10 +116,13 @@ def test_damage_is_not_copied(run, reused, store):
     reused(study(**BASE | {"block_size": 50}), [store])
 
 
-def test_a_released_store_lends_values_sums_and_failures(run, store, tmp_path):
+def test_a_released_store_lends_the_values_and_sums_that_still_hold(run, store, tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/format-1.zarr", store)
     before, path = snapshot(store), ROOT / "tests/fixtures/format-1.toml"
-    assert cvdist.plan(path, reuse=store, accept_changes=True).blocks == 0
+    plan = cvdist.plan(path, reuse=store, accept_changes=True)
+    assert [name for name, each in plan.experiments.items() if each.blocks] == [
+        "failing"
+    ]  # its truth was sampled
     assert share_left(path, store, retry_failed=True, accept_changes=True) > 0
     result, fresh = (
         run(path, tmp_path / "new", reuse=store, accept_changes=True),

@@ -5,8 +5,11 @@ import pytest
 
 import cvdist
 from cvdist import InputError, RunError
-from cvdist.models.location import Location
 from cvdist.simulation.usercode import read_code
+from tests.models.rig import (
+    data_of,
+    location,
+)
 from tests.support import ROOT, command, make_batch, study
 
 MEAN = """
@@ -87,7 +90,10 @@ def test_an_empty_statistic_is_explained(run, model, store, cli):
     assert "without best_risk, mse" in cli("check", reference)[1]
 
 
-def test_a_package_reaches_workers_that_lack_it_and_its_source_is_watched(run, store, tmp_path, monkeypatch):
+def test_a_package_reaches_workers_that_lack_it_and_its_source_is_watched(
+    run_on_workers, store, tmp_path, monkeypatch
+):
+    run = run_on_workers
     package = tmp_path / "site" / "my_lab"
     package.mkdir(parents=True)
     (package / "__init__.py").touch()
@@ -190,7 +196,7 @@ def test_one_failing_swept_value_does_not_stop_the_others(run, model, store):
 
 
 def test_a_model_that_cannot_be_repeated_is_named_at_once_and_can_be_resumed(run, model, store, caplog):
-    reference = model("rng.standard_normal(n)", "np.random.randn(n)")
+    reference = model("rng.standard_normal(n)", "np.random.default_rng().standard_normal(n)")
     run(study(model=reference), store)
     assert "cannot be repeated" in caplog.text
     assert run(study(model=reference, replications=200), store).complete
@@ -229,7 +235,7 @@ def test_replay_runs_no_code_that_a_store_names(run, model, store):
         ("return (y - fitted) ** 2", "return (y[:, None] - fitted) ** 2", ["shapes"]),
         (FIT, "        return y.mean() + np.random.default_rng().random() / 1e9", ["repeatability"]),
         (FIT, "        self.mode = (self.mode or 0) + 1e-9\n" + FIT + " + self.mode", ["repeatability"]),
-        (FIT, "        np.random.rand()\n" + FIT, ["global random state"]),
+        ("(y - fitted) ** 2", "np.full(len(y), np.mean((y - fitted) ** 2))", ["losses of rows"]),
         (FIT, "        y.sort()\n" + FIT, ["inputs"]),
         ("1 + fitted**2", "1.1 + fitted**2", ["risk"]),
         ("return 1.0", "return 5.0", ["risk"]),
@@ -267,7 +273,7 @@ def test_an_exception_in_a_fast_path_costs_only_its_own_cells(run, model, store)
     fault = "                if design.shape[1] == 4 and (y[:, 0] > 1).any(): raise KeyError('odd')\n"
     reference = model(new=FAST.replace("                fitted = ", fault + "                fitted = "))
     result = run(study(model=reference, gamma=[0.25, 0.5, 0.75], schemes="holdout"), store)
-    _, y = make_batch(8, replications=range(100)).sample(Location())
+    _, y = data_of(location(), make_batch(8, replications=range(100)))
     failed = (values(store).selected == -1).values.squeeze()
     assert failed.tolist() == [[False] * 100, (y[:, 0] > 1).tolist(), [False] * 100]
     assert {(each["gamma"], "KeyError" in each["traceback"]) for each in result.failures} == {("1/2", True)}

@@ -1,15 +1,19 @@
 """Schemes as a study names them, on data that the test can see."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import cvdist
-from cvdist.models.protocol import Batch
-from cvdist.simulation.members import Members
-from cvdist.simulation.outcomes import simulate
-from cvdist.simulation.plain import Replication
+from cvdist.models.batch import Batch
+from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.scores import view_of
 from cvdist.study.cells import cells_at, inner_at
 from cvdist.study.schema import Experiment
+from tests.models.rig import (
+    as_model,
+    simulated,
+)
 
 
 def batch_of(n, schemes, gamma=0.2, replications=range(2), **keys):
@@ -23,18 +27,19 @@ def batch_of(n, schemes, gamma=0.2, replications=range(2), **keys):
 
 
 def outcomes_of(model, batch):
-    outcomes, tracebacks = simulate(model, batch)
+    outcomes, tracebacks = simulated(model, batch)
     assert not tracebacks, next(iter(tracebacks.values()))
     return outcomes
 
 
 def drawn(model, batch, splitting=0):
     """The first replication's X, y, groups, and its design and test rows."""
-    members = Members.of(model)
-    plain = Replication(members, batch, batch.replications[0])
-    chunks = batch.splittings[splitting].rows(view_of(plain, members, plain.batch))
+    model, batch = as_model(model), replace(batch, replications=batch.replications[:1])
+    fitter = Fitter(model, batch, uses_kernels=False)
+    chunks = batch.splittings[splitting].rows(view_of(fitter, model, batch))
     splits = [(d[d >= 0], t[t >= 0]) for both in chunks for d, t in zip(*(x[0] for x in both), strict=True)]
-    return plain.X, plain.y[0], None if plain.groups is None else plain.groups[0], splits
+    samples = fitter.samples
+    return samples.X[0], samples.y[0], None if samples.groups is None else samples.groups[0], splits
 
 
 class Given:
@@ -47,6 +52,12 @@ class Given:
 
     def sample(self, rng, n):
         return cvdist.Sample(np.zeros((n, 1)), self.y, groups=self.groups)
+
+    def fit(self, X, y, candidate, rng):
+        return None
+
+    def loss(self, fitted, X, y):
+        return np.zeros(len(y))
 
     def risk(self, fitted):
         return 0.0

@@ -9,11 +9,14 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from cvdist.models.ar import Autoregressive
-from cvdist.models.linear import Linear
-from cvdist.models.location import Location
-from cvdist.simulation.members import Members
-from cvdist.simulation.scores import score
+from cvdist.models.model import Path
+from cvdist.simulation.fitter import Fitter
+from cvdist.simulation.scores import score, view_of
+from tests.models.rig import (
+    ar,
+    linear,
+    location,
+)
 from tests.schemes.rig import Line, batch_of, drawn, outcomes_of
 
 BOOTSTRAPS = [{"scheme": name, "resamples": 7} for name in ("bootstrap", "632", "632+", "optimism")]
@@ -57,14 +60,18 @@ def test_the_bootstrap_estimates():
 
 
 def test_one_target_of_each_class_gives_the_score_of_all_pairs():
-    class Classes(Line):
-        def sample(self, rng, n):
-            X = rng.standard_normal((n, 3))
-            return X, np.digitize(X[:, 0] + rng.standard_normal(n), [0, 1.5])
+    def error_rate(y, predicted):
+        return np.mean(y != predicted)
 
-    batch, told = batch_of(9, BOOTSTRAPS[2:3], replications=range(6)), Classes()
-    told.classifies = True
-    assert outcomes_of(told, batch).estimate == pytest.approx(outcomes_of(Classes(), batch).estimate)
+    batch = batch_of(19, BOOTSTRAPS[2:3], replications=range(6))
+    found = [
+        view_of(Fitter(model, batch, uses_kernels=False), model, batch).no_information()
+        for model in (
+            linear(candidates=["GaussianNB()"], loss=loss, risk_rows=10) for loss in (None, error_rate)
+        )
+    ]
+    assert found[0] == pytest.approx(found[1])
+    assert np.ptp(found[0]) > 0
 
 
 @pytest.mark.parametrize("scheme", [{"scheme": "kfold", "repeats": 2}, {"scheme": "permutation"}])
@@ -144,7 +151,7 @@ def test_the_conservative_interval():
 
 
 def test_auc_is_averaged_over_folds_or_pooled_over_a_repeat():
-    model = Linear(weights=[1.0, 0.5], loss="1-auc", candidates=["LogisticRegression()"], risk_rows=50)
+    model = linear(weights=[1.0, 0.5], loss="1-auc", candidates=["LogisticRegression()"], risk_rows=50)
     scheme = {"scheme": "kfold", "repeats": 2, "stratify": True}
     batch = batch_of(30, [scheme, scheme | {"pool": True}], "1/3", range(1))
     (X, y, _, splits), predicted = drawn(model, batch), np.empty((2, 30))
@@ -156,7 +163,7 @@ def test_auc_is_averaged_over_folds_or_pooled_over_a_repeat():
 
 
 def test_the_bootstrap_passes_over_resamples_that_have_no_auc():
-    model = Linear(
+    model = linear(
         weights=[1.0], intercept=-1.5, loss="1-auc", candidates=["DummyClassifier()"], risk_rows=99
     )
     batch = batch_of(12, BOOTSTRAPS[3:], replications=range(1))
@@ -183,7 +190,7 @@ def test_fits_are_shared(schemes, fits):
 
 
 @pytest.mark.parametrize(
-    "model", [Line(), Location(candidates=["pruned", "full"])], ids=["plain", "compiled"]
+    "model", [Line(), location(candidates=["pruned", "full"])], ids=["plain", "compiled"]
 )
 def test_a_value_depends_neither_on_the_other_schemes_nor_on_the_batch(model):
     batch = batch_of(20, EVERY, replications=range(3), permutations=3)
@@ -197,21 +204,23 @@ def test_a_value_depends_neither_on_the_other_schemes_nor_on_the_batch(model):
 @pytest.mark.parametrize(
     "model",
     [
-        Location(candidates=["pruned", "full"]),
-        Autoregressive(candidates=[1, 2]),
-        Linear(weights=[1, 0.5], group_size=2),
+        location(candidates=["pruned", "full"]),
+        ar(candidates=[1, 2]),
+        linear(weights=[1, 0.5], group_size=2),
     ],
     ids=["location", "ar", "linear"],
 )
 def test_built_in_models_stay_compiled_and_equal_the_plain_loop(model, inner):
-    grouped = [{"scheme": "kfold", "group": True}] * isinstance(model, Linear)
-    batch, members = batch_of(40, EVERY + grouped, permutations=3, inner=inner), Members.of(model)
-    assert "plain" not in {members.path(each, bool(inner)) for each in batch.splittings}
+    grouped = [{"scheme": "kfold", "group": True}] * hasattr(model.source, "group_size")
+    batch = batch_of(40, EVERY + grouped, permutations=3, inner=inner)
+    assert Path.PLAIN not in {model.path(each, bool(inner)) for each in batch.splittings}
     with np.errstate(all="ignore"):
-        fast, plain = (score(members, batch, path) for path in ("compiled_fitter", "plain"))
+        fast, plain = (score(model, batch, path)[0] for path in (Path.COMPILED, Path.PLAIN))
     assert np.isfinite(plain.estimate).all()
-    for name in ("estimate", "risk", "risk_refit", "lower", "upper"):
+    for name in ("estimate", "risk", "risk_refit"):
         np.testing.assert_allclose(getattr(fast, name), getattr(plain, name), rtol=1e-8, atol=1e-10)
+    for name in ("lower", "upper"):
+        np.testing.assert_allclose(fast.more[name], plain.more[name], rtol=1e-8, atol=1e-10)
 
 
 def test_nested_selection_assesses_the_whole_procedure():

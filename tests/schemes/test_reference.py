@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import cvdist
-from cvdist.models.linear import Linear
-from cvdist.models.location import Location
 from cvdist.statistics.exact import splitting_mse
+from tests.models.rig import (
+    linear,
+    location,
+)
 from tests.schemes.rig import batch_of, outcomes_of
 from tests.support import ROOT
 
@@ -35,7 +37,7 @@ def test_repeats_take_the_mse_of_k_fold_towards_that_of_all_subsets():
         splitting_mse, batch_of(12, ["kfold", "permutation"], 0.25, permutations=999).splittings
     )
     batch = batch_of(12, [{"scheme": "kfold", "repeats": 3}], 0.25, range(100_000))
-    assert_mean((outcomes_of(Location(), batch).estimate - 1) ** 2, subsets + (kfold - subsets) / 3)
+    assert_mean((outcomes_of(location(), batch).estimate - 1) ** 2, subsets + (kfold - subsets) / 3)
 
 
 def test_one_nearest_neighbour_on_coin_flips():
@@ -62,13 +64,12 @@ def test_one_nearest_neighbour_on_coin_flips():
 
 
 def test_predicting_the_prevalence_has_a_pooled_leave_one_out_auc_of_zero():
-    model = Linear(weights=[1.0], loss="1-auc", candidates=["DummyClassifier()"], risk_rows=50)
+    model = linear(weights=[1.0], loss="1-auc", candidates=["DummyClassifier()"], risk_rows=50)
     assert (outcomes_of(model, batch_of(20, [{"scheme": "kfold", "pool": True}], "loo")).estimate == 1).all()
 
 
 def test_the_risk_of_least_squares_under_repeated_folds():
-    model, m, p = Linear(weights=[1.0, 0.5, 0.0], candidates=["LinearRegression()"]), 24, 3
-    model.use_engine("compiled")
+    model, m, p = linear(weights=[1.0, 0.5, 0.0], candidates=["LinearRegression()"]), 24, 3
     found = outcomes_of(model, batch_of(30, [{"scheme": "kfold", "repeats": 2}], 0.2, range(4000)))
     for values in (found.risk, found.estimate):
         assert_mean(values, (1 + 1 / m) * (m - 2) / (m - p - 2))

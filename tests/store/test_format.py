@@ -8,13 +8,15 @@ import pytest
 import xarray
 
 import cvdist
-from cvdist.models.location import Location
 from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
-from cvdist.simulation.outcomes import simulate
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
+from tests.models.rig import (
+    location,
+    simulated,
+)
 from tests.support import assert_same_summary, make_batch, study
 
 
@@ -32,7 +34,7 @@ def test_plain_xarray_opens_the_store_without_a_warning(run, store):
     absent = cube.sel(n=10, gamma=0.25)
     assert absent.estimate.isnull().all()
     assert (absent.selected == -1).all()
-    expected, _ = simulate(Location(0.5), make_batch(10, 0.5, "kfold", range(100)))
+    expected, _ = simulated(location(0.5), make_batch(10, 0.5, "kfold", range(100)))
     for gamma in (0.4, 0.5):  # two cells that share their bytes
         cell = cube.sel(scheme="kfold", n=10, gamma=gamma, w0=0.5)
         assert all(np.array_equal(cell[name], values[0]) for name, values in expected.items())
@@ -42,8 +44,8 @@ def test_plain_xarray_opens_the_store_without_a_warning(run, store):
 def test_cells_that_only_start_alike_do_not_share_bytes(run, store):
     keys = {"candidates": ["pruned", "full"], "params": {"w0": 1.1}}
     run(study(n=25, gamma="all", schemes="holdout", replications=2000, **keys), store)
-    expected, _ = simulate(
-        Location(1.1, candidates=keys["candidates"]), make_batch(25, "all", "holdout", range(2000))
+    expected, _ = simulated(
+        location(1.1, candidates=keys["candidates"]), make_batch(25, "all", "holdout", range(2000))
     )
     assert len({row[:64].tobytes() for row in expected.selected}) < len(
         {row.tobytes() for row in expected.selected}

@@ -17,6 +17,7 @@ from cvdist.study.load import load_study
 from tests.support import ROOT, assert_same_store, assert_same_summary, snapshot
 
 FIXTURES = ROOT / "tests" / "fixtures"
+SOUND = ["extended", "sums"]  # the experiments that today's code computes as that release did
 
 
 @pytest.fixture
@@ -27,6 +28,7 @@ def released(store):
 def test_it_is_whole_and_gives_the_summary_that_it_gave_then(released):
     assert cvdist.verify(released).ok
     then, now = pd.read_csv(FIXTURES / "format-1.csv"), cvdist.summarize(released).table
+    now["flags"] = now["flags"].str.replace(r";outdated:\w+", "", regex=True)
     pd.testing.assert_frame_equal(now[list(then)].replace("", np.nan), then, check_dtype=False, rtol=1e-10)
 
 
@@ -48,9 +50,11 @@ def test_its_failures_are_still_named(released):
 
 def test_its_study_still_runs_and_extends_it(run, released):
     before = snapshot(released)
-    run(FIXTURES / "format-1.toml", released)
+    run(FIXTURES / "format-1.toml", released, experiment=SOUND)
     assert snapshot(released) == before
-    assert run(FIXTURES / "format-1.toml", released, replications=20, accept_changes=True).complete
+    assert run(
+        FIXTURES / "format-1.toml", released, replications=20, experiment=SOUND, accept_changes=True
+    ).complete
     assert cvdist.verify(released).ok
 
 
@@ -62,10 +66,8 @@ def test_reading_it_writes_nothing(released, cli):
     before = snapshot(released), sorted(released.rglob("*"))
     for command in ("summary", "status", "verify"):
         assert cli(command, released)[0] == 0
-    assert (
-        cli("plan", FIXTURES / "format-1.toml", "-o", released, "--replications", 50, "--accept-changes")[0]
-        == 0
-    )
+    more = ["--experiment", "extended", "--replications", 50, "--accept-changes"]
+    assert cli("plan", FIXTURES / "format-1.toml", "-o", released, *more)[0] == 0
     assert (snapshot(released), sorted(released.rglob("*"))) == before
     assert cvdist.summarize(released).table[["bias", "sd"]].notna().all(axis=None)
 
@@ -80,12 +82,26 @@ def test_its_upgrade_has_the_values_of_a_fresh_run_and_plain_xarray_reads_both(r
     keys = asked.model_dump(exclude_none=True) | {"replications": 21}
     keys["schemes"] += [{"scheme": "kfold", "interval": "rows"}, {"scheme": "632", "resamples": 4}]
     for store in (released, tmp_path / "fresh"):
-        run(FIXTURES / "format-1.toml", store)
+        run(FIXTURES / "format-1.toml", store, experiment=SOUND)
         run({"seed": 7, "experiments": {"extended": keys}}, store, accept_changes=True)
     assert format_of(released) == 3
     assert estimates()[:12] == before
-    assert_same_store(released, tmp_path / "fresh")
+    for name in SOUND:
+        then, now = (
+            cvdist.open(each)[name].to_dataset().compute() for each in (released, tmp_path / "fresh")
+        )
+        assert then.equals(now)
+    fresh = cvdist.summarize(tmp_path / "fresh").table
+    assert_same_summary(cvdist.summarize(released).table.query("experiment != 'failing'")[list(fresh)], fresh)
     assert cvdist.verify(released).ok
+
+
+def test_an_experiment_with_a_sampled_truth_is_not_extended_and_its_summary_says_why(run, released, cli):
+    before = snapshot(released)
+    with pytest.raises(cvdist.InputError, match="measured on a sample of rows"):
+        run(FIXTURES / "format-1.toml", released, experiment="failing", replications=50, accept_changes=True)
+    assert snapshot(released) == before
+    assert "measured on a sample of rows" in "".join(cli("summary", released)[1:])
 
 
 class Killed(Exception):
@@ -94,7 +110,7 @@ class Killed(Exception):
 
 @pytest.mark.usefixtures("quick_trials")
 def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, tmp_path, monkeypatch):
-    asked = load_study(FIXTURES / "format-1.toml", 20)
+    asked = load_study(FIXTURES / "format-1.toml", 20, SOUND)
     work, then = find_work(asked, released, accept_changes=True), cvdist.summarize(released).table
 
     def upgrade(store, files):
@@ -128,10 +144,10 @@ def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, 
         resumed += [store] * (files in (9, 27))
         if is_done:
             break
-    run(FIXTURES / "format-1.toml", released, replications=20, accept_changes=True)
+    run(FIXTURES / "format-1.toml", released, replications=20, experiment=SOUND, accept_changes=True)
     assert len(resumed) == 2
     for store in resumed:
-        run(FIXTURES / "format-1.toml", store, replications=20, accept_changes=True)
+        run(FIXTURES / "format-1.toml", store, replications=20, experiment=SOUND, accept_changes=True)
         assert_same_store(store, released)
         assert cvdist.verify(store).ok
 

@@ -177,7 +177,7 @@ class M:
 """
     names = notebook("import numpy as np", text if home == "the notebook" else "from kinds import *", model)
     loaded = load_study(study(model=names["M"], params={"kind": names["Kind"].A}, candidates=[names["f"]]))
-    assert loaded.recipes["e"].build({}).knows
+    assert loaded.recipes["e"].build({}).learners[0].own.knows
     assert loaded.recipes["e"].defaults([{}])["dtype"] == {"repr": "<class 'numpy.float32'>"}
 
 
@@ -193,4 +193,4 @@ class Power(TransformerMixin, BaseEstimator):
 thing = make_pipeline(Power(3), Ridge())
 """
     recipe = load_study(study(model="linear", candidates=[notebook(cell)["thing"]])).recipes["e"]
-    assert recipe.build({}).candidates[0][0].transform(np.array([[2]])) == 8
+    assert recipe.build({}).learners[0].estimator[0].transform(np.array([[2]])) == 8

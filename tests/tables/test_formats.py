@@ -8,10 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from cvdist.errors import InputError
-from cvdist.models.population.model import Population
-from cvdist.models.table import Table
 from cvdist.tables import delimited
 from cvdist.tables.dataset import Reading, read_table
+from tests.models.rig import (
+    population,
+    table,
+)
 
 ROWS = 40
 
@@ -109,12 +111,12 @@ def test_a_sheet_is_chosen_by_name_and_otherwise_named(frame, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
         frame[:30].to_excel(book, sheet_name="Old")
         frame.to_excel(book, sheet_name="New")
-    assert "'Old', the first of 2 sheets" in Table(str(path), "y").notes[0]
-    assert len(Table(str(path), "y", sheet="new").data.y) == ROWS
+    assert "'Old', the first of 2 sheets" in table(str(path), "y").notes[0]
+    assert len(table(str(path), "y", sheet="new").source.data.y) == ROWS
     with pytest.raises(InputError, match="Did you mean 'New'"):
-        Table(str(path), "y", sheet="Neu")
+        table(str(path), "y", sheet="Neu")
     with pytest.raises(InputError, match="Did you mean 'town'"):
-        Table(str(path), "towm")
+        table(str(path), "towm")
 
 
 def test_a_cover_sheet_is_named_as_the_cause(frame, tmp_path):
@@ -122,7 +124,7 @@ def test_a_cover_sheet_is_named_as_the_cause(frame, tmp_path):
         pd.DataFrame({"Homes sold": ["Exported in May"]}).to_excel(book, sheet_name="About", index=False)
         frame.to_excel(book, sheet_name="Data", index=False)
     with pytest.raises(InputError, match=r"'About', has no column 'y'.*sheet option to one of: Data"):
-        Table(str(path), "y")
+        table(str(path), "y")
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.csv.gz", "t.csv.xz", "t.zip", "t.parquet", "t.rds"])
@@ -134,9 +136,12 @@ def test_a_file_that_is_not_what_it_is_named_is_refused(tmp_path, name):
 
 def test_models_take_a_dataframe_and_their_digest_follows_the_reading(frame, tmp_path):
     frame.to_csv(path := str(tmp_path / "t.csv"))
-    for model in (Table, Population):
-        assert model(data=frame, target="y").data_digest == model(path, "y").data_digest
-        assert model(data=frame, target="y", ignore="a").data_digest != model(path, "y").data_digest
+    for model in (table, population):
+        assert model(data=frame, target="y").source.data_digest == model(path, "y").source.data_digest
+        assert (
+            model(data=frame, target="y", ignore="a").source.data_digest
+            != model(path, "y").source.data_digest
+        )
         with pytest.raises(InputError, match="give the table once"):
             model(path, "y", data=frame)
 

@@ -1,4 +1,4 @@
-"""The compiled form of `cvdist.models.henon.network`, which defines the weights and the fit.
+"""The compiled form of `cvdist.learners.network`, which defines the weights and the fit.
 
 Rows are packed eight to a block, with the columns y, 1, x₁, x₂, …. The last block is filled with rows of
 zeros: their 1 is a 0 too, so they add nothing to any sum. A network reads only its first `inputs` x's.
@@ -19,8 +19,9 @@ TOLERANCE = 1e-6
 FIRST_DAMPING = 1e-2  # both as shares of the trace of J′J
 LEAST_DAMPING = 1e-12
 
-_Y, _ONE = 0, 1
-_CHUNK = 32  # blocks that are worked on together, so that they stay in the cache
+Y = 0
+ONE = 1
+CHUNK = 32  # blocks that are worked on together, so that they stay in the cache
 
 
 @kernel
@@ -29,7 +30,7 @@ def pack(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     blocks = zeros(-(-chosen.size // WIDTH), rows.shape[1] + 1)
     for i in range(chosen.size):
         block, lane, row = np.uint64(i // WIDTH), np.uint64(i % WIDTH), np.uint64(chosen[i])
-        blocks[block, _Y, lane], blocks[block, _ONE, lane] = rows[row, 0], 1.0
+        blocks[block, Y, lane], blocks[block, ONE, lane] = rows[row, 0], 1.0
         for j in range(1, rows.shape[1]):
             blocks[block, j + 1, lane] = rows[row, j]
     return blocks
@@ -38,9 +39,9 @@ def pack(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 @kernel
 def squared_error(blocks: np.ndarray, inputs: int, weights: np.ndarray) -> float:
     """Σ(y − ŷ)²."""
-    outputs, error = zeros(_CHUNK, weights.size // (inputs + 2) + 1), 0.0
-    for first in range(0, len(blocks), _CHUNK):
-        error += _forward(blocks[first : first + _CHUNK], inputs, weights, outputs)
+    outputs, error = zeros(CHUNK, weights.size // (inputs + 2) + 1), 0.0
+    for first in range(0, len(blocks), CHUNK):
+        error += forward(blocks[first : first + CHUNK], inputs, weights, outputs)
     return error
 
 
@@ -50,7 +51,7 @@ def train(blocks: np.ndarray, inputs: int, start: np.ndarray, decay: float, step
     size = start.size
     weights, trial, step = start.copy(), np.empty(size), np.empty(size)
     outputs = zeros(len(blocks), size // (inputs + 2) + 1)
-    jacobian = zeros(min(len(blocks), _CHUNK), (size // TILE + 1) * TILE)
+    jacobian = zeros(min(len(blocks), CHUNK), (size // TILE + 1) * TILE)
     normal, work = zeros(jacobian.shape[1], size // WIDTH + 1), zeros(size, size // WIDTH + 1)
     cost = _cost(blocks, inputs, weights, decay, outputs)
     trace = _linearize(blocks, inputs, weights, decay, outputs, jacobian, normal)
@@ -80,11 +81,11 @@ def _cost(blocks: np.ndarray, inputs: int, weights: np.ndarray, decay: float, ou
     norm = 0.0
     for weight in weights:
         norm += weight * weight
-    return _forward(blocks, inputs, weights, outputs) + decay * norm
+    return forward(blocks, inputs, weights, outputs) + decay * norm
 
 
 @kernel
-def _forward(blocks: np.ndarray, inputs: int, weights: np.ndarray, outputs: np.ndarray) -> float:
+def forward(blocks: np.ndarray, inputs: int, weights: np.ndarray, outputs: np.ndarray) -> float:
     """Σ(y − ŷ)². `outputs` gets each hidden unit's output, and then y − ŷ.
 
     Short loops, one for each layer, let the CPU overlap more tanh's than one long loop does.
@@ -94,14 +95,14 @@ def _forward(blocks: np.ndarray, inputs: int, weights: np.ndarray, outputs: np.n
         for h in range(hidden):
             activation = splat(0.0)
             for j in range(inputs + 1):
-                activation = fma(_at(weights, h * stride + j), load(blocks, b, _ONE + j), activation)
+                activation = fma(_at(weights, h * stride + j), load(blocks, b, ONE + j), activation)
             store(outputs, b, h, activation)
     for h in range(hidden):
         for b in range(len(blocks)):
             store(outputs, b, h, tanh(load(outputs, b, h)))
     squares = splat(0.0)
     for b in range(len(blocks)):
-        residual = fma(-_at(weights, hidden * stride), load(blocks, b, _ONE), load(blocks, b, _Y))
+        residual = fma(-_at(weights, hidden * stride), load(blocks, b, ONE), load(blocks, b, Y))
         for h in range(hidden):
             residual = fma(-_at(weights, h * stride + inputs + 1), load(outputs, b, h), residual)
         store(outputs, b, hidden, residual)
@@ -122,8 +123,8 @@ def _linearize(
     """Fill `normal` with J′J, and the column after it with J′(y − ŷ) − decay·w. Return the trace of J′J."""
     size, matrix = weights.size, normal.reshape((len(normal), -1))
     normal.fill(0.0)
-    for first in range(0, len(blocks), _CHUNK):
-        chunk = blocks[first : first + _CHUNK]
+    for first in range(0, len(blocks), CHUNK):
+        chunk = blocks[first : first + CHUNK]
         _differentiate(chunk, inputs, weights, outputs[first:], jacobian)
         add_gram(jacobian[: len(chunk)], matrix)
     trace = 0.0
@@ -144,9 +145,9 @@ def _differentiate(
             output, last = load(outputs, b, h), h * stride + inputs + 1
             slope = _at(weights, last) * (1.0 - output * output)
             for j in range(inputs + 1):
-                store(jacobian, b, h * stride + j, slope * load(blocks, b, _ONE + j))
+                store(jacobian, b, h * stride + j, slope * load(blocks, b, ONE + j))
             store(jacobian, b, last, output)
-        store(jacobian, b, weights.size - 1, load(blocks, b, _ONE))
+        store(jacobian, b, weights.size - 1, load(blocks, b, ONE))
         store(jacobian, b, weights.size, load(outputs, b, hidden))
 
 

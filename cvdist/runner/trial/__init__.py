@@ -18,21 +18,26 @@ from cvdist.runner.child import Child, Died, Here, TimedOut
 from cvdist.runner.failures import FAILURES_TO_STOP
 from cvdist.runner.trial import facts
 from cvdist.schemes.splitting import Splitting
-from cvdist.simulation.outcomes import NON_FINITE
+from cvdist.simulation.failures import NON_FINITE
 from cvdist.simulation.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS, _SILENT_SECONDS = 20, 30
+_PATIENCE_SECONDS = 20
+_SILENT_SECONDS = 30
 
 
 class Trial:
     """Asks questions of one experiment's model. Once it has crashed, those that can be skipped are."""
 
     def __init__(self, name: str, recipe: Recipe, timeout: float | None = None) -> None:
-        self.name, self.model, self.timeout, self.has_crashed = name, recipe.model, timeout, False
+        self.name = name
+        self.model = recipe.model
+        self.timeout = timeout
+        self.has_crashed = False
         self.child = Child() if recipe.runs_user_code or timeout else Here()
-        self.doing, self.notice = "being built", threading.Timer(_SILENT_SECONDS, self._notice)
+        self.doing = "being built"
+        self.notice = threading.Timer(_SILENT_SECONDS, self._notice)
         self.notice.daemon = True
 
     def __enter__(self) -> Self:
@@ -50,7 +55,7 @@ class Trial:
             raise InputError(f"{self.model} ended its process while being built {death}") from None
 
     def may(self, function: Callable[..., Any], *arguments: Any, grace: float = 10) -> Any:
-        """None where the model crashes, or takes far longer than its timeout allows."""
+        """Call a function that can be skipped. It gives None where the model crashes or overruns."""
         self.doing = "running its first few replications"
         with contextlib.suppress(TimedOut), self._crash_noted():
             limit = self.timeout and grace + 10 * self.timeout
@@ -59,13 +64,16 @@ class Trial:
 
     def canary(self, cases: Sequence[Case]) -> Case | None:
         """A replication that succeeds. Raises if all fail: once in each cell, and 100 times in all."""
-        deadline, first = time.monotonic() + _PATIENCE_SECONDS, None
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        first = None
         for index, case in itertools.product(range(-(-FAILURES_TO_STOP // len(cases))), cases):
             self.doing = f"running replication {index} at n = {case.batch.n}"
             few = case.at(range(index, index + 1)).only(*(each.trimmed(1) for each in case.batch.splittings))
-            if not (found := self._attempt(few)):
+            found = self._attempt(few)
+            if not found:
                 return None
-            if (succeeded := np.flatnonzero(found.outcomes.selected[:, 0] >= 0)).size:
+            succeeded = np.flatnonzero(found.outcomes.selected[:, 0] >= 0)
+            if succeeded.size:
                 return few.only(few.batch.splittings[succeeded[0]])
             first = first or next(iter(found.tracebacks.values()), None)
             if time.monotonic() > deadline:
@@ -77,7 +85,7 @@ class Trial:
         faults = self.may(facts.faults, case) if case.recipe.code else {}
         for fault in (faults or {}).values():
             log.warning("%s: %s See `cvdist check`.", self.name, printable(fault))
-        return faults is not None and not faults.keys() & {"repeatability", "global random state"}
+        return faults is not None and "repeatability" not in faults
 
     def seconds(self, cases: Sequence[Case]) -> dict[int, float]:
         cases = self._with_splitters_counted(cases)

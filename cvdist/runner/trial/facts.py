@@ -2,27 +2,35 @@
 
 import contextlib
 import math
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cvdist import streams
 from cvdist.errors import InputError
-from cvdist.models.fits import Declined
+from cvdist.metrics.base import Metric, RowMetric
+from cvdist.metrics.own import OwnLoss
+from cvdist.models.model import Model, Path
 from cvdist.runner.batches import Case, simulate_counting
 from cvdist.schemes.intervals import OF_ROW_LOSSES
-from cvdist.simulation.contract import CHECKS, Broken, Repeats
-from cvdist.simulation.members import Members
-from cvdist.simulation.plain import FAILURES, Replication, draw
+from cvdist.schemes.splitting import Splitting
+from cvdist.simulation import engine_check as engines
+from cvdist.simulation.contract import CHECKS, Broken, Misleading
+from cvdist.simulation.engine_check import Objection
+from cvdist.simulation.failures import FAILURES
+from cvdist.simulation.final import width
+from cvdist.simulation.fitter import Fitter
+from cvdist.simulation.outcomes import recorded
 from cvdist.simulation.scores import view_of
-from cvdist.simulation.view import width
+from cvdist.store.records import MetricFacts
 
-_CHEAP = ("repeatability", "global random state", "inputs", "fast path")
+_CHEAP = ("repeatability", "losses of rows", "inputs", "fast path")
 _MOST_VALUES = 10_000_000  # of all candidates at a time, which keeps a worker under 1 GB
+_TRIES = 20  # replications, to find one that does not fail
+_CHECKED_POINTS = 12  # at each n, in the comparison of the engines
+_CHECKED_FITS = 400  # of scikit-learn's in that comparison, unless one replication of each size takes more
 
 
 class Described(NamedTuple):
@@ -36,102 +44,104 @@ class Described(NamedTuple):
     estimated: tuple[str, ...]
     notes: list[str]
     data_digest: str | None
-    measures_risk: bool
     has_record: bool
     iterative: bool
-    truth_outputs: tuple[str, ...] = ()  # the further outputs that a sampled truth gives
-    source_rows: int | None = None  # the rows of the table that samples are drawn from without replacement
-    data_bytes: int = 0  # of one replication's data, at the largest n of the cases
+    metric: MetricFacts | None  # None for a user's own `loss`
+    truth_outputs: tuple[str, ...]  # the further outputs that a sampled truth gives
+    source_rows: int | None  # the rows of the table that samples are drawn from without replacement
+    data_bytes: int  # of one replication's data, at the largest n of the cases
 
 
 def described(cases: Sequence[Case], needs_truth: bool) -> Described:
-    """The cases are those of one point."""
-    members = Members.of(cases[0].build())
+    """Describe the model of one swept point, and refuse cases that it cannot do."""
+    model = cases[0].build()
+    metric = model.metrics[0]
+    is_nested = bool(cases[0].batch.inner)
     for case in cases:
-        _check_case(members, case)
-    splittings, nested = (
-        (each for case in cases for each in case.batch.splittings),
-        bool(cases[0].batch.inner),
-    )
+        model.source.check_n(case.batch.n)
+        for splitting in case.batch.splittings:
+            _check_splitting(model, splitting)
     try:
-        best, true = _truth(members) if needs_truth else (None, None)
+        best = _best_risk(model) if needs_truth else None
+        true = model.true_index() if needs_truth and model.true_index else None
     except Exception as error:
         raise InputError(f"best_risk or true_candidate fails: {cases[0].recipe.describe(error)}") from error
+    splittings = [each for case in cases for each in case.batch.splittings]
+    sizes = [case.batch.n for case in cases]
     return Described(
-        candidates=[_label(candidate) for candidate in members.model.candidates],
+        candidates=[learner.label for learner in model.learners],
         best_risk=best,
         true_index=true,
-        engines=members.engines,
-        plain={each.key for each in splittings if members.path(each, nested) == "plain"},
-        estimated=members.estimated,
-        notes=members.notes,
-        data_digest=members.data_digest,
-        measures_risk="risk" in members.estimated and bool(members.risk_variance or not members.risk),
-        has_record=members.record is not None,
-        iterative=members.iterative,
+        engines=model.engines,
+        plain={each.key for each in splittings if model.path(each, is_nested) is Path.PLAIN},
+        estimated=model.estimated(metric),
+        notes=model.notes,
+        data_digest=model.source.data_digest,
+        has_record=model.record is not None,
+        iterative=model.iterative,
+        metric=None if isinstance(metric, OwnLoss) else MetricFacts(words=metric.words, ideal=metric.ideal),
+        truth_outputs=model.noise_outputs(metric),
+        source_rows=model.source.finite_rows,
+        data_bytes=8 * max(sizes) * (1 + model.source.input_count(min(sizes))) if model.engines else 0,
     )
 
 
-def _check_case(members: Members, case: Case) -> None:
-    if members.check_n:
-        members.check_n(case.batch.n)
-    count = len(members.model.candidates)
-    for each in case.batch.splittings:
-        if members.metric and each.interval and each.interval.name in OF_ROW_LOSSES:
-            raise InputError(
-                f'interval = "{each.interval.name}" needs a loss for each row, and {members.metric.name} '
-                "is one "
-                'of a whole set. Use "splits" or "corrected".'
-            )
-        if not each.is_of_paper and count * width(each) > _MOST_VALUES:
-            raise InputError(
-                f"{each.kind} at n = {each.n:,} holds {width(each):,} values for each of {count:,} "
-                f"candidates, which is past the limit of {_MOST_VALUES:,} in all. List fewer candidates."
-            )
+def _check_splitting(model: Model, splitting: Splitting) -> None:
+    for metric in model.scored:
+        _check_meaning(metric, splitting)
+    count = len(model.learners)
+    if not splitting.is_of_paper and count * width(splitting) > _MOST_VALUES:
+        raise InputError(
+            f"{splitting.kind} at n = {splitting.n:,} holds {width(splitting):,} values for each of "
+            f"{count:,} candidates, which is past the limit of {_MOST_VALUES:,} in all. List fewer."
+        )
 
 
-def _truth(members: Members) -> tuple[float | None, int | None]:
-    candidates, true = list(members.model.candidates), members.true_candidate
-    best = float(np.min([*map(members.best_risk, candidates)])) if members.best_risk else math.nan
-    # A study file gives lists where a model may have tuples or arrays.
-    found = (i for i, each in enumerate(candidates) if each is true or _plain(each) == _plain(true))
-    return best if math.isfinite(best) else None, None if true is None else next(found, None)
+def _check_meaning(metric: Metric, splitting: Splitting) -> None:
+    interval = splitting.interval
+    if interval and interval.name in OF_ROW_LOSSES and not isinstance(metric, RowMetric):
+        raise InputError(
+            f'interval = "{interval.name}" needs a loss for each row, and {metric.name} is one of a whole '
+            'set. Use "splits" or "corrected".'
+        )
+    if "no_information" in splitting.uses and not isinstance(metric.ideal, str):
+        raise InputError(
+            f"632+ measures overfitting towards the worst value of a metric, and {metric.name} has none: it "
+            f'should be near {metric.ideal:g}. Use "632" or "optimism", or give it an experiment of its own.'
+        )
 
 
-def _plain(value: Any) -> Any:
-    return [_plain(item) for item in value] if isinstance(value, list | tuple | np.ndarray) else value
-
-
-def _label(candidate: Any) -> str:
-    text = getattr(candidate, "__name__", None) or str(candidate)
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(text.split()))
+def _best_risk(model: Model) -> float | None:
+    """Return the lowest loss that any candidate can reach. It says nothing of another metric."""
+    is_loss = model.reports_loss or model.metrics[0].name == model.loss.name
+    best = float(np.min(model.best_risks())) if model.best_risks and is_loss else math.nan
+    return best if math.isfinite(best) else None
 
 
 def record_names(cases: Sequence[Case]) -> list[str]:
-    """From every candidate's fit in each case's first replication that does not fail."""
-    names: dict[str, Any] = {}
+    """Collect the names from every candidate's fit, in each case's first replication that does not fail."""
+    names: dict[str, object] = {}
     for case in cases:
-        members = Members.of(case.build())
-        for index in range(20):
+        model = case.build()
+        for replication in range(_TRIES):
             with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
-                replication = Replication(members, case.batch, index)
-                for candidate in range(len(members.model.candidates)):
-                    names |= replication.record(candidate)
+                for candidate in range(len(model.learners)):
+                    names |= recorded(model, case.batch, replication, candidate)
                 break
     return list(names)
 
 
 def split_counts(cases: Sequence[Case]) -> dict[tuple[int, str], int]:
-    """By n and key, for the splittings whose number of splits only the data tell."""
+    """Count the splits that only the data tell, by n and the splitting's key."""
     counts = {}
     for case in cases:
-        members, one = Members.of(case.build()), replace(case.batch, replications=range(1), inner=None)
-        for each in one.splittings:
+        model = case.build()
+        one = replace(case.batch, replications=range(1), inner=None)
+        for each in (each for each in one.splittings if each.follows_data):
             try:
-                view = view_of(Replication(members, one, 0), members, one) if each.follows_data else None
-                if view:
-                    with warnings.catch_warnings(action="ignore"):
-                        counts[each.n, each.key] = each.count_splits(view)
+                with warnings.catch_warnings(action="ignore"):
+                    view = view_of(Fitter(model, one, uses_kernels=False), model, one)
+                    counts[each.n, each.key] = each.count_splits(view)
             except InputError:
                 raise
             except FAILURES:
@@ -140,31 +150,30 @@ def split_counts(cases: Sequence[Case]) -> dict[tuple[int, str], int]:
 
 
 def sample(case: Case) -> list[float]:
-    """A few numbers of replication 0; none where they are not the same twice."""
+    """Return a few numbers of replication 0, or none where they are not the same twice."""
+    first = _first_numbers(case)
+    return first if first == _first_numbers(case) else []
 
-    def drawn() -> list[float]:
-        rng = streams.generator(streams.keys(case.batch.seed, case.batch.n, range(1), "data")[0])
-        with contextlib.suppress(*FAILURES):  # a replication may fail, and its data need not be numbers
-            found = draw(case.build(), rng, case.batch.n)
-            parts = [
-                np.ravel(part)[:4]
-                for part in map(np.asarray, (found.y, found.X))
-                if part.dtype.kind in "biuf"
-            ]
-            return [float(value) for value in np.concatenate(parts) if np.isfinite(value)]
-        return []
 
-    return first if (first := drawn()) == drawn() else []
+def _first_numbers(case: Case) -> list[float]:
+    with contextlib.suppress(*FAILURES):  # a replication may fail, and its data need not be numbers
+        drawn = case.build().source.draw(case.at(range(1)).batch.keys("data")[0], case.batch.n)
+        arrays = map(np.asarray, (drawn.y if drawn.given_y is None else drawn.given_y, drawn.X))
+        numbers = np.concatenate([each.ravel()[:4] for each in arrays if each.dtype.kind in "biuf"])
+        return [float(value) for value in numbers if np.isfinite(value)]
+    return []
 
 
 def faults(case: Case) -> dict[str, str]:
-    """By check. Replications that repeat each other are refused."""
-    found, few = {}, tuple({each.kind: each.trimmed(2) for each in case.batch.splittings}.values())
+    """Make the cheap checks, and return the faults by check. One that would make results wrong is refused."""
+    one_of_each_kind = {each.kind: each.trimmed(2) for each in case.batch.splittings}
+    batch = replace(case.batch, replications=range(2), splittings=tuple(one_of_each_kind.values()))
+    found = {}
     for title in _CHEAP:
         try:
             with warnings.catch_warnings(action="ignore"):
-                CHECKS[title](case.build, replace(case.batch, replications=range(2), splittings=few))
-        except Repeats as fault:
+                CHECKS[title](case.build, batch)
+        except Misleading as fault:
             raise InputError(str(fault)) from None
         except Broken as fault:
             found[title] = str(fault)
@@ -173,33 +182,39 @@ def faults(case: Case) -> dict[str, str]:
     return found
 
 
-class Objection(NamedTuple):
-    """Why the compiled learners cannot stand in for scikit-learn's."""
-
-    note: str
-    changes_values: bool  # False where the kernels would only hand every fit on
-
-
 def engine_check(cases: Sequence[Case]) -> Objection | None:
-    """Compare the two engines at every training size that the cases use."""
-    note = engine_doubt(cases)
-    return Objection(str(note), not isinstance(note, Declined)) if note else None
+    """Compare the two engines at every training size that the cases use.
+
+    That the kernels would only hand every fit on is an objection where it holds for all the cases.
+    """
+    by_n: dict[int, list[Case]] = {}
+    for case in cases:
+        by_n.setdefault(case.batch.n, []).append(case)
+    checked = [each for alike in by_n.values() for each in _spread(alike)]
+    objections = []
+    for case in checked:
+        objection = _objection(case, _CHECKED_FITS // len(checked))
+        if objection and objection.changes_values:
+            return objection
+        objections.append(objection)
+    return objections[0] if objections and all(objections) else None
 
 
-def engine_doubt(cases: Sequence[Case]) -> str:
-    """Why the compiled learners cannot stand in for scikit-learn's, if they cannot."""
-    notes = [*map(_doubt, cases)]
-    differences = (note for note in notes if note and not isinstance(note, Declined))
-    return next(differences, notes[0] if notes and all(notes) else "")
+def _spread(cases: Sequence[Case]) -> list[Case]:
+    """Keep every case with candidates or a metric of its own, and some of the others from first to last."""
+    kept = set(np.linspace(0, len(cases) - 1, _CHECKED_POINTS).round().astype(int).tolist())
+    for key in ("candidates", "loss", "metric"):
+        kept |= set({repr(case.point.get(key)): position for position, case in enumerate(cases)}.values())
+    return [cases[position] for position in sorted(kept)]
 
 
-def _doubt(case: Case) -> str:
-    """From the first four replications or, where the model fails in those, the first in which it does not."""
-    doubt = Members.of(case.build()).engine_doubt
-    for some in (range(4), *(range(index, index + 1) for index in range(20))):
+def _objection(case: Case, most_fits: int) -> Objection | None:
+    """Use the first few replications or, where the model fails in those, the first in which it does not."""
+    model = case.build()
+    for some in (range(engines.MOST_REPLICATIONS), *(range(r, r + 1) for r in range(_TRIES))):
         with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
-            return doubt(case.at(some).batch) if doubt else ""
-    return ""
+            return engines.engine_check(model, case.at(some).batch, most_fits)
+    return None
 
 
 def recomputed(case: Case, ranges: Sequence[range]) -> np.ndarray:

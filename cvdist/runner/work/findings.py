@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from cvdist.errors import InputError
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.runner import sizes
 from cvdist.runner.batches import Case
 from cvdist.runner.trial import Trial, facts
 from cvdist.runner.trial.facts import Described
 from cvdist.runner.work.request import Request
-from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN
 from cvdist.store.outdated import REVISION
 from cvdist.store.records import point_key
 

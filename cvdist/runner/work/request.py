@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cvdist.errors import InputError, printable
-from cvdist.models.protocol import Batch
+from cvdist.learners.engines import COMPILED
+from cvdist.models.batch import Batch
 from cvdist.runner.batches import Case
 from cvdist.runner.stopping import Target, target_of
 from cvdist.runner.work.stored import Position, StoredExperiment
@@ -16,7 +17,7 @@ from cvdist.schemes.ratios import ratios_at
 from cvdist.schemes.registry import PAPER, Inner, Method
 from cvdist.schemes.splitter import MAX_FITS
 from cvdist.schemes.splitting import NoSuchSplit, Splitting, shared_fits
-from cvdist.simulation.recipe import COMPILED, Recipe
+from cvdist.simulation.recipe import Recipe
 from cvdist.store.records import Axes, Layout, Settings, Slot, are_numbers
 from cvdist.store.series import Series
 from cvdist.study.cells import Cell, cells_at, inner_at, splittings_of

@@ -3,9 +3,10 @@
 from fractions import Fraction
 from typing import Any
 
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.schemes.ratios import ratios_at
 from cvdist.schemes.registry import SCHEMES
-from cvdist.simulation.recipe import COMPILED, INNER_GAMMA, SCIKIT_LEARN
+from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.store.records import Layout
 from cvdist.study.entries import entry_of
 from cvdist.study.values import distinct

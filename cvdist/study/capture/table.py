@@ -70,7 +70,7 @@ def _as_text(value: object) -> object:
 
 def _spelt(value: object) -> str | None:
     """Write an object as text, if that text builds the very same object anywhere."""
-    from cvdist.models.expressions import build, describe
+    from cvdist.learners.expressions import build, describe
 
     try:
         text = describe(value)

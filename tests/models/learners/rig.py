@@ -1,16 +1,14 @@
-"""Design sets of every kind, and their scores by the model's own fit, loss and risk."""
+"""Training sets of every kind, and their predictions and truths by the kernels and by the plain learners."""
 
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
-from cvdist.models.protocol import Batch
-from cvdist.simulation.members import Members
-from cvdist.simulation.plain import Replication
-
-
-def batch_of(n, replications=3, seed=0, shuffle=False):
-    return Batch(seed, n, range(5, 5 + replications), (), shuffle)
+from cvdist.simulation.fitter import Fitter, Request
+from tests.models.rig import (
+    as_model,
+)
 
 
 def padded(sets):
@@ -36,32 +34,34 @@ def some_sets(batch, seed=0, fewest=1):
     return owners, padded(design), padded(test)
 
 
-def plain_scores(model, batch, owners, design, test, targets=None):
-    rows, risk = {}, np.empty((len(model.candidates), *test.shape[:2]))
-    for d, owner in enumerate(owners):
-        one = Replication(Members.of(model), batch, batch.replications[owner])
-        for c, s in np.ndindex(len(model.candidates), design.shape[1]):
-            fitted, used = one.fit(c, design[d, s][design[d, s] >= 0]), test[d, s] >= 0
-            y = one.y[0][(test if targets is None else targets)[d, s, used]]
-            rows[c, d, s], risk[c, d, s] = one.losses(fitted, one.X[test[d, s, used]], y), one.risk(fitted)
-    return np.concatenate([rows[key] for key in sorted(rows)]), risk
+def predicted(model, batch, sets, uses_kernels):
+    fitter = Fitter(as_model(model), batch, uses_kernels)
+    found = fitter.predict(Request(*sets, split_count=1))
+    assert not fitter.errors, fitter.errors
+    return found
 
 
-def assert_equals_plain_fits(model, batch, sets, tolerance, targets=None):
-    fast = model.compiled_fitter(batch).score(*sets, targets=targets)
-    rows, risk = plain_scores(model, batch, *sets, targets)
+def assert_equals_plain_fits(model, batch, sets, tolerance, only_kernels=False):
+    with pytest.MonkeyPatch.context() as patch:
+        if only_kernels:
+            patch.setattr(Fitter, "plain_fit", lambda *_: pytest.fail("a fit was handed over"))
+        fast = predicted(model, batch, sets, uses_kernels=True)
+    plain = predicted(model, batch, sets, uses_kernels=False)
     used, close = sets[2] >= 0, {"rtol": tolerance, "atol": tolerance, "equal_nan": False}
-    np.testing.assert_allclose(np.concatenate(fast.rows[:, used]), rows, **close)
-    np.testing.assert_allclose(fast.risk, risk, **close)
+    np.testing.assert_allclose(fast.predictions[:, :, used], plain.predictions[:, :, used], **close)
+    np.testing.assert_allclose(fast.risks, plain.risks, **close)
 
 
 def assert_each_fit_stands_alone(model, batch, sets):
     """Bit for bit, in a batch and a call of its own."""
     owners, design, test = sets
-    together = model.compiled_fitter(batch).score(*sets)
+    model = as_model(model)
+    together = predicted(model, batch, sets, uses_kernels=True)
     for d, s in np.ndindex(design.shape[:2]):
-        fitter = model.compiled_fitter(replace(batch, replications=batch.replications[owners[d] :][:1]))
+        one = replace(batch, replications=batch.replications[owners[d] :][:1])
         own = [rows[d, s][rows[d, s] >= 0][None, None] for rows in (design, test)]
-        alone = fitter.score(np.zeros(1, int), *own)
-        np.testing.assert_array_equal(alone.rows[:, 0, 0], together.rows[:, d, s, : own[1].size])
-        np.testing.assert_array_equal(alone.risk[:, 0, 0], together.risk[:, d, s])
+        alone = predicted(model, one, (np.zeros(1, int), *own), uses_kernels=True)
+        np.testing.assert_array_equal(
+            alone.predictions[:, :, 0, 0], together.predictions[:, :, d, s, : own[1].size]
+        )
+        np.testing.assert_array_equal(alone.risks[..., 0, 0], together.risks[..., d, s])

@@ -5,13 +5,19 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from cvdist import EstimatorModel
-from cvdist.models.learners.fitter import EstimatorFitter
-from cvdist.models.linear import Linear
-from cvdist.models.population.model import Population
-from cvdist.models.table import Table
-from tests.models.learners.rig import assert_equals_plain_fits, batch_of, padded, some_sets
+from cvdist.simulation.engine_check import engine_check
+from cvdist.simulation.fitter import Fitter, Request
+from tests.models.learners.rig import assert_equals_plain_fits, padded, some_sets
 from tests.models.learners.test_learners import NEWTON, Awkward
+from tests.models.rig import (
+    as_model,
+    batch_of,
+    data_of,
+    linear,
+    population,
+    table,
+)
+from tests.support import make_batch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -56,42 +62,41 @@ def tables(tmp_path_factory):
     return {each.stem: str(each) for each in folder.iterdir()}
 
 
-def compiled(model):
-    model.use_engine("compiled")
-    return model
+def objection(model, batch):
+    found = engine_check(as_model(model), batch)
+    return found.note if found else ""
 
 
 def built(name, tables, loss):
     options = {"loss": loss, "candidates": LOSSES[loss]}
     path = tables["numbers" if LOSSES[loss] is REGRESSORS else "two" if loss == "1-auc" else "three"]
     return {
-        "linear": lambda: Linear(
+        "linear": lambda: linear(
             [1, -1], intercept=0.3, correlation=0.4, risk_rows=50, group_size=2, **options
         ),
-        "fixed design": lambda: Linear(path=tables["design"], risk_rows=50, **options),
-        "table": lambda: Table(path, "y", **options),
-        "population": lambda: Population(path, "y", **options),
+        "fixed design": lambda: linear(path=tables["design"], risk_rows=50, **options),
+        "table": lambda: table(path, "y", **options),
+        "population": lambda: population(path, "y", **options),
     }[name]()
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("name", ["linear", "fixed design", "table", "population"])
-def test_every_model_and_loss_is_compiled(tables, monkeypatch, name, loss):
-    monkeypatch.delattr(EstimatorFitter, "_plainly")
-    model, batch = compiled(built(name, tables, loss)), batch_of(30, 2, shuffle=True)
-    y = model.compiled_fitter(batch).y[1]
+def test_every_model_and_loss_is_compiled(tables, name, loss):
+    model, batch = built(name, tables, loss), batch_of(30, 2, shuffle=True)
+    y = data_of(model, batch)[1][1]
     lacking = [np.flatnonzero(y == y[0]), np.flatnonzero(y != y[0])] if LOSSES[loss] is CLASSIFIERS else []
     design = padded([[np.arange(30), np.arange(4, 30), *(np.tile(each, 2)[:29] for each in lacking)]])
     test = np.tile(np.arange(3, 12), (1, design.shape[1], 1))
-    assert_equals_plain_fits(model, batch, (np.array([1]), design, test), 1e-6, targets=test[..., ::-1])
+    assert_equals_plain_fits(model, batch, (np.array([1]), design, test), 1e-6, only_kernels=True)
 
 
 @pytest.mark.parametrize(
     ("table", "loss"), [("numbers", "absolute"), ("two", "1-auc"), ("three", "zero_one")]
 )
 def test_the_population_s_own_learner_is_always_compiled(tables, table, loss):
-    model, batch = Population(tables[table], "y", loss=loss, candidates=[0.1, 30]), batch_of(40, 1)
-    model.use_engine("scikit-learn")
+    model, batch = population(tables[table], "y", loss=loss, candidates=[0.1, 30]), batch_of(40, 1)
+    model.engine = "scikit-learn"
     assert model.engines == ["compiled"] * 2
     assert_equals_plain_fits(model, batch, some_sets(batch, fewest=15), 1e-8)
 
@@ -99,10 +104,10 @@ def test_the_population_s_own_learner_is_always_compiled(tables, table, loss):
 @pytest.mark.parametrize("intercept", [None, 2.0])
 @pytest.mark.parametrize("loss", ["squared", "absolute"])
 def test_subsets_and_both_engines_side_by_side(intercept, loss):
-    candidates = [0, 2, "Ridge()", "RidgeCV()", "DecisionTreeRegressor(max_features=1)"]
-    model = compiled(Linear([1, 2, 3], intercept=intercept, kappa=0.5, loss=loss, candidates=candidates))
+    candidates = [0, 2, "Ridge()", "BayesianRidge()", "ExtraTreeRegressor()"]
+    model = linear([1, 2, 3], intercept=intercept, kappa=0.5, loss=loss, candidates=candidates)
     assert model.engines == ["compiled"] * 3 + ["scikit-learn"] * 2
-    assert model.estimated == ("risk",)
+    assert model.estimated(model.loss) == ("risk",)
     assert_equals_plain_fits(model, batch := batch_of(20, 1), some_sets(batch, fewest=5), 1e-8)
 
 
@@ -119,7 +124,7 @@ class MyRidge(Ridge):
         "Lasso(positive=True)",
         "RidgeClassifier(class_weight='balanced')",
         "LogisticRegression(class_weight={0: 2})",
-        "LogisticRegression(l1_ratio=1, penalty='l1')",
+        "LogisticRegression(l1_ratio=1, solver='newton-cg')",
         "LinearDiscriminantAnalysis(priors=[0.2, 0.8])",
         "LinearDiscriminantAnalysis(solver='lsqr', shrinkage=0.1)",
         "KNeighborsRegressor(p=1)",
@@ -131,15 +136,17 @@ class MyRidge(Ridge):
     ids=str,
 )
 def test_only_exact_classes_with_understood_arguments_are_recognized(candidate):
-    model = compiled(Linear(candidates=[candidate]))
-    assert (model.engines, model.compiled_fitter) == (["scikit-learn"], None)
+    model = linear(candidates=[candidate])
+    assert model.engines == ["scikit-learn"]
+    (note,) = model.notes
+    assert ", since " in note
 
 
 @pytest.mark.parametrize("member", ["fit", "loss", "risk"])
 def test_a_model_with_its_own_member_is_left_alone(member):
-    assert compiled(EstimatorModel(["Ridge()"])).engines == ["compiled"]
-    own = type("Own", (EstimatorModel,), {member: lambda *arguments: 0.0})
-    assert compiled(own(["Ridge()"])).compiled_fitter is None
+    assert as_model(Awkward(["Ridge()"], None, 0)).engines == ["compiled"]
+    own = type("Own", (Awkward,), {member: lambda *arguments: 0.0})
+    assert not as_model(own(["Ridge()"], None, 0)).is_compiled
 
 
 def test_missing_cells_are_left_to_scikit_learn_to_refuse():
@@ -150,9 +157,11 @@ def test_missing_cells_are_left_to_scikit_learn_to_refuse():
             return X, y
 
     model, batch = Gaps(["LogisticRegression()"], "zero_one", 2), batch_of(20)
-    with pytest.raises(ValueError, match="NaN"):
-        model.compiled_fitter(batch).score(np.array([0]), np.arange(19)[None, None], np.array([[[19]]]))
-    assert "every fit of LogisticRegression()" in model.engine_doubt(batch)
+    fitter = Fitter(as_model(model), batch, uses_kernels=True)
+    found = fitter.predict(Request(np.array([0]), np.arange(19)[None, None], np.array([[[19]]])))
+    assert np.isnan(found.predictions).all()
+    assert "contains NaN" in fitter.errors[0]
+    assert "every fit of LogisticRegression()" in objection(model, batch)
 
 
 @pytest.mark.parametrize(
@@ -166,21 +175,21 @@ def test_missing_cells_are_left_to_scikit_learn_to_refuse():
         "make_pipeline(StandardScaler(), KNeighborsClassifier())",
     ],
 )
-def test_default_estimators_raise_no_doubt(text):
-    assert compiled(Linear([1] * 20, candidates=[text])).engine_doubt(batch_of(100)) == ""
+def test_default_estimators_raise_no_objection(text):
+    assert objection(linear([1] * 20, candidates=[text]), make_batch(100, 0.2, "kfold")) == ""
 
 
-def test_an_unconverged_fit_raises_a_doubt_whose_remedy_works():
+def test_an_unconverged_fit_raises_an_objection_whose_remedy_works():
     class Unscaled(Awkward):
         def sample(self, rng, n):
             X, y = super().sample(rng, n)
             return (X + 5) * np.logspace(0, 4, X.shape[1]), y
 
     def note(text):
-        return Unscaled([text], "zero_one", 2, "wide", width=12).engine_doubt(batch_of(100))
+        return objection(Unscaled([text], "zero_one", 2, "wide", width=12), batch_of(100))
 
     assert "unconverged" in note("LogisticRegression()")
     assert "StandardScaler()" in note("LogisticRegression()")
     assert note("make_pipeline(StandardScaler(), LogisticRegression())") == ""
-    loose = compiled(Linear([1] * 8, correlation=0.9, candidates=["Lasso(0.01, tol=0.5)"]))
-    assert "lower tol" in loose.engine_doubt(batch_of(50))
+    loose = linear([1] * 8, correlation=0.9, candidates=["Lasso(0.01, tol=0.5)"])
+    assert "lower tol" in objection(loose, batch_of(50))

@@ -6,10 +6,18 @@ from scipy.integrate import quad
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 
-from cvdist.models.learners.engine import FORMAT_1
-from cvdist.models.learners.gaussian import Gaussian
-from cvdist.models.linear import Linear
-from tests.models.learners.rig import assert_equals_plain_fits, batch_of, padded
+from cvdist.metrics.registry import loss_for
+from cvdist.task import TWO_CLASSES
+from cvdist.truths.normal import NormalTruth
+from tests.models.learners.rig import assert_equals_plain_fits, padded
+from tests.models.rig import (
+    batch_of,
+    data_of,
+    draw,
+    fit,
+    linear,
+    true_values,
+)
 
 CANDIDATES = {
     **dict.fromkeys(["squared", "absolute"], "make_pipeline(StandardScaler(), Ridge(5))"),
@@ -19,27 +27,26 @@ CANDIDATES = {
 }
 
 
-def linear(loss, engine="compiled", **options):
-    model = Linear([1, -0.5, 0, 2], correlation=-0.6, loss=loss, candidates=[CANDIDATES[loss]], **options)
-    model.use_engine(engine)
-    return model
+def model_of(loss, **options):
+    return linear([1, -0.5, 0, 2], correlation=-0.6, loss=loss, candidates=[CANDIDATES[loss]], **options)
 
 
 @pytest.mark.parametrize("intercept", [None, -1.5])
 @pytest.mark.parametrize("loss", CANDIDATES)
 def test_the_exact_risk_is_the_mean_over_many_rows(loss, intercept):
-    exact, sampled = linear(loss, intercept=intercept), linear(loss, intercept=intercept, risk_rows=200_000)
-    X, y, fresh = sampled.sample(rng := np.random.default_rng(0), 25)
-    one, other = (model.fit(X, y, model.candidates[0], rng) for model in (exact, sampled))
-    assert abs(exact.risk(one) - sampled.risk(other, fresh)) < 4 * np.sqrt(
-        sampled.risk_variance(other, fresh)
+    exact, sampled = (
+        model_of(loss, intercept=intercept),
+        model_of(loss, intercept=intercept, risk_rows=200_000),
     )
+    fitted = fit(exact, *draw(exact, 25)[:2])
+    (risk,), (mean, variance, *_) = true_values(exact, fitted), true_values(sampled, fitted)
+    assert abs(risk - mean) < 4 * np.sqrt(variance)
 
 
 @pytest.mark.parametrize("loss", CANDIDATES)
 def test_both_paths_give_it_even_for_a_design_of_one_class(loss):
-    model, batch = linear(loss, intercept=0.5), batch_of(30, 1)
-    positive = model.compiled_fitter(batch).y[0] > 0
+    model, batch = model_of(loss, intercept=0.5), batch_of(30, 1)
+    positive = data_of(model, batch)[1][0] > 0
     design = padded([[np.arange(30), np.flatnonzero(positive), np.flatnonzero(~positive)]])
     assert_equals_plain_fits(model, batch, (np.array([0]), design, design[..., :2]), 1e-8)
 
@@ -63,12 +70,13 @@ def test_classifiers_risks_equal_adaptive_integration(sigma, slope, level):
             return norm._pdf(x) * (chance * loss(s) + (1 - chance) * loss(tie - s))
 
         expected = quad(density, -9, 9, points=np.clip(knots, -9, 9), epsabs=1e-11, limit=200)[0]
-        found = Gaussian(np.ones(1), 0.7, sigma, 0.0).risks(name, np.array([[slope, level]], float))
+        found = NormalTruth(np.ones(1), 0.7, sigma, np.asarray).of_weights(
+            loss_for(TWO_CLASSES, name), np.array([[slope, level]], float)
+        )
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-8, err_msg=name)
 
 
-def test_the_risk_is_sampled_if_the_study_sets_risk_rows_or_began_in_format_1():
-    assert linear("log").estimated == linear("log", "scikit-learn").estimated == ()
-    for model in (linear("log", risk_rows=10_000), linear("log", FORMAT_1)):
-        assert model.estimated == ("risk",)
-        assert model.sample(np.random.default_rng(0), 5)[2].shape == (10_000, 4)
+def test_the_risk_is_sampled_only_if_the_study_sets_risk_rows():
+    exact, sampled = model_of("log"), model_of("log", risk_rows=10_000)
+    exact.engine = "scikit-learn"
+    assert (exact.estimated(exact.loss), sampled.estimated(sampled.loss)) == ((), ("risk",))

@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cvdist import EstimatorModel
-from cvdist.models.learners.fitter import EstimatorFitter
 from tests.models.learners.rig import (
     assert_each_fit_stands_alone,
     assert_equals_plain_fits,
-    batch_of,
     some_sets,
 )
+from tests.models.rig import as_model, batch_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -61,7 +60,6 @@ class Awkward(EstimatorModel):
         super().__init__(candidates, loss)
         self.classes, self.inputs, self.width = classes, inputs, width
         self.class_labels = list("abcd"[:classes]) or None
-        self.use_engine("compiled")
 
     def sample(self, rng, n):
         Z = rng.standard_normal((n, self.width))
@@ -76,18 +74,13 @@ def alone_and_scaled(text):
 
 
 def model_of(text, inputs="independent"):
-    model = Awkward(alone_and_scaled(text), *LEARNERS[text][:2], inputs)
+    model = as_model(Awkward(alone_and_scaled(text), *LEARNERS[text][:2], inputs))
     assert model.engines == ["compiled"] * 2
     return model
 
 
 def one_data_set(batch, seed=0):
     return [each[:1] for each in some_sets(batch, seed, fewest=12)]
-
-
-@pytest.fixture
-def only_kernels(monkeypatch):
-    monkeypatch.delattr(EstimatorFitter, "_plainly")
 
 
 @pytest.mark.parametrize("inputs", INPUTS)
@@ -102,10 +95,8 @@ def test_awkward_designs_give_the_numbers_of_scikit_learn(text, inputs):
 @given(n=st.integers(100, 200), seed=st.integers(0, 2**32))
 def test_the_kernels_alone_fit_ordinary_designs(text, n, seed):
     batch = batch_of(n, 1, seed)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delattr(EstimatorFitter, "_plainly")
-        sets = [each[:1] for each in some_sets(batch, seed, fewest=70)]
-        assert_equals_plain_fits(model_of(text), batch, sets, LEARNERS[text][2])
+    sets = [each[:1] for each in some_sets(batch, seed, fewest=70)]
+    assert_equals_plain_fits(model_of(text), batch, sets, LEARNERS[text][2], only_kernels=True)
 
 
 @pytest.mark.parametrize("text", LEARNERS)
@@ -123,22 +114,24 @@ def test_a_fit_depends_on_no_other(text):
     ],
 )
 @pytest.mark.parametrize("inputs", ["independent", "separable", "wide"])
-def test_sparse_logistic_regression(only_kernels, options, classes, inputs):
+def test_sparse_logistic_regression(options, classes, inputs):
     from sklearn.linear_model import LogisticRegression
 
     if getattr(LogisticRegression(), "penalty", "") == "l2":  # before scikit-learn 1.8
         options += ', penalty="l1"' if options.endswith("1") else ', penalty="elasticnet"'
     text, batch = f"LogisticRegression(C=0.7, {options}, tol=1e-9, max_iter=20000)", batch_of(30, 1)
     model = Awkward(alone_and_scaled(text), "log", classes, inputs, width=35)
-    assert_equals_plain_fits(model, batch, one_data_set(batch), 1e-5)
+    assert_equals_plain_fits(model, batch, one_data_set(batch), 1e-5, only_kernels=True)
 
 
 @pytest.mark.parametrize(
     "text", ["LinearRegression()", "Ridge()", f"Lasso(0.02, {TIGHT})", f"ElasticNet(0.1, {TIGHT})"]
 )
-def test_regressions_of_many_more_inputs_than_rows(only_kernels, text):
+def test_regressions_of_many_more_inputs_than_rows(text):
     model, batch = Awkward(alone_and_scaled(text), "squared", 0, "wide", width=150), batch_of(25, 1)
-    assert_equals_plain_fits(model, batch, one_data_set(batch), 1e-6 if TIGHT in text else 1e-8)
+    assert_equals_plain_fits(
+        model, batch, one_data_set(batch), 1e-6 if TIGHT in text else 1e-8, only_kernels=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -150,6 +143,6 @@ def test_regressions_of_many_more_inputs_than_rows(only_kernels, text):
         ("KNeighborsClassifier()", {"n_neighbors": [9, 1, 12]}, "1-auc", 2),
     ],
 )
-def test_grids_in_any_order(only_kernels, text, grid, loss, classes):
+def test_grids_in_any_order(text, grid, loss, classes):
     model, batch = Awkward([{"estimator": text, "grid": grid}], loss, classes), batch_of(50, 1)
-    assert_equals_plain_fits(model, batch, one_data_set(batch), 1e-6)
+    assert_equals_plain_fits(model, batch, one_data_set(batch), 1e-6, only_kernels=True)

@@ -5,11 +5,8 @@ import pytest
 
 import cvdist
 from cvdist.errors import InputError
-from cvdist.models.learners.engine import FORMAT_1
-from cvdist.models.linear import Linear
-from cvdist.store.manifest import read_manifest
 from tests.models.learners.test_learners import NEWTON
-from tests.support import ROOT, study
+from tests.support import study
 
 SCHEMES = [
     "holdout",
@@ -77,10 +74,3 @@ def test_kernels_that_decline_one_size_still_serve_the_others(n, engine):
         "schemes": "holdout",
     }
     assert [*cvdist.plan(study(**LINEAR | keys | {"n": n})).experiments["e"].engines.values()] == [engine]
-
-
-def test_a_store_of_format_1_goes_on_with_scikit_learn_and_sampled_risks():
-    manifest = read_manifest(ROOT / "tests/fixtures/format-1.zarr")
-    assert {each.settings.engine for each in manifest.experiments.values()} == {FORMAT_1}
-    (model := Linear(candidates=["Ridge()"])).use_engine(FORMAT_1)
-    assert (model.engines, model.estimated) == (["scikit-learn"], ("risk",))

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.runner.work.request import keys_used_by
-from cvdist.simulation.recipe import COMPILED, SCIKIT_LEARN, Recipe
+from cvdist.simulation.recipe import Recipe
 from cvdist.simulation.usercode import essence
 from cvdist.store.manifest import library_versions
 from cvdist.store.outdated import REVISION, Outdated, outdated

@@ -1,0 +1,1 @@
+"""Kernels that fit many training sets at once, and the scikit-learn estimators that they stand in for."""

@@ -1,0 +1,75 @@
+"""Which estimators are compiled, and which predict by a linear function."""
+
+from collections.abc import Callable
+
+from cvdist.learners.compiled import discriminant, lasso, logistic, neighbours, ridge
+from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
+from cvdist.learners.compiled.base import Twin
+from cvdist.learners.expressions import Estimator
+
+# By the class's name. A reader is told whether a StandardScaler comes first, and may raise NotCompiled.
+READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
+    "LinearRegression": ridge.read_least_squares,
+    "Ridge": ridge.read_ridge,
+    "RidgeClassifier": ridge.read_ridge,
+    "Lasso": lasso.read_lasso,
+    "ElasticNet": lasso.read_lasso,
+    "LinearDiscriminantAnalysis": discriminant.read_discriminant,
+    "LogisticRegression": logistic.read_logistic,
+    "KNeighborsRegressor": neighbours.read_neighbours,
+    "KNeighborsClassifier": neighbours.read_neighbours,
+}
+
+# Whatever their arguments. Where they give probabilities, those are the logistic function of the score.
+_LINEAR = """LinearRegression Ridge RidgeCV RidgeClassifier RidgeClassifierCV
+    Lasso LassoCV ElasticNet ElasticNetCV
+    Lars LarsCV LassoLars LassoLarsCV LassoLarsIC BayesianRidge ARDRegression HuberRegressor QuantileRegressor
+    TheilSenRegressor OrthogonalMatchingPursuit SGDRegressor LinearSVR LinearSVC Perceptron
+    LinearDiscriminantAnalysis LogisticRegression LogisticRegressionCV"""
+
+
+def twin_of(estimator: Estimator) -> Twin | None:
+    """Return an estimator's compiled form, or None if no kernel is meant for its kind.
+
+    Raises NotCompiled where there is such a kernel, and it cannot stand in for this estimator.
+    """
+    *transformers, last = steps_of(estimator)
+    family = next((_name(base) for base in type(last).__mro__ if _name(base) in READERS), None)
+    if family is None or type(last).__name__.endswith("CV"):
+        return None
+    if _name(type(last)) != family:
+        raise NotCompiled(f"it is a subclass of {family}, which may change anything")
+    if transformers and not _is_one_scaler(estimator, transformers):
+        raise NotCompiled(f"only StandardScaler() can be compiled before {family}")
+    try:
+        if estimator is not last:
+            read_arguments(estimator, "steps memory verbose transform_input", {})
+        for scaler in transformers:
+            read_arguments(scaler, "copy", {"with_mean": [True], "with_std": [True]})
+        return READERS[family](last, bool(transformers))
+    except NotCompiled:
+        raise
+    except Exception as error:  # a release may change what an argument holds
+        raise NotCompiled(f"its arguments cannot be read ({type(error).__name__}: {error})") from error
+
+
+def is_linear(estimator: Estimator) -> bool:
+    *transformers, last = steps_of(estimator)
+    if transformers and not _is_one_scaler(estimator, transformers):
+        return False
+    return _name(type(last)) in _LINEAR.split() and getattr(last, "multi_class", None) != "multinomial"
+
+
+def steps_of(estimator: Estimator) -> list[Estimator]:
+    """Return a pipeline's steps, or else the estimator alone."""
+    is_pipeline = "Pipeline" in map(_name, type(estimator).__mro__)
+    return [step for _, step in estimator.steps] if is_pipeline else [estimator]
+
+
+def _is_one_scaler(pipeline: Estimator, transformers: list[Estimator]) -> bool:
+    return [_name(type(each)) for each in (pipeline, *transformers)] == ["Pipeline", "StandardScaler"]
+
+
+def _name(cls: type) -> str | None:
+    """Return the name of a class that is scikit-learn's own."""
+    return cls.__name__ if cls.__module__.startswith("sklearn.") else None

@@ -1,0 +1,1 @@
+"""Metrics: how good a set of predictions is. A metric knows no learner and no scheme."""

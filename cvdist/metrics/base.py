@@ -1,0 +1,152 @@
+"""What a metric is: a mean over rows, or a function of a whole set of rows."""
+
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from cvdist.task import Prediction, Task
+
+Ideal = Literal["low", "high"] | float
+
+
+class Targets(NamedTuple):
+    """The targets of a population's rows, as far as they are known.
+
+    Row i has the target outcomes[k, i] with probability probabilities[k, i], plus normal noise.
+    """
+
+    outcomes: np.ndarray  # (outcome, row)
+    probabilities: np.ndarray | None = None  # None for one sure outcome
+    noise: float = 0.0  # its standard deviation
+    is_sample: bool = True  # whether the rows are drawn from a larger population
+
+    @classmethod
+    def sure(cls, y: np.ndarray) -> "Targets":
+        return cls(y[None])
+
+    def take(self, rows: slice | np.ndarray) -> "Targets":
+        probabilities = None if self.probabilities is None else self.probabilities[:, rows]
+        return self._replace(outcomes=self.outcomes[:, rows], probabilities=probabilities)
+
+
+class Metric:
+    """A function of the targets and predictions of a set of rows.
+
+    A subclass gives `of_set`, or for speed `of_sets`. A NaN prediction, which marks a failed fit, must give
+    NaN, and so must a set on which the metric is undefined.
+    """
+
+    name: str
+    words: str  # its name in a sentence
+    needs: Prediction
+    for_classes: ClassVar[bool | None] = None  # None where it suits either task
+    ideal: Ideal = "low"
+    undefined = "on some sets of rows"  # completes "It is undefined …"
+    remedy = ""  # a sentence for where a model cannot give its truth
+    has_estimate = True  # False where it cannot be computed from a sample
+    no_information: float | None = None  # its value where predictions say nothing of y, if that is fixed
+    takes_distribution = False  # whether `of_population` can use targets that are not sure
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def of_set(self, predicted: np.ndarray, y: np.ndarray) -> float:
+        raise NotImplementedError
+
+    def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Score many sets, by (candidate, set). Set s is the first sizes[s] rows of y[s].
+
+        `predicted` has the axes (candidate, set, row), after that of the classes for probabilities.
+        """
+        scores = np.full(predicted.shape[-3:-1], np.nan)
+        for candidate, s in np.ndindex(scores.shape):
+            own = predicted[..., candidate, s, : sizes[s]]
+            if sizes[s] and not np.isnan(own).any():
+                scores[candidate, s] = self.of_set(own, y[s, : sizes[s]])
+        return scores
+
+    def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
+        """Score many fits on the same rows. `predicted` has the axes (fit, row), after any of classes."""
+        y = targets.outcomes[:1]
+        return self.of_sets(predicted[..., None, :], y, np.array([y.shape[1]]))[:, 0]
+
+
+class RowMetric(Metric):
+    """The mean over the rows of a value at each row. A subclass gives `at_rows`."""
+
+    undefined = "where a prediction is not finite"
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.takes_distribution = task.classifies
+
+    def at_rows(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: float) -> np.ndarray:
+        """Return the expected value at each row, where the target is y plus normal noise."""
+        raise NotImplementedError
+
+    def expected_at_rows(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
+        def at(y: np.ndarray) -> np.ndarray:
+            if targets.noise:
+                return self.over_noise(predicted, y, targets.noise)
+            return self.at_rows(predicted, y)
+
+        if targets.probabilities is None:
+            return at(targets.outcomes[0])
+        pairs = zip(targets.outcomes, targets.probabilities, strict=True)
+        return np.asarray(sum(probability * at(y) for y, probability in pairs))
+
+    def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        return row_means(self.at_rows(predicted, y), sizes)
+
+    def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
+        return self.expected_at_rows(predicted, targets).mean(axis=-1)
+
+
+class WeightedMetric(Metric):
+    """A metric of classes that counts each row by its probability of each class. A subclass gives `weighted`.
+
+    One formula then serves a test set, whose probabilities are 0 or 1, and a population.
+    """
+
+    for_classes = True
+    takes_distribution = True
+    undefined = "on a set that lacks a class"
+
+    def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
+        """`weights` has the axes (class, …, row), and broadcasts against `predicted`."""
+        raise NotImplementedError
+
+    def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        used = np.arange(y.shape[1]) < sizes[:, None]
+        codes = np.arange(self.task.classes)[:, None, None]
+        weights = ((y == codes) & used).astype(float)[:, None]
+        failed = (np.isnan(predicted) & used).any(axis=-1).reshape(-1, *predicted.shape[-3:-1]).any(axis=0)
+        scores = self.weighted(np.where(used, predicted, 0.0), weights, False)
+        return np.where(failed, np.nan, scores)
+
+    def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
+        probabilities = 1.0 if targets.probabilities is None else targets.probabilities
+        codes = np.arange(self.task.classes)[:, None, None]
+        weights = ((targets.outcomes == codes) * probabilities).sum(axis=1)[:, None]
+        failed = np.isnan(predicted.sum(axis=-1)).reshape(-1, predicted.shape[-2]).any(axis=0)
+        return np.where(failed, np.nan, self.weighted(predicted, weights, targets.is_sample))
+
+
+def row_means(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the mean of the first sizes[s] of each set's values, from the axes (candidate, set, row)."""
+    if sizes.min() == values.shape[-1]:
+        return np.ascontiguousarray(values).sum(axis=-1) / sizes
+    means = np.empty(values.shape[:-1])
+    for size in np.unique(sizes):  # zeros at the end would change the order of NumPy's additions
+        alike = sizes == size
+        means[:, alike] = np.ascontiguousarray(values[:, alike, :size]).sum(axis=-1) / size
+    return means
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Divide, with NaN where the denominator is not positive."""
+    is_defined = denominator > 0
+    return np.where(is_defined, numerator / np.where(is_defined, denominator, 1), np.nan)

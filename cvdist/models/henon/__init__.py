@@ -1,1 +1,0 @@
-"""The paper's third system, and its network."""

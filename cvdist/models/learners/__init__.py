@@ -1,1 +1,0 @@
-"""Common scikit-learn estimators, recognized and fitted by compiled kernels."""

@@ -1,0 +1,1 @@
+"""Sources: where the samples come from. A source knows no learner and no metric."""
