@@ -69,7 +69,6 @@ class Summary:
         self._kept_pairs: dict[tuple[int, int], Pairs] = {}
         built = [self._columns(part) for part in self._parts]
         self.table = pd.DataFrame({key: np.concatenate([each[key] for each in built]) for key in built[0]})
-        self.table["folds"] = self.details()["folds"]
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(printable, self.notices), repr(self.table)])
@@ -107,15 +106,13 @@ class Summary:
         # The slice is taken last, so that it neither moves an optimum nor loses a counterpart.
         table, uncompared = self._versus(*versus, names) if versus else (self._table_with(names), {})
         if names:
-            table = table[[*table.loc[:, :"flags"], *self._with_errors(names), "folds"]]  # type: ignore[misc]
+            table = table[[*table.loc[:, :"flags"], *self._with_errors(names)]]  # type: ignore[misc]
         if optimum:
             sets, uncompared[optimum] = self._optimum(optimum)
             table = table.join(sets, how="inner")
         if target_se is not None:
             table = table.join(self.replications_needed(optimum or names[0], target_se))
-        table = table[
-            chosen(self.table[[*self._dimensions, "folds"]], conditions(experiment, where))[table.index]
-        ]
+        table = table[chosen(self._coordinates(), conditions(experiment, where))[table.index]]
         if table.empty:
             raise InputError("no row is left: --versus omits its own value, and --optimum repeated ratios.")
         self._check_kept(names, table["experiment"].unique())
@@ -138,9 +135,7 @@ class Summary:
         "quantile(estimate, 0.2)" or "share(risk_refit, 0.85, 1.15)".
         """
         columns = [*self._dimensions, "gamma_effective", "replications", "failed", "flags"]
-        return self._table_with([self._known(statistic)])[
-            [*columns, *self._with_errors([statistic]), "folds"]
-        ]
+        return self._table_with([self._known(statistic)])[[*columns, *self._with_errors([statistic])]]
 
     def why_empty(self, statistic: str) -> pd.Series:
         """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
@@ -309,9 +304,13 @@ class Summary:
             columns[f"{self.column(name)}_se"] = part.values(name).se
         return columns
 
+    def _coordinates(self) -> pd.DataFrame:
+        """Give all that a row can be picked by: its dimensions, and its number of folds."""
+        return self.table[self._dimensions].join(self.details()["folds"])
+
     def _versus(self, dimension: str, value: object, further: Sequence[str]) -> tuple[pd.DataFrame, Reasons]:
         """Give `versus`, and for each statistic why rows have no difference."""
-        first, second = counterparts(self.table[[*self._dimensions, "folds"]], dimension, value)
+        first, second = counterparts(self._coordinates(), dimension, value)
         whole = self._table_with(further)
         names = list(dict.fromkeys([*self._names, *further]))
         changed = {column: np.full(len(first), np.nan) for column in self._with_errors(names)}
@@ -351,11 +350,12 @@ class Summary:
         metrics = [metric.words if metric else words.ERROR for metric in self.metrics()]
         names = list(dict.fromkeys([*self._names, *request.names]))
         ratios = self.table.groupby(["experiment", "scheme"])["gamma"].transform("nunique")
+        details = self.details()
         return Listing(
             request=request,
             experiments=self.experiments,
-            rows=table,
-            facts=self.details().assign(ratios=ratios, words=metrics, ideal=self.ideal("risk_refit")),
+            rows=table.join(details["folds"]),
+            facts=details.assign(ratios=ratios, words=metrics, ideal=self.ideal("risk_refit")),
             columns={name: self.column(name) for name in names},
             why_empty=functools.cache(self.why_empty),
             uncompared=uncompared,
