@@ -1,9 +1,10 @@
 """What a metric is: a mean over rows, or a function of a whole set of rows."""
 
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from cvdist.errors import InputError
 from cvdist.task import Prediction, Task
 
 Ideal = Literal["low", "high"] | float
@@ -39,18 +40,34 @@ class Metric:
     name: str
     words: str  # its name in a sentence
     needs: Prediction
-    for_classes: ClassVar[bool | None] = None  # None where it suits either task
+    for_classes: bool | None = None  # None where it suits either task
+    for_regression: "type[Metric] | None" = None  # what a metric of classes becomes, if it has such a form
     ideal: Ideal = "low"
     undefined = "on some sets of rows"  # completes "It is undefined …"
-    remedy = ""  # a sentence for where a model cannot give its truth
-    has_estimate = True  # False where it cannot be computed from a sample
+    has_estimate = True  # False where it needs the true probabilities, which a sample does not show
     no_information: float | None = None  # its value where predictions say nothing of y, if that is fixed
     takes_distribution = False  # whether `of_population` can use targets that are not sure
+    cut: float | None = None  # the probability of the second class, if only the side of it matters
+    is_smooth = True  # between the usual bends of the log loss, so that a quadrature rule can integrate it
+    note: str | None = None  # what the user should know of how it reads the task
 
     def __init__(self, task: Task) -> None:
         self.task = task
 
+    def need_two_classes(self) -> None:
+        if self.task.classes != 2:
+            others = '"log", "brier", "auc" and "balanced_accuracy"'
+            raise InputError(f"{self.name} is for two classes, not {self.task.classes}. {others} take more.")
+
     def of_set(self, predicted: np.ndarray, y: np.ndarray) -> float:
+        raise NotImplementedError
+
+    def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
+        """Score rows that each count as so much of each class, if the metric `takes_distribution`.
+
+        `weights` has the axes (class, …, row), and broadcasts against `predicted`. `is_sample` says that the
+        rows were drawn from a larger population.
+        """
         raise NotImplementedError
 
     def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -78,13 +95,14 @@ class RowMetric(Metric):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        self.takes_distribution = task.classifies
+        # A regression's does if it gives `over_noise`.
+        self.takes_distribution = task.classifies or type(self).over_noise is not RowMetric.over_noise
 
     def at_rows(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: float) -> np.ndarray:
-        """Return the expected value at each row, where the target is y plus normal noise."""
+    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+        """Return the expected value at each row, where the target is y plus normal noise of this size."""
         raise NotImplementedError
 
     def expected_at_rows(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
@@ -97,6 +115,10 @@ class RowMetric(Metric):
             return at(targets.outcomes[0])
         pairs = zip(targets.outcomes, targets.probabilities, strict=True)
         return np.asarray(sum(probability * at(y) for y, probability in pairs))
+
+    def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
+        values = sum(weight * self.at_rows(predicted, np.array(code)) for code, weight in enumerate(weights))
+        return np.sum(values, axis=-1) / weights.sum(axis=0).sum(axis=-1)
 
     def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return row_means(self.at_rows(predicted, y), sizes)
@@ -115,17 +137,16 @@ class WeightedMetric(Metric):
     takes_distribution = True
     undefined = "on a set that lacks a class"
 
-    def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
-        """`weights` has the axes (class, …, row), and broadcasts against `predicted`."""
-        raise NotImplementedError
-
     def of_sets(self, predicted: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        used = np.arange(y.shape[1]) < sizes[:, None]
-        codes = np.arange(self.task.classes)[:, None, None]
-        weights = ((y == codes) & used).astype(float)[:, None]
-        failed = (np.isnan(predicted) & used).any(axis=-1).reshape(-1, *predicted.shape[-3:-1]).any(axis=0)
-        scores = self.weighted(np.where(used, predicted, 0.0), weights, False)
-        return np.where(failed, np.nan, scores)
+        scores = np.full(predicted.shape[-3:-1], np.nan)
+        codes = np.arange(self.task.classes)[:, None, None, None]
+        for size in np.unique(sizes[sizes > 0]):  # rows of no weight would change the order of additions
+            alike = sizes == size
+            own = np.ascontiguousarray(predicted[..., alike, :size])
+            has_failed = np.isnan(own.sum(axis=-1)).reshape(-1, *own.shape[-3:-1]).any(axis=0)
+            weights = (y[alike, :size] == codes).astype(float)
+            scores[:, alike] = np.where(has_failed, np.nan, self.weighted(own, weights, False))
+        return scores
 
     def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
         probabilities = 1.0 if targets.probabilities is None else targets.probabilities

@@ -4,16 +4,12 @@ import numpy as np
 from scipy.special import erf
 
 from cvdist.metrics.base import RowMetric
-from cvdist.task import Prediction, Task
+from cvdist.task import Prediction
 
 
 class _Error(RowMetric):
     needs = Prediction.VALUE
     for_classes = False
-
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.takes_distribution = True
 
 
 class SquaredError(_Error):
@@ -24,7 +20,7 @@ class SquaredError(_Error):
         errors = predicted - y
         return np.square(errors, out=errors)
 
-    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: float) -> np.ndarray:
+    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
         return self.at_rows(predicted, y) + noise * noise
 
 
@@ -35,7 +31,7 @@ class AbsoluteError(_Error):
     def at_rows(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.abs(predicted - y)
 
-    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: float) -> np.ndarray:
+    def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
         return mean_absolute(predicted - y, noise)
 
 

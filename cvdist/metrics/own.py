@@ -1,12 +1,15 @@
 """Metrics that come from a user's code."""
 
+import functools
 import inspect
 from collections.abc import Callable
 
 import numpy as np
 
+from cvdist.checks import number
 from cvdist.errors import InputError
-from cvdist.metrics.base import Metric, RowMetric
+from cvdist.metrics.base import Ideal, Metric, RowMetric
+from cvdist.metrics.events import event_code
 from cvdist.task import Prediction, Task
 
 Function = Callable[[np.ndarray, np.ndarray], float]
@@ -17,13 +20,15 @@ class FunctionMetric(Metric):
 
     undefined = "where the function returns NaN"
 
-    def __init__(self, task: Task, function: Function) -> None:
+    def __init__(self, task: Task, function: Function, /, ideal: object = None, **options: object) -> None:
+        """`options` are passed on to the function."""
         super().__init__(task)
-        self.function = function
+        self.function = functools.partial(function, **options)
+        self.ideal = _ideal(function, ideal)
         self.name = self.words = name_of(function)
         if not task.classifies:
             self.needs = Prediction.VALUE
-        elif takes_probabilities(function):
+        elif takes_probabilities(self.function):
             self.needs = Prediction.PROBABILITY
         else:
             self.needs = Prediction.CLASS
@@ -35,12 +40,29 @@ class FunctionMetric(Metric):
         if labels is not None and self.needs is Prediction.CLASS:
             predicted = labels[predicted.astype(int)]
         if self.needs is Prediction.PROBABILITY and self.task.classes == 2:
-            predicted = predicted[1]
+            predicted = predicted[event_code(self.task, None)]
+        elif labels is not None and self.needs is Prediction.PROBABILITY:
+            predicted = predicted[np.argsort(labels)]
         result = np.asarray(self.function(y.copy(), predicted.T.copy()))
         if result.size != 1 or result.dtype.kind not in "biuf":
             what = f"shape {result.shape}" if result.size != 1 else repr(result.item())
-            raise InputError(f"the loss {self.name} returned {what}. Return one number for the set of rows.")
+            raise InputError(
+                f"the function {self.name} returned {what}. Return one number for the set of rows."
+            )
         return float(result.item())
+
+
+class ReportedFunction(FunctionMetric):
+    """One of a study's `metrics`. Where it raises, it is missing alone, and the other metrics stand."""
+
+    def of_set(self, predicted: np.ndarray, y: np.ndarray) -> float:
+        try:
+            return super().of_set(predicted, y)
+        except InputError:
+            raise
+        except Exception as error:
+            self.undefined = f"where it raises {type(error).__name__}: {str(error).rstrip('.')}"
+            return np.nan
 
 
 class OwnLoss(RowMetric):
@@ -58,7 +80,26 @@ class OwnLoss(RowMetric):
 
 
 def name_of(function: object) -> str:
+    function = getattr(function, "func", function)
     return getattr(function, "__name__", type(function).__name__)
+
+
+def is_a_score(function: object) -> bool:
+    """Tell whether a function is one of scikit-learn's that are better when high."""
+    return _is_of_scikit_learn(function) and name_of(function).endswith(("_score", "_corrcoef"))
+
+
+def _is_of_scikit_learn(function: object) -> bool:
+    return str(getattr(getattr(function, "func", function), "__module__", "")).startswith("sklearn.")
+
+
+def _ideal(function: Function, given: object) -> Ideal:
+    if given is None:
+        return "high" if is_a_score(function) or name_of(function).endswith("_score") else "low"
+    word = str(given).strip().lower()
+    if word in ("low", "high"):
+        return "low" if word == "low" else "high"
+    return number('ideal, if it is not "low" or "high",', given)
 
 
 def takes_probabilities(function: Function) -> bool:
@@ -67,5 +108,10 @@ def takes_probabilities(function: Function) -> bool:
         signature = inspect.signature(function)
         signature.bind("y", "predicted")
     except (TypeError, ValueError):
-        raise InputError(f"the loss {name_of(function)} must take two arguments: (y, predicted).") from None
-    return any("prob" in name.lower() for name in list(signature.parameters)[1:2])
+        raise InputError(
+            f"the function {name_of(function)} must take two arguments: (y, predicted)."
+        ) from None
+    second = "".join(list(signature.parameters)[1:2]).lower()
+    if _is_of_scikit_learn(function) and (second == "y_score" or name_of(function).endswith("log_loss")):
+        return True
+    return "prob" in second

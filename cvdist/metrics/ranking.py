@@ -1,58 +1,123 @@
 """Metrics of the order in which a fit ranks the rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from cvdist.errors import InputError
 from cvdist.kernels.learners.ranks import fill_wins
-from cvdist.metrics.base import Targets, WeightedMetric, ratio
+from cvdist.metrics.base import Ideal, Targets, WeightedMetric, ratio
+from cvdist.metrics.events import event_code, event_note
 from cvdist.task import Prediction, Task
 
 
-class AucLoss(WeightedMetric):
-    """1 − P(a row of the second class scores above one of the first), with ties counting ½."""
+class Auc(WeightedMetric):
+    """P(a row of a class scores above a row of the others), with ties counting ½.
 
-    name = "1-auc"
-    words = "1 − AUC"
-    needs = Prediction.SCORE
+    For more than two classes, it is the mean over them of that for the class's probability.
+    """
+
+    name = "auc"
+    words = "AUC"
+    ideal: Ideal = "high"
     no_information = 0.5
 
     def __init__(self, task: Task) -> None:
-        if task.classes != 2:
-            raise InputError(
-                f'1-auc is for two classes, not {task.classes}. Use "brier", "log" or "1-balanced_accuracy".'
-            )
         super().__init__(task)
+        self.needs = Prediction.SCORE if task.classes == 2 else Prediction.PROBABILITY
+
+    def of_auc(self, auc: np.ndarray) -> np.ndarray:
+        return auc
 
     def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
-        return 1 - weighted_auc(predicted, weights[0], weights[1], is_sample)
+        if len(weights) == 2:
+            return self.of_auc(_auc(predicted, weights[1], weights[0], is_sample))
+        each = [_auc(*one, is_sample) for one in _against_the_rest(predicted, weights)]
+        return self.of_auc(np.mean(each, axis=0))
 
     def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
-        if targets.probabilities is not None:
+        if targets.probabilities is not None or self.task.classes != 2:
             return super().of_population(predicted, targets)
-        return 1 - auc_on_shared_rows(predicted, targets.outcomes[0] == 1)
+        return self.of_auc(auc_on_shared_rows(predicted, targets.outcomes[0] == 1))
 
 
-def weighted_auc(
-    scores: np.ndarray, negative: np.ndarray, positive: np.ndarray, is_sample: bool
-) -> np.ndarray:
-    """Return the AUC over the last axis, where each row counts as so much of each class."""
-    order = np.argsort(scores, axis=-1)
-    ranked = np.take_along_axis(scores, order, axis=-1)
-    negative = np.take_along_axis(negative, order, axis=-1)
-    positive = np.take_along_axis(positive, order, axis=-1)
+class AucLoss(Auc):
+    name = "1-auc"
+    words = "1 − AUC"
+    ideal = "low"
 
-    # A run of tied scores begins and ends at a step.
-    edge = np.ones((*ranked.shape[:-1], 1), bool)
-    steps = np.concatenate([edge, ranked[..., 1:] != ranked[..., :-1], edge], axis=-1)
-    so_far = np.cumsum(negative, axis=-1)
-    below = np.maximum.accumulate(np.where(steps[..., :-1], so_far - negative, 0), axis=-1)
-    at_ends = np.where(steps[..., 1:], so_far, np.inf)
-    not_above = np.minimum.accumulate(at_ends[..., ::-1], axis=-1)[..., ::-1]
+    def of_auc(self, auc: np.ndarray) -> np.ndarray:
+        return 1 - auc
 
-    # In a sample of the population, a row is no match for itself.
-    own_pairs = np.sum(negative * positive, axis=-1) if is_sample else 0
-    wins = np.sum(positive * (below + not_above), axis=-1) / 2 - own_pairs / 2
-    return ratio(wins, negative.sum(axis=-1) * positive.sum(axis=-1) - own_pairs)
+
+class AveragePrecision(WeightedMetric):
+    """The mean over the events of the precision at each one's score. More classes are averaged as for AUC."""
+
+    name = "average_precision"
+    words = "average precision"
+    ideal = "high"
+    undefined = "on a set without an event"
+
+    def __init__(self, task: Task, positive: object = None) -> None:
+        super().__init__(task)
+        if positive is not None:
+            self.need_two_classes()
+        self.needs = Prediction.SCORE if task.classes == 2 else Prediction.PROBABILITY
+        self.event = event_code(task, positive)
+        if task.classes == 2 and positive is None:
+            self.note = event_note(task, self.event)
+
+    def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
+        if len(weights) == 2:
+            scores = predicted if self.event else -predicted
+            return _average_precision(scores, weights[self.event], weights[1 - self.event])
+        return np.mean([_average_precision(*one) for one in _against_the_rest(predicted, weights)], axis=0)
+
+
+def _against_the_rest(
+    probabilities: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    for code, own in enumerate(weights):
+        yield probabilities[code], own, np.delete(weights, code, axis=0).sum(axis=0)
+
+
+class _Ranking:
+    """Rows in the rising order of their scores, on the last axis."""
+
+    def __init__(self, scores: np.ndarray) -> None:
+        self.order = np.argsort(scores, axis=-1)
+        ranked = self.sorted(scores)
+        self.starts_run = np.ones(ranked.shape, bool)  # of tied scores
+        self.starts_run[..., 1:] = ranked[..., 1:] != ranked[..., :-1]
+
+    def sorted(self, values: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(values, self.order, axis=-1)
+
+    def below(self, weights: np.ndarray) -> np.ndarray:
+        """Sum, for each sorted row, the sorted weights of the rows that score less."""
+        before = np.cumsum(weights, axis=-1) - weights
+        return np.maximum.accumulate(np.where(self.starts_run, before, 0), axis=-1)
+
+
+def _auc(scores: np.ndarray, events: np.ndarray, others: np.ndarray, is_sample: bool) -> np.ndarray:
+    """Each row counts as so much of an event. The pairs that are neither won nor lost are ties."""
+    ranking = _Ranking(scores)
+    events = ranking.sorted(events)
+    others = ranking.sorted(others)
+    wins = (events * ranking.below(others)).sum(axis=-1)
+    losses = (others * ranking.below(events)).sum(axis=-1)
+    pairs = events.sum(axis=-1) * others.sum(axis=-1)
+    if is_sample:  # of the population, in which a row is no match for itself
+        pairs = pairs - (events * others).sum(axis=-1)
+    return 0.5 + ratio(wins - losses, 2 * pairs)
+
+
+def _average_precision(scores: np.ndarray, events: np.ndarray, others: np.ndarray) -> np.ndarray:
+    ranking = _Ranking(scores)
+    rows = ranking.sorted(events + others)
+    events = ranking.sorted(events)
+    events_from_here = events.sum(axis=-1, keepdims=True) - ranking.below(events)
+    rows_from_here = rows.sum(axis=-1, keepdims=True) - ranking.below(rows)
+    return ratio((events * events_from_here / rows_from_here).sum(axis=-1), events.sum(axis=-1))
 
 
 def auc_on_shared_rows(scores: np.ndarray, is_positive: np.ndarray) -> np.ndarray:

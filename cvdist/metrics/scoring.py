@@ -22,7 +22,8 @@ class Scoring:
         self.places: dict[Prediction, int | slice] = {}
         self.outputs = 0
         for kind in dict.fromkeys(metric.needs for metric in metrics):
-            width = task.classes if kind is Prediction.PROBABILITY else task.columns
+            widths = {Prediction.PROBABILITY: task.classes, Prediction.LOSS: 0}
+            width = widths.get(kind, task.columns)
             self.places[kind] = slice(self.outputs, self.outputs + width) if width else self.outputs
             self.outputs += width or 1
 
@@ -49,8 +50,10 @@ class _MeanOverColumns(RowMetric):
 
 
 def _for_columns(metric: Metric, task: Task) -> Metric:
+    if isinstance(metric, RowMetric) and metric.needs is Prediction.LOSS:
+        return metric
     if isinstance(metric, RowMetric) and metric.needs in (Prediction.VALUE, Prediction.CLASS):
         return _MeanOverColumns(metric)
     if type(metric).of_sets is Metric.of_sets and metric.needs is not Prediction.PROBABILITY:
         return metric  # it takes one set at a time, and gets all the columns
-    raise InputError(f"{metric.name} loss needs one target, and y has {task.columns} columns.")
+    raise InputError(f"{metric.name} needs one target, and y has {task.columns} columns.")

@@ -10,6 +10,7 @@ from cvdist.learners.compiled.base import Twin
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.learners.expressions import shortened
 from cvdist.metrics.base import Metric
+from cvdist.metrics.own import FunctionMetric, is_a_score
 from cvdist.models.batch import Batch, Scores
 from cvdist.schemes.splitting import Splitting
 from cvdist.sources.base import Source
@@ -46,7 +47,22 @@ class Model:
 
     def __post_init__(self) -> None:
         for learner in self.learners:
-            _check_suits(learner, self.source, [self.loss, *self.metrics])
+            _check_suits(learner, self.source, self.scored)
+        for metric in self.metrics:
+            if not (metric.has_estimate or self.source.knows_probabilities):
+                raise InputError(
+                    f"{metric.name} needs each row's true probability, which only a simulated source knows, "
+                    'such as "linear" or "population".'
+                )
+        if (
+            len(self.learners) > 1
+            and isinstance(self.loss, FunctionMetric)
+            and is_a_score(self.loss.function)
+        ):
+            raise InputError(
+                f"the loss selects the lowest value, and {self.loss.name} is better when high. List it in "
+                "the experiment's `metrics`, and select by a loss."
+            )
 
     @property
     def reports_loss(self) -> bool:
@@ -81,10 +97,7 @@ class Model:
         return Path.COMPILED if self.is_compiled else Path.PLAIN
 
     def truth(self, metric: Metric, learner: Learner) -> Truth:
-        for truth in self.truths:
-            if truth.serves(metric, learner.is_linear):
-                return truth
-        raise InputError(f"the true {metric.words} cannot be found for this model. {metric.remedy}".strip())
+        return next(truth for truth in self.truths if truth.serves(metric, learner.is_linear))
 
     def noise_outputs(self, metric: Metric) -> tuple[str, ...]:
         """Name the further outputs that a metric has where its truth is sampled."""
@@ -108,7 +121,8 @@ class Model:
             "may take 10 to 100 times as long as compiled ones."
             for reason, learner in first_by_reason.items()
         ]
-        return [*self.source.notes, *slow]
+        about_metrics = dict.fromkeys(metric.note for metric in self.metrics if metric.note)
+        return [*self.source.notes, *about_metrics, *slow]
 
 
 def _check_suits(learner: Learner, source: Source, metrics: Sequence[Metric]) -> None:

@@ -68,6 +68,7 @@ class Source:
     task: Task = REGRESSION
     row_order = RowOrder.KEPT
     shuffles_table = False  # whether it draws a table's rows at random, which loses any order in time
+    knows_probabilities = False  # whether its truths' rows have the distribution of each one's class
     inputs = Inputs()
     notes: Sequence[str] = ()
     file_parameters: Sequence[str] = ()  # the parameters that name files

@@ -54,6 +54,7 @@ class Linear(NormalDrawsSource):
     """
 
     file_parameters = ("path",)
+    knows_probabilities = True
 
     def __init__(
         self,

@@ -1,164 +1,125 @@
 """The exact truth of a linear fit on normal inputs.
 
-The fit's score s and the response t = intercept + x′weights + σε are jointly normal.
-A class is whether t > 0.
+The fit's prediction and the signal, intercept + x′weights, are then jointly normal. Each family of metrics is
+given what it reads of that law: moments, a table of decisions, or the nodes of a quadrature rule.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy.special import ndtr, owens_t
+from scipy.special import expit, ndtr
 
-from cvdist.metrics.base import Metric
-from cvdist.metrics.errors import mean_absolute
-from cvdist.metrics.probabilities import TINY
+from cvdist.metrics.base import Metric, RowMetric, WeightedMetric
+from cvdist.metrics.moments import MomentMetric, Moments
+from cvdist.metrics.probabilities import ProbabilityError
+from cvdist.metrics.ranking import Auc, AveragePrecision
+from cvdist.task import Prediction
 from cvdist.truths.base import Fits, Question, Truth
-
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
-_CLIPPED = -np.log(TINY)
-# The integrand bends on three scales: the density's, the loss's, and that of the class's probability.
-_DENSITY_KNOTS = np.array([-8.5, -4.5, -2, 0, 2, 4.5, 8.5])
-_LOSS_KNOTS = np.array([-_CLIPPED, -15, -6, -2, 0, 2, 6, 15, _CLIPPED])
-_CLASS_KNOTS = np.array([-7, -3, 0, 3, 7])
-_AT_ONCE = 128
-_NO_SPREAD = 1e-150  # stands for 0, and can be divided by
+from cvdist.truths.scores import NO_SPREAD, Nodes, Noise, ScoreLaw
 
 
 @dataclass(frozen=True)
 class NormalTruth(Truth):
-    """`whiten` turns weights on the inputs into the same function's on independent standard normals."""
+    """y is the signal plus noise or, for classes, whether that is positive.
+
+    The noise is normal with the standard deviation `sigma` or, under the link "logit", standard logistic.
+    """
 
     weights: np.ndarray
     intercept: float
     sigma: float
-    whiten: Callable[[np.ndarray], np.ndarray]
+    whiten: Callable[[np.ndarray], np.ndarray]  # gives a linear function's weights on independent normals
+    link: Literal["probit", "logit"] = "probit"
 
     def serves(self, metric: Metric, is_linear: bool) -> bool:
-        return is_linear and metric.name in _FORMULAS and type(metric).__module__.startswith("cvdist.")
+        if not (is_linear and metric.takes_distribution and metric.is_smooth):
+            return False
+        if metric.needs is Prediction.SCORE:
+            return isinstance(metric, Auc | AveragePrecision)
+        return isinstance(metric, RowMetric | WeightedMetric | MomentMetric)
 
     def risks(self, fits: Fits, metrics: Sequence[Metric], question: Question) -> np.ndarray:
-        weights = fits.weights(len(self.weights))
-        return np.array([[self.of_weights(metric, weights) for metric in metrics]])
+        return self.of_weights(metrics, fits.weights(len(self.weights)))[None]
 
-    def of_weights(self, metric: Metric, fits: np.ndarray) -> np.ndarray:
-        """Score fits (…, input and intercept). A classifier's score is the log odds of the second class."""
-        return _FORMULAS[metric.name](self, fits)
+    def of_weights(self, metrics: Sequence[Metric], fits: np.ndarray) -> np.ndarray:
+        """Score fits (…, input and intercept) by (metric, …). A classifier's give the log odds of class 1."""
+        flat = fits.reshape(-1, fits.shape[-1])
+        if metrics[0].task.classifies:
+            values = _of_classifiers(metrics, self._score_law(flat))
+        else:
+            values = np.array([self._of_regressions(metric, flat) for metric in metrics])
+        values[:, np.isnan(flat[:, -1])] = np.nan
+        return values.reshape(len(metrics), *fits.shape[:-1])
 
-    def errors(self, fits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean and the variance of a regression's error."""
-        variance = self.sigma**2 + np.square(self.whiten(fits[..., :-1] - self.weights)).sum(axis=-1)
-        return fits[..., -1] - self.intercept, variance
-
-    def joint(self, fits: np.ndarray) -> "_Joint":
-        own = self.whiten(fits[..., :-1])
+    def _of_regressions(self, metric: Metric, fits: np.ndarray) -> np.ndarray:
+        bias = fits[:, -1] - self.intercept
+        variance = self.sigma**2 + np.square(self.whiten(fits[:, :-1] - self.weights)).sum(axis=-1)
+        if isinstance(metric, RowMetric):  # of the error, which is normal
+            return metric.over_noise(bias, np.zeros(1), np.sqrt(variance))
+        assert isinstance(metric, MomentMetric)
+        own = self.whiten(fits[:, :-1])
         true = self.whiten(self.weights)
-        spread = np.sqrt(np.square(own).sum(axis=-1)) + _NO_SPREAD
-        scale = np.sqrt(self.sigma**2 + np.square(true).sum())
-        correlation = np.clip((own * true).sum(axis=-1) / (spread * scale), TINY - 1, 1 - TINY)
-        return _Joint(fits[..., -1], spread, correlation, self.intercept / scale)
+        moments = Moments(
+            mean_residual=-bias,
+            mean_squared_error=variance + bias**2,
+            target_variance=self.sigma**2 + np.square(true).sum(),
+            prediction_variance=np.square(own).sum(axis=-1),
+            covariance=(own * true).sum(axis=-1),
+        )
+        return metric.of_moments(moments)
+
+    def _score_law(self, fits: np.ndarray) -> ScoreLaw:
+        own = self.whiten(fits[:, :-1])
+        true = self.whiten(self.weights)
+        spread = np.sqrt(np.square(own).sum(axis=-1)) + NO_SPREAD
+        loading = (own * true).sum(axis=-1) / spread
+        noise = Noise.logistic() if self.link == "logit" else Noise.normal(self.sigma)
+        return ScoreLaw(fits[:, -1], spread, loading, self.intercept, float(np.square(true).sum()), noise)
 
 
-@dataclass(frozen=True)
-class _Joint:
-    """The law of a classifier's score, and of the response in units of its standard deviation."""
-
-    mean: np.ndarray
-    spread: np.ndarray
-    correlation: np.ndarray
-    level: float  # the response's mean. The second class has the probability Φ(level).
-
-    def mistakes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the shares of all rows that are false positives, and that are false negatives."""
-        is_zero = (self.mean == 0) & (self.spread == _NO_SPREAD)  # a score of 0 predicts the first class
-        standardized = np.where(is_zero, -40, np.clip(self.mean / self.spread, -40, 40))
-        both = _both_below(standardized, self.level, self.correlation)
-        return np.maximum(ndtr(standardized) - both, 0), np.maximum(ndtr(self.level) - both, 0)
-
-    def integral(self, expected: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """Average expected(score, probability of the second class) over the scores."""
-        flat = np.stack((self.mean, self.spread, self.correlation)).reshape(3, -1, 1)
-        starts = range(0, self.mean.size, _AT_ONCE)
-        parts = [_integral(expected, self.level, *flat[:, i : i + _AT_ONCE]) for i in starts]
-        return np.concatenate(parts).reshape(self.mean.shape)
+def _of_classifiers(metrics: Sequence[Metric], law: ScoreLaw) -> np.ndarray:
+    values = np.full((len(metrics), len(law.mean)), np.nan)
+    integrals = {}
+    for position, metric in enumerate(metrics):
+        if isinstance(metric, Auc):
+            values[position] = metric.of_auc(law.auc())
+        elif metric.needs is Prediction.CLASS or metric.cut is not None:
+            values[position] = _of_decisions(metric, law)
+        else:
+            integrals[position] = metric
+    for nodes in law.rules() if integrals else ():
+        events = nodes.law.event_probability(nodes.z)
+        by_class = nodes.weights * np.array([1 - events, events])
+        probabilities = expit(np.multiply.outer([-1, 1], nodes.scores))
+        for position, metric in integrals.items():
+            values[position, nodes.fits] = _integral(metric, nodes, probabilities, by_class)
+    return values
 
 
-def _squared(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    bias, variance = truth.errors(fits)
-    return variance + bias**2
+def _of_decisions(metric: Metric, law: ScoreLaw) -> np.ndarray:
+    """Score two rows, which stand for all those on each side of the cut."""
+    cut = 0.5 if metric.cut is None else metric.cut
+    sides = law.sides(cut)
+    predicted = np.tile([0.0, 1.0], (len(law.mean), 1))
+    is_constant = law.spread == NO_SPREAD  # it may lie on the cut, where the metric's own rule decides
+    if metric.needs is Prediction.CLASS:
+        predicted[is_constant] = law.mean[is_constant, None] > 0
+        return metric.weighted(predicted, sides, False)
+    predicted[is_constant] = expit(law.mean[is_constant, None])
+    return metric.weighted(np.array([1 - predicted, predicted]), sides, False)
 
 
-def _absolute(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    bias, variance = truth.errors(fits)
-    return mean_absolute(bias, np.sqrt(variance))
-
-
-def _error_rate(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    false_positives, false_negatives = truth.joint(fits).mistakes()
-    return false_positives + false_negatives
-
-
-def _balanced_error(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    joint = truth.joint(fits)
-    false_positives, false_negatives = joint.mistakes()
-    return (false_positives / ndtr(-joint.level) + false_negatives / ndtr(joint.level)) / 2
-
-
-def _auc_loss(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    joint = truth.joint(fits)
-    r = joint.correlation
-    return 0.5 - owens_t(joint.level, r / np.sqrt(2 - r * r)) / (ndtr(joint.level) * ndtr(-joint.level))
-
-
-def _log_loss(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    return truth.joint(fits).integral(lambda score, q: np.log(1 + np.exp(-score)) + (1 - q) * score)
-
-
-def _brier(truth: NormalTruth, fits: np.ndarray) -> np.ndarray:
-    return truth.joint(fits).integral(lambda score, q: (1 / (1 + np.exp(-score)) - q) ** 2 + q * (1 - q))
-
-
-_FORMULAS = {
-    "squared": _squared,
-    "absolute": _absolute,
-    "zero_one": _error_rate,
-    "1-balanced_accuracy": _balanced_error,
-    "1-auc": _auc_loss,
-    "log": _log_loss,
-    "brier": _brier,
-}
-
-
-def _both_below(h: np.ndarray, k: float, r: np.ndarray) -> np.ndarray:
-    """Return P(Z₁ < h, Z₂ < k) for standard normals of correlation r, by Owen's T function."""
-    h = np.where(h == 0, 1e-100, h)
-    k = k or 1e-100
-    rest = np.sqrt(1 - r * r)
-    wedges = owens_t(h, (k - r * h) / (h * rest)) + owens_t(k, (h - r * k) / (k * rest))
-    return (ndtr(h) + ndtr(k) - ((h < 0) != (k < 0))) / 2 - wedges
-
-
-def _integral(
-    expected: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    level: float,
-    mean: np.ndarray,
-    spread: np.ndarray,
-    r: np.ndarray,
-) -> np.ndarray:
-    """Integrate over s = mean + spread·z, by Gauss–Legendre. Given z, q is Φ((level + rz)/√(1 − r²))."""
-    rest = np.sqrt(1 - r * r)
-    knots = [
-        _DENSITY_KNOTS + 0 * r,
-        (_LOSS_KNOTS - mean) / spread,
-        (_CLASS_KNOTS * rest - level) / np.where(r, r, 1e-100),
-    ]
-    edges = np.sort(np.clip(np.hstack(knots), _DENSITY_KNOTS[0], _DENSITY_KNOTS[-1]))
-    fit, panel = np.nonzero(np.diff(edges) > 0)
-    half = (edges[fit, panel + 1] - edges[fit, panel]) / 2
-    z = edges[fit, panel, None] + half[:, None] * (1 + _NODES)
-    scores = np.clip(mean[fit] + spread[fit] * z, -_CLIPPED, _CLIPPED)
-    values = expected(scores, ndtr((level + r[fit] * z) / rest[fit]))
-    panels = half * (values * np.exp(-z * z / 2) * _NODE_WEIGHTS).sum(axis=1)
-    return np.where(np.isnan(r[:, 0] + mean[:, 0]), np.nan, np.bincount(fit, panels, len(r))) / np.sqrt(
-        2 * np.pi
-    )
+def _integral(metric: Metric, nodes: Nodes, probabilities: np.ndarray, by_class: np.ndarray) -> np.ndarray:
+    if isinstance(metric, ProbabilityError):
+        return (nodes.weights * nodes.law.probability_error(nodes.z, nodes.scores)).sum(axis=-1)
+    if isinstance(metric, AveragePrecision):
+        events = nodes.law.events_above(nodes.z)
+        if metric.event:
+            precision = events / ndtr(-nodes.z)
+        else:
+            precision = 1 - (nodes.law.prevalence - events) / ndtr(nodes.z)
+        weights = by_class[metric.event]
+        return (weights * np.clip(precision, 0, 1)).sum(axis=-1) / weights.sum(axis=-1)
+    return metric.weighted(probabilities, by_class, False)

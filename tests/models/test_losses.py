@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from cvdist.errors import InputError
 from cvdist.metrics.registry import loss_for
 from cvdist.models.estimators import EstimatorModel
+from cvdist.models.own.adapter import adapt
 from cvdist.task import TWO_CLASSES, Prediction, Task
 from tests.models.rig import (
     as_model,
@@ -184,6 +185,6 @@ def test_what_people_call_a_loss_gets_the_right_hint(name, hint):
 
 def test_what_a_loss_cannot_score_is_refused():
     with pytest.raises(InputError, match="two classes, not 3"):
-        as_model(Colours(loss="1-auc"))
+        adapt(Colours(), [{"metric": "sensitivity"}])
     with pytest.raises(InputError, match=r"returned shape \(2,\)"):
         linear(loss=lambda y, predicted: y - predicted).loss.of_set(np.ones(2), np.ones(2))

@@ -62,6 +62,7 @@ class Population(Source):
 
     file_parameters = ("path",)
     shuffles_table = True
+    knows_probabilities = True
 
     def __init__(
         self,

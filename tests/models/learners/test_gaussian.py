@@ -71,9 +71,9 @@ def test_classifiers_risks_equal_adaptive_integration(sigma, slope, level):
 
         expected = quad(density, -9, 9, points=np.clip(knots, -9, 9), epsabs=1e-11, limit=200)[0]
         found = NormalTruth(np.ones(1), 0.7, sigma, np.asarray).of_weights(
-            loss_for(TWO_CLASSES, name), np.array([[slope, level]], float)
+            [loss_for(TWO_CLASSES, name)], np.array([[slope, level]], float)
         )
-        np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-8, err_msg=name)
+        np.testing.assert_allclose(found[0], expected, rtol=1e-7, atol=1e-8, err_msg=name)
 
 
 def test_the_risk_is_sampled_only_if_the_study_sets_risk_rows():
