@@ -17,14 +17,14 @@ def seeded_clone(estimator: Estimator, rng: np.random.Generator) -> Estimator:
     parameters = estimator.get_params()
     for name, value in parameters.items():
         if name.rpartition("__")[2] == "random_state" and value is None:
-            estimator.set_params(**{name: _seed(rng)})
+            estimator.set_params(**{name: draw_seed(rng)})
         elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
-            value.random_state = _seed(rng)  # get_params does not look inside a splitter
+            value.random_state = draw_seed(rng)  # get_params does not look inside a splitter
     # Nor does it look inside a search's grid. These come last, and so move no other seed.
     containers = [value for value in parameters.values() if isinstance(value, Mapping | list | tuple)]
     for part in parts_of(containers):
         if not isinstance(part, type) and getattr(part, "random_state", 0) is None:
-            part.random_state = _seed(rng)
+            part.random_state = draw_seed(rng)
     return estimator
 
 
@@ -49,7 +49,7 @@ def quick_copier(estimator: Estimator) -> Copier | None:
         if steps:
             return cls([(name, copier(rng)) for name, copier in copiers], **arguments)
         if arguments.get("random_state", 0) is None:
-            return cls(**arguments | {"random_state": _seed(rng)})
+            return cls(**arguments | {"random_state": draw_seed(rng)})
         return cls(**arguments)
 
     return copy
@@ -67,5 +67,6 @@ def parts_of(value: object) -> Iterator[Estimator]:
             yield from parts_of(each)
 
 
-def _seed(rng: np.random.Generator) -> int:
+def draw_seed(rng: np.random.Generator) -> int:
+    """Return the next `random_state`."""
     return int(rng.integers(2**31))

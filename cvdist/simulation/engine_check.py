@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.learners.base import Learner
+from cvdist.learners.compiled.base import TreeKernel
 from cvdist.learners.expressions import shortened
 from cvdist.metrics.base import Metric, Targets
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
 from cvdist.simulation.failures import FAILURES, FATAL
 from cvdist.simulation.fits import PlainFit
-from cvdist.simulation.fitter import Fitter, Predicted, Request
+from cvdist.simulation.fitter import Fitter, Kernels, Predicted, Request
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import view_of
 from cvdist.simulation.view import assess
@@ -54,12 +55,10 @@ def engine_check(model: Model, batch: Batch, most_fits: int = 200) -> Objection 
             "scikit-learn does the work, since the compiled kernels need numbers, and one target."
         )
     trainings = _spread(training_sets(fitter, batch))
-    tried = sum(min(len(positions), _TRIED) for positions, _ in fitter.kernels.values())
-    replications = int(np.clip(most_fits // (len(trainings) * tried), 1, len(batch)))
-
     comparison = _Comparison(fitter, _new_rows(model, batch))
-    for rows in trainings:
-        objection = comparison.at(rows[:replications])
+    for kernels, rows in _trials(fitter.kernels, trainings, most_fits):
+        fitter.kernels = kernels
+        objection = comparison.at(rows)
         if objection:
             return objection
     if not comparison.has_compiled:
@@ -71,6 +70,31 @@ def engine_check(model: Model, batch: Batch, most_fits: int = 200) -> Objection 
             changes_values=False,
         )
     return None
+
+
+def _trials(
+    kernels: Kernels, trainings: list[np.ndarray], most_fits: int
+) -> list[tuple[Kernels, np.ndarray]]:
+    """List which kernels to compare on which training sets (replication, row).
+
+    scikit-learn's trees are slow, and a twin's are the same or plainly not. So a few fits are enough.
+    """
+    trees = [key for key in kernels if isinstance(key[0], TreeKernel)]
+    others = {key: group for key, group in kernels.items() if key not in trees}
+    trials = []
+    if others:
+        tried = sum(min(len(positions), _TRIED) for positions, _ in others.values())
+        replications = max(most_fits // (len(trainings) * tried), 1)
+        trials += [(others, rows[:replications]) for rows in trainings]
+    if trees:
+        few = {trees[k]: (kernels[trees[k]][0][:1], kernels[trees[k]][1][:1]) for k in _evenly(len(trees))}
+        trials += [(few, trainings[k][:1]) for k in sorted({0, len(trainings) - 1})]
+    return trials
+
+
+def _evenly(count: int) -> np.ndarray:
+    """Return a few positions among so many, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, _TRIED).round().astype(int))
 
 
 def training_sets(fitter: Fitter, batch: Batch) -> dict[int, np.ndarray]:
@@ -169,7 +193,7 @@ class _Comparison:
             by_kind = fits.compiled.predict(self.rows.table.packed, self.kinds)
             is_sure = ~np.isnan(next(iter(by_kind.values()))).any(axis=-1)
             self.has_compiled |= bool(is_sure.any())
-            tried = np.unique(np.linspace(0, fits.candidates - 1, _TRIED).round().astype(int))
+            tried = _evenly(fits.candidates)
             for s, k in np.argwhere(is_sure[:, tried]).tolist():
                 c = tried[k]
                 if self.fitter.model.learners[fits.positions[c]].follows_engine:
@@ -214,14 +238,19 @@ class _Comparison:
 
 
 def _note(learner: Learner, gap: _Gap, rows: int, is_unconverged: bool) -> str:
+    start = (
+        f"scikit-learn does the work, since on {rows:,} training rows its {gap.what} for "
+        f"{shortened(learner)} differ from the compiled fit's by {gap.share:.1%}, past the tolerance of "
+        f"{TOLERANCE:.0%}"
+    )
+    if learner.twin and isinstance(learner.twin.kernel, TreeKernel):
+        return (
+            f"{start}: this release or build of scikit-learn grows other trees than those that cvdist knows."
+        )
     why = (
         "scikit-learn stopped unconverged" if is_unconverged else "scikit-learn may stop short of the optimum"
     )
     remedy = "raise max_iter" if is_unconverged else "lower tol and raise max_iter"
     if "StandardScaler" not in learner.label:
         remedy = f"put StandardScaler() before it with make_pipeline, or {remedy}"
-    return (
-        f"scikit-learn does the work, since on {rows:,} training rows its {gap.what} for "
-        f"{shortened(learner)} differ from the compiled fit's by {gap.share:.1%}, past the tolerance of "
-        f"{TOLERANCE:.0%}: {why}. To make it fast, {remedy}."
-    )
+    return f"{start}: {why}. To make it fast, {remedy}."

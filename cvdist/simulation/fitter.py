@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from cvdist.learners.base import Fit
-from cvdist.learners.compiled.base import Affine, Kernel, Predictor
+from cvdist.learners.compiled.base import Affine, Kernel, Predictor, TreeKernel
 from cvdist.learners.compiled.outputs import CompiledFits
 from cvdist.learners.compiled.sets import Sets
 from cvdist.metrics.scoring import Scoring
@@ -18,6 +18,9 @@ from cvdist.simulation.fits import KernelFits, PlainFit, answers
 from cvdist.simulation.risks import Risks
 from cvdist.simulation.samples import Samples
 from cvdist.truths.base import NOISE_OUTPUTS, Question
+
+# The compiled candidates' positions and settings, by their kernel and whether they are linear.
+Kernels = dict[tuple[Kernel, bool], tuple[list[int], list[object]]]
 
 
 class Request(NamedTuple):
@@ -78,6 +81,8 @@ class Fitter:
         for alike, classes in self.samples.by_classes(trainings):
             for (kernel, _), (positions, settings) in self.kernels.items():
                 values = len(positions) * max(len(classes), 1) * (trainings.p + 1)
+                if isinstance(kernel, TreeKernel):
+                    values = kernel.values_held(trainings, classes, settings)
                 for part in trainings._replace(owners=alike).parts(values):
                     predictor = _fit(kernel, trainings.only(alike[part]), classes, settings)
                     compiled = CompiledFits(predictor, classes, self.samples.task.classes)
@@ -192,9 +197,9 @@ class _Work:
         return {kind: answers(fit, X, y, rows, targets, kind) for kind in kinds}
 
 
-def _by_kernel(model: Model) -> dict[tuple[Kernel, bool], tuple[list[int], list[object]]]:
+def _by_kernel(model: Model) -> Kernels:
     """Group the compiled candidates' positions and settings. Those of a group also have the same truths."""
-    groups: dict[tuple[Kernel, bool], tuple[list[int], list[object]]] = {}
+    groups: Kernels = {}
     for position, learner in enumerate(model.learners):
         twin = model.twin(learner)
         if twin:

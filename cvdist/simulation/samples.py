@@ -29,6 +29,7 @@ class Samples:
         self.fit_keys = batch.keys("fit")
         self._singles = drawn.singles
         self._order = batch.shuffled(np.tile(np.arange(batch.n), (len(batch), 1))) if batch.shuffle else None
+        self._kept: dict[object, Any] = {}
         self._as_given: dict[int, tuple[Any, Any]] = {}
 
     def as_given(self, owner: int) -> tuple[Any, Any]:
@@ -54,7 +55,9 @@ class Samples:
 
     def sets(self, owners: np.ndarray, rows: np.ndarray) -> Sets:
         """Describe sets of rows (data set, split, row) to the kernels."""
-        return Sets.of(self._packed, self.X.shape[2], owners, rows)._replace(keys=self.fit_keys)
+        return Sets.of(self._packed, self.X.shape[2], owners, rows)._replace(
+            keys=self.fit_keys, kept=self._kept
+        )
 
     def by_classes(self, sets: Sets) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the sets that kernels can fit, in groups that hold the same classes, with those classes."""

@@ -1,7 +1,7 @@
 """What a compiled learner is, and what its fits give."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -30,6 +30,14 @@ class Kernel(Protocol):
 
     def fit(self, sets: Sets, classes: np.ndarray, settings: Sequence[Any]) -> Predictor:
         """Every set has just the `classes`: codes, in the order of their labels. Regression has none."""
+
+
+@runtime_checkable
+class TreeKernel(Kernel, Protocol):
+    """A kernel that grows scikit-learn's own trees. They are large, so it is given few sets at a time."""
+
+    def values_held(self, sets: Sets, classes: np.ndarray, settings: Sequence[Any]) -> int:
+        """Bound the memory of the fits to one set, in float64."""
 
 
 class Twin(NamedTuple):

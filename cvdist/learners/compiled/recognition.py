@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cvdist.learners.compiled import discriminant, lasso, logistic, neighbours, ridge
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Twin
+from cvdist.learners.compiled.trees import boosting, forest, histogram
 from cvdist.learners.expressions import Estimator
 
 # By the class's name. A reader is told whether a StandardScaler comes first, and may raise NotCompiled.
@@ -18,6 +19,14 @@ READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
     "LogisticRegression": logistic.read_logistic,
     "KNeighborsRegressor": neighbours.read_neighbours,
     "KNeighborsClassifier": neighbours.read_neighbours,
+    "DecisionTreeRegressor": forest.read_tree,
+    "DecisionTreeClassifier": forest.read_tree,
+    "RandomForestRegressor": forest.read_forest,
+    "RandomForestClassifier": forest.read_forest,
+    "GradientBoostingRegressor": boosting.read_boosting,
+    "GradientBoostingClassifier": boosting.read_boosting,
+    "HistGradientBoostingRegressor": histogram.read_histogram_boosting,
+    "HistGradientBoostingClassifier": histogram.read_histogram_boosting,
 }
 
 # Whatever their arguments. Where they give probabilities, those are the logistic function of the score.

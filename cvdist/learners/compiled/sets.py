@@ -1,7 +1,7 @@
 """A batch's data as the kernels hold it, and sets of its rows."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ NO_CLASSES = np.empty(0)
 
 _CACHED_VALUES = 1 << 16
 _PART_VALUES = 1 << 19
+_MOST_PART_VALUES = 1 << 25  # past which a part is not rounded up to whole vectors
 
 
 def packed(X: np.ndarray, y: np.ndarray | float = 0.0) -> np.ndarray:
@@ -43,6 +44,7 @@ class Sets(NamedTuple):
     owners: np.ndarray
     rows: np.ndarray
     keys: np.ndarray = np.empty(0, np.uint64)  # each replication's stream for its fits
+    kept: dict[object, Any] | None = None  # what kernels have found of whole replications, for later sets
 
     @classmethod
     def of(cls, data: np.ndarray, p: int, owners: np.ndarray, rows: np.ndarray) -> "Sets":
@@ -73,6 +75,7 @@ class Sets(NamedTuple):
     def parts(self, values_a_set: int) -> Iterator[slice]:
         """Runs of sets whose results are of a bounded size."""
         step = blocks(_PART_VALUES // values_a_set + 1) * WIDTH
+        step = min(step, _MOST_PART_VALUES // values_a_set + 1)
         return (slice(first, first + step) for first in range(0, self.size, step))
 
     def one(self, s: int) -> tuple[np.ndarray, np.ndarray]:

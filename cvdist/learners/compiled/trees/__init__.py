@@ -1,0 +1,1 @@
+"""The twins of scikit-learn's trees, forests and boosting."""
