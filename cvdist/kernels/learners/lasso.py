@@ -9,7 +9,7 @@ from cvdist.kernels.lanes import Matrix, Row, inner, pointer
 from cvdist.kernels.learners.algebra import dot, factor
 from cvdist.kernels.learners.descent import DIAGONAL, INVERSES, LINEAR, MOST_INFLATION, THRESHOLDS, descend
 from cvdist.kernels.learners.rows import scaler_variance
-from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, splat, store_rows
+from cvdist.kernels.learners.vectors import WIDTH, after, if_below, matrix, numbers, splat, store_rows
 from cvdist.kernels.simd import fma, root, total
 
 _TOLERANCE = 1e-20  # of a sweep's squared change in the fitted values, beside the targets' sum of squares
@@ -62,6 +62,50 @@ def fill_lasso(
             store_rows(
                 w, size, after(pointer(out), (group * WIDTH * candidates + c) * size), candidates * size
             )
+
+
+@kernel
+def fill_columns(
+    whole: np.ndarray,
+    counts: np.ndarray,
+    first: int,
+    scaled: bool,
+    intercept: bool,
+    columns: np.ndarray,
+    frame: np.ndarray,
+) -> None:
+    """Make a set's columns as the solver sees them, from those of its replication. The last is the target.
+
+    Each row is multiplied by the root of its count in the set, which holds the row `first`. `frame` is given
+    what was taken from each column, and then what it was divided by.
+    """
+    _, size, length, _ = whole.shape
+    times = matrix(counts, 0)[0]
+    roots = matrix(counts, 0)[1]
+    rows = 0.0
+    for i in range(length):
+        roots[i] = root(times[i])
+        rows += total(times[i])
+    for j in range(size):
+        source = matrix(whole, 0)[j]
+        column = matrix(columns, 0)[j]
+        mean = 0.0
+        if intercept or (scaled and j < size - 1):
+            origin = numbers(source)[first]  # so that a constant leaves exactly 0
+            deviations = splat(0.0)
+            for i in range(length):
+                deviations = fma(source[i] - origin, times[i], deviations)
+            mean = origin + total(deviations) / rows
+        for i in range(length):
+            column[i] = (source[i] - mean) * roots[i]
+        scale = 1.0
+        if scaled and j < size - 1:
+            scatter = splat(total(dot(column, column, length)))
+            scale = np.sqrt(total(scaler_variance(scatter, splat(mean), splat(rows))) / WIDTH)
+            for i in range(length):
+                column[i] = column[i] * (1 / scale)
+        frame[0, j] = mean
+        frame[1, j] = scale
 
 
 @kernel

@@ -12,10 +12,12 @@ from cvdist.kernels.learners.newton import VECTORS
 from cvdist.kernels.learners.vectors import WIDTH, blocks, zeros
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Affine, Twin, declined
+from cvdist.learners.compiled.large_logistic import LargeLogistic, suits
 from cvdist.learners.compiled.sets import WIDEST, Sets
 from cvdist.learners.expressions import Estimator
 
 _MOST_VALUES = 1 << 19  # of rows × weights. Past it, L-BFGS is as quick as Newton's method.
+_MOST_PRODUCTS = 1 << 24  # the same, of rows × weights²
 _SMOOTH_SOLVERS = ["lbfgs", "newton-cg", "newton-cholesky", "sag"]  # which take no penalty on Σ|w|
 _OTHER_SOLVERS = ["auto", "liblinear", "saga", "newton-cd", "newton-cd-gram"]
 _SLACK = 0.05  # by which share of the weights scikit-learn must not be able to stop short
@@ -32,13 +34,30 @@ class Logistic:
     tol: float  # the slope of the mean loss at which scikit-learn stops
 
     def fit(self, sets: Sets, classes: np.ndarray, settings: Sequence[tuple[float, float]]) -> Affine:
+        penalties = np.array(settings, float)
+        fits = declined(sets, len(settings), 1 if len(classes) == 2 else len(classes))
+        is_smooth = penalties[:, 0] == 0
+        is_plain = len(classes) == 2 and self.constant and not self.liblinear
+        if is_plain and is_smooth.any() and suits(sets.data.shape[1], sets.p + 1):
+            large = LargeLogistic(self.scaled, self.balanced)
+            fits.weights[:, is_smooth, 0] = large.fit(sets, classes[1], penalties[is_smooth, 1])
+        unsure = fits.unsure()
+        left = np.flatnonzero(unsure.any(axis=1))
+        if len(left):
+            found = self._fit_each_anew(sets.only(left), classes, penalties)
+            fits.weights[unsure] = found[unsure[left]]
+        fits.weights[self._is_flat(sets, fits.weights, penalties[:, 1])] = np.nan
+        return fits
+
+    def _fit_each_anew(self, sets: Sets, classes: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        """Return weights by (set, candidate, output), from Newton's method with each set's own curvature."""
         n = sets.data.shape[1]
         width = sets.p + 1
         outputs = 1 if len(classes) == 2 else len(classes)
         size = outputs * width
-        if size > WIDEST or n * size > _MOST_VALUES or (self.liblinear and outputs > 1):
-            return declined(sets, len(settings), outputs)
-        penalties = np.array(settings, float)
+        is_slower = n * size > _MOST_VALUES or (n * size**2 > _MOST_PRODUCTS and not penalties[:, 0].any())
+        if size > WIDEST or is_slower or (self.liblinear and outputs > 1):
+            return declined(sets, len(penalties), outputs).weights
         order = np.argsort(-penalties.sum(axis=1), kind="stable")  # each fit starts from a simpler one
         memory = (
             zeros(1, min(n, sets.rows.shape[1]) + 1, blocks(width + SPARE) * WIDTH + 1),
@@ -50,9 +69,7 @@ class Logistic:
         weights = np.empty((blocks(sets.size) * WIDTH, len(order), outputs, width))
         training = (sets.data, classes, sets.owners, sets.rows)
         fill_logistic(*training, options, penalties[order], memory, sets.lists(), weights)
-        weights = weights[: sets.size, np.argsort(order)]
-        weights[self._is_flat(sets, weights, penalties[:, 1])] = np.nan
-        return Affine(weights)
+        return weights[: sets.size, np.argsort(order)]
 
     def _is_flat(self, sets: Sets, weights: np.ndarray, ridges: np.ndarray) -> np.ndarray:
         """Tell, by (set, candidate), where scikit-learn may stop far short of the optimum.

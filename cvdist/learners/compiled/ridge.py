@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from cvdist.kernels.learners.ridge import fill_ridge
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Affine, Standardized, Twin, declined
+from cvdist.learners.compiled.gram import Gram, is_large, is_tall
 from cvdist.learners.compiled.sets import WIDEST, Sets
 from cvdist.learners.expressions import Estimator
 
@@ -34,10 +35,14 @@ class Ridge:
             frame = self.scaled or self.intercept, self.scaled, self.intercept, len(coded) > 0
             fill_ridge(moments, *frame, penalties, columns, _MOST_INFLATION, self.cutoff or 0.0, work, out)
 
-        if sets.p + len(coded) <= WIDEST:
+        if sets.p + len(coded) <= WIDEST and not is_large(sets):
             fits = Affine(sets.from_moments(coded, len(penalties), fill))
         else:
             fits = declined(sets, len(penalties), max(len(coded), 1))
+            for s in range(sets.size if is_tall(sets) else 0):
+                gram = Gram.of(sets, s, coded, self.scaled, self.intercept)
+                if gram:
+                    fits.weights[s] = [self._solve(gram, penalty) for penalty in penalties]
         unsure = fits.unsure()
         for s in np.flatnonzero(unsure.any(axis=1)).tolist():
             X, y = sets.one(s)
@@ -45,6 +50,20 @@ class Ridge:
             problem = Standardized.of(X, targets, self.scaled, self.intercept)
             fits.weights[s, unsure[s]] = self._fit_one(problem, penalties[unsure[s]])
         return fits
+
+    def _solve(self, gram: Gram, penalty: float) -> np.ndarray:
+        """Solve the normal equations, or return NaN if they are ill-conditioned."""
+        p = len(gram.scales)
+        right = gram.products[:p, p:]
+        system = gram.products[:p, :p] + penalty * np.eye(p)
+        sizes = np.sqrt(np.where(system.diagonal() > 0, system.diagonal(), 1.0))
+        system /= np.outer(sizes, sizes)
+        factor, has_failed = lapack.dpotrf(system)
+        steadiness = 0.0 if has_failed else lapack.dpocon(factor, np.abs(system).sum(axis=0).max())[0]
+        is_cut_off = steadiness * (sizes.min() / sizes.max()) ** 2 < 100 * (self.cutoff or 0.0) ** 2
+        if steadiness * _MOST_INFLATION < 1 or is_cut_off:
+            return np.full((right.shape[1], p + 1), np.nan)
+        return gram.restored(cho_solve((factor, False), right / sizes[:, None]).T / sizes)
 
     def _fit_one(self, problem: Standardized, penalties: np.ndarray) -> np.ndarray:
         """Fit inputs that are many or nearly collinear, by the factorization that scikit-learn would use."""
