@@ -27,6 +27,12 @@ def whole(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
 def listed(name: str, values: object, example: str) -> list[object]:
     given = values.tolist() if isinstance(values, np.ndarray) else values
     if not isinstance(given, list | tuple | range):

@@ -17,8 +17,9 @@ def models(name: str | None = None, /) -> None:
     from cvdist.models.manual import manual
 
     if name is None:
+        width = max(map(len, SOURCES)) + 2
         for key in SOURCES:
-            print(_wrapped(key.ljust(12) + manual(key).summary, " " * 12))
+            print(_wrapped(key.ljust(width) + manual(key).summary, " " * width))
         print(
             "\n`cvdist models NAME` gives the parameters. `cvdist init --model` starts a model of your own."
         )

@@ -75,7 +75,8 @@ class SubsetPreset(Preset[Linear]):
             if self.risk_rows and not isinstance(learner, Subset):
                 learner.is_linear = False  # so that no closed form serves it
         subsets = [each.columns for each in model.learners if self._is_alike(each, true)]  # type: ignore[attr-defined]
-        if isinstance(model.loss, SquaredError) and len(subsets) == len(model.learners):
+        is_known = source.random.are_normal and isinstance(model.loss, SquaredError)
+        if is_known and len(subsets) == len(model.learners):
             risk = _quadratic(source)
             model.best_risks = lambda: [risk.best(columns) for columns in subsets]
             if source.row_order is not RowOrder.BY_GROUP:
@@ -112,7 +113,7 @@ def _quadratic(source: Linear) -> Quadratic:
     else:
         curvature = np.eye(len(source.weights) + source.has_intercept)
         first = int(source.has_intercept)
-        curvature[first:, first:] = source.covariance()
+        curvature[first:, first:] = source.random.covariance()
     centre = np.append(source.intercept, source.weights) if source.has_intercept else source.weights
     return Quadratic(source.sigma * source.sigma, centre, curvature)
 

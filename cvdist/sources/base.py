@@ -71,6 +71,7 @@ class Source:
     knows_probabilities = False  # whether its truths' rows have the distribution of each one's class
     inputs = Inputs()
     notes: Sequence[str] = ()
+    prevalence: float | None = None  # of two classes: the second's share of the population
     file_parameters: Sequence[str] = ()  # the parameters that name files
     data_digest: str | None = None  # of its table, as that was read
     finite_rows: int | None = None  # how many rows it has, if it draws them without replacement

@@ -1,6 +1,6 @@
 """A linear response, on normal inputs or a fixed design."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,35 +8,53 @@ from scipy.special import ndtr
 from cvdist import streams
 from cvdist.checks import number, positive, whole
 from cvdist.errors import InputError
-from cvdist.learners.base import Inputs
 from cvdist.metrics.base import Targets
 from cvdist.sources.base import Drawn, NormalDrawsSource, RowOrder, Wanted
-from cvdist.tables.columns import Column
+from cvdist.sources.classes import two_classes
+from cvdist.sources.inputs import (
+    DECAYING,
+    RandomInputs,
+    by_row,
+    checked_weights,
+    input_names,
+    named_inputs,
+    weighted_sum,
+    weights_in_words,
+)
+from cvdist.sources.strength import scale_for_r2, score_of
 from cvdist.tables.dataset import Reading, read_table
 from cvdist.task import REGRESSION, TWO_CLASSES
 from cvdist.truths.base import Rows, Truth
 from cvdist.truths.normal import NormalTruth
 from cvdist.truths.rows import FreshRows, KnownRows
 
-_MAX_INPUTS = 1000
-
 
 class Linear(NormalDrawsSource):
     """y = intercept + x′weights + σε. For classifiers, y is 1 where that is positive and 0 elsewhere.
 
-    x is normal, with corr(xᵢ, xⱼ) = correlation^|i−j|; or the rows of the table `path`, in every replication.
+    The inputs are standard normal or 0/1; or they are the rows of the table `path`, in every replication.
     In groups of `group_size` rows, each draw is √share·(the group's) + √(1 − share)·(the row's).
 
     Parameters
     ----------
     weights
         The true weights. By default three ones, or a one for each column of the design.
+    signal_inputs
+        In place of weights: this many inputs, of equal weight.
+    noise_inputs
+        Further inputs, of weight 0.
+    r2
+        The share of the variance that the inputs explain. The weights are scaled to give it.
     intercept
         The true intercept. If it is given, even as 0, every size and subset fits one.
     sigma
         The noise's standard deviation.
     correlation
-        Of neighbouring inputs.
+        Of neighbouring inputs, or of all pairs.
+    correlation_pattern
+        "decaying", for correlation^|i−j|, or "equal".
+    binary_inputs
+        The inputs that are 0 or 1, each with its share of ones: { x1 = 0.3 }.
     group_size
         The rows come in groups of this size.
     group_share
@@ -61,9 +79,14 @@ class Linear(NormalDrawsSource):
         wanted: Wanted,
         weights: Sequence[float] | None = None,
         *,
+        signal_inputs: int | None = None,
+        noise_inputs: int = 0,
+        r2: float | None = None,
         intercept: float | None = None,
         sigma: float = 1.0,
         correlation: float = 0.0,
+        correlation_pattern: str = DECAYING,
+        binary_inputs: Mapping[str, float] | None = None,
         group_size: int | None = None,
         group_share: float = 0.0,
         path: str | None = None,
@@ -81,16 +104,22 @@ class Linear(NormalDrawsSource):
         if self.design:
             self.data_digest = self.design.digest
             self.notes = self.design.notes
+            if correlation or binary_inputs or r2 is not None:
+                raise InputError("correlation, binary_inputs and r2 must be left out with a fixed design.")
         self.task = TWO_CLASSES if wanted.classes else REGRESSION
-        self.weights = _checked_weights(weights, self.design.inputs if self.design else None)
-        self.names = self.design.inputs if self.design else [f"x{j + 1}" for j in range(len(self.weights))]
-        self.inputs = Inputs([Column(name, np.empty(0)) for name in self.names])
+        columns = self.design.inputs if self.design else None
+        self.weights = _weights(weights, signal_inputs, noise_inputs, columns)
+        self.names = columns or input_names(len(self.weights))
+        self.inputs = named_inputs(self.names)
+        self.random = RandomInputs.checked(len(self.weights), correlation, correlation_pattern, binary_inputs)
         self.has_intercept = intercept is not None
         self.intercept = 0.0 if intercept is None else number("intercept", intercept)
         self.sigma = positive("sigma", sigma)
-        self.correlation = number("correlation", correlation)
-        if abs(self.correlation) >= 1 or (self.design and self.correlation):
-            raise InputError("correlation must be between −1 and 1, and left out with a fixed design.")
+        if r2 is not None:
+            self.weights *= scale_for_r2(self.random, self.weights, self.sigma, number("r2", r2))
+            self.notes = [f"The true model has the R² {r2:g}, from {weights_in_words(self.weights)}."]
+        if self.task.classifies:
+            self.prevalence = self._share_of_ones()
         self.group_size = None if group_size is None else whole("group_size", group_size, 1, 10**9)
         self.group_share = _checked_share(group_share, self.group_size)
         if self.group_size and not self.design:
@@ -120,7 +149,7 @@ class Linear(NormalDrawsSource):
         if self.design:
             X = np.repeat(self.design.X[None], len(normals), axis=0)
         else:
-            X = self._correlated(normals[:, n:].reshape(len(normals), -1, n).transpose(0, 2, 1))
+            X = self.random.from_normals(by_row(normals[:, n:], n))
         return Drawn(X, self._targets(self._mean(X), normals[:, :n]), groups)
 
     def fresh_rows(self, key: np.uint64, count: int) -> Rows:
@@ -129,7 +158,7 @@ class Linear(NormalDrawsSource):
         if self.design:
             X = np.tile(self.design.X, (-(-count // len(self.design.X)), 1))
         else:
-            X = self._correlated(rng.standard_normal((count, len(self.weights))))
+            X = self.random.from_normals(rng.standard_normal((count, len(self.weights))))
         mean = X @ self.weights + self.intercept
         drawn = Targets.sure(self._targets(mean, rng.standard_normal(len(X))))
         copies = np.arange(len(X)) // len(self.design.X) if self.design else None  # the independent units
@@ -140,15 +169,12 @@ class Linear(NormalDrawsSource):
             expected = self._distribution(self._mean(self.design.X))._replace(is_sample=False)
             exact: Truth = KnownRows(Rows.all_of(self.design.X, expected=expected))
             return [exact, FreshRows(self.fresh_rows, risk_rows, multiple_of=len(self.design.X))]
+        if not self.random.are_normal:
+            return super().truths(risk_rows)
         return [
-            NormalTruth(self.weights, self.intercept, self.sigma, self._whiten),
+            NormalTruth(self.weights, self.intercept, self.sigma, self.random.whiten),
             *super().truths(risk_rows),
         ]
-
-    def covariance(self) -> np.ndarray:
-        """Return the covariance of normal inputs."""
-        positions = np.arange(len(self.weights))
-        return self.correlation ** np.abs(positions[:, None] - positions)
 
     @property
     def _normals_a_row(self) -> int:
@@ -162,30 +188,14 @@ class Linear(NormalDrawsSource):
         mixed = np.sqrt(self.group_share) * shared[..., groups] + np.sqrt(1 - self.group_share) * own
         return mixed.reshape(len(normals), -1)
 
-    def _correlated(self, normals: np.ndarray) -> np.ndarray:
-        if not self.correlation:
-            return normals
-        X = normals.copy(order="K")
-        rest = np.sqrt(1 - self.correlation * self.correlation)
-        for j in range(1, X.shape[-1]):
-            X[..., j] = self.correlation * X[..., j - 1] + rest * X[..., j]
-        return X
-
-    def _whiten(self, weights: np.ndarray) -> np.ndarray:
-        if not self.correlation:
-            return weights
-        white = np.array(weights)
-        for j in range(white.shape[-1] - 2, -1, -1):
-            white[..., j] += self.correlation * white[..., j + 1]
-        white[..., 1:] *= np.sqrt(1 - self.correlation**2)
-        return white
-
     def _mean(self, X: np.ndarray) -> np.ndarray:
-        # Not a matrix product, whose rounding can depend on a replication's place in its batch.
-        mean = np.full(X.shape[:-1], self.intercept)
-        for j in np.flatnonzero(self.weights):
-            mean += self.weights[j] * X[..., j]
-        return mean
+        return weighted_sum(X, self.weights, self.intercept)
+
+    def _share_of_ones(self) -> float:
+        if self.design:
+            return float(ndtr(self._mean(self.design.X) / self.sigma).mean())
+        score = score_of(self.random, self.weights)
+        return float((score.probabilities * ndtr((self.intercept + score.values) / self.sigma)).sum())
 
     def _targets(self, mean: np.ndarray, noise: np.ndarray) -> np.ndarray:
         response = mean + self.sigma * noise
@@ -194,22 +204,21 @@ class Linear(NormalDrawsSource):
     def _distribution(self, mean: np.ndarray) -> Targets:
         if not self.task.classifies:
             return Targets(mean[None], noise=self.sigma)
-        outcomes = np.broadcast_to(np.arange(2)[:, None], (2, len(mean)))
-        second = ndtr(mean / self.sigma)
-        return Targets(outcomes, np.array([1 - second, second]))
+        return two_classes(ndtr(mean / self.sigma))
 
 
-def _checked_weights(weights: Sequence[float] | None, columns: Sequence[str] | None) -> np.ndarray:
-    if weights is None:
-        return np.ones(len(columns) if columns else 3)
-    if not isinstance(weights, list | tuple | np.ndarray) or not 0 < len(weights) <= _MAX_INPUTS:
-        raise InputError(f"weights must be a list of 1 to {_MAX_INPUTS:,} numbers, one for each input.")
+def _weights(
+    given: Sequence[float] | None, signal_inputs: int | None, noise_inputs: int, columns: Sequence[str] | None
+) -> np.ndarray:
+    if columns and given is None and signal_inputs is None and not noise_inputs:
+        return np.ones(len(columns))
+    weights = checked_weights(given, signal_inputs, noise_inputs)
     if columns and len(weights) != len(columns):
         raise InputError(
             f"there are {len(weights)} weights for the {len(columns)} inputs {', '.join(columns)}. "
             "Give one for each, and a constant term as intercept."
         )
-    return np.array([number("each weight", weight) for weight in weights])
+    return weights
 
 
 def _checked_share(share: float, group_size: int | None) -> float:

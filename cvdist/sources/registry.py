@@ -5,6 +5,9 @@ SOURCES = {
     "ar": "cvdist.sources.ar:Autoregressive",
     "henon": "cvdist.sources.henon:Henon",
     "linear": "cvdist.sources.linear:Linear",
+    "logistic": "cvdist.sources.logistic:Logistic",
+    "normal_classes": "cvdist.sources.normal_classes:NormalClasses",
+    "friedman": "cvdist.sources.friedman:Friedman",
     "table": "cvdist.sources.table:Table",
     "population": "cvdist.sources.population.source:Population",
 }

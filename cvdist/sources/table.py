@@ -73,6 +73,8 @@ class Table(Source):
         classifies = bool(read.target.categories) if wanted.classes is None else wanted.classes
         self.data = read.as_classes() if classifies else read.as_numbers()
         self.task = task_of(self.data)
+        if self.task.classes == 2:
+            self.prevalence = float(self.data.y.mean())
         self.inputs = inputs_of(self.data, wanted)
         self.X = self.data.X if self.inputs.medians is None else np.where(self.data.gaps, np.nan, self.data.X)
         self.data_digest = self.data.digest
