@@ -9,8 +9,9 @@ import cvdist
 from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
+from cvdist.schemes.data import Splits
 from cvdist.schemes.registry import SCHEMES, Scheme
-from cvdist.schemes.splitting import Splits, Splitting
+from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.outputs import OUTPUTS, Output
 from cvdist.statistics.definitions import STATISTICS, Statistic
 from cvdist.store.lease import lease

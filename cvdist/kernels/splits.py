@@ -8,9 +8,11 @@ from cvdist.kernels.random import derive
 # Where each use starts in a replication's stream of splits. Its random orders start at 0.
 _RESAMPLES = 1 << 40
 SPLITTER_SEED = 1 << 41
+INNER = 1 << 42
 ROUNDING = 1 << 43
 GROUP_ORDER = 1 << 44
 HALVES = 1 << 45
+ROW_ORDER = 1 << 46
 
 
 @kernel
@@ -33,6 +35,26 @@ def resamples(keys: np.ndarray, first: int, count: int, n: int) -> tuple[np.ndar
                 row = np.int64(np.int64(derive(stream, i) >> np.uint64(11)) * 2.0**-53 * n)
                 drawn[v, s, i], lacked[v, s, np.uint64(row)] = row, False
     return drawn, lacked
+
+
+@kernel
+def distinct_rows(rows: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """List each set's distinct rows as they first appear, ending in −1, and how many copies each has."""
+    distinct = np.full(rows.shape, -1, np.int64)
+    copies = np.zeros(rows.shape, np.int64)
+    places = np.empty(n, np.int64)
+    for s in range(len(rows)):
+        places[:] = -1
+        count = 0
+        for row in rows[s]:
+            if row < 0:
+                break
+            if places[row] < 0:
+                places[row] = count
+                distinct[s, count] = row
+                count += 1
+            copies[s, places[row]] += 1
+    return distinct, copies
 
 
 @kernel

@@ -16,7 +16,7 @@ from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
 from cvdist.runner.work.request import method_of
 from cvdist.runner.work.sameness.replaying import check_not_outdated, check_unedited
-from cvdist.schemes.splitting import Place
+from cvdist.schemes.data import Place
 from cvdist.simulation.failures import FAILURES, failure_text
 from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.recipe import Recipe
@@ -73,7 +73,7 @@ def replay(
     manifest = read_manifest(backend)
     coordinates = {**(at or {}), "experiment": experiment, "scheme": scheme, "n": n, "gamma": gamma}
     layout, series, _ = address = find_cell(manifest, coordinates)
-    check_not_outdated(series.experiment, layout)
+    check_not_outdated(series.experiment, layout, series.cells[address.cell].scheme)
     if not 0 <= replication < series.replications:
         raise InputError(f"replication {replication} is not among 0 to {series.replications - 1:,}.")
     one, stored = range(replication, replication + 1), None
@@ -146,7 +146,7 @@ def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
     try:
         fitter = Fitter(model, batch, uses_kernels=False)
         result = replace(result, X=fitter.samples.X[0], y=np.asarray(fitter.samples.as_given(0)[1]))
-        view = view_of(fitter, model, batch)
+        view = view_of(fitter, model, batch).serving(splitting)
         chunks = list(splitting.rows(view)) if splitting.has_estimate else []
         pairs = [pair for training, test in chunks for pair in zip(training[0], test[0], strict=True)]
         result = replace(

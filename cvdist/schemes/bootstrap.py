@@ -6,10 +6,13 @@ from fractions import Fraction
 from typing import Annotated, Self
 
 import numpy as np
+from pydantic import StrictBool
 
 from cvdist.fields import whole_number
 from cvdist.kernels.splits import resamples as draw
-from cvdist.schemes.splitting import Assessment, DataSets, Estimation, Fits, Splits, Splitting, Total
+from cvdist.schemes.data import Assessment, DataSets, Estimation, Fits, Splits
+from cvdist.schemes.splitting import Splitting
+from cvdist.schemes.totals import Total
 from cvdist.schemes.units import chosen_rows
 
 MAX_RESAMPLES = 100_000
@@ -22,9 +25,15 @@ def apparent(gamma: Fraction, n: int, permutations: int, gap: int) -> Splitting:
 
 def bootstrap(rule: str) -> Callable[..., Splitting]:
     def scheme(
-        gamma: Fraction, n: int, permutations: int, gap: int, *, resamples: Resamples = 200
+        gamma: Fraction,
+        n: int,
+        permutations: int,
+        gap: int,
+        *,
+        resamples: Resamples = 200,
+        split_copies: StrictBool = False,
     ) -> Splitting:
-        return Bootstrap(n, 0, resamples, rule=rule)
+        return Bootstrap(n, 0, resamples, rule=rule, split_copies=split_copies)
 
     return scheme
 
@@ -47,6 +56,11 @@ class Apparent(Splitting):
 @dataclass(frozen=True)
 class Bootstrap(Splitting):
     rule: str = "bootstrap"
+    split_copies: bool = False  # whether a row's copies may fall on both sides of an inner split
+
+    @property
+    def keeps_copies_together(self) -> bool:
+        return not self.split_copies
 
     @property
     def kind(self) -> str:
@@ -58,7 +72,7 @@ class Bootstrap(Splitting):
 
     @property
     def _details(self) -> str:
-        return f"x{self.splits}"
+        return f"x{self.splits},split copies" if self.split_copies else f"x{self.splits}"
 
     @property
     def fits(self) -> int:
@@ -93,7 +107,7 @@ class _Corrected:
         self.risk = Total()
 
     def add(self, fits: Fits) -> None:
-        drawn = fits.splits.design
+        drawn = fits.splits.training
         self.risk.add(fits.risk)
         if set(self.rules) != {"optimism"}:
             lacked = np.ones(drawn.shape, bool)
@@ -123,10 +137,12 @@ class _Corrected:
 
 
 class _Mean:
-    """Of the resamples' scores. It may skip those that are undefined, as AUC is on a set of one class."""
+    """The mean of the resamples' scores. It may skip undefined ones, such as the AUC of one class."""
 
     def __init__(self, skips: bool) -> None:
-        self.skips, self.total, self.count = skips, Total(), Total()
+        self.skips = skips
+        self.total = Total()
+        self.count = Total()
 
     def add(self, scores: np.ndarray) -> None:
         skipped = np.isnan(scores) & self.skips
@@ -138,10 +154,12 @@ class _Mean:
 
 
 class _LeftOut:
-    """B: each row's mean loss under the fits that lack it, averaged; or a metric's mean over those sets."""
+    """The score on the rows that resamples lack: averaged by row first, or else set by set."""
 
     def __init__(self, data: DataSets) -> None:
-        self.data, self.total, self.of_sets = data, Total(data.n), _Mean(skips=True)
+        self.data = data
+        self.total = Total(data.n)
+        self.of_sets = _Mean(skips=True)
 
     def add(self, rows: np.ndarray, lacked: np.ndarray) -> None:
         if self.data.has_row_losses:
@@ -158,7 +176,7 @@ class _LeftOut:
 
 
 def _at(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Of the values for all n rows, those of each split's chosen rows."""
+    """Take, from the values for all n rows, those of each split's chosen rows."""
     sets, splits, _ = chosen.shape
     flat = chosen + rows.shape[3] * np.arange(sets * splits).reshape(sets, splits, 1)
     return np.take(rows.reshape(len(rows), -1, *rows.shape[4:]), flat, axis=1)

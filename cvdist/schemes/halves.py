@@ -4,8 +4,9 @@ import numpy as np
 
 from cvdist.kernels.random import permutations
 from cvdist.kernels.splits import HALVES
-from cvdist.schemes.splitting import DataSets, Fits, Splits, Total
+from cvdist.schemes.data import DataSets, Fits, Splits
 from cvdist.schemes.spread import Spread
+from cvdist.schemes.totals import Total
 
 HALVINGS = 10
 _PLACES = 1 << 21  # in the stream of splits, for each half: more than there can be splits

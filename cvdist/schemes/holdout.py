@@ -7,9 +7,10 @@ from fractions import Fraction
 import numpy as np
 from pydantic import StrictBool
 
+from cvdist.schemes.data import DataSets, Splits
 from cvdist.schemes.ratios import nearest_count
 from cvdist.schemes.shares import stratified_tail
-from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
 from cvdist.schemes.units import OverUnits, Units
 
 
@@ -42,16 +43,19 @@ class Holdout(Splitting):
     kind = "holdout"
 
     def bounds(self, j: int) -> tuple[int, int, int, int]:
-        """As for `Folds`."""
+        """Give the range of the test set, and then the range that the training set lacks."""
         return self.n - self.size, self.n, self.n - self.size - self.gap, self.n
 
     def rows(self, data: DataSets) -> Iterator[Splits]:
-        rows, start = np.arange(self.n)[None, None], self.n - self.size
+        rows = data.order()[:, None]
+        start = self.n - self.size
         yield Splits(rows[..., : start - self.gap], rows[..., start:])
 
 
 @dataclass(frozen=True)
 class UnitHoldout(OverUnits):
+    """A hold-out that is stratified or made of groups."""
+
     gamma: Fraction | None = None  # with groups, whose number is known only from the data
 
     @property
@@ -70,6 +74,7 @@ class UnitHoldout(OverUnits):
         yield self._tail(Units.of(data, self.group))
 
     def _tested(self, units: int) -> int:
+        """Count the units to test on, of so many. Each side has at least one group."""
         return min(max(nearest_count(self.gamma, units), 1), units - 1) if self.gamma else self.size
 
     def _tail(self, units: Units) -> Splits:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
+from cvdist.schemes.data import Assessment, Collector, DataSets, Fits
 from cvdist.schemes.halves import HALVINGS, OverHalves
 from cvdist.schemes.repeats import Bates
-from cvdist.schemes.splitting import Assessment, Collector, DataSets, Fits, NoSuchSplit, Splitting
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
 from cvdist.schemes.spread import FiveByTwo, Gauge, OverRows, OverSplits
 
 

@@ -1,5 +1,6 @@
-"""K-fold: test on each of ⌊1/γ⌋ folds or, above γ = ½, design on each of ⌊1/(1 − γ)⌋."""
+"""K-fold: test on each of ⌊1/γ⌋ folds or, above γ = ½, train on each of ⌊1/(1 − γ)⌋."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,9 +11,10 @@ import numpy as np
 from pydantic import StrictBool
 
 from cvdist.fields import whole_number
+from cvdist.schemes.data import Collector, DataSets, Splits
 from cvdist.schemes.repeats import Pooled
-from cvdist.schemes.shares import stratified_folds
-from cvdist.schemes.splitting import Collector, DataSets, NoSuchSplit, Splits, Splitting
+from cvdist.schemes.shares import folds_of_classes, folds_of_quartiles
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
 from cvdist.schemes.units import OverUnits, Units, chosen_rows
 
 MAX_REPEATS = 10_000
@@ -29,19 +31,22 @@ def kfold(
     group: StrictBool = False,
     pool: StrictBool = False,
 ) -> Splitting:
-    top, bottom = gamma.numerator, gamma.denominator
-    k = bottom // min(top, bottom - top)
+    tested = gamma.numerator
+    whole = gamma.denominator
+    k = whole // min(tested, whole - tested)
     if k > n:
         raise NoSuchSplit("there would be more folds than rows")
-    plain = folds(n, k, gap, inverted=2 * top > bottom)
+    plain = folds(n, k, gap, inverted=2 * tested > whole)
     if pool and plain.inverted:
         raise NoSuchSplit("pool needs one prediction for each row, so at most half may be tested on")
-    if gap and any(plain.design_rows(j) < 1 for j in range(k)):
+    if gap and any(plain.training_rows(j) < 1 for j in range(k)):
         raise NoSuchSplit("the gap leaves no training row")
     if not (repeats or stratify or group):
         return replace(plain, pool=pool)
-    manner = {"stratify": stratify, "group": group, "pool": pool, "inverted": plain.inverted}
-    return UnitFolds(n, k, k * max(repeats, 1), repeats=repeats, **manner)  # type: ignore[arg-type]
+    splits = k * max(repeats, 1)
+    return UnitFolds(
+        n, k, splits, repeats=repeats, stratify=stratify, group=group, pool=pool, inverted=plain.inverted
+    )
 
 
 def folds(n: int, k: int, gap: int, inverted: bool) -> "Folds":
@@ -50,12 +55,16 @@ def folds(n: int, k: int, gap: int, inverted: bool) -> "Folds":
 
 @dataclass(frozen=True)
 class Folds(Splitting):
-    inverted: bool = False
+    """`size` blocks of adjacent rows, the longer ones first."""
+
+    inverted: bool = False  # whether each fold is the training set, and not the test set
     pool: bool = False
 
     @property
     def kind(self) -> str:
-        return "inverted" if self.inverted else "pooled " * self.pool + "folds"
+        if self.inverted:
+            return "inverted"
+        return "pooled folds" if self.pool else "folds"
 
     @property
     def gamma_effective(self) -> float:
@@ -63,7 +72,7 @@ class Folds(Splitting):
 
     @property
     def shared(self) -> Splitting:
-        return replace(self, pool=False, interval=None) if self.pool or self.interval else self
+        return replace(self, pool=False).shared if self.pool else super().shared
 
     def trimmed(self, splits: int) -> Self:
         return self if self.pool else super().trimmed(splits)
@@ -72,43 +81,53 @@ class Folds(Splitting):
         return [Pooled(data), *super().collectors(data)] if self.pool else super().collectors(data)
 
     def bounds(self, j: int) -> tuple[int, int, int, int]:
-        """(a, b, c, d) of split j.
+        """Give the start and stop of fold j, and then those of the fold once the gap is allowed for.
 
-        The test set is rows a…b−1 and the design set is all but rows c…d−1. Where the folds are inverted, the
-        design set is rows c…d−1 and the test set is all but rows a…b−1. Without a gap, (c, d) is (a, b).
+        The test set is the first range, and the training set is all but the second. Where the folds are
+        inverted, the test set is all but the first range, and the training set is the second.
         """
-        n, gap, (rows, longer) = self.n, self.gap, divmod(self.n, self.size)
-        a, b = j * rows + min(j, longer), (j + 1) * rows + min(j + 1, longer)
-        if self.inverted:
-            return a, b, a + gap * (a > 0), b - gap * (b < n)
-        return a, b, max(a - gap, 0), min(b + gap, n)
+        rows, longer = divmod(self.n, self.size)
+        start = j * rows + min(j, longer)
+        stop = (j + 1) * rows + min(j + 1, longer)
+        if not self.inverted:
+            return start, stop, max(start - self.gap, 0), min(stop + self.gap, self.n)
+        first = start + self.gap if start > 0 else start
+        last = stop - self.gap if stop < self.n else stop
+        return start, stop, first, last
 
-    def design_rows(self, j: int) -> int:
-        _, _, c, d = self.bounds(j)
-        return d - c if self.inverted else self.n - (d - c)
+    def training_rows(self, j: int) -> int:
+        _, _, start, stop = self.bounds(j)
+        return stop - start if self.inverted else self.n - (stop - start)
 
     def rows(self, data: DataSets) -> Iterator[Splits]:
-        rows = np.arange(self.n)
+        places = np.arange(self.n)
+        order = data.order() if self.size < self.n else places[None]  # single rows are alike in any order
         for chunk in data.chunks(self.splits):
-            a, b, c, d = np.array([self.bounds(j) for j in chunk]).T[:, None, :, None]
-            design, test = (rows < c) | (rows >= d), (a <= rows) & (rows < b)
-            yield Splits(chosen_rows(design ^ self.inverted), chosen_rows(test ^ self.inverted))
+            bounds = np.array([self.bounds(j) for j in chunk]).T[:, None, :, None]  # (bound, 1, split, 1)
+            in_fold = (bounds[0] <= places) & (places < bounds[1])
+            with_gap = (bounds[2] <= places) & (places < bounds[3])
+            training = with_gap if self.inverted else ~with_gap
+            test = ~in_fold if self.inverted else in_fold
+            yield Splits(chosen_rows(training, order), chosen_rows(test, order))
 
 
 @dataclass(frozen=True)
 class UnitFolds(OverUnits, Folds):
+    """Folds that are repeated, stratified or made of groups."""
+
     repeats: int = 0  # 0 keeps the data's order
 
     @property
     def kind(self) -> str:
-        return "repeated " * bool(self.repeats) + self.manner + super().kind
+        repeated = "repeated " if self.repeats else ""
+        return repeated + self.manner + super().kind
 
     @property
     def _details(self) -> str:
         return f"x{self.repeats}" if self.repeats else ""
 
     def trimmed(self, splits: int) -> Self:
-        repeats = min(self.repeats, -(-splits // self.size))
+        repeats = min(self.repeats, math.ceil(splits / self.size))
         return replace(self, repeats=repeats, splits=self.size * max(repeats, 1))
 
     def shapes(self, data: DataSets) -> np.ndarray:
@@ -119,21 +138,26 @@ class UnitFolds(OverUnits, Folds):
             units = Units.of(data, self.group, repeat)
             fold = self._folds(units, min(self.size, units.size))
             for chunk in data.chunks(fold.max() + 1):
-                yield units.splits((fold[:, None] == np.array(chunk)[:, None]) ^ self.inverted)
+                in_fold = fold[:, None] == np.array(chunk)[:, None]  # (data set or 1, split, unit)
+                yield units.splits(~in_fold if self.inverted else in_fold)
 
     def _folds(self, units: Units, k: int) -> np.ndarray:
+        """Give each unit's fold, by (data set or 1, unit)."""
         if not self.stratify or k == units.size:
             return np.repeat(np.arange(k), units.size // k + (np.arange(k) < units.size % k))[None]
         if self.group and np.bincount(units.data.strata()[0]).max() >= k:
             return _balanced_groups(units, k)
-        return stratified_folds(units.strata(), k, units.rounding())
+        deal = folds_of_classes if units.data.has_classes else folds_of_quartiles
+        return deal(units.strata(), k, units.rounding())
 
 
 def _balanced_groups(units: Units, k: int) -> np.ndarray:
-    """Each group's fold, for one data set. scikit-learn may leave a fold empty, and that is no fold."""
+    """Give each group's fold, for one data set. scikit-learn may leave a fold empty, and that is no fold."""
     from sklearn.model_selection import StratifiedGroupKFold
 
-    (places,), (strata,), fold = units.places(), units.data.strata(), np.zeros(units.size, np.int64)
+    (places,) = units.places()
+    (strata,) = units.data.strata()
+    fold = np.zeros(units.size, np.int64)
     with warnings.catch_warnings(action="ignore"):  # of a class that is rarer than k
         for j, (_, test) in enumerate(StratifiedGroupKFold(k).split(strata, strata, places)):
             fold[places[test]] = j

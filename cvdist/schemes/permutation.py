@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import StrictBool
 
 from cvdist.kernels.random import permutations as random_orders
+from cvdist.schemes.data import DataSets, Splits
 from cvdist.schemes.holdout import UnitHoldout, rows_to_test
 from cvdist.schemes.kfold import folds
-from cvdist.schemes.splitting import DataSets, Splits, Splitting
+from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.units import Units
 
 
@@ -28,16 +29,18 @@ def permutation(
     if stratify or group:
         ratio = gamma if group else None
         return UnitPermutations(n, n_test, permutations, stratify=stratify, group=group, gamma=ratio)
-    if not (subsets := _subsets(n, n_test, permutations)):
+    subsets = _subsets(n, n_test, permutations)
+    if not subsets:
         return Permutations(n, n_test, permutations)
     return folds(n, n, 0, inverted=n_test > 1) if n_test in (1, n - 1) else Subsets(n, n_test, subsets)
 
 
 def _subsets(n: int, size: int, most: int) -> int | None:
-    """How many there are, if at most `most`. math.comb would take seconds at n = 10⁶."""
+    """Count the subsets of that size, unless they are over `most`. math.comb takes seconds at n = 10⁶."""
     count = 1
     for i in range(min(size, n - size)):
-        if (count := count * (n - i) // (i + 1)) > most:
+        count = count * (n - i) // (i + 1)
+        if count > most:
             return None
     return count
 
@@ -57,7 +60,7 @@ class Subsets(Splitting):
     kind = "subsets"
 
     def orders(self) -> Iterator[np.ndarray]:
-        """The rows of each split, with the test set last."""
+        """Yield the rows of each split, with the test set last."""
         for test in itertools.islice(itertools.combinations(range(self.n), self.size), self.splits):
             yield np.array([*sorted(set(range(self.n)) - set(test)), *test])
 

@@ -31,7 +31,7 @@ def parse_ratio(value: object) -> Fraction:
 
 
 def nearest_count(gamma: Fraction, n: int) -> int:
-    """⌊γn + ½⌋."""
+    """Round γn to the nearest count, which is ⌊γn + ½⌋."""
     return (2 * gamma.numerator * n + gamma.denominator) // (2 * gamma.denominator)
 
 

@@ -64,17 +64,25 @@ class Method(NamedTuple):
         return SCHEMES[self.entry["scheme"]]
 
     def at(self, gamma: Fraction, n: int) -> Splitting:
-        """Raises NoSuchSplit."""
+        """Make its splitting of n rows, or raise NoSuchSplit."""
         options = {key: value for key, value in self.entry.items() if key not in ("scheme", "interval")}
         splitting = self.scheme(gamma, n, self.permutations, self.gap, **options)
-        return Interval(name, self.level).on(splitting) if (name := self.entry.get("interval")) else splitting
+        if "interval" in self.entry:
+            splitting = Interval(self.entry["interval"], self.level).on(splitting)
+        return splitting
 
 
 class Inner(NamedTuple):
-    """The scheme that selects a candidate within each design set."""
+    """The scheme that selects a candidate within each training set."""
 
     method: Method
     gamma: Fraction | None  # None is leave-one-out, whatever the number of rows
 
     def at(self, n: int) -> Splitting:
         return self.method.at(Fraction(1, n) if self.gamma is None else self.gamma, n)
+
+    def of_distinct(self, n: int) -> Splitting:
+        """Split a resample's n distinct rows, with a row on each side however few they are."""
+        if not self.gamma or n < 2:
+            return self.at(n)
+        return self.method.at(min(max(self.gamma, Fraction(1, n)), Fraction(n - 1, n)), n)

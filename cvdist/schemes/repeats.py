@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from cvdist.schemes.splitting import Assessment, DataSets, Fits, Splits, Total
+from cvdist.schemes.data import Assessment, DataSets, Fits, Splits
+from cvdist.schemes.totals import Total
 from cvdist.schemes.units import chosen_rows
 
 
@@ -12,24 +13,32 @@ class _ByRepeat:
     """Gathers each row's loss or prediction, and its fold, until every row has been tested on."""
 
     def __init__(self, data: DataSets) -> None:
-        self.data, self.rows, self.folds = data, np.empty(0), 0
+        self.data = data
+        self.rows = np.empty(0)  # (candidate, data set, row), and then any axis of classes
         self.fold = np.full((len(data), data.n), -1)
+        self.folds = 0  # so far in this repeat
 
     def add(self, fits: Fits) -> None:
         if not self.rows.size:
             self.rows = np.empty((len(fits.rows), *self.fold.shape, *fits.rows.shape[4:]))
-        v, s, i = np.nonzero((test := fits.splits.test) >= 0)
-        self.rows[:, v, test[v, s, i]], self.fold[v, test[v, s, i]] = fits.rows[:, v, s, i], self.folds + s
+        test = fits.splits.test
+        data_set, split, place = np.nonzero(test >= 0)
+        row = test[data_set, split, place]
+        self.rows[:, data_set, row] = fits.rows[:, data_set, split, place]
+        self.fold[data_set, row] = self.folds + split
         self.folds += test.shape[1]
         if self.fold.min() >= 0:
             self.add_repeat()
-            self.fold[:], self.folds = -1, 0
+            self.fold[:] = -1
+            self.folds = 0
 
     def add_repeat(self) -> None:
         raise NotImplementedError
 
 
 class Pooled(_ByRepeat):
+    """Scores each repeat's n predictions together."""
+
     def __init__(self, data: DataSets) -> None:
         super().__init__(data)
         self.total = Total()
@@ -46,37 +55,49 @@ class Bates(_ByRepeat):
 
     def __init__(self, data: DataSets, z: float) -> None:
         super().__init__(data)
-        self.z, self.k, self.origin = z, 0, np.empty(0)  # losses are taken from it, or squares would cancel
-        self.excess, self.inner, self.squares = Total(), Total(), Total()
+        self.z = z
+        self.k = 0
+        self.origin = np.empty(0)  # losses are measured from it, or their squares would cancel
+        self.excess = Total()  # of a fold's squared miss over the variance of its mean loss
+        self.inner = Total()
+        self.squares = Total()
 
     def add_repeat(self) -> None:
-        k = self.k = self.folds
-        if k < 3:
+        self.k = self.folds
+        if self.k < 3:
             raise ValueError('interval = "bates" needs three folds, and there are only two groups.')
         if not self.origin.size:
             self.origin = self.rows.mean(axis=2)[..., None]
-        outer, spread, losses = Total(k), Total(k), self.rows - self.origin
+        losses = self.rows - self.origin
+        outer = Total(self.k)
         outer.add(losses, self.fold)
+        spread = Total(self.k)
         spread.add((losses - np.take_along_axis(outer.means, self.fold[None], axis=2)) ** 2, self.fold)
-        self.excess.add((self._inner_means(k) - outer.means) ** 2 - spread.means / (spread.counts - 1))
+        self.excess.add((self._inner_means() - outer.means) ** 2 - spread.means / (spread.counts - 1))
 
-    def _inner_means(self, k: int) -> np.ndarray:
-        """For each fold i: the mean loss on every other fold j of the fit without i and j."""
-        pairs, by_fold, fold = np.array([*itertools.combinations(range(k), 2)]), Total(k), self.fold[:, None]
+    def _inner_means(self) -> np.ndarray:
+        """Give for each fold i the mean loss, on every other fold j, of the fit without i and j."""
+        pairs = np.array(list(itertools.combinations(range(self.k), 2)))
+        by_fold = Total(self.k)
+        fold = self.fold[:, None]
         for chunk in self.data.chunks(len(pairs)):
             i, j = pairs[chunk].T[:, :, None]
             tested = (fold == i) | (fold == j)
             test = chosen_rows(tested)
             losses = self.data.fit(Splits(chosen_rows(~tested), test)).rows - self.origin[..., None]
-            by_fold.add(losses, np.where(test < 0, -1, i + j - np.take_along_axis(fold, test, axis=2)))
-            self.inner.add(losses, np.minimum(test, 0))
-            self.squares.add(losses**2, np.minimum(test, 0))
+            other_fold = i + j - np.take_along_axis(fold, test, axis=2)
+            by_fold.add(losses, np.where(test < 0, -1, other_fold))
+            one_slot = np.minimum(test, 0)
+            self.inner.add(losses, one_slot)
+            self.squares.add(losses**2, one_slot)
         return by_fold.means
 
     def finish(self, assessment: Assessment) -> Assessment:
-        k, count, mean = self.k, self.inner.counts[..., 0], self.inner.mean
-        naive = np.sqrt(np.maximum(self.squares.mean - mean**2, 0) * count / (count - 1) / self.data.n)
+        k = self.k
+        count = self.inner.counts[..., 0]
+        variance = np.maximum(self.squares.mean - self.inner.mean**2, 0) * count / (count - 1)
+        naive = np.sqrt(variance / self.data.n)
         error = np.clip(np.sqrt(np.maximum((k - 1) / k * self.excess.mean, 0)), naive, np.sqrt(k) * naive)
-        inner = self.origin[..., 0] + mean
+        inner = self.origin[..., 0] + self.inner.mean
         centre = inner - (1 + (k - 2) / k) * (inner - assessment.estimate)
         return assessment._replace(lower=centre - self.z * error, upper=centre + self.z * error)

@@ -1,6 +1,6 @@
 """Rolling origin: the splits of scikit-learn's TimeSeriesSplit(K − 1, gap=gap, max_train_size=window)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated
@@ -8,7 +8,8 @@ from typing import Annotated
 import numpy as np
 
 from cvdist.fields import whole_number
-from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
+from cvdist.schemes.data import DataSets, Splits
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
 from cvdist.schemes.units import chosen_rows
 
 
@@ -32,7 +33,7 @@ def rolling(
 
 @dataclass(frozen=True)
 class Rolling(Splitting):
-    window: int = 0  # the most design rows; 0 for all earlier ones
+    window: int = 0  # the most training rows; 0 for all earlier ones
     kind = "rolling"
 
     @property
@@ -44,13 +45,19 @@ class Rolling(Splitting):
         return 1 / self.size
 
     @property
-    def fewest_design_rows(self) -> int:
+    def fewest_training_rows(self) -> int:
         return min(self.n - (self.size - 1) * (self.n // self.size) - self.gap, self.window or self.n)
 
+    def follows_time(self, build: Callable[[str], object]) -> bool:
+        return True
+
     def rows(self, data: DataSets) -> Iterator[Splits]:
-        rows, length = np.arange(self.n), self.n // self.size
+        places = np.arange(self.n)
+        length = self.n // self.size
+        order = data.order()
         for chunk in data.chunks(self.splits):
             starts = (self.n - length * (self.size - 1 - np.array(chunk)))[None, :, None]
             ends = starts - self.gap
-            design = (rows < ends) & (rows >= ends - (self.window or self.n))
-            yield Splits(chosen_rows(design), starts + np.arange(length))
+            training = (places < ends) & (places >= ends - (self.window or self.n))
+            test = (starts <= places) & (places < starts + length)
+            yield Splits(chosen_rows(training, order), chosen_rows(test, order))

@@ -15,23 +15,34 @@ def stratified_tail(strata: np.ndarray, size: int, uniforms: np.ndarray) -> np.n
     return fill_parts(strata, np.stack([totals - tested, tested], axis=2)) == 1
 
 
-def stratified_folds(strata: np.ndarray, k: int, uniforms: np.ndarray) -> np.ndarray:
-    """Give each unit's fold. Folds keep their sizes, and a stratum's count in one is within 1 of its share.
+def folds_of_classes(strata: np.ndarray, k: int, uniforms: np.ndarray) -> np.ndarray:
+    """Give each unit's fold. Folds keep their sizes, and a class's count in one is within 1 of its share.
 
-    The strata are dealt out like cards, as by scikit-learn. Where folds differ in size, that can miss the
-    share by a little more. Then each stratum is first divided between the longer and the shorter folds.
+    The classes are dealt out like cards, as by scikit-learn, so that one with k units is in every fold. Where
+    folds differ in size, that can miss a share by more than 1. Then the rule for quartiles is used.
     """
     n = strata.shape[1]
-    rows, longer = divmod(n, k)
-    sizes = rows + (np.arange(k) < longer)
+    sizes = n // k + (np.arange(k) < n % k)
     totals = _totals(strata)
     counts = _dealt(totals, k)
     missed = (np.abs(n * counts - totals[..., None] * sizes) >= n).any(axis=(1, 2))
     if missed.any():
-        in_longer = _rounded_shares(totals[missed], longer * (rows + 1), uniforms[missed])
-        in_shorter = totals[missed] - in_longer
-        counts[missed] = np.dstack([_dealt(in_longer, longer), _dealt(in_shorter, k - longer)])
+        counts[missed] = _dealt_by_length(totals[missed], k, uniforms[missed])
     return fill_parts(strata, counts)
+
+
+def folds_of_quartiles(strata: np.ndarray, k: int, uniforms: np.ndarray) -> np.ndarray:
+    """Give each unit's fold, so that all have the same chance of a short fold, in which they weigh more."""
+    return fill_parts(strata, _dealt_by_length(_totals(strata), k, uniforms))
+
+
+def _dealt_by_length(totals: np.ndarray, k: int, uniforms: np.ndarray) -> np.ndarray:
+    """Divide each stratum between the longer and the shorter folds, and deal out each part."""
+    rows, longer = divmod(int(totals[0].sum()), k)
+    if not longer:
+        return _dealt(totals, k)
+    in_longer = _rounded_shares(totals, longer * (rows + 1), uniforms)
+    return np.dstack([_dealt(in_longer, longer), _dealt(totals - in_longer, k - longer)])
 
 
 def _totals(strata: np.ndarray) -> np.ndarray:

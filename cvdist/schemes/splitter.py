@@ -3,7 +3,7 @@
 import itertools
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self
@@ -13,7 +13,8 @@ import numpy as np
 from cvdist.errors import InputError
 from cvdist.kernels.random import derive
 from cvdist.kernels.splits import SPLITTER_SEED
-from cvdist.schemes.splitting import DataSets, Splits, Splitting
+from cvdist.schemes.data import DataSets, Splits
+from cvdist.schemes.splitting import Splitting
 
 MAX_FITS = 1_000_000  # of one candidate in one replication, under all schemes but the paper's
 
@@ -41,15 +42,20 @@ class Splitter(Splitting):
         count = super().trimmed(splits).splits
         return replace(self, splits=count, stops_after=count) if count < self.splits else self
 
+    def follows_time(self, build: Callable[[str], object]) -> bool:
+        from sklearn.model_selection import TimeSeriesSplit
+
+        return isinstance(build(self.text), TimeSeriesSplit)
+
     def count_splits(self, data: DataSets) -> int:
         return self._checked_count(self._built(data), data) or super().count_splits(data)
 
     def rows(self, data: DataSets) -> Iterator[Splits]:
         built = self._built(data)
         self._checked_count(built, data)
-        rows = np.arange(self.n)
+        (rows,) = data.order()
         count = 0
-        for training, test in itertools.islice(built.split(*data.arrays(0)), self.stops_after):
+        for training, test in itertools.islice(built.split(*data.arrays(rows)), self.stops_after):
             count += 1
             self._check_count(count)
             if not (len(training) and len(test) and rows[training].size and rows[test].size):
@@ -70,7 +76,7 @@ class Splitter(Splitting):
     def _checked_count(self, built: Any, data: DataSets) -> int | None:
         """Ask for the number of splits, and refuse too many. A user's splitter need not be able to say."""
         try:
-            count = int(built.get_n_splits(*data.arrays(0)))
+            count = int(built.get_n_splits(*data.arrays(np.arange(self.n))))
         except (AttributeError, NotImplementedError, TypeError):
             return None
         self._check_count(count)

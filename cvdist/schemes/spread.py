@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cvdist.schemes.splitting import Fits, Total
+from cvdist.schemes.data import Fits
+from cvdist.schemes.totals import Total
 
 
 class Spread(NamedTuple):

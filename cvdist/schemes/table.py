@@ -13,22 +13,27 @@ class _Stream(NamedTuple):
     """All that these splittings ask of a data set."""
 
     keys: np.ndarray
+    n: int
+
+    def order(self) -> np.ndarray:
+        return np.arange(self.n)[None]
 
     def chunks(self, splits: int) -> Iterator[range]:
         return (range(first, first + 1) for first in range(splits))
 
 
 def split_rows(splitting: Splitting, key: np.uint64) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield (design rows, test rows) for each split. `key` is the replication's stream of splits."""
-    for design, test in splitting.rows(_Stream(np.array([key], np.uint64))):  # type: ignore[arg-type]
-        yield design[0, 0], test[0, 0]
+    """Yield each split's training rows and test rows. `key` is the replication's stream of splits."""
+    stream = _Stream(np.array([key], np.uint64), splitting.n)
+    for training, test in splitting.rows(stream):  # type: ignore[arg-type]
+        yield training[0, 0], test[0, 0]
 
 
 class SplitTable(NamedTuple):
     """Every split of some splittings, in int64 arrays. `s` is a splitting's position among them."""
 
     splits: np.ndarray  # (splittings,): how many splits each has
-    contiguous: np.ndarray  # a row a split: s, inverted, then a, b, c, d as in `Folds.bounds`
+    contiguous: np.ndarray  # a row a split: s, inverted, then the four of `Folds.bounds`
     subsets: np.ndarray  # a row a split: s, n_test
     subset_orders: np.ndarray  # for each of those, the n rows with the test set last
     random: np.ndarray  # a row a splitting, by rising n_test: s, n_test
@@ -37,7 +42,8 @@ class SplitTable(NamedTuple):
 
 @functools.lru_cache(maxsize=8)
 def split_table(splittings: tuple[Splitting, ...]) -> SplitTable:
-    if others := {each.kind for each in splittings} - PAPER_KINDS:
+    others = {each.kind for each in splittings} - PAPER_KINDS
+    if others:
         raise TypeError(f"the table of splits cannot hold {others}")
 
     def of(*kinds: str) -> list[tuple[int, Any]]:
@@ -48,7 +54,8 @@ def split_table(splittings: tuple[Splitting, ...]) -> SplitTable:
         for s, each in of("holdout", "folds", "inverted")
         for j in range(each.splits)
     )
-    subsets, random = of("subsets"), sorted((each.size, s) for s, each in of("random"))
+    subsets = of("subsets")
+    random = sorted((each.size, s) for s, each in of("random"))
     return SplitTable(
         splits=np.array([each.splits for each in splittings]),
         contiguous=_rows(contiguous, 6),

@@ -7,7 +7,8 @@ import numpy as np
 
 from cvdist.kernels.random import permutations
 from cvdist.kernels.splits import GROUP_ORDER, ROUNDING, by_first_appearance, rows_where, uniforms
-from cvdist.schemes.splitting import DataSets, NoSuchSplit, Splits, Splitting
+from cvdist.schemes.data import DataSets, Splits
+from cvdist.schemes.splitting import NoSuchSplit, Splitting
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,12 @@ class Units(NamedTuple):
             raise NoSuchSplit("all rows are of one group, which cannot be on both sides. Raise n.")
         if permutation is not None:
             return cls(data, permutations(data.keys, permutation, count), group, permutation)
+        if not group:
+            return cls(data, np.broadcast_to(data.order(), (len(data), count)).copy(), group)
+        # Among mixed rows the large groups tend to appear first, so the small ones would be tested on.
         order = np.tile(np.arange(count), (len(data), 1))
-        if group:
-            # Among mixed rows the large groups tend to appear first, so the small ones would be tested on.
-            are_mixed = (np.diff(data.groups(), axis=1) < 0).any(axis=1)
-            order[are_mixed] = permutations(data.keys[are_mixed], GROUP_ORDER, count)
+        are_mixed = (np.diff(data.groups(), axis=1) < 0).any(axis=1)
+        order[are_mixed] = permutations(data.keys[are_mixed], GROUP_ORDER, count)
         return cls(data, order, group)
 
     def rounding(self) -> np.ndarray:
@@ -64,11 +66,11 @@ class Units(NamedTuple):
         return self.order.shape[1]
 
     def places(self) -> np.ndarray:
-        """For each row, the position of its group in the order."""
+        """Give for each row the position of its group in the order."""
         return np.take_along_axis(np.argsort(self.order, axis=1), self.data.groups(), axis=1)
 
     def strata(self) -> np.ndarray:
-        """Each unit's stratum, numbered as they first appear. A group has that of most of its rows."""
+        """Give each unit's stratum, numbered as they first appear. A group has that of most of its rows."""
         strata = self.data.strata()
         if self.are_groups:
             counts = np.zeros((*self.order.shape, strata.max() + 1), np.int64)
@@ -77,7 +79,7 @@ class Units(NamedTuple):
         return by_first_appearance(np.take_along_axis(strata, self.order, axis=1))
 
     def splits(self, tested: np.ndarray) -> Splits:
-        """From which positions in the order are tested on, of shape (data set or 1, split, unit)."""
+        """Make splits from a mask (data set or 1, split, unit) of the places in the order to test on."""
         order = self.order
         if self.are_groups:
             tested = np.take_along_axis(tested, self.places()[:, None], axis=2)
@@ -86,7 +88,7 @@ class Units(NamedTuple):
 
 
 def chosen_rows(chosen: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
-    """The rows that a mask (data set, split, n) picks, from `order` (data set, n) or else in data order."""
+    """List the rows that a mask (data set, split, row) picks, from `order` or else in their own order."""
     if order is None:
         order = np.tile(np.arange(chosen.shape[2]), (len(chosen), 1))
     width = int(np.count_nonzero(chosen, axis=2).max())

@@ -6,7 +6,8 @@ import numpy as np
 
 from cvdist.kernels.splits import resamples
 from cvdist.metrics.base import RowMetric, Targets
-from cvdist.schemes.splitting import Place, Splitting
+from cvdist.schemes.data import Place
+from cvdist.schemes.splitting import Splitting
 from cvdist.task import Prediction
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from cvdist.errors import InputError
 from cvdist.learners.compiled.sets import packed_values
 from cvdist.models.batch import Batch, Scores, parts
 from cvdist.models.model import Model, Path
-from cvdist.schemes.splitting import Assessment, Splitting
+from cvdist.schemes.data import Assessment
+from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.fitter import Fitter, Fitting
 from cvdist.simulation.nested import Procedure

@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from cvdist.errors import InputError
+from cvdist.kernels.random import permutations
+from cvdist.kernels.splits import ROW_ORDER
 from cvdist.metrics.base import Metric, RowMetric, row_means
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
-from cvdist.schemes.splitting import Assessment, Fits, Place, Splits, Splitting
+from cvdist.schemes.data import Assessment, Fits, Place, Splits
+from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.strata import numbered, strata_of
 from cvdist.simulation.final import VALUES_AT_ONCE, FinalFit, final_fit
 from cvdist.simulation.fitter import Fitting, Predicted, Request
+from cvdist.sources.base import RowOrder
 
 _SPLITS_TOGETHER = 32  # kernels fit this many side by side
 
@@ -46,6 +50,8 @@ class DataView:
     keys: np.ndarray
     rows: np.ndarray | None = None  # None for all, in order
     wants_risks: bool = True
+    copies: np.ndarray | None = None  # (data set, row): how often each is in a training set that has it
+    keeps_copies_together: bool = False  # in the splits that are made within its training sets
     position: int = 0  # of its metric among the model's scored ones
     shared: _Shared = field(default_factory=_Shared)
 
@@ -64,6 +70,10 @@ class DataView:
     def is_high_better(self) -> bool:
         return self.metric.ideal == "high"
 
+    @property
+    def has_classes(self) -> bool:
+        return self.model.source.stratify_by_value(self.batch.n)
+
     def for_metrics(self, positions: Sequence[int]) -> list["DataView"]:
         """Return a view for each of some metrics. They make each fit only once."""
         shared = _Shared(len(positions), final=self.shared.final)
@@ -71,11 +81,24 @@ class DataView:
 
     def some(self, which: np.ndarray | slice) -> "DataView":
         rows = None if self.rows is None else self.rows[which]
-        return replace(self, owners=self.owners[which], keys=self.keys[which], rows=rows, shared=_Shared())
+        copies = None if self.copies is None else self.copies[which]
+        owners = self.owners[which]
+        return replace(self, owners=owners, keys=self.keys[which], rows=rows, copies=copies, shared=_Shared())
+
+    def serving(self, splitting: Splitting) -> "DataView":
+        """Return the view through which a splitting's fits are made."""
+        if not splitting.keeps_copies_together:
+            return self
+        return replace(self, keeps_copies_together=True)
 
     def chunks(self, splits: int) -> Iterator[range]:
         size = max(VALUES_AT_ONCE // (len(self) * self.n * len(self.model.learners)), 1)
         return (range(first, min(first + size, splits)) for first in range(0, splits, size))
+
+    def order(self) -> np.ndarray:
+        if self.model.source.row_order is RowOrder.BY_GROUP and not self.batch.shuffle:
+            return permutations(self.keys, ROW_ORDER, self.n)
+        return np.arange(self.n)[None]
 
     def strata(self) -> np.ndarray:
         return self._strata
@@ -83,23 +106,19 @@ class DataView:
     def groups(self) -> np.ndarray:
         return self._groups
 
-    def arrays(self, position: int) -> tuple[Any, np.ndarray, np.ndarray | None]:
+    def arrays(self, rows: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray | None]:
         samples = self.fitter.samples
-        owner = self.owners[position]
-        rows = np.arange(self.n) if self.rows is None else self.rows[position]
+        owner = self.owners[0]
+        if self.rows is not None:
+            rows = self.rows[0, rows]
         groups = None if samples.groups is None else samples.groups[owner, rows]
         return samples.X[owner][rows], samples.y[owner, rows], groups
 
     def build(self, text: str) -> Any:
-        if text in self.batch.code:
-            found = self.batch.code[text].value()
-            return found() if callable(found) else copy.deepcopy(found)
-        from cvdist.learners.expressions import build
-
-        return build(text)
+        return build(self.batch, text)
 
     def fit(self, splits: Splits, place: Place | None = None) -> Fits:
-        shape = (len(self), splits.design.shape[1])
+        shape = (len(self), splits.training.shape[1])
         splits = Splits(*(np.broadcast_to(rows, (*shape, rows.shape[2])) for rows in splits))
         predicted = self._predicted(splits, place)
         rows = self.at_rows(predicted.predictions, splits.test)
@@ -107,7 +126,15 @@ class DataView:
 
     def request(self, training: np.ndarray, test: np.ndarray, place: Place | None) -> Request:
         """Ask for fits to this view's rows, as the fitter counts them."""
-        request = Request(self.owners, self.own_rows(training), self.own_rows(test))
+        if self.copies is not None:
+            counts = np.where(training < 0, 0, np.take_along_axis(self.copies[:, None], training, axis=2))
+            training = _with_copies(training, counts)
+        request = Request(
+            self.owners,
+            self.own_rows(training),
+            self.own_rows(test),
+            keeps_copies_together=self.keeps_copies_together or self.copies is not None,
+        )
         if place and self.wants_risks:
             return request._replace(first_split=place.first, split_count=place.total)
         return request
@@ -185,7 +212,25 @@ class DataView:
 
     @functools.cached_property
     def _strata(self) -> np.ndarray:
-        return strata_of(self.y, self.model.source.stratify_by_value(self.batch.n))
+        return strata_of(self.y, self.has_classes)
+
+
+def build(batch: Batch, text: str) -> Any:
+    """Make the splitter that a study names: from the user's code, or from scikit-learn's."""
+    if text in batch.code:
+        found = batch.code[text].value()
+        return found() if callable(found) else copy.deepcopy(found)
+    from cvdist.learners import expressions
+
+    return expressions.build(text)
+
+
+def _with_copies(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Repeat each of the rows (data set, split, row) as often as `counts` says."""
+    sizes = counts.sum(axis=2)
+    repeated = np.full((*sizes.shape, sizes.max()), -1)
+    repeated[np.arange(sizes.max()) < sizes[..., None]] = np.repeat(rows.ravel(), counts.ravel())
+    return repeated
 
 
 def sets_at_once(model: Model, splittings: Sequence[Splitting]) -> int:
@@ -199,6 +244,7 @@ def assess(view: DataView, metrics: Sequence[int], variants: Sequence[Splitting]
     Data sets with other numbers of splits are assessed apart.
     """
     shared = variants[0].shared
+    view = view.serving(shared)
     shapes = shared.shapes(view) if shared.follows_data else np.zeros(1)
     if np.ptp(shapes) == 0:
         return shared.assess(view.for_metrics(metrics), variants)

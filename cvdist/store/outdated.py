@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cvdist.store import outdated_splits
 from cvdist.store.records import Layout
 
 REVISION = 1  # of the rules. An experiment records the one that its values were computed by.
@@ -28,7 +29,7 @@ def _sampled_truth(layout: Layout) -> Iterator[Outdated]:
     model = layout.settings.model
     is_format_1 = facts.defaults is None
     if model == "population":
-        is_sampled = any(":" in str(loss) for loss in _values(layout, "loss"))
+        is_sampled = any(":" in str(loss) for loss in layout.values_of("loss"))
     else:
         is_sampled = facts.measures_risk or (is_format_1 and "risk" in facts.estimated)
     if not is_sampled:
@@ -45,11 +46,9 @@ def _idle_imputer(layout: Layout) -> Iterator[Outdated]:
         yield Outdated(reason, frozenset(layout.schemes), ("*",))
 
 
-def _values(layout: Layout, parameter: str) -> list[object]:
-    """List the values that a parameter takes, whether it is fixed or swept."""
-    if parameter in layout.named:
-        return list(layout.named[parameter].values())
-    return layout.axes.sweep.get(parameter, [layout.settings.params.get(parameter)])
+def _splits(layout: Layout) -> Iterator[Outdated]:
+    for change in outdated_splits.changes(layout):
+        yield Outdated(change.reason, change.schemes, ("*",) if change.is_wrong else ())
 
 
-_RULES = (_sampled_truth, _idle_imputer)
+_RULES = (_sampled_truth, _idle_imputer, _splits)

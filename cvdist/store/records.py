@@ -176,6 +176,12 @@ class Layout(Record):
     def replications(self) -> int:
         return max(each.replications for each in self.series)
 
+    def values_of(self, parameter: str) -> list[object]:
+        """List the values that a parameter takes, whether it is fixed or swept."""
+        if parameter in self.named:
+            return list(self.named[parameter].values())
+        return self.axes.sweep.get(parameter, [self.settings.params.get(parameter)])
+
     @property
     def has_metrics(self) -> bool:
         """Whether its dimension `metric` is from the key `metrics`, and no parameter of a user's model."""

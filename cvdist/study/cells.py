@@ -67,7 +67,7 @@ def cells_at(experiment: Experiment, n: int, inner: Inner | None = None) -> Aske
 
 
 def _check_inner(splitting: Splitting, inner: Inner) -> None:
-    for rows in (splitting.fewest_design_rows, splitting.n):
+    for rows in (splitting.fewest_training_rows, splitting.n):
         try:
             inner.at(max(rows, 1))
         except NoSuchSplit as reason:

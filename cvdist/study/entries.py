@@ -71,6 +71,7 @@ _MEANINGS = {
     "pool": "Score each repeat's predictions together, and not split by split.",
     "window": "The most rows in a training set.",
     "resamples": "How many bootstrap resamples.",
+    "split_copies": "Let a resampled row's copies fall on both sides of inner splits, as naive code does.",
     "splitter": 'One of scikit-learn\'s, such as "KFold(5)", or "file.py:Name".',
 }
 RATIO_SHAPE = {

@@ -18,7 +18,7 @@ def stratifying(store: Path, figure: Figure) -> str:
             axes.errorbar(rows["n"], change, 2 * se, marker="o", capsize=3, label=plain)
             axes.axhline(0, color="black", linewidth=1)
             axes.set(title=f"{signal} signal", xlabel="n", xticks=rows["n"])
-    panels[0].set_ylabel("change in mse_refit from\nstratifying (%)")
+    panels[0].set_ylabel("change in the estimate's MSE\nfrom stratifying (%)")
     panels[1].legend(frameon=False)
     return summary.text("markdown", where={"weights": "weak"}, statistic=["bias", "mse_refit"])
 

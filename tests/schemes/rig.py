@@ -23,7 +23,9 @@ def batch_of(n, schemes, gamma=0.2, replications=range(2), **keys):
     inner = inner_at(experiment.inner_method, {key: each[0] for key, each in experiment.swept.items()})
     cells = cells_at(experiment, n, inner)
     assert not cells.left_out
-    return Batch(0, n, replications, tuple(cell.splitting for cell in cells.existing), inner=inner)
+    return Batch(
+        0, n, replications, tuple(cell.splitting for cell in cells.existing), experiment.shuffle, inner
+    )
 
 
 def outcomes_of(model, batch):
@@ -33,7 +35,7 @@ def outcomes_of(model, batch):
 
 
 def drawn(model, batch, splitting=0):
-    """The first replication's X, y, groups, and its design and test rows."""
+    """The first replication's X, y, groups, and its training and test rows."""
     model, batch = as_model(model), replace(batch, replications=batch.replications[:1])
     fitter = Fitter(model, batch, uses_kernels=False)
     chunks = batch.splittings[splitting].rows(view_of(fitter, model, batch))

@@ -103,6 +103,21 @@ def test_every_stratum_has_the_same_chance_of_being_tested(name, groups):
         assert quartile.mean() == pytest.approx(0.2, abs=4 * 0.5 / 7 / np.sqrt(400))
 
 
+def test_every_quartile_has_the_same_weight_in_uneven_folds():
+    y, weights = np.arange(14) / 7, []
+    batch = batch_of(14, [{"scheme": "kfold", "stratify": True}], 0.1)
+    for index in range(300):
+        splits = drawn(Given(y), replace(batch, replications=range(index, index + 1)))[3]
+        weights.append(np.mean([np.mean(test < 4) for _, test in splits]))
+    assert np.mean(weights) == pytest.approx(4 / 14, abs=4 * np.std(weights) / np.sqrt(300))
+
+
+def test_stratified_folds_of_classes_are_scikit_learns():
+    y = np.random.default_rng(2).permutation(np.repeat([*"abcdefghijkl"], range(4, 16)))
+    ours = splits_of({"scheme": "kfold", "stratify": True}, "1/3", y)
+    assert as_sets(ours) == as_sets(sk.StratifiedKFold(3).split(y, y))
+
+
 def test_small_groups_are_no_likelier_to_be_tested_where_the_rows_are_mixed():
     groups = [0, 1, 0, 2, 0, 1, 3, 0, 2, 4]
     chances = chances_of_being_tested({"scheme": "holdout", "group": True}, np.zeros(10), groups)

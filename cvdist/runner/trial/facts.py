@@ -24,6 +24,7 @@ from cvdist.simulation.final import width
 from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.outcomes import recorded
 from cvdist.simulation.scores import view_of
+from cvdist.simulation.suitability import check_order_in_time
 from cvdist.store.records import MetricFacts
 
 _CHEAP = ("repeatability", "losses of rows", "inputs", "fast path")
@@ -59,6 +60,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
     is_nested = bool(cases[0].batch.inner)
     for case in cases:
         model.source.check_n(case.batch.n)
+        check_order_in_time(model, case.batch)
         for splitting in case.batch.splittings:
             _check_splitting(model, splitting)
     try:

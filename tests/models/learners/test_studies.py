@@ -15,7 +15,7 @@ SCHEMES = [
     {"scheme": "optimism", "resamples": 3},
     {"scheme": "permutation", "group": True},
     {"scheme": "kfold", "repeats": 1, "stratify": True, "pool": True, "interval": "splits"},
-    {"splitter": "ShuffleSplit(2)"},
+    {"splitter": "ShuffleSplit(2, test_size=0.3)"},
 ]
 LINEAR = {"model": "linear", "n": 40, "gamma": ["1/3"], "permutations": 2, "replications": 2}
 CASES = {

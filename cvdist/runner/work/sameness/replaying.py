@@ -12,10 +12,10 @@ from cvdist.study.cells import points_of
 from cvdist.study.schema import Experiment
 
 
-def check_not_outdated(name: str, layout: Layout) -> None:
-    """Refuse an experiment that this release would compute otherwise."""
+def check_not_outdated(name: str, layout: Layout, scheme: str) -> None:
+    """Refuse a scheme that this release would compute otherwise."""
     then = Fingerprint.of_store(layout)
-    if then.corrections:
+    if any(scheme in each.schemes for each in then.corrections):
         release = layout.facts.versions.get("cvdist", "as it was then")
         raise InputError(
             f"{name} cannot be replayed: {compare(then, then).explanation()} Replay it with the cvdist that "
@@ -27,7 +27,9 @@ def check_unedited(layout: Layout, experiment: Experiment, recipe: Recipe) -> No
     """Refuse a study that is not the store's. The model is built in this process."""
     defaults = recipe.defaults([next(points_of(experiment))])
     now = Fingerprint.of_study(experiment, with_engine_of(layout, recipe), defaults)
-    verdict = compare(Fingerprint.of_store(layout), now)
+    verdict = compare(
+        replace(Fingerprint.of_store(layout), corrections=[]), now
+    )  # those are judged by scheme
     if not verdict.still_stands:
         remedy = "`cvdist show STORE -o FOLDER` writes the store's own study."
         raise replace(verdict, remedy=remedy).refusal()

@@ -1,0 +1,23 @@
+"""Refusing schemes whose results would mean nothing for a model."""
+
+import functools
+
+from cvdist.errors import InputError
+from cvdist.models.batch import Batch
+from cvdist.models.model import Model
+from cvdist.simulation.view import build
+
+
+def check_order_in_time(model: Model, batch: Batch) -> None:
+    """Refuse splits by time where the source draws a table's rows at random."""
+    if not model.source.shuffles_table:
+        return
+    inner = [batch.inner.at(batch.n)] if batch.inner else []
+    for splitting in (*batch.splittings, *inner):
+        if splitting.follows_time(functools.partial(build, batch)):
+            cause = {"rolling": "rolling", "splitter": "TimeSeriesSplit"}.get(splitting.kind, "gap")
+            raise InputError(
+                f"{cause} needs rows in the order of time, and this model draws a table's rows at random. "
+                'For a time series use model = "ar", or a model of your own whose `sample` returns a stretch '
+                "of your series."
+            )
