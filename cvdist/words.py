@@ -99,6 +99,7 @@ SCHEMES = {
     "632": ".632",
     "632+": ".632+",
     "optimism": "Optimism",
+    "final": "Final model",
 }
 
 INTERVALS = {

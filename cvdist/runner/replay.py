@@ -123,6 +123,7 @@ def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case
             settings.candidates,
             named=layout.named,
             is_nested=bool(settings.inner),
+            has_metrics=layout.has_metrics,
         )
     inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
     splitting = method_of(layout.schemes[cell.scheme], settings).at(cell.gamma, series.n)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from cvdist.schemes.bootstrap import apparent, bootstrap
+from cvdist.schemes.final import FINAL, final
 from cvdist.schemes.holdout import holdout
 from cvdist.schemes.intervals import Interval
 from cvdist.schemes.kfold import kfold
@@ -46,6 +47,7 @@ SCHEMES = {
     "rolling": Scheme(rolling, ("rows", *_OF_SPLITS), takes_gap=True),
     "apparent": Scheme(apparent, has_ratio=False, takes_gap=True),
     **{rule: Scheme(bootstrap(rule), has_ratio=False) for rule in ("bootstrap", "632", "632+", "optimism")},
+    FINAL: Scheme(final, has_ratio=False, takes_gap=True),
     "splitter": Scheme(splitter, _OF_SPLITS, has_ratio=False, takes_gap=True),
 }
 PAPER = ("holdout", "kfold", "permutation")

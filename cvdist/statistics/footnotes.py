@@ -19,6 +19,9 @@ UNDEFINED = (
     "Replications in which the {metric} is undefined, or a fit failed, are left out. "
     "`cvdist status` says which it was."
 )
+MOSTLY_LOST = (
+    "Most replications are left out, and the others say little of the whole. CSV and JSON have their values."
+)
 COMPARED = "Two cells are compared on the replications that both have."
 SETS = (
     "Best, tied and near compare the ratios of one scheme. Tied is within two paired standard errors of the "

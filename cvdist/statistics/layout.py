@@ -126,7 +126,7 @@ def _title(section: Section, subject: str, shared: Sequence[str]) -> str:
         facts.append(f"{counts.iloc[0]:,} replications")
     if has_intervals(about):
         facts.append(f"{100 * about.level:.10g}% intervals")
-    if "risk" in about.estimated:
+    if section.facts["is_sampled"].any():
         facts.append("true values measured on a sample of rows")
     if "best_risk" in about.estimated and {"mse", "mse_bias", "mse_cross"} & set(section.names):
         facts.append("best possible value estimated")
@@ -158,9 +158,13 @@ def _cells(section: Section, name: str, notes: Footnotes) -> Iterator[Marked]:
     rows = section.rows
     column = section.listing.columns[name]
     reasons = zip(section.why_empty(name), section.why_uncompared(name), strict=True)
-    for value, se, flags, (empty, uncompared) in zip(
-        rows[column], rows[f"{column}_se"], rows["flags"], reasons, strict=True
+    is_mostly_lost = rows["failed"] > rows["replications"]
+    for value, se, flags, (empty, uncompared), is_lost in zip(
+        rows[column], rows[f"{column}_se"], rows["flags"], reasons, is_mostly_lost, strict=True
     ):
+        if is_lost and not math.isnan(value):
+            yield Marked(_NO_VALUE, notes.mark([notes.with_remedy(footnotes.MOSTLY_LOST)]))
+            continue
         sentences = [] if math.isnan(value) else footnotes.of_flags(flags, name)
         for lack, reason in (("no value", empty), ("no comparison", uncompared)):
             if isinstance(reason, str):

@@ -16,6 +16,7 @@ NOISE_SHARE = 0.03  # of the squared miss. That much noise takes 0.3 points off 
 DRAWN_SHARE = 0.1  # of a table. Up to there, the finite-population factor moves `sd` by at most 5%.
 PUSH = 0.02  # how far a sample and the rest of its table may push a correlation down
 _SLIGHT_NOISE = 0.05  # of the variance of the truth
+WIDENING = 0.1  # of the variance of the truth as measured. That much noise widens its distribution by 5%.
 _CLEAR_ERRORS = 4
 
 _TABLE_REMEDY = 'Use a smaller n or a larger table, or model = "population", whose truth is exact.'
@@ -48,6 +49,11 @@ UNDER_NOISE = (
     "the estimate is not seen to miss by more than the noise of measuring the truth. Raise replications or "
     "risk_rows."
 )
+_WIDENED = (
+    f"the noise of measuring the truth is over {WIDENING:.0%} of its variance, and widens its distribution."
+)
+WIDENED = f"{_WIDENED} Raise risk_rows, or use the mean or the median."
+WIDENED_IN_TABLE = f"{_WIDENED} {_TABLE_REMEDY}"
 NO_ESTIMATE = "nothing is estimated there: there is only a true value. Use risk_refit."
 NO_BEST = "the best possible value is known only for the loss. Use rmse, bias or risk_refit."
 BY_DESIGN = (NO_ESTIMATE, NO_BEST)  # these need no saying unless the statistic is asked for
@@ -66,6 +72,19 @@ def of_mse_refit(cells: Moments) -> Iterator[Limit]:
 def of_rmse(cells: Moments) -> Iterator[Limit]:
     yield from of_mse_refit(cells)
     yield Limit(noise.net_mean(cells, m.REFIT_ERROR).value < 0, UNDER_NOISE)
+
+
+def of_spread(cells: Moments, output: str) -> Iterator[Limit]:
+    """Limit the quantiles and shares of an output. The noise cannot be taken off single replications."""
+    features = {"risk": m.RISK, "risk_refit": m.RISK_REFIT}
+    if output not in features:
+        return
+    yield Limit(output == "risk" and cells.has_unknown_noise, UNKNOWN_NOISE)
+    # Two replications share most of a table's other rows, so only that much of their noise varies.
+    variance = noise.mean_variance(cells) * (cells.drawn_share or 1)
+    measured = cells.feature_sums(features[output]).squares / (cells.count - 1)
+    yield Limit(np.isnan(variance), NO_VARIANCE)
+    yield Limit(variance > WIDENING * measured, WIDENED_IN_TABLE if cells.drawn_share else WIDENED)
 
 
 def of_holdout_term(cells: Moments) -> Iterator[Limit]:

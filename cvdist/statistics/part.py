@@ -10,7 +10,7 @@ from cvdist.kernels import moments as m
 from cvdist.statistics import limits
 from cvdist.statistics.about import HIGH, LOW, Measure
 from cvdist.statistics.definitions import Statistic, statistic, values_of
-from cvdist.statistics.distributions import DAMAGED, NOT_KEPT, Measured, distribution_of, measure
+from cvdist.statistics.distributions import DAMAGED, NOT_KEPT, Measured, Quantile, distribution_of, measure
 from cvdist.statistics.limits import Limit
 from cvdist.statistics.moments import Moments, Values
 from cvdist.statistics.replications import Replications, UnreadableError, output_of, shared_spans
@@ -37,6 +37,7 @@ class Part:
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
     has_unknown_noise: bool = False  # whether `risk` has a sampling error whose variance is not recorded
     replications: Replications | None = None  # None where only sums are kept
+    is_sampled: bool = False  # whether `risk` is measured on a sample of rows
     metric: Measure | None = None  # None for a loss without a name
     is_of_metrics: bool = False  # whether the study lists its metric among `metrics`
 
@@ -178,8 +179,11 @@ class Part:
         yield Limit(self.lacks(found.of)[:, None], limits.NO_ESTIMATE)
         if name in _AGAINST_BEST and self.is_of_metrics:
             yield Limit(bool(np.isnan(self.best_risk)), limits.NO_BEST)
-        if distribution_of(name):
+        distribution = distribution_of(name)
+        if distribution:
             yield Limit(self.replications is None, NOT_KEPT)
+            if distribution != Quantile(found.of, 0.5):  # noise moves a median far less
+                yield from limits.of_spread(self._whole, found.of)
             yield Limit(self.measured(name) is None, DAMAGED)
         if found.limits:
             yield from found.limits(self._whole)

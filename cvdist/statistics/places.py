@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cvdist import words
+from cvdist.simulation.recipe import METRIC
 from cvdist.statistics.text import Section, has_only_truths
 from cvdist.statistics.versus import printed
-from cvdist.study.metrics import METRIC
 
 
 class Place(NamedTuple):

@@ -350,12 +350,12 @@ class Summary:
         metrics = [metric.words if metric else words.ERROR for metric in self.metrics()]
         names = list(dict.fromkeys([*self._names, *request.names]))
         ratios = self.table.groupby(["experiment", "scheme"])["gamma"].transform("nunique")
-        details = self.details()
+        facts = self.details().assign(ratios=ratios, words=metrics, ideal=self.ideal("risk_refit"))
         return Listing(
             request=request,
             experiments=self.experiments,
-            rows=table.join(details["folds"]),
-            facts=details.assign(ratios=ratios, words=metrics, ideal=self.ideal("risk_refit")),
+            rows=table.join(facts["folds"]),
+            facts=facts.assign(is_sampled=[part.is_sampled for part in self._parts for _ in part.cells]),
             columns={name: self.column(name) for name in names},
             why_empty=functools.cache(self.why_empty),
             uncompared=uncompared,

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from cvdist.errors import InputError, unknown
+from cvdist.schemes.final import FINAL
 from cvdist.schemes.registry import PAPER
-from cvdist.simulation.recipe import INNER_GAMMA
+from cvdist.simulation.recipe import INNER_GAMMA, METRIC
 from cvdist.statistics.about import About
 from cvdist.statistics.limits import BY_DESIGN
 from cvdist.statistics.verdict import Verdict
-from cvdist.study.metrics import METRIC
 
 GRID_FORMATS = ("table", "markdown", "latex")
 DATA_FORMATS = ("csv", "json")
@@ -58,7 +58,8 @@ class Listing:
     request: Request
     experiments: Mapping[str, About]
     rows: pd.DataFrame
-    # For each row of the summary: `n_test`, its scheme's number of `ratios`, its metric's `words` and `ideal`
+    # For each row of the summary: `n_test`, its scheme's number of `ratios`, its metric's `words` and
+    # `ideal`, and whether its truth `is_sampled`
     facts: pd.DataFrame
     columns: Mapping[str, str]  # of the statistics, by name
     why_empty: Callable[[str], pd.Series]
@@ -142,7 +143,7 @@ def has_intervals(about: About) -> bool:
 
 
 def has_only_truths(about: About) -> bool:
-    return {entry["scheme"] for entry in about.schemes.values()} == {"final"}
+    return {entry["scheme"] for entry in about.schemes.values()} == {FINAL}
 
 
 def dimensions(about: About) -> list[str]:

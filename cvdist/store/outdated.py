@@ -34,10 +34,18 @@ def _sampled_truth(layout: Layout) -> Iterator[Outdated]:
         is_sampled = facts.measures_risk or (is_format_1 and "risk" in facts.estimated)
     if not is_sampled:
         return
-    wrong = ["mse_refit", "rmse", "sd", "correlation", "mse_variance", "mse_bias", "mse_cross"]
-    wrong += ["coverage", "coverage_risk", "miss_above", "miss_below"]
+    wrong = ["mse_refit", "rmse", "correlation"]
+    if any("interval" in entry for entry in layout.schemes.values()):
+        wrong += ["coverage", "coverage_risk", "miss_above", "miss_below"]
+    if model == "table":  # whose samples vary less than fresh ones
+        wrong += ["sd", "mse_variance"]
     reason = "Its true values were measured on a sample of rows, whose noise was not recorded or taken off."
-    yield Outdated(reason, frozenset(layout.schemes), tuple(wrong))
+    holdouts = {label for label, entry in layout.schemes.items() if entry["scheme"] == "holdout"}
+    if layout.schemes.keys() - holdouts:
+        yield Outdated(reason, frozenset(layout.schemes.keys() - holdouts), tuple(wrong))
+    if holdouts:  # whose terms of the MSE are measured against each replication's own truth
+        wrong += [name for name in ("mse_variance", "mse_bias", "mse_cross") if name not in wrong]
+        yield Outdated(reason, frozenset(holdouts), tuple(wrong))
 
 
 def _idle_imputer(layout: Layout) -> Iterator[Outdated]:

@@ -54,6 +54,7 @@ class Truth(Record):
     engines: list[str] = []  # each candidate's, where there is a choice
     plain: list[str] = []  # the schemes that go through the plain loop
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
+    is_sampled: bool | None = None  # whether `risk` is an estimate. None where only `Facts.estimated` says.
     metric: MetricFacts | None = None  # None where the loss has no name
 
 
@@ -181,6 +182,10 @@ class Layout(Record):
         if parameter in self.named:
             return list(self.named[parameter].values())
         return self.axes.sweep.get(parameter, [self.settings.params.get(parameter)])
+
+    def is_sampled(self, truth: Truth) -> bool:
+        """Tell whether `risk` is measured on a sample of rows at a swept point."""
+        return "risk" in self.facts.estimated if truth.is_sampled is None else truth.is_sampled
 
     @property
     def has_metrics(self) -> bool:

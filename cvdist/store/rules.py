@@ -1,10 +1,12 @@
 """Refusing a rule for stopping that no outcomes could meet, before any work is done."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cvdist.errors import InputError
+from cvdist.schemes.final import FINAL
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.definitions import check_name
 from cvdist.statistics.noise import GAP_VARIANCE, VARIANCE
@@ -19,19 +21,26 @@ _SLIGHT = 1e-9  # made-up noise of a sampled truth, which must withhold no stati
 
 
 def check_rule(asked: Sequence[Series], rule: Until, layout: Layout) -> None:
-    """Judge made-up outcomes of each kind of series, and raise InputError for any obstacle."""
+    """Raise InputError unless every series could meet the rule."""
     try:
         check_name(rule.judged, max(each.candidates for each in asked), layout.facts.records)
     except InputError as error:
         raise InputError(f"until: {error}") from None
+    for series, obstacle in obstacles(asked, rule, layout):
+        raise InputError(f"until cannot be met at {series}: {obstacle}")
+
+
+def obstacles(asked: Sequence[Series], rule: Until, layout: Layout) -> Iterator[tuple[Series, str]]:
+    """Judge made-up outcomes of each kind of series, and give those that could never meet the rule."""
     for series in {_kind(each): each for each in asked}.values():
         outcomes = _made_up(series)
         sums = BlockSums.empty(series)
         accumulate(sums.sums, series, outcomes, 0)
         part = part_of(series, sums, outcomes if series.shard else None)
+        part = replace(part, is_of_metrics=layout.has_metrics)
         obstacle = judge(part, _without_target(rule), layout.settings.level).obstacle
         if obstacle:
-            raise InputError(f"until cannot be met at {series}: {obstacle}")
+            yield series, obstacle
 
 
 def _kind(series: Series) -> object:
@@ -50,6 +59,9 @@ def _made_up(series: Series) -> Outcomes:
     shape = (len(series.splittings), FIRST_LOOK)
     outcomes = Outcomes({name: rng.random(shape) for name in series.variables})
     outcomes["selected"] = rng.integers(series.candidates, size=shape, dtype=np.int16)
+    is_final = [each.kind == FINAL for each in series.splittings]
+    for name in ("estimate", "risk"):
+        outcomes[name][is_final] = np.nan
     for name in outcomes.keys() & {VARIANCE, GAP_VARIANCE}:
         outcomes[name] *= _SLIGHT
     return outcomes

@@ -28,6 +28,7 @@ class Series:
     covers: frozenset[str]  # that one, and those of earlier sets that include it
     variables: dict[str, str]  # each output's name in the cube
     terms: tuple[str, ...]  # that it sums, beside those that every series does
+    is_sampled: bool  # whether `risk` is measured on a sample of rows
     has_unknown_noise: bool  # whether `risk` has a sampling error whose variance is not recorded
     replications: int
     stop: Stop | None
@@ -100,6 +101,7 @@ def series_of(name: str, layout: Layout) -> list[Series]:
     for record in layout.series:
         n = axes.n[record.position[0]]
         truth = layout.facts.truths[point_key(record.position)]
+        outputs = layout.cell_sets[record.cells].outputs
         series = Series(
             experiment=name,
             position=record.position,
@@ -111,6 +113,8 @@ def series_of(name: str, layout: Layout) -> list[Series]:
             block_size=layout.block_size,
             shard=layout.shard if layout.settings.keep == "replications" else None,
             truth=truth,
+            is_sampled=layout.is_sampled(truth),
+            has_unknown_noise=layout.is_sampled(truth) and layout.revision > 0 and VARIANCE not in outputs,
             candidates=len(truth.candidates or layout.facts.candidates),
             seconds=layout.facts.seconds[n],
             **shared(record.cells, n),
@@ -143,5 +147,4 @@ def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fractio
         "covers": frozenset([cover, *cell_set.wider_covers]),
         "variables": {output: layout.variable(output) for output in outputs},
         "terms": terms_of(outputs, facts.records),
-        "has_unknown_noise": layout.revision > 0 and "risk" in facts.estimated and VARIANCE not in outputs,
     }

@@ -8,6 +8,7 @@ import numpy as np
 
 from cvdist.errors import printable
 from cvdist.simulation.outputs import Outcomes
+from cvdist.simulation.recipe import METRIC
 from cvdist.statistics.about import HIGH, LOW, About, Measure
 from cvdist.statistics.part import Part
 from cvdist.statistics.replications import InMemory
@@ -20,7 +21,6 @@ from cvdist.store.records import Layout, MetricFacts
 from cvdist.store.replications import StoredReplications
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import BlockSums
-from cvdist.study.metrics import METRIC
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +86,7 @@ def part_of(series: Series, sums: BlockSums, outcomes: Outcomes | None = None) -
         terms=series.terms,
         marked={"capped": state == "capped", "unmet": state == "unmet", "repeated": sums.repeats},
         source_rows=series.truth.source_rows,
+        is_sampled=series.is_sampled,
         has_unknown_noise=series.has_unknown_noise,
         replications=InMemory(by_cell) if by_cell else None,
         metric=_measure(series.truth.metric) if series.truth.metric else None,

@@ -47,7 +47,9 @@ _OPTIONS = {
     r"window|maxtrainsize": 'Write it in an entry of `schemes`: { scheme = "rolling", window = 50 }.',
     r"intervals?|ci": 'Write it in an entry of `schemes`: { scheme = "kfold", interval = "rows" }.',
     r"splitter": 'Write it as an entry of `schemes`: { splitter = "KFold(5)" }.',
-    r"loss|scoring|metric": 'The loss is a parameter of the model: params = { loss = "1-auc" }.',
+    r"loss": 'The loss, which selects, is a parameter of the model: params = { loss = "1-auc" }.',
+    r"scor(ing|ers?|es?)|metric": 'List what to report as the experiment\'s metrics = ["auc", "brier"].',
+    r"records?": 'It is a parameter of the model: params = { record = "nonzero_weights" }.',
 }
 _NEEDS = {  # of an interval or a test
     "rows": "test sets from a ratio",

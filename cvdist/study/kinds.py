@@ -11,6 +11,7 @@ from cvdist.fields import bare, suggested, whole_number
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.sources.registry import SOURCES
 from cvdist.study.entries import FOLDS_SHAPE, RATIO_SHAPE, checked_entry, entry_shape, ratio
+from cvdist.study.metrics import checked_metric, metric_shape
 from cvdist.study.values import canonical, distinct, label, listed, one_or_more
 
 MAX_N = 1_000_000
@@ -90,6 +91,10 @@ AsList = GetPydanticSchema(
     BeforeValidator(listed).__get_pydantic_core_schema__,
     lambda schema, handler: one_or_more(handler(schema)["items"]),
 )
+AsListOrNone = GetPydanticSchema(
+    BeforeValidator(listed).__get_pydantic_core_schema__,
+    lambda schema, handler: one_or_more(handler(schema)["items"], fewest=0),
+)
 Distinct = AfterValidator(distinct)
 
 Value = Annotated[JsonValue, BeforeValidator(_finite), WithJsonSchema({})]
@@ -104,6 +109,11 @@ ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(SOUR
 Engine = Annotated[str, BeforeValidator(_engine), WithJsonSchema(suggested([COMPILED, SCIKIT_LEARN]))]
 SweptKey = Annotated[str, AfterValidator(_swept_key)]
 SweptValues = Annotated[Any, BeforeValidator(_swept_values)]
+MetricEntry = Annotated[
+    Any,
+    BeforeValidator(checked_metric),
+    GetPydanticSchema(get_pydantic_json_schema=lambda *_: metric_shape()),
+]
 SchemeEntry = Annotated[
     Any, BeforeValidator(checked_entry), GetPydanticSchema(get_pydantic_json_schema=lambda *_: entry_shape())
 ]

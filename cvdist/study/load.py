@@ -12,7 +12,7 @@ from cvdist.errors import InputError, unknown
 from cvdist.learners.engines import COMPILED
 from cvdist.models.registry import source_class
 from cvdist.paths import resolved
-from cvdist.simulation.recipe import REFERENCE, DataFile, Recipe, with_objects
+from cvdist.simulation.recipe import METRIC, REFERENCE, DataFile, Recipe, with_objects
 from cvdist.simulation.usercode import Code, read_code
 from cvdist.study.capture.objects import Codes
 from cvdist.study.capture.table import plain_table
@@ -39,7 +39,11 @@ class Study:
 
 
 def load_study(
-    study: StudyLike, replications: int | None = None, only: str | Sequence[str] | None = None
+    study: StudyLike,
+    replications: int | None = None,
+    only: str | Sequence[str] | None = None,
+    *,
+    default_replications: int | None = None,
 ) -> Study:
     """Read a study file, or a mapping with its keys. No code of the user's is run.
 
@@ -58,6 +62,8 @@ def load_study(
         codes = {}
     if replications is not None:
         _set_replications(table, replications)
+    if default_replications is not None:
+        table.setdefault("replications", default_replications)
     parsed = validate(StudyFile, {key: with_nones(each) for key, each in table.items()}, source)
     names = [only] if isinstance(only, str) else only or parsed.experiments
     for name in names:
@@ -108,6 +114,7 @@ def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
         named=experiment.named,
         is_nested=experiment.inner is not None,
         engine=experiment.engine or COMPILED,
+        has_metrics=experiment.metrics is not None,
     )
 
 
@@ -120,6 +127,10 @@ def _references(experiment: Experiment, is_built_in: bool) -> list[str]:
         listed = value if isinstance(value, list) else [value]
         references += [text for text in listed if isinstance(text, str) and form.fullmatch(text)]
     swept = [_values(experiment, name) for name in experiment.sweep]
+    if experiment.metrics:
+        entries = list(experiment.named[METRIC].values())
+        references += [each[METRIC] for each in entries if REFERENCE.fullmatch(each[METRIC])]
+        with_objects(entries, references.append)
     with_objects([*experiment.params.values(), experiment.candidates, swept], references.append)
     return references
 

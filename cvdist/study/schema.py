@@ -20,16 +20,19 @@ from pydantic import (
 
 from cvdist.errors import unknown
 from cvdist.fields import one_of, whole_number
+from cvdist.schemes.final import FINAL
 from cvdist.schemes.registry import SCHEMES, Method
-from cvdist.simulation.recipe import INNER_GAMMA
+from cvdist.simulation.recipe import INNER_GAMMA, METRIC
 from cvdist.study.entries import Entry, check_five_by_two, entry_of, misplaced, ratios_of_folds
 from cvdist.study.kinds import (
     MAX_N,
     AsList,
+    AsListOrNone,
     Distinct,
     Engine,
     Folds,
     Level,
+    MetricEntry,
     ModelName,
     Name,
     Positive,
@@ -41,6 +44,7 @@ from cvdist.study.kinds import (
     SweptValues,
     Value,
 )
+from cvdist.study.metrics import labelled
 from cvdist.study.values import canonical, distinct, exact
 
 MAX_CELLS = 1_000_000
@@ -115,8 +119,12 @@ class Experiment(Keys):
         default=None,
         description="The ratios as numbers of folds, in place of gamma. K folds are gamma = 1/K.",
     )
-    schemes: Annotated[list[SchemeEntry], AsList, Distinct] = Field(
-        default=["holdout", "kfold"], description="How the rows are split: names, or tables with options."
+    schemes: Annotated[list[SchemeEntry], AsListOrNone, Distinct] = Field(
+        default=["holdout", "kfold"],
+        description="How the rows are split: names, or tables with options. [] gives true values alone.",
+    )
+    metrics: Annotated[list[MetricEntry], AsList, Distinct] | None = Field(
+        default=None, description="What to report of each fit, in place of the loss. The loss still selects."
     )
     permutations: Annotated[int, whole_number(1, 1_000_000)] = Field(
         default=100, description="Random splits in the permutation scheme."
@@ -153,6 +161,11 @@ class Experiment(Keys):
     def _folds_as_ratios(cls, table: object) -> object:
         return ratios_of_folds(table) if isinstance(table, dict) else table
 
+    @field_validator("schemes", mode="before")
+    @classmethod
+    def _none_as_final(cls, schemes: object) -> object:
+        return [FINAL] if schemes == [] else schemes
+
     @field_validator("sweep")
     @classmethod
     def _without_twins(cls, sweep: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
@@ -182,6 +195,8 @@ class Experiment(Keys):
             raise ValueError("candidates is a key of the experiment. Move it out of params.")
         if "candidates" in self.sweep and self.candidates is not None:
             raise ValueError("candidates are both given and swept. Keep one.")
+        if self.metrics and METRIC in self.sweep:
+            raise ValueError(f"{METRIC} is the dimension of metrics, so it cannot be swept too. Keep one.")
 
     def _check_labels(self) -> None:
         by_label: dict[str, Entry] = {}
@@ -207,6 +222,10 @@ class Experiment(Keys):
         inner = self.inner_entry
         if inner is None:
             return
+        if inner.options["scheme"] == FINAL:
+            raise ValueError(
+                'inner selects by an estimate, and "final" gives none. Use a scheme such as kfold.'
+            )
         if "interval" in inner.options or "all" in inner.gamma:
             raise ValueError(
                 "inner only selects, on training sets of several sizes: it takes no interval, and no "
@@ -248,12 +267,15 @@ class Experiment(Keys):
         inner = self.inner_entry
         if inner:
             swept[INNER_GAMMA] = [each if each == "loo" else float(Fraction(each)) for each in inner.gamma]
+        if self.metrics:
+            swept[METRIC] = list(labelled(self.metrics))
         return swept
 
     @property
     def named(self) -> dict[str, dict[str, Any]]:
         """The swept parameters whose values have labels, with each label's value."""
-        return {key: values for key, values in self.sweep.items() if isinstance(values, dict)}
+        named = {key: values for key, values in self.sweep.items() if isinstance(values, dict)}
+        return named | {METRIC: labelled(self.metrics)} if self.metrics else named
 
     @property
     def points(self) -> int:

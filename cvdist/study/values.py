@@ -55,6 +55,6 @@ def listed(value: object) -> list[object]:
     return values
 
 
-def one_or_more(shape: JsonSchemaValue) -> JsonSchemaValue:
+def one_or_more(shape: JsonSchemaValue, fewest: int = 1) -> JsonSchemaValue:
     """Describe for editors what `listed` accepts."""
-    return {"anyOf": [shape, {"type": "array", "items": shape, "minItems": 1}]}
+    return {"anyOf": [shape, {"type": "array", "items": shape, "minItems": fewest}]}

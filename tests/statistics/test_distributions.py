@@ -155,3 +155,15 @@ def test_sums_alone_are_refused_with_the_remedy(run, store, cli):
     status, _, errors = cli("summary", store, "--statistic", MEDIAN)
     assert status == 2
     assert 'keep = "replications"' in errors
+
+
+@pytest.mark.parametrize(("noise", "is_given"), [(0.2, True), (0.5, False)])
+def test_a_noisy_truth_has_a_median_but_no_other_quantile(noise, is_given):
+    truth, error = RNG(0).standard_normal((2, 2000))
+    summary = summary_of({"estimate": truth, "risk": truth + noise * error, "risk_variance": noise**2})
+    for name in ("quantile(risk_refit, 0.1)", "share(risk, 0, 1)"):
+        assert np.isfinite(reading(summary, name)[0]) == is_given
+        assert ("Raise risk_rows" in (summary.why_empty(name)[0] or "")) != is_given
+    assert np.isfinite(
+        [reading(summary, name)[0] for name in ("median(risk)", "quantile(estimate, 0.1)")]
+    ).all()

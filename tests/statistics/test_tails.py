@@ -52,3 +52,12 @@ def test_least_squares_on_too_few_rows_is_recognized_under_a_thousand_replicatio
     run(study(model="linear", n=[20], schemes=["holdout"], gamma=[0.2, 0.8], replications=999), store)
     summary = cvdist.summarize(store)
     assert summary.dominated("risk").tolist() == summary.dominated("estimate").tolist() == [False, True]
+
+
+def test_a_cell_that_mostly_fails_shows_no_value_in_a_table():
+    values = np.arange(200.0).reshape(2, 100)
+    values[1, 3:] = np.nan
+    text = summary_of({"estimate": values}).text(statistic="estimate")
+    assert "49.5 ± 2.9" in text
+    assert "101" not in text
+    assert "(a) Most replications are left out" in text

@@ -63,6 +63,12 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         check_order_in_time(model, case.batch)
         for splitting in case.batch.splittings:
             _check_splitting(model, splitting)
+            if not splitting.has_estimate and len(model.learners) > 1 and not is_nested:
+                raise InputError(
+                    f"there are {len(model.learners):,} candidates, and without a scheme there is nothing to "
+                    'select by. Add inner = { scheme = "kfold", folds = 10 } to tune them, or compare them '
+                    "with sweep.candidates."
+                )
     try:
         best = _best_risk(model) if needs_truth else None
         true = model.true_index() if needs_truth and model.true_index else None

@@ -67,6 +67,7 @@ def _truth(request: Request, key: str, described: Described, old: Truth | None) 
         candidates=described.candidates if "candidates" in request.axes.sweep else None,
         engines=described.engines,
         source_rows=described.source_rows,
+        is_sampled="risk" in described.estimated,
         metric=described.metric,
         plain=sorted(plain),
     )

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from cvdist.errors import InputError
-from cvdist.simulation.recipe import PYTHON
+from cvdist.simulation.recipe import METRIC, PYTHON
 from cvdist.study.capture.objects import Codes, Objects, code_for, module_of
 
 
@@ -48,6 +48,8 @@ def _experiment(given: Mapping[str, object], objects: Objects) -> dict[str, obje
     for key in ("schemes", "inner"):
         if key in keys:
             keys[key] = _with_splitters(keys[key], objects)
+    if "metrics" in keys:
+        keys["metrics"] = _with_functions(keys["metrics"], objects)
     for key in ("candidates", "params", "sweep"):
         if key in keys:
             keys[key] = _as_json(keys[key], objects)
@@ -89,6 +91,15 @@ def _with_splitters(entry: object, objects: Objects) -> object:
     return {"splitter": _splitter(entry, objects)} if _is_splitter(entry) else entry
 
 
+def _with_functions(entry: object, objects: Objects) -> object:
+    """Put a reference in place of each function among the metrics."""
+    if isinstance(entry, list | tuple):
+        return [_with_functions(each, objects) for each in entry]
+    if isinstance(entry, Mapping):
+        return {key: _with_functions(each, objects) if key == METRIC else each for key, each in entry.items()}
+    return objects.of(entry) if callable(entry) else entry
+
+
 def _is_splitter(value: object) -> bool:
     return hasattr(value, "split") and not isinstance(value, str)
 
@@ -119,6 +130,6 @@ def _plain(value: object, objects: Objects | None) -> object:
     if objects is None:
         raise InputError(
             f"study: {value!r} is not a number, text, a list or a dict. Only model, candidates, params, "
-            "sweep and a splitter take other objects."
+            "sweep, metrics and a splitter take other objects."
         )
     return {PYTHON: objects.of(value)}

@@ -35,6 +35,7 @@ class Fingerprint:
     engine: str
     libraries: dict[str, str]  # their versions
     compiles_estimators: bool = False  # whether compiled code is known to stand in for scikit-learn's
+    has_metrics: bool = False  # whether the study lists `metrics`
     revision: int = REVISION
     corrections: list[Outdated] = field(default_factory=list)  # of the rules, since it was computed
 
@@ -52,6 +53,7 @@ class Fingerprint:
             design=_design(experiment, schemes, inner, experiment.swept, experiment.named),
             engine=recipe.engine,
             libraries=_libraries(recipe),
+            has_metrics=recipe.has_metrics,
         )
 
     @classmethod
@@ -70,6 +72,7 @@ class Fingerprint:
             engine=COMPILED if settings.engine == COMPILED else SCIKIT_LEARN,
             libraries=layout.facts.versions or (manifest.versions[0] if manifest else {}),
             compiles_estimators=any(map(_ESTIMATOR.search, compiled)),
+            has_metrics=layout.has_metrics,
             revision=layout.revision,
             corrections=outdated(layout),
         )

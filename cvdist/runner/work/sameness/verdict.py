@@ -26,6 +26,9 @@ _COMPUTE_AGAIN = (
     "Old and new values are never mixed. To compute it again, give the experiment another name, or run the "
     "study into a new store with --reuse STORE, which takes the other experiments."
 )
+_GAINS_METRICS = "it was stored without metrics, so its results have no dimension for them"
+_LOSES_METRICS = "it was stored with metrics, and now lists none"
+_FOR_METRICS = "Give the experiment another name, or use a new store. There, more metrics can be added later."
 
 
 class Answer(enum.Enum):
@@ -75,6 +78,9 @@ class Verdict:
 
 def compare(then: Fingerprint, now: Fingerprint) -> Verdict:
     """Judge stored values by the fingerprints alone. Nothing is computed."""
+    if then.has_metrics != now.has_metrics:
+        reason = _GAINS_METRICS if now.has_metrics else _LOSES_METRICS
+        return Verdict(Answer.DIFFERENT, (reason,), remedy=_FOR_METRICS if now.has_metrics else _PUT_IT_BACK)
     conflicts = tuple(_conflicts(then, now))
     edits = () if conflicts else tuple(_edits(then, now))
     if then.corrections:
