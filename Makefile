@@ -50,6 +50,7 @@ schema: $(VENV)/.has-core
 trials: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.errors
 	$(BIN)/python -m tests.benchmarks.stopping
+	$(BIN)/python -m tests.benchmarks.sizes
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cvdist needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

@@ -10,6 +10,7 @@ from .runner.plan import plan as plan
 from .runner.replay import replay as replay
 from .runner.run import run as run
 from .runner.status import status as status
+from .sizing.size import size as size
 from .sources.base import Sample as Sample
 from .statistics import exact as exact
 from .statistics.summary import Summary as Summary

@@ -37,6 +37,7 @@ COMMANDS = [
     "replay",
     "check",
     "advise",
+    "size",
     "completion",
 ]
 
