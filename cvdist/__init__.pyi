@@ -1,6 +1,8 @@
 from .advice.advise import advise as advise
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .learners.shrinkage import FirthLogistic as FirthLogistic
+from .learners.shrinkage import ShrunkLogistic as ShrunkLogistic
 from .models.estimators import EstimatorModel as EstimatorModel
 from .paper.reproduce import reproduce as reproduce
 from .runner.batch.cancel import cancel as cancel

@@ -144,6 +144,11 @@ def statistic(name: str, metric: str = ERROR, candidates: Sequence[str] = ()) ->
 
 def recorded(name: str) -> Wording:
     """Word a value that the model records."""
+    if name == "separated":
+        meaning = (
+            "The share of data sets whose classes a plane separates, so that logistic regression without"
+        )
+        return Wording("Share separated", f"{meaning} a penalty has no finite weights.")
     return Wording(name, f"The mean of {name}, which is recorded of the final model.")
 
 

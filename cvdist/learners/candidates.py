@@ -9,7 +9,7 @@ from typing import Any
 
 from cvdist.errors import InputError, unknown
 from cvdist.learners.compiled.recognition import steps_of
-from cvdist.learners.expressions import Estimator, build, describe, require_sklearn, shortened
+from cvdist.learners.expressions import OWN_MODULE, Estimator, build, describe, require_sklearn, shortened
 
 MAX_CANDIDATES = 1024
 
@@ -151,6 +151,8 @@ def _check_arguments(part: object) -> None:
     """Have an estimator of scikit-learn's check its arguments, which `fit` does before it reads the data."""
     from sklearn.base import BaseEstimator, clone
 
+    if type(part).__module__ == OWN_MODULE:
+        part.check_arguments()  # type: ignore[attr-defined]
     if not (isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn.")):
         return
     try:

@@ -12,7 +12,7 @@ from cvdist.learners.base import Fit, Inputs, Learner, Training
 from cvdist.learners.candidates import estimator_of, kind_of
 from cvdist.learners.compiled.arguments import NotCompiled
 from cvdist.learners.compiled.outputs import CERTAIN, sure_weights
-from cvdist.learners.compiled.recognition import is_linear, steps_of, twin_of
+from cvdist.learners.compiled.recognition import is_linear, minds_separation, steps_of, twin_of
 from cvdist.learners.copies import keep_copies_together, tunes_itself
 from cvdist.learners.expressions import Estimator, shortened
 from cvdist.learners.frames import View, frame_view
@@ -34,6 +34,7 @@ class EstimatorLearner(Learner):
         self.estimator = estimator_of(candidate)
         self.classifies = kind_of(self.estimator) == "classifier"
         self.is_linear = is_linear(self.estimator)
+        self.minds_separation = minds_separation(self.estimator)
         self._last = steps_of(self.estimator)[-1]
         self.is_smooth = not type(self._last).__module__.startswith(_ROUGH)
         self._part_types = {type(part) for part in parts_of(self.estimator)}

@@ -15,6 +15,9 @@ from cvdist.errors import InputError, unknown
 # Anything with scikit-learn's interface. scikit-learn is optional, and has no annotations.
 Estimator = Any
 
+OWN_MODULE = "cvdist.learners.shrinkage"
+_OWN_ESTIMATORS = ("FirthLogistic", "ShrunkLogistic")
+
 _EXAMPLE = 'Write an estimator as in Python, with plain values: "Ridge(alpha=0.5)".'
 _OWN_CODE = "For code of your own, list the estimator in a subclass of cvdist.EstimatorModel."
 _BUILDERS = ("make_pipeline", "make_union", "make_column_transformer", "make_scorer")
@@ -95,7 +98,7 @@ def _described_estimator(value: Estimator) -> str:
     given = {name: describe(each) for name, each in value.get_params(deep=False).items()}
     defaults = {name: describe(each.default) for name, each in inspect.signature(cls).parameters.items()}
     arguments = ", ".join(f"{name}={text}" for name, text in given.items() if text != defaults.get(name))
-    module = "" if cls.__module__.startswith("sklearn.") else f"{cls.__module__}."
+    module = "" if cls.__module__.startswith(("sklearn.", OWN_MODULE)) else f"{cls.__module__}."
     text = f"{module}{cls.__name__}({arguments})"
     for name, held in vars(value).items():
         if name not in given and isinstance(held, dict) and "transform" in held:  # as set_output leaves it
@@ -179,9 +182,11 @@ def _refuse(reason: str) -> NoReturn:
 
 @functools.cache
 def _named(name: str) -> Any:
-    """Find something public of scikit-learn's, or another package's estimator by its full name."""
+    """Find something public of scikit-learn's or cvdist's, or another's estimator by its full name."""
     known: list[str] = []
     package, _, last = name.rpartition(".")
+    if last in _OWN_ESTIMATORS and package in ("", "cvdist"):
+        return getattr(importlib.import_module(OWN_MODULE), last)
     for start, switch in _EXPERIMENTAL.items():
         if last.startswith(start):
             importlib.import_module(f"sklearn.experimental.{switch}")
@@ -193,7 +198,7 @@ def _named(name: str) -> Any:
                 return getattr(module, last)
             known += names
     if known:
-        classes = sorted(each for each in known if each[0].isupper())
+        classes = sorted(each for each in (*known, *_OWN_ESTIMATORS) if each[0].isupper())
         hint = unknown("estimator", last, classes).partition(" Choose from")[0]
         raise InputError(f'{hint} Another package\'s needs its full name, such as "lightgbm.LGBMRegressor".')
     try:

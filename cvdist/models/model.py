@@ -34,6 +34,7 @@ class Model:
     truths: Sequence[Truth]  # best first
     engine: str = COMPILED
     record: Callable[[Fit], Mapping[str, object]] | None = None  # further numbers about the final fit
+    counts_separation: bool = False  # whether it also records if the sample's classes are separated
     fused: Callable[[Batch], Scores] | None = None  # scores the loss under the paper's schemes
     best_risks: Callable[[], Sequence[float]] | None = None  # the lowest loss that each candidate can reach
     true_index: Callable[[], int | None] | None = None  # finds the candidate that made the data

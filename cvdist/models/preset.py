@@ -11,7 +11,7 @@ from cvdist.learners.candidates import MAX_CANDIDATES
 from cvdist.learners.registry import classify, learners_of
 from cvdist.metrics.registry import Loss, MetricEntry, asks_for_classes, loss_for, metric_for
 from cvdist.models.model import Model
-from cvdist.models.records import recorder
+from cvdist.models.records import asks_for_separation, recorder
 from cvdist.sources.base import Source, Wanted
 
 S = TypeVar("S", bound=Source)
@@ -32,7 +32,8 @@ class Preset(Generic[S]):
         The rows on which a truth is measured, where it has no closed form. By default, 100 for each row of
         the sample and at least 10,000; for a table, all its other rows.
     record
-        What to keep of the final model: "nonzero_weights", or "file.py:function" of the fitted estimator.
+        What to keep of the final model: "nonzero_weights", "separated" for whether a plane separates the
+        sample's two classes, or "file.py:function" of the fitted estimator.
     candidates
         scikit-learn estimators. By default, linear or logistic regression.
     """
@@ -50,6 +51,7 @@ class Preset(Generic[S]):
         self.loss = loss
         self.risk_rows = None if risk_rows is None else whole("risk_rows", risk_rows, *self.risk_rows_range)
         self.record = recorder(record)
+        self.asks_for_separation = asks_for_separation(record)
         if candidates is not None and (not isinstance(candidates, list | tuple | range) or not candidates):
             raise InputError(f"candidates must be a list of one or more, not {candidates!r}.")
         self.candidates = candidates
@@ -89,9 +91,16 @@ class Preset(Generic[S]):
         loss = loss_for(source.task, self.loss)
         reported = [metric_for(source.task, entry) for entry in metrics] or [loss]
         model = Model(source, learners, loss, reported, source.truths(self.risk_rows), record=self.record)
+        model.counts_separation = self._counts_separation(source, learners)
         model.picked = {"candidates": entries, "loss": loss.name}
         self.add_knowledge(model, source)
         return model
+
+    def _counts_separation(self, source: S, learners: Sequence[Learner]) -> bool:
+        if self.asks_for_separation and source.task.classes != 2:
+            raise InputError('the record "separated" needs two classes. Remove it, or use classifiers.')
+        is_minded = any(learner.minds_separation for learner in learners)
+        return self.asks_for_separation or (source.counts_separation and is_minded)
 
     def _learners(
         self, entries: Sequence[Any], named: Mapping[int, list[Learner]], source: S

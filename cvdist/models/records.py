@@ -21,13 +21,25 @@ def nonzero_weights(fitted: object) -> float:
 
 
 RECORDS: dict[str, Callable[[object], object]] = {"nonzero_weights": nonzero_weights}
+SEPARATED = "separated"  # a record of the sample, for which no candidate is fitted
+
+
+def asks_for_separation(given: object) -> bool:
+    return any(map(_is_separation, given if isinstance(given, list) else [given]))
+
+
+def _is_separation(given: object) -> bool:
+    return isinstance(given, str) and given.strip().lower() == SEPARATED
 
 
 def recorder(given: object) -> Callable[[Fit], Mapping[str, object]] | None:
     """Read one record or a list of them. A function returns one number, or a dict of numbers."""
     if given is None:
         return None
-    functions = [_function(each) for each in (given if isinstance(given, list) else [given])]
+    entries = given if isinstance(given, list) else [given]
+    functions = [_function(each) for each in entries if not _is_separation(each)]
+    if not functions:
+        return None
 
     def record(fit: Fit) -> Mapping[str, object]:
         values: dict[str, object] = {}
@@ -45,4 +57,4 @@ def _function(given: object) -> Callable[[object], object]:
     if isinstance(given, str) and given.strip().lower() in RECORDS:
         return RECORDS[given.strip().lower()]
     remedy = 'For another, write a function of the fitted estimator, and give "file.py:function".'
-    raise InputError(f"{unknown('record', given, RECORDS)} {remedy}")
+    raise InputError(f"{unknown('record', given, [*RECORDS, SEPARATED])} {remedy}")

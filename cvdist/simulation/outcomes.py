@@ -12,12 +12,14 @@ from cvdist.kernels.selection import select
 from cvdist.metrics.base import Metric, RowMetric
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model, Path
+from cvdist.models.records import SEPARATED
 from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.outputs import OUTPUTS, Outcomes, fill_of
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import ScoreTable, score
 from cvdist.simulation.selection import lowest
+from cvdist.simulation.separation import separated
 from cvdist.truths.base import GAP, NOISE_OUTPUTS
 
 _REASONS_KEPT = 100  # of a batch's undefined values. A store keeps fewer.
@@ -157,7 +159,11 @@ def recorded(model: Model, batch: Batch, replication: int, candidate: int) -> di
 def _add_records(results: list[Result], model: Model, batch: Batch) -> None:
     for outcomes, _ in results:
         outcomes |= Outcomes.empty(batch.records, (len(batch.splittings), len(batch)))
-    for r, replication in enumerate(batch.replications):
+    if model.counts_separation and SEPARATED in batch.records:
+        is_separated = separated(Samples(model.source, batch))
+        for outcomes, _ in results:
+            outcomes[SEPARATED][:] = np.where(outcomes.selected < 0, np.nan, is_separated)
+    for r, replication in enumerate(batch.replications if model.record else ()):
         selected = np.array([outcomes.selected[:, r] for outcomes, _ in results])
         for candidate in np.unique(selected[selected >= 0]).tolist():
             try:

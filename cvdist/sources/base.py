@@ -72,6 +72,7 @@ class Source:
     inputs = Inputs()
     notes: Sequence[str] = ()
     prevalence: float | None = None  # of two classes: the second's share of the population
+    counts_separation = False  # whether that is recorded unasked, for a learner that minds it
     file_parameters: Sequence[str] = ()  # the parameters that name files
     data_digest: str | None = None  # of its table, as that was read
     finite_rows: int | None = None  # how many rows it has, if it draws them without replacement

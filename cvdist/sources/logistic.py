@@ -59,6 +59,7 @@ class Logistic(NormalDrawsSource):
 
     task = TWO_CLASSES
     knows_probabilities = True
+    counts_separation = True
     prevalence: float
 
     def __init__(

@@ -77,6 +77,7 @@ class NormalClasses(Source):
         self.inputs = named_inputs(input_names(inputs))
         self.shares = _checked_shares(prevalence, classes)
         self.prevalence = float(self.shares[1]) if classes == 2 else None
+        self.counts_separation = classes == 2
         self.fixed_events = flag("fixed_events", fixed_events)
         if covariance is not None and correlation:
             raise InputError("give covariance or correlation, not both.")

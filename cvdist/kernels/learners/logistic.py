@@ -56,7 +56,7 @@ def fill_logistic(
     vectors, p, size = matrix(small, 0), q - 1, outputs * q
     w, means, found = vectors[WEIGHTS], vectors[MEANS], vectors[SCRATCH]
     for group in range(len(out) // WIDTH):
-        length = _load(
+        length = load_sets(
             pointer(data),
             data.shape,
             pointer(owners),
@@ -95,7 +95,7 @@ def fill_logistic(
 
 
 @inner
-def _load(
+def load_sets(
     data: Any,
     shape: Any,
     owners: Any,

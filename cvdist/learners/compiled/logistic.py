@@ -130,6 +130,14 @@ def read_logistic(estimator: Estimator, scaled: bool) -> Twin:
     return Twin(kernel, (strength * l1_ratio, strength * (1 - l1_ratio)))
 
 
+def is_unpenalized(estimator: Estimator) -> bool:
+    """Tell whether a LogisticRegression maximizes the plain likelihood."""
+    try:
+        return read_logistic(estimator, scaled=False).setting == (0, 0)
+    except NotCompiled:
+        return False
+
+
 def _strength(arguments: Mapping[str, Any]) -> float:
     if arguments.get("penalty", "set") is None:
         return 0.0

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from cvdist.learners.compiled import discriminant, lasso, logistic, neighbours, ridge
+from cvdist.learners.compiled import discriminant, lasso, logistic, neighbours, ridge, shrinkage
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Twin
 from cvdist.learners.compiled.trees import boosting, forest, histogram
-from cvdist.learners.expressions import Estimator
+from cvdist.learners.expressions import OWN_MODULE, Estimator
 
 # By the class's name. A reader is told whether a StandardScaler comes first, and may raise NotCompiled.
 READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
@@ -17,6 +17,8 @@ READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
     "ElasticNet": lasso.read_lasso,
     "LinearDiscriminantAnalysis": discriminant.read_discriminant,
     "LogisticRegression": logistic.read_logistic,
+    "FirthLogistic": shrinkage.read_firth,
+    "ShrunkLogistic": shrinkage.read_shrunk,
     "KNeighborsRegressor": neighbours.read_neighbours,
     "KNeighborsClassifier": neighbours.read_neighbours,
     "DecisionTreeRegressor": forest.read_tree,
@@ -34,7 +36,7 @@ _LINEAR = """LinearRegression Ridge RidgeCV RidgeClassifier RidgeClassifierCV
     Lasso LassoCV ElasticNet ElasticNetCV
     Lars LarsCV LassoLars LassoLarsCV LassoLarsIC BayesianRidge ARDRegression HuberRegressor QuantileRegressor
     TheilSenRegressor OrthogonalMatchingPursuit SGDRegressor LinearSVR LinearSVC Perceptron
-    LinearDiscriminantAnalysis LogisticRegression LogisticRegressionCV"""
+    LinearDiscriminantAnalysis LogisticRegression LogisticRegressionCV FirthLogistic ShrunkLogistic"""
 
 
 def twin_of(estimator: Estimator) -> Twin | None:
@@ -69,6 +71,14 @@ def is_linear(estimator: Estimator) -> bool:
     return _name(type(last)) in _LINEAR.split() and getattr(last, "multi_class", None) != "multinomial"
 
 
+def minds_separation(estimator: Estimator) -> bool:
+    """Tell whether an estimator is logistic regression without a penalty, or one of the remedies for that."""
+    last = steps_of(estimator)[-1]
+    if _name(type(last)) == "LogisticRegression":
+        return logistic.is_unpenalized(last)
+    return type(last).__module__ == OWN_MODULE
+
+
 def steps_of(estimator: Estimator) -> list[Estimator]:
     """Return a pipeline's steps, or else the estimator alone."""
     is_pipeline = "Pipeline" in map(_name, type(estimator).__mro__)
@@ -80,5 +90,5 @@ def _is_one_scaler(pipeline: Estimator, transformers: list[Estimator]) -> bool:
 
 
 def _name(cls: type) -> str | None:
-    """Return the name of a class that is scikit-learn's own."""
-    return cls.__name__ if cls.__module__.startswith("sklearn.") else None
+    """Return the name of a class that is scikit-learn's own, or cvdist's."""
+    return cls.__name__ if cls.__module__.startswith(("sklearn.", OWN_MODULE)) else None

@@ -13,6 +13,7 @@ from cvdist.errors import InputError
 from cvdist.metrics.base import Metric, RowMetric
 from cvdist.metrics.own import OwnLoss
 from cvdist.models.model import Model, Path
+from cvdist.models.records import SEPARATED
 from cvdist.runner.batches import Case, simulate_counting
 from cvdist.schemes.intervals import OF_ROW_LOSSES
 from cvdist.schemes.splitting import Splitting
@@ -85,7 +86,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         estimated=model.estimated(metric),
         notes=model.notes,
         data_digest=model.source.data_digest,
-        has_record=model.record is not None,
+        has_record=model.record is not None or model.counts_separation,
         iterative=model.iterative,
         metric=None if isinstance(metric, OwnLoss) else MetricFacts(words=metric.words, ideal=metric.ideal),
         truth_outputs=model.noise_outputs(metric),
@@ -131,7 +132,9 @@ def record_names(cases: Sequence[Case]) -> list[str]:
     names: dict[str, object] = {}
     for case in cases:
         model = case.build()
-        for replication in range(_TRIES):
+        if model.counts_separation:
+            names[SEPARATED] = None
+        for replication in range(_TRIES if model.record else 0):
             with contextlib.suppress(*FAILURES), warnings.catch_warnings(action="ignore"):
                 for candidate in range(len(model.learners)):
                     names |= recorded(model, case.batch, replication, candidate)
