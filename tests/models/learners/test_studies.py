@@ -6,7 +6,9 @@ import pytest
 import cvdist
 from cvdist.errors import InputError
 from tests.models.learners.test_learners import NEWTON
-from tests.support import study
+from cvdist.simulation.engine_check import engine_check
+from tests.models.rig import as_model, plainly, simulated
+from tests.support import make_batch, study
 
 SCHEMES = [
     "holdout",
@@ -74,3 +76,42 @@ def test_kernels_that_decline_one_size_still_serve_the_others(n, engine):
         "schemes": "holdout",
     }
     assert [*cvdist.plan(study(**LINEAR | keys | {"n": n})).experiments["e"].engines.values()] == [engine]
+
+
+def engine_of(**keys):
+    (engine,) = set(cvdist.plan(study(**LINEAR | keys)).experiments["e"].engines.values())
+    return engine
+
+
+LOOSE_LASSO = {"candidates": ["Lasso(1e-4)"], "params": {"weights": [1] * 20}, "n": 100, "schemes": "kfold"}
+
+
+@pytest.mark.usefixtures("quick_trials")
+def test_the_engines_are_compared_at_every_training_size(run, store):
+    assert engine_of(**LOOSE_LASSO, gamma=0.2) == "compiled"
+    assert engine_of(**LOOSE_LASSO, gamma=[0.2, 0.9]) == "scikit-learn"
+    inner = {"scheme": "kfold", "gamma": 0.9}
+    assert engine_of(**LOOSE_LASSO | {"candidates": ["Lasso(1e-4)", "Lasso(1)"]}, gamma=0.2, inner=inner) == "scikit-learn"
+    run(study(**LINEAR | LOOSE_LASSO | {"gamma": 0.2}), store)
+    with pytest.raises(InputError, match="on 10 training rows"):
+        run(study(**LINEAR | LOOSE_LASSO | {"gamma": [0.2, 0.9]}), store)
+
+
+@pytest.mark.usefixtures("quick_trials")
+def test_a_separable_fit_has_the_log_loss_of_scikit_learn(run, store):
+    keys = LINEAR | {"candidates": ["LogisticRegression(C=1e9)"], "n": 200, "gamma": 0.9, "schemes": "kfold"}
+    keys |= {"params": {"weights": [1] * 5, "loss": "log"}}
+    run({"experiments": {"ours": keys, "theirs": keys | {"engine": "scikit-learn"}}}, store)
+    ours, theirs = cvdist.summarize(store).table["estimate"]
+    assert ours == pytest.approx(theirs, rel=0.01)
+
+
+def test_classes_are_compared_where_the_probabilities_agree():
+    class Tiny(cvdist.EstimatorModel):
+        def sample(self, rng, n):
+            X = rng.standard_normal((n, 3))
+            return 1e-4 * X, X[:, 0] + rng.standard_normal(n) > 0.5
+
+    model, batch = as_model(Tiny(["LogisticRegression(class_weight='balanced')"])), make_batch(100, 0.2, "kfold")
+    objection = engine_check(model, batch)
+    assert objection or np.allclose(simulated(model, batch).outcomes.estimate, plainly(model, batch).estimate[0], atol=0.011)
