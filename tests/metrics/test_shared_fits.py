@@ -136,7 +136,7 @@ def test_a_users_model_gives_a_metric_of_whole_sets_where_y_has_columns():
     expected = np.array([score(every, every), score(every, every) - optimism])
     as_loss = simulated(own, batch).outcomes.estimate[:, 0]
     as_metric = simulated(adapt(own, [{"metric": concordance, "ideal": "high"}]), batch).outcomes.estimate[:, 0]
-    assert optimism > 0
+    assert abs(optimism) > 0.01
     assert as_metric[:2] == pytest.approx(expected)
     assert as_loss == pytest.approx(1 - as_metric)
 

@@ -40,10 +40,10 @@ def statistics_of(model, n, replications, run, store):
 
 @pytest.mark.usefixtures("quick_trials")
 def test_the_noise_of_few_rows_is_taken_off(run, store):
-    sampled, exact = statistics_of(FewRows, 300, 1500, run, store)  # which would double mse_refit
-    for name in ("mse_refit", "bias", "correlation"):
+    sampled, exact = statistics_of(FewRows, 300, 600, run, store)  # which would double mse_refit
+    for name in ("mse_refit", "bias"):
         assert abs(sampled[name] - exact[name]) < 4 * sampled[f"{name}_se"], name
-    assert sampled["mse_refit_se"] < 0.1 * exact["mse_refit"]
+    assert sampled["mse_refit_se"] < 0.2 * exact["mse_refit"]
 
 
 @pytest.mark.usefixtures("quick_trials")

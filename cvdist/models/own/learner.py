@@ -27,6 +27,9 @@ class OwnLearner(Learner):
         text = getattr(candidate, "__name__", None) or str(candidate)
         self.label = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(text.split()))
 
+    def gives(self, kind: Prediction) -> bool:
+        return True
+
     def fit(self, training: Training) -> "OwnFit":
         streams.seed_global_generators(training.key)
         fitted = self.own.fit(training.X, training.given_y, self.candidate, streams.generator(training.key))
