@@ -15,6 +15,8 @@ class Prediction(enum.Enum):
     SCORE = "score"  # for two classes: any number that rises with the probability of the second
     LOSS = "loss"  # a user's own model may give only its loss at each row
 
+    __hash__ = object.__hash__  # Enum's own is slow, and these are keys in every fit
+
 
 @dataclass(frozen=True, eq=False)
 class Task:

@@ -124,7 +124,8 @@ class RowMetric(Metric):
         return row_means(self.at_rows(predicted, y), sizes)
 
     def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:
-        return self.expected_at_rows(predicted, targets).mean(axis=-1)
+        values = self.expected_at_rows(predicted, targets)
+        return values.sum(axis=-1) / values.shape[-1]
 
 
 class WeightedMetric(Metric):

@@ -21,7 +21,9 @@ class SquaredError(_Error):
         return np.square(errors, out=errors)
 
     def over_noise(self, predicted: np.ndarray, y: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
-        return self.at_rows(predicted, y) + noise * noise
+        squares = self.at_rows(predicted, y)
+        squares += noise * noise
+        return squares
 
 
 class AbsoluteError(_Error):

@@ -17,6 +17,8 @@ class LogLoss(RowMetric):
     for_classes = True
 
     def at_rows(self, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if y.ndim == 0:
+            return -np.log(np.clip(predicted[y], TINY, 1 - TINY))
         of_true_class = sum(probability * (y == code) for code, probability in enumerate(predicted))
         return -np.log(np.clip(of_true_class, TINY, 1 - TINY))
 

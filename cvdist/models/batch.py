@@ -22,6 +22,13 @@ class Scores(NamedTuple):
     risk_refit: np.ndarray  # (candidate, replication): risk of the fit to all rows
 
 
+class SampledScores(NamedTuple):
+    """Scores whose risks were measured on a sample of rows."""
+
+    scores: Scores
+    variance: np.ndarray  # of risk_refit, by (candidate, replication)
+
+
 @dataclass(frozen=True)
 class Batch:
     """Consecutive replications at one n, to be scored under every splitting.

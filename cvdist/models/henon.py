@@ -1,4 +1,4 @@
-"""The candidates of `henon`: neural networks on some lags, and the search for their best risk."""
+"""The candidates of `henon`: neural networks on some lags, with their fused kernel and best risk."""
 
 import functools
 import math
@@ -10,14 +10,18 @@ import numpy as np
 from cvdist import streams
 from cvdist.checks import positive, whole
 from cvdist.kernels.network.fit import MAX_STEPS, pack, squared_error, train
+from cvdist.kernels.network.fused import score_final_networks, score_networks
 from cvdist.kernels.network.henon import observe
 from cvdist.learners.base import Learner
+from cvdist.learners.compiled.network import START_SCALE, weight_count
 from cvdist.learners.network import Network, starting_weights
 from cvdist.metrics.errors import SquaredError
+from cvdist.models.batch import Batch, SampledScores, Scores
 from cvdist.models.model import Model
 from cvdist.models.preset import Preset, is_number
 from cvdist.sources.base import Wanted
 from cvdist.sources.henon import Henon
+from cvdist.truths.rows import MEAN_PARTS, FreshRows, Parts, share_count
 
 # The search's decay only keeps the weights finite: the best risk is the network's, and not its training's.
 _SLIGHT_DECAY = 1e-3
@@ -68,6 +72,32 @@ class NetworkPreset(Preset[Henon]):
                 best_risk(each.inputs, self.hidden, source.sigma) for each in networks
             ]
             model.inexact = ["best_risk"]
+            lags = np.array([each.inputs for each in networks], np.int64)
+            model.fused = functools.partial(
+                self._score, source, FreshRows(source.fresh_rows, self.risk_rows), lags
+            )
+
+    def _score(self, source: Henon, truth: FreshRows, lags: np.ndarray, batch: Batch) -> SampledScores:
+        starts = START_SCALE * streams.normals(batch.keys("fit"), weight_count(source.lags, self.hidden))
+        drawn = source.draw_many(batch.keys("data"), batch.n)
+        data = batch.shuffled(np.dstack((drawn.y, drawn.X)))
+        size = truth.rows_at(batch.n)
+        shares = np.array([share_count(size, each.splits) for each in batch.splittings])
+        parts = Parts.runs(size, MEAN_PARTS)
+        edges = np.append(parts.starts, size)
+
+        estimate, risk = np.empty((2, len(lags), len(batch.splittings), len(batch)))
+        refit, variance = np.empty((2, len(lags), len(batch)))
+        for r, (risk_key, split_key) in enumerate(zip(batch.keys("risk"), batch.keys("splits"), strict=True)):
+            fresh = np.vstack([source.rows(*piece) for piece in truth.streams(risk_key, size)])
+            network = (lags, self.hidden, starts[r], self.decay, MAX_STEPS)
+            estimate[..., r], risk[..., r] = score_networks(
+                data[r], fresh, shares, *network, batch.table, split_key
+            )
+            by_part = score_final_networks(data[r], fresh, edges, *network)
+            refit[:, r] = sum(losses * rows / size for losses, rows in zip(by_part, parts.sizes, strict=True))
+            variance[:, r] = parts.variance(by_part)
+        return SampledScores(Scores(estimate, risk, refit), variance)
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.learners.expressions import shortened
 from cvdist.metrics.base import Metric
 from cvdist.metrics.own import FunctionMetric, is_a_score
-from cvdist.models.batch import Batch, Scores
+from cvdist.models.batch import Batch, SampledScores, Scores
 from cvdist.schemes.splitting import Splitting
 from cvdist.sources.base import Source
 from cvdist.truths.base import NOISE_OUTPUTS, Fits, Truth
@@ -35,7 +35,7 @@ class Model:
     engine: str = COMPILED
     record: Callable[[Fit], Mapping[str, object]] | None = None  # further numbers about the final fit
     counts_separation: bool = False  # whether it also records if the sample's classes are separated
-    fused: Callable[[Batch], Scores] | None = None  # scores the loss under the paper's schemes
+    fused: Callable[[Batch], Scores | SampledScores] | None = None  # the loss, under the paper's schemes
     best_risks: Callable[[], Sequence[float]] | None = None  # the lowest loss that each candidate can reach
     true_index: Callable[[], int | None] | None = None  # finds the candidate that made the data
     inexact: Sequence[str] = ()  # which of "risk" and "best_risk" are estimates, whatever the truths say

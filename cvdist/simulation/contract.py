@@ -179,7 +179,7 @@ def fast_path(build: Build, batch: Batch) -> str:
     fast = score_fused(model, batch)
     plain = score_plainly(model, batch)[0]
     allowed = 0.5 if model.iterative else 0
-    compared = ("estimate",) if model.noise_outputs(model.loss) else fast._fields  # it cannot draw our rows
+    compared = ("estimate",) if model.noise_outputs(model.loss) else plain._fields  # it cannot draw our rows
     for name in compared:
         ours = getattr(fast, name)
         theirs = getattr(plain, name)

@@ -47,11 +47,10 @@ class Samples:
     def training(self, owner: int, rows: np.ndarray, keeps_copies_together: bool = False) -> Training:
         """Copy some rows for a learner to fit."""
         X, given_y = self.as_given(owner)
+        y = self.y[owner].take(rows, axis=0)
         origins = rows if keeps_copies_together else None
-        key = self.fit_keys[owner]
-        return Training(
-            take_rows(X, rows), self.y[owner][rows], self.task, key, origins, take_rows(given_y, rows)
-        )
+        given_y = y if self._singles is None else take_rows(given_y, rows)
+        return Training(take_rows(X, rows), y, self.task, self.fit_keys[owner], origins, given_y)
 
     def sets(self, owners: np.ndarray, rows: np.ndarray) -> Sets:
         """Describe sets of rows (data set, split, row) to the kernels."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvdist.errors import InputError
 from cvdist.learners.compiled.sets import packed_values
-from cvdist.models.batch import Batch, Scores, parts
+from cvdist.models.batch import Batch, SampledScores, Scores, parts
 from cvdist.models.model import Model, Path
 from cvdist.schemes.data import Assessment
 from cvdist.schemes.splitting import Splitting
@@ -15,7 +15,7 @@ from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.fitter import Fitter, Fitting
 from cvdist.simulation.nested import Procedure
 from cvdist.simulation.view import DataView, assess, sets_at_once
-from cvdist.truths.base import NOISE_OUTPUTS
+from cvdist.truths.base import GAP_VARIANCE, NOISE_OUTPUTS, VARIANCE
 
 _PART_VALUES = 1 << 22  # that the replications of one fitter may hold
 
@@ -172,10 +172,15 @@ def _note(tables: list[ScoreTable], batch: Batch, positions: Sequence[int], erro
         }
 
 
-def score_fused(model: Model, batch: Batch) -> Scores:
+def score_fused(model: Model, batch: Batch) -> ScoreTable:
     """Call the model's fused kernel, and check its shapes: the compiled selection checks no bounds."""
     assert model.fused
-    arrays = [np.require(each, np.float64, ["C", "W"]) for each in model.fused(batch)]
+    given = model.fused(batch)
+    more = {}
+    if isinstance(given, SampledScores):
+        more = dict.fromkeys([VARIANCE, GAP_VARIANCE], given.variance[:, None])
+        given = given.scores
+    arrays = [np.require(each, np.float64, ["C", "W"]) for each in given]
     shape = (len(model.learners), len(batch.splittings), len(batch))
     found = [each.shape for each in arrays]
     expected = [shape, shape, shape[::2]]
@@ -183,13 +188,14 @@ def score_fused(model: Model, batch: Batch) -> Scores:
         raise InputError(
             f"score_batch returned shapes {found}. Return estimate, risk and risk_refit of shapes {expected}."
         )
-    return Scores(*arrays)
+    estimate, risk, risk_refit = arrays
+    return ScoreTable(estimate, risk, risk_refit, more)
 
 
 def _fused_or_apart(model: Model, batch: Batch) -> ScoreTable:
     """After an exception, score by halves until it is pinned to one replication of one splitting."""
     try:
-        return ScoreTable(*score_fused(model, batch))
+        return score_fused(model, batch)
     except FATAL:
         raise
     except FAILURES:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cvdist import streams
 from cvdist.checks import positive
 from cvdist.kernels.network.henon import observe
 from cvdist.sources.base import Drawn, NormalDrawsSource, Wanted
@@ -29,6 +30,10 @@ class Henon(NormalDrawsSource):
 
     def normals_needed(self, n: int) -> int:
         return 1 + n + self.lags
+
+    def rows(self, key: np.uint64, n: int) -> np.ndarray:
+        """Draw one stream's sample as rows of y and then its lags."""
+        return observe(streams.normals(np.array([key]), self.normals_needed(n))[0], self.sigma, n)
 
     def from_normals(self, normals: np.ndarray, n: int) -> Drawn:
         rows = np.stack([observe(each, self.sigma, n) for each in normals])

@@ -56,7 +56,7 @@ class Rows(NamedTuple):
             self.drawn and self.drawn.take(rows),
             self.expected and self.expected.take(rows),
             None if self.groups is None else self.groups[rows],
-            None if self.given_y is None else take_rows(self.given_y, np.arange(self.size)[rows]),
+            None if self.given_y is None else _some(self.given_y, rows),
         )
 
     def targets_for(self, metric: Metric) -> Targets:
@@ -65,9 +65,13 @@ class Rows(NamedTuple):
         return targets
 
 
+def _some(data: Any, rows: slice | np.ndarray) -> Any:
+    return data[rows] if isinstance(data, np.ndarray) else data.iloc[rows]
+
+
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """Copy some rows of an array, a DataFrame or a Series."""
-    return data.take(rows) if hasattr(data, "iloc") else data[rows]
+    return data.take(rows, axis=0)
 
 
 class Fits(Protocol):

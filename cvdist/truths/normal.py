@@ -92,7 +92,9 @@ def _of_classifiers(metrics: Sequence[Metric], law: ScoreLaw) -> np.ndarray:
     for nodes in law.rules() if integrals else ():
         events = nodes.law.event_probability(nodes.z)
         by_class = nodes.weights * np.array([1 - events, events])
-        probabilities = expit(np.multiply.outer([-1, 1], nodes.scores))
+        odds = np.exp(nodes.scores)
+        against = 1 / (1 + odds)
+        probabilities = np.array([against, odds * against])
         for position, metric in integrals.items():
             values[position, nodes.fits] = _integral(metric, nodes, probabilities, by_class)
     return values

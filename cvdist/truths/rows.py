@@ -1,13 +1,13 @@
 """Truths that are found by scoring a fit on rows of the population."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from cvdist import streams
 from cvdist.learners.compiled.sets import packed_values
 from cvdist.metrics.base import Metric, RowMetric, Targets
+from cvdist.streams import child
 from cvdist.truths.base import NOISE_OUTPUTS, VARIANCE, Fits, InputTable, Question, Replications, Rows, Truth
 
 FEWEST_FRESH_ROWS = 10_000
@@ -16,7 +16,7 @@ SMALLEST_SHARE = 1_000  # of the rows, for one split's fit. A metric of whole se
 _PIECE = 10_000  # fresh rows that are drawn at once
 _KEPT_VALUES = 1 << 24
 _PREDICTIONS_AT_ONCE = 1 << 17
-_PARTS = 10  # of a piece, whose spread gives the variance of a mean. A metric of whole sets has two.
+MEAN_PARTS = 10  # of a piece, whose spread gives the variance of a mean. A metric of whole sets has two.
 
 
 class RowsTruth(Truth):
@@ -32,22 +32,20 @@ class RowsTruth(Truth):
         """Yield a replication's rows from `start` to `stop`."""
         raise NotImplementedError
 
-    def spans(self, question: Question) -> np.ndarray:
-        """Return the start and stop of each set's rows."""
-        owners, places = np.unique(question.owners, return_inverse=True)
-        sizes = np.array([self.size(question.replications, owner) for owner in owners.tolist()])[places]
-        shares = np.clip(sizes // SMALLEST_SHARE, 1, max(question.split_count, 1))
-        share = question.splits % shares
-        return np.column_stack((share * sizes // shares, (share + 1) * sizes // shares))
+    def span(self, question: Question, owner: int, split: int, training_rows: int) -> tuple[int, int]:
+        """Return the start and stop of the rows on which one fit is scored."""
+        size = self.size(question.replications, owner)
+        shares = share_count(size, question.split_count)
+        share = split % shares
+        return share * size // shares, (share + 1) * size // shares
 
     def risks(self, fits: Fits, metrics: Sequence[Metric], question: Question) -> np.ndarray:
         with_noise = question.is_final and bool(self.noise_outputs)
+        if len(question.owners) == 1 and not with_noise:
+            return self._of_one_set(fits, metrics, question)
         quantities = 1 + len(NOISE_OUTPUTS) if with_noise else 1
         risks = np.zeros((quantities, len(metrics), len(question.owners), fits.candidates))
-        alike: dict[tuple[int, ...], list[int]] = {}
-        for s, key in enumerate(np.column_stack((question.owners, self.spans(question))).tolist()):
-            alike.setdefault(tuple(key), []).append(s)
-        for (owner, start, stop), sets in alike.items():
+        for (owner, start, stop), sets in self._by_rows(question).items():
             for rows in self.pieces(question.replications, owner, start, stop):
                 weight = rows.size / (stop - start)
                 step = _PREDICTIONS_AT_ONCE // (rows.size * fits.candidates) + 1
@@ -55,18 +53,41 @@ class RowsTruth(Truth):
                     some = np.array(sets[first : first + step])
                     if with_noise:
                         found = _with_noise(fits.only(some), metrics, rows, question.replications.reference)
-                        found *= np.array([weight, weight**2, weight, weight**2])[:, None, None]
+                        found[1::2] *= weight  # the variances take its square
                     else:
-                        found = weight * _scores(fits.only(some), metrics, rows)[None]
-                    risks[:, :, some] += found.reshape(quantities, len(metrics), len(some), -1)
+                        found = _scores(fits.only(some), metrics, rows)
+                    risks[:, :, some] += weight * found.reshape(quantities, len(metrics), len(some), -1)
         return risks
+
+    def _of_one_set(self, fits: Fits, metrics: Sequence[Metric], question: Question) -> np.ndarray:
+        """The same with less to do, since the plain loop asks about every fit on its own."""
+        ((owner, start, stop),) = self._by_rows(question)
+        total = np.zeros((len(metrics), fits.candidates))
+        for rows in self.pieces(question.replications, owner, start, stop):
+            total += rows.size / (stop - start) * _scores(fits, metrics, rows)
+        return total[None, :, None]
+
+    def _by_rows(self, question: Question) -> dict[tuple[int, int, int], list[int]]:
+        """Group the sets by their replication, and the start and stop of their rows."""
+        alike: dict[tuple[int, int, int], list[int]] = {}
+        sets = zip(
+            question.owners.tolist(), question.splits.tolist(), question.training_rows.tolist(), strict=True
+        )
+        for s, (owner, split, training_rows) in enumerate(sets):
+            alike.setdefault((owner, *self.span(question, owner, split, training_rows)), []).append(s)
+        return alike
+
+
+def share_count(rows: int, splits: int) -> int:
+    """Return into how many shares a scheme's splits divide the rows."""
+    return max(min(rows // SMALLEST_SHARE, splits), 1)
 
 
 def _predictions(fits: Fits, metrics: Sequence[Metric], rows: Rows) -> list[np.ndarray]:
     """Return what each metric needs, with the sets and candidates on one axis."""
-    by_kind = fits.predict(rows, dict.fromkeys(metric.needs for metric in metrics))
-    flat = {kind: each.reshape(*each.shape[:-3], -1, rows.size) for kind, each in by_kind.items()}
-    return [flat[metric.needs] for metric in metrics]
+    by_kind = fits.predict(rows, {metric.needs: None for metric in metrics})
+    needed = [by_kind[metric.needs] for metric in metrics]
+    return [each.reshape(*each.shape[:-3], -1, each.shape[-1]) for each in needed]
 
 
 def _scores(fits: Fits, metrics: Sequence[Metric], rows: Rows) -> np.ndarray:
@@ -80,42 +101,59 @@ def _with_noise(fits: Fits, metrics: Sequence[Metric], rows: Rows, reference: Fi
     """Return each metric and its `NOISE_OUTPUTS`, by (quantity, metric, fit)."""
     own = _predictions(fits, metrics, rows)
     fixed = _predictions(reference, metrics, rows) if reference else None
-    found = []
+    found = np.empty((1 + len(NOISE_OUTPUTS), len(metrics), own[0].shape[-2]))
     for m, metric in enumerate(metrics):
-        parts = _parts(rows, _PARTS if isinstance(metric, RowMetric) else 2)
+        parts = Parts.of(rows, MEAN_PARTS if isinstance(metric, RowMetric) else 2)
         targets = rows.targets_for(metric)
-        scores = _whole_and_parts(metric, own[m], targets, parts)
-        gaps = scores - _whole_and_parts(metric, fixed[m], targets, parts) if fixed else scores
-        shares = np.array([len(rows.index[part]) for part in parts]) / rows.size
-        found.append([scores[0], _variance(scores[1:], shares), gaps[0], _variance(gaps[1:], shares)])
-    return np.swapaxes(found, 0, 1)
+        scores = parts.scores(metric, own[m], targets)
+        found[:, m] = 2 * (scores[0], parts.variance(scores[1:]))
+        if fixed:
+            gaps = scores - parts.scores(metric, fixed[m], targets)
+            found[2:, m] = gaps[0], parts.variance(gaps[1:])
+    return found
 
 
-def _parts(rows: Rows, count: int) -> list[slice | np.ndarray]:
-    """Divide the rows into parts that are independent: runs of adjacent rows, or whole groups."""
-    if rows.groups is None:
-        count = min(count, rows.size)
-        return [slice(k * rows.size // count, (k + 1) * rows.size // count) for k in range(count)]
-    labels = np.unique(rows.groups, return_inverse=True)[1] % count
-    return [np.flatnonzero(labels == k) for k in range(labels.max() + 1)]
+class Parts(NamedTuple):
+    """Some rows in parts that are independent: runs of adjacent rows, or of whole groups."""
 
+    order: np.ndarray | slice  # which puts each part's rows side by side
+    starts: np.ndarray
+    sizes: np.ndarray
 
-def _whole_and_parts(
-    metric: Metric, predicted: np.ndarray, targets: Targets, parts: list[slice | np.ndarray]
-) -> np.ndarray:
-    if isinstance(metric, RowMetric):
-        values = metric.expected_at_rows(predicted, targets)
-        return np.array([values.mean(axis=-1), *(values[:, part].mean(axis=-1) for part in parts)])
-    of_parts = (metric.of_population(predicted[..., part], targets.take(part)) for part in parts)
-    return np.array([metric.of_population(predicted, targets), *of_parts])
+    @classmethod
+    def of(cls, rows: Rows, count: int) -> "Parts":
+        if rows.groups is None:
+            return cls.runs(rows.size, count)
+        labels = np.unique(rows.groups, return_inverse=True)[1] % count
+        sizes = np.bincount(labels)
+        return cls(np.argsort(labels, kind="stable"), np.cumsum(sizes) - sizes, sizes)
 
+    @classmethod
+    def runs(cls, rows: int, count: int) -> "Parts":
+        count = min(count, rows)
+        edges = np.arange(count + 1) * rows // count
+        return cls(slice(None), edges[:-1], edges[1:] - edges[:-1])
 
-def _variance(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Estimate the variance of the whole's score from those of its parts, by (part, fit)."""
-    if len(shares) < 2:
-        return np.full(scores.shape[1], np.nan)
-    mean = (shares[:, None] * scores).sum(axis=0)
-    return (shares[:, None] * np.square(scores - mean)).sum(axis=0) / (len(shares) - 1)
+    def scores(self, metric: Metric, predicted: np.ndarray, targets: Targets) -> np.ndarray:
+        """Score the whole and then each part, by (whole or part, fit)."""
+        if isinstance(metric, RowMetric):
+            values = metric.expected_at_rows(predicted, targets)
+            sums = np.add.reduceat(values[:, self.order], self.starts, axis=1)
+            return np.vstack((values.sum(axis=1) / values.shape[1], (sums / self.sizes).T))
+        parts = np.split(np.arange(predicted.shape[-1])[self.order], self.starts[1:])
+        of_parts = (metric.of_population(predicted[..., part], targets.take(part)) for part in parts)
+        return np.array([metric.of_population(predicted, targets), *of_parts])
+
+    def variance(self, scores: np.ndarray) -> np.ndarray:
+        """Estimate the variance of the whole's score from those of the parts, by (part, fit)."""
+        if len(self.sizes) < 2:
+            return np.full(scores.shape[1], np.nan)
+        shares = self.sizes / self.sizes.sum()
+        by_fit = np.ascontiguousarray(
+            scores.T
+        )  # so that a fit's sums do not depend on how many fits there are
+        mean = (shares * by_fit).sum(axis=1, keepdims=True)
+        return (shares * np.square(by_fit - mean)).sum(axis=1) / (len(shares) - 1)
 
 
 class FreshRows(RowsTruth):
@@ -136,41 +174,47 @@ class FreshRows(RowsTruth):
         rows = self.count or max(FEWEST_FRESH_ROWS, _rounded_up(FRESH_ROWS_A_ROW * n, _PIECE))
         return _rounded_up(rows, self.multiple_of)
 
-    def spans(self, question: Question) -> np.ndarray:
-        spans = super().spans(question)
-        starts = spans[:, 0] // self.multiple_of * self.multiple_of
-        return np.column_stack((starts, _rounded_up(spans[:, 1], self.multiple_of)))
+    def span(self, question: Question, owner: int, split: int, training_rows: int) -> tuple[int, int]:
+        start, stop = super().span(question, owner, split, training_rows)
+        return start // self.multiple_of * self.multiple_of, _rounded_up(stop, self.multiple_of)
 
     def size(self, replications: Replications, owner: int) -> int:
         return self.rows_at(replications.n)
 
-    def pieces(self, replications: Replications, owner: int, start: int, stop: int) -> Iterator[Rows]:
-        size = self.size(replications, owner)
+    def streams(self, key: np.uint64, size: int) -> list[tuple[np.uint64, int]]:
+        """List the stream and the number of rows of each piece. The last takes what is left over."""
         length = _rounded_up(_PIECE, self.multiple_of)
-        count = max(size // length, 1)  # the last piece takes the rows that are left over
-        for number in range(min(start // length, count - 1), min((stop - 1) // length + 1, count)):
-            first = number * length
-            last = size if number == count - 1 else first + length
-            rows = self._piece(replications, owner, number, last - first)
-            is_whole = start <= first and last <= stop
-            yield rows if is_whole else rows.take(slice(max(start - first, 0), stop - first))
+        count = max(size // length, 1)
+        keys = [key, *(child(key, number) for number in range(1, count))]
+        return list(zip(keys, [length] * (count - 1) + [size - length * (count - 1)], strict=True))
+
+    def pieces(self, replications: Replications, owner: int, start: int, stop: int) -> Iterator[Rows]:
+        first = 0
+        for number, (key, size) in enumerate(
+            self.streams(replications.keys[owner], self.rows_at(replications.n))
+        ):
+            if first < stop and start < first + size:
+                rows = self._piece(replications.kept, (owner, number), key, size)
+                is_whole = start <= first and first + size <= stop
+                yield rows if is_whole else rows.take(slice(max(start - first, 0), stop - first))
+            first += size
 
     def values_held(self, n: int, inputs: int) -> int:
         return min(2 * packed_values(self.rows_at(n), inputs), _KEPT_VALUES)
 
-    def _piece(self, replications: Replications, owner: int, number: int, size: int) -> Rows:
-        kept = replications.kept
-        if (owner, number) in kept:
-            return kept[owner, number]
-        key = replications.keys[owner]
-        rows = self.draw(streams.child(key, number) if number else key, size)
+    def _piece(
+        self, kept: dict[tuple[int, int], Rows], place: tuple[int, int], key: np.uint64, size: int
+    ) -> Rows:
+        if place in kept:
+            return kept[place]
+        rows = self.draw(key, size)
         if kept and 2 * len(kept) * packed_values(size, rows.table.X.shape[1]) > _KEPT_VALUES:
             kept.popitem()  # the latest, since the rows are passed through again and again from the start
-        kept[owner, number] = rows
+        kept[place] = rows
         return rows
 
 
-def _rounded_up(count: Any, multiple: int) -> Any:
+def _rounded_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
@@ -203,8 +247,8 @@ class KnownRows(RowsTruth):
     def serves(self, metric: Metric, is_linear: bool) -> bool:
         return metric.takes_distribution
 
-    def spans(self, question: Question) -> np.ndarray:
-        return np.tile([0, self.rows.size], (len(question.owners), 1))
+    def span(self, question: Question, owner: int, split: int, training_rows: int) -> tuple[int, int]:
+        return 0, self.rows.size
 
     def pieces(self, replications: Replications, owner: int, start: int, stop: int) -> Iterator[Rows]:
         yield self.rows

@@ -21,7 +21,7 @@ _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 _DENSITY_KNOTS = np.array([-8.5, -4.5, -2, 0, 2, 4.5, 8.5])
 _SCORE_KNOTS = np.array([-CLIPPED, -15, -6, -2, 0, 2, 6, 15, CLIPPED])
 _CLASS_KNOTS = np.array([-7, -3, 0, 3, 7])
-_AT_ONCE = 256
+_AT_ONCE = 512
 
 
 class Noise(NamedTuple):
@@ -132,15 +132,15 @@ class ScoreLaw:
         for first in range(0, len(self.mean), _AT_ONCE):
             fits = np.arange(first, min(first + _AT_ONCE, len(self.mean)))
             edges = self._of(fits)._edges()
-            is_panel = np.diff(edges) > 0
+            widths = np.diff(edges)
+            is_panel = widths > 0
             counts = is_panel.sum(axis=1)
             for count in np.unique(counts[counts > 0]):
                 alike = counts == count
-                starts = edges[alike, :-1][is_panel[alike]].reshape(-1, count, 1)
-                halves = np.diff(edges[alike])[is_panel[alike]].reshape(-1, count, 1) / 2
-                z = (starts + halves * (1 + _NODES)).reshape(len(starts), -1)
-                weights = (halves * _NODE_WEIGHTS).reshape(z.shape) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-                yield Nodes(fits[alike], self._of(fits[alike]), z, weights)
+                chosen = is_panel & alike[:, None]
+                z, weights = _on_panels(edges[:, :-1][chosen], widths[chosen])
+                shape = (-1, count * len(_NODES))
+                yield Nodes(fits[alike], self._of(fits[alike]), z.reshape(shape), weights.reshape(shape))
 
     def _edges(self) -> np.ndarray:
         blur = np.sqrt(self._untold + self.noise.mixed(np.square))
@@ -165,6 +165,13 @@ class ScoreLaw:
 
     def _correlation(self, deviation: float) -> np.ndarray:
         return np.clip(self.loading / self._scale(deviation), TINY - 1, 1 - TINY)
+
+
+def _on_panels(starts: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rule's nodes on one panel after another, and their weights under the normal density."""
+    repeated = widths.repeat(len(_NODES))
+    z = starts.repeat(len(_NODES)) + repeated * np.tile((1 + _NODES) / 2, len(widths))
+    return z, repeated * np.tile(_NODE_WEIGHTS / np.sqrt(8 * np.pi), len(widths)) * np.exp(-0.5 * z * z)
 
 
 def both_below(h: np.ndarray, k: np.ndarray | float, r: np.ndarray) -> np.ndarray:

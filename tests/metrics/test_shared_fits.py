@@ -16,7 +16,13 @@ from tests.models.learners.test_learners import NEWTON
 from tests.models.rig import data_of, linear, simulated, table
 from tests.schemes.rig import batch_of, drawn
 
-METRICS = ["auc", "brier", "calibration_slope", {"metric": "net_benefit", "threshold": 0.3}, "probability_error"]
+METRICS = [
+    "auc",
+    "brier",
+    "calibration_slope",
+    {"metric": "net_benefit", "threshold": 0.3},
+    "probability_error",
+]
 GRID = [{"estimator": f"LogisticRegression({NEWTON})", "grid": {"C": [0.05, 5]}}]
 SCHEMES = [
     "apparent",
@@ -29,7 +35,9 @@ INNER = {"scheme": "kfold", "gamma": 0.5}
 
 
 def model_of(metrics=METRICS, candidates=GRID, **parameters):
-    return linear([1, -1], sigma=2, group_size=2, loss="log", candidates=candidates, metrics=metrics, **parameters)
+    return linear(
+        [1, -1], sigma=2, group_size=2, loss="log", candidates=candidates, metrics=metrics, **parameters
+    )
 
 
 @pytest.mark.parametrize("risk_rows", [None, 200])
@@ -62,7 +70,9 @@ def test_no_fit_is_added_and_the_loss_alone_selects(monkeypatch, inner):
     assert sum(fits) == 2 * of_loss
     assert set(alone.selected.ravel()) == {0, 1}
     for outcomes, _ in results:
-        assert np.array_equal(outcomes.selected[outcomes.selected >= 0], alone.selected[outcomes.selected >= 0])
+        assert np.array_equal(
+            outcomes.selected[outcomes.selected >= 0], alone.selected[outcomes.selected >= 0]
+        )
 
 
 def test_estimates_are_those_of_cross_validate():
@@ -135,7 +145,9 @@ def test_a_users_model_gives_a_metric_of_whole_sets_where_y_has_columns():
     optimism = np.mean([score(rows, rows) - score(rows, every) for rows, _ in splits])
     expected = np.array([score(every, every), score(every, every) - optimism])
     as_loss = simulated(own, batch).outcomes.estimate[:, 0]
-    as_metric = simulated(adapt(own, [{"metric": concordance, "ideal": "high"}]), batch).outcomes.estimate[:, 0]
+    as_metric = simulated(adapt(own, [{"metric": concordance, "ideal": "high"}]), batch).outcomes.estimate[
+        :, 0
+    ]
     assert abs(optimism) > 0.01
     assert as_metric[:2] == pytest.approx(expected)
     assert as_loss == pytest.approx(1 - as_metric)

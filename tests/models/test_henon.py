@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from cvdist.errors import InputError
 from cvdist.kernels.network import fit as compiled
+from cvdist.kernels.network import fused
 from cvdist.kernels.network import henon as kernels
-from cvdist.kernels.network import many
 from cvdist.learners import network
 from cvdist.models.batch import Scores
 from cvdist.models.henon import best_risk
@@ -28,8 +28,8 @@ def sample(n, seed=0, **parameters):
     return draw(henon(**parameters), n, seed)[:2]
 
 
-def compiled_scores(model, batch):
-    (table,) = score(model, batch, Path.COMPILED)
+def compiled_scores(model, batch, path=Path.FUSED):
+    (table,) = score(model, batch, path)
     return Scores(table.estimate, table.risk, table.risk_refit)
 
 
@@ -70,13 +70,15 @@ def test_more_lags_only_add_columns():
     hidden=st.sampled_from([1, 3, 5]),
     decay=st.sampled_from([0.1, 0.0, 2.0]),
     candidates=st.sampled_from([[2], [3, 1]]),
+    path=st.sampled_from([Path.FUSED, Path.COMPILED]),
 )
-def test_fast_path_equals_plain_loop_over_a_few_steps(batch, hidden, decay, candidates):
-    model, train = henon(hidden, decay, risk_rows=43, candidates=candidates), network.train
+def test_fast_path_equals_plain_loop_over_a_few_steps(batch, hidden, decay, candidates, path):
+    model, train = henon(hidden, decay, risk_rows=3003, candidates=candidates), network.train
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cvdist.learners.compiled.network.MAX_STEPS", 3)
+        patch.setattr("cvdist.models.henon.MAX_STEPS", 3)
         patch.setattr(network, "train", lambda *arguments: train(*arguments, steps=3))
-        plain, fast = plainly(model, batch), compiled_scores(model, batch)
+        plain, fast = plainly(model, batch), compiled_scores(model, batch, path)
     for found, expected in zip(fast, plain, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-9)
 
@@ -136,6 +138,12 @@ def test_without_noise_two_lags_predict_almost_exactly():
     assert henon(noise=0).best_risks()[0] < 1e-6
 
 
+def test_the_fused_kernel_gives_the_variance_of_the_sampled_truth():
+    model, batch = henon(2, 2.0), make_batch(30, 0.5, "holdout")
+    (fast,), (general,) = (score(model, batch, path) for path in (Path.FUSED, Path.COMPILED))
+    np.testing.assert_allclose(fast.more["risk_variance"], general.more["risk_variance"], rtol=1e-8)
+
+
 def test_overflow_is_a_failure():
     outcomes, _ = simulated(henon(noise=1e308, risk_rows=10), make_batch(40, 0.5))
     assert np.isnan(outcomes.estimate).all()
@@ -150,8 +158,8 @@ def test_each_kernel_is_compiled_once():
         compiled_scores(model, make_batch(2, replications=range(1), shuffle=shuffle))
     for kernel in (
         kernels.observe,
-        many.train_networks,
-        many.predict_networks,
+        fused.score_networks,
+        fused.score_final_networks,
         compiled.pack,
         compiled.train,
         compiled.squared_error,

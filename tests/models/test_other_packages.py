@@ -99,10 +99,14 @@ def test_an_argument_of_a_later_release_sends_the_fits_to_scikit_learn_with_a_no
 ):
     released = Ridge.get_params
     init = Ridge.__init__
-    monkeypatch.setattr(Ridge, "get_params", lambda self, deep=True: released(self, deep) | {"shrink": "auto"})
-    monkeypatch.setattr(Ridge, "__init__", functools.wraps(init)(lambda *a, shrink="auto", **k: init(*a, **k)))
+    monkeypatch.setattr(
+        Ridge, "get_params", lambda self, deep=True: released(self, deep) | {"shrink": "auto"}
+    )
+    monkeypatch.setattr(
+        Ridge, "__init__", functools.wraps(init)(lambda *a, shrink="auto", **k: init(*a, **k))
+    )
     asked = study(model="linear", candidates=["Ridge()"], gamma=0.5, schemes="holdout", replications=2)
-    note = "since cvdist does not know the argument shrink of Ridge. The values are right, but these fits may take"
+    note = "since cvdist does not know the argument shrink of Ridge. The values are right, but"
     assert cvdist.plan(asked).experiments["e"].engines == {"Ridge()": "scikit-learn"}
     assert note in caplog.text
     caplog.clear()
@@ -114,5 +118,7 @@ def test_c_and_alpha_give_the_same_compiled_fit():
     if "alpha" not in LogisticRegression().get_params():
         pytest.skip("scikit-learn knows alpha from 1.10")
     with warnings.catch_warnings(action="ignore"):
-        by_c, by_alpha = linear(candidates=["LogisticRegression(C=0.25)", "LogisticRegression(alpha=4)"]).learners
+        by_c, by_alpha = linear(
+            candidates=["LogisticRegression(C=0.25)", "LogisticRegression(alpha=4)"]
+        ).learners
     assert by_c.twin == by_alpha.twin is not None

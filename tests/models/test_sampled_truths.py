@@ -32,7 +32,12 @@ class Exact(Mean):
 
 
 def statistics_of(model, n, replications, run, store):
-    keys = {"n": n, "replications": replications, "gamma": 0.5, "schemes": [{"scheme": "kfold", "interval": "rows"}]}
+    keys = {
+        "n": n,
+        "replications": replications,
+        "gamma": 0.5,
+        "schemes": [{"scheme": "kfold", "interval": "rows"}],
+    }
     run({"experiments": {"sampled": keys | {"model": model}, "exact": keys | {"model": Exact}}}, store)
     table = cvdist.summarize(store).table.set_index("experiment")
     return table.loc["sampled"], table.loc["exact"]

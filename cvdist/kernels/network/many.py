@@ -42,7 +42,7 @@ def predict_networks(
     weights: np.ndarray,
 ) -> np.ndarray:
     """Return predictions by (set, candidate, row). One set of rows may serve all the fits."""
-    predictions = np.zeros((len(weights), inputs.size, rows.shape[1]))
+    predictions = np.zeros((len(weights), inputs.size, rows.shape[1] + WIDTH))
     outputs = zeros(CHUNK, hidden + 1)
     blocks = _blocks(data[owners[0]], p, rows[0], False)
     for s in range(len(weights)):
@@ -53,11 +53,11 @@ def predict_networks(
             for first in range(0, len(blocks), CHUNK):
                 chunk = blocks[first : first + CHUNK]
                 forward(chunk, inputs[c], own, outputs)
-                start = first * WIDTH
-                for i in range(min(len(chunk) * WIDTH, rows.shape[1] - start)):
-                    residual = outputs[np.uint64(i // WIDTH), hidden, np.uint64(i % WIDTH)]
-                    predictions[s, c, np.uint64(start + i)] = -residual  # of a target of 0
-    return predictions
+                for block in range(len(chunk)):
+                    for lane in range(WIDTH):
+                        residual = outputs[block, hidden, lane]  # of a target of 0
+                        predictions[s, c, np.uint64((first + block) * WIDTH + lane)] = -residual
+    return predictions[:, :, : rows.shape[1]]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """A user's `sample`, as a source."""
 
 import contextlib
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -62,9 +63,12 @@ class OwnSource(Source):
     def _looks_like_classes(self, n: int) -> bool:
         """Judge once for all replications: text, two values, or at most ten whole numbers."""
         targets = [np.empty(0, bool)]
+        source = self
+        with contextlib.suppress(Exception):
+            source = copy.deepcopy(self)  # the user's object may remember the replication at hand
         for key in streams.keys(0, n, range(min(-(-_ROWS_TO_JUDGE // n), 50)), "data"):
             with contextlib.suppress(Exception):  # a replication may fail
-                targets.append(self.draw(key, n).y.ravel())
+                targets.append(source.draw(key, n).y.ravel())
         if any(each.dtype.kind not in "biuf" for each in targets):
             return True
         values = np.unique(np.concatenate(targets))

@@ -153,15 +153,14 @@ class _Probes(RowsTruth):
         self.most = most
         self.few_will_do = few_will_do
 
-    def spans(self, question: Question) -> np.ndarray:
-        left_out = question.replications.n - question.training_rows  # 0 for a resample
-        counts = np.where((left_out > 0) & self.few_will_do, probe_count(left_out, self.most), self.most)
-        return np.column_stack((np.zeros_like(counts), counts))
+    def span(self, question: Question, owner: int, split: int, training_rows: int) -> tuple[int, int]:
+        left_out = question.replications.n - training_rows  # 0 for a resample
+        return 0, probe_count(left_out, self.most) if left_out > 0 and self.few_will_do else self.most
 
     def pieces(self, replications: Replications, owner: int, start: int, stop: int) -> Iterator[Rows]:
         yield self.rows.take(replications.contexts[owner][start:stop])
 
 
-def probe_count(left_out: Any, most: int) -> Any:
+def probe_count(left_out: int, most: int) -> int:
     """Return on how many rows to score a fit that left out so many."""
-    return np.minimum(4 * left_out + 4, most)
+    return min(4 * left_out + 4, most)

@@ -5,8 +5,8 @@ import pytest
 
 import cvdist
 from cvdist.errors import InputError
-from tests.models.learners.test_learners import NEWTON
 from cvdist.simulation.engine_check import engine_check
+from tests.models.learners.test_learners import NEWTON
 from tests.models.rig import as_model, plainly, simulated
 from tests.support import make_batch, study
 
@@ -91,7 +91,10 @@ def test_the_engines_are_compared_at_every_training_size(run, store):
     assert engine_of(**LOOSE_LASSO, gamma=0.2) == "compiled"
     assert engine_of(**LOOSE_LASSO, gamma=[0.2, 0.9]) == "scikit-learn"
     inner = {"scheme": "kfold", "gamma": 0.9}
-    assert engine_of(**LOOSE_LASSO | {"candidates": ["Lasso(1e-4)", "Lasso(1)"]}, gamma=0.2, inner=inner) == "scikit-learn"
+    assert (
+        engine_of(**LOOSE_LASSO | {"candidates": ["Lasso(1e-4)", "Lasso(1)"]}, gamma=0.2, inner=inner)
+        == "scikit-learn"
+    )
     run(study(**LINEAR | LOOSE_LASSO | {"gamma": 0.2}), store)
     with pytest.raises(InputError, match="on 10 training rows"):
         run(study(**LINEAR | LOOSE_LASSO | {"gamma": [0.2, 0.9]}), store)
@@ -112,6 +115,11 @@ def test_classes_are_compared_where_the_probabilities_agree():
             X = rng.standard_normal((n, 3))
             return 1e-4 * X, X[:, 0] + rng.standard_normal(n) > 0.5
 
-    model, batch = as_model(Tiny(["LogisticRegression(class_weight='balanced')"])), make_batch(100, 0.2, "kfold")
+    model, batch = (
+        as_model(Tiny(["LogisticRegression(class_weight='balanced')"])),
+        make_batch(100, 0.2, "kfold"),
+    )
     objection = engine_check(model, batch)
-    assert objection or np.allclose(simulated(model, batch).outcomes.estimate, plainly(model, batch).estimate[0], atol=0.011)
+    assert objection or np.allclose(
+        simulated(model, batch).outcomes.estimate, plainly(model, batch).estimate[0], atol=0.011
+    )
