@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cvdist
+from cvdist import words
 from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
@@ -46,6 +47,7 @@ def test_a_toy_of_each_reaches_the_store_the_summary_and_a_plot(monkeypatch, sto
     monkeypatch.setitem(SCHEMES, "head", head)
     monkeypatch.setitem(OUTPUTS, "excess", excess)
     monkeypatch.setitem(STATISTICS, "cubed", cubed)
+    monkeypatch.setitem(words.STATISTICS, "cubed", words.Wording("Cubed excess", "A toy."))
     run_here(study(schemes=["head", "kfold"], gamma=[0.25, 0.5], replications=20_000), store)
 
     cube, summary = cvdist.open(store)["e"].to_dataset().compute(scheduler="sync"), cvdist.summarize(store)

@@ -33,6 +33,7 @@ COMMANDS = [
     "export",
     "explore",
     "report",
+    "plot",
     "verify",
     "replay",
     "check",

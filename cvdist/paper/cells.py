@@ -10,7 +10,7 @@ import pandas as pd
 from cvdist.statistics.export import with_error
 from cvdist.statistics.moments import DOMINANT_FROM
 from cvdist.statistics.summary import Summary
-from cvdist.viz import words
+from cvdist.viz import labels
 
 
 class NoEvidence(Exception):
@@ -83,4 +83,4 @@ class Rows:
 
     def at(self, row: int, *keys: str) -> str:
         """Name a row's place, as in "N = 25, γ = 0.2"."""
-        return words.place({key: self.rows.at[row, key] for key in keys})
+        return labels.place({key: self.rows.at[row, key] for key in keys})

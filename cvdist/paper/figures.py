@@ -46,7 +46,7 @@ def _transitions(summary: Summary) -> Plot:
         summary, "risk_refit", experiment=name, x="w0", facet="scheme", backend="matplotlib"
     )
     for panel in panels:
-        panel.opts(xticks=ticks, xlabel="θ = w0 √N / σ", ylabel="Best γ for the refitted model")
+        panel.opts(xticks=ticks, xlabel="θ = w0 √n / σ", ylabel="Best γ for the final model")
     return panels
 
 
@@ -64,7 +64,7 @@ def _network(summary: Summary) -> Plot:
     return (
         _mse(summary, "henon-assessment").opts(title="Hold-out, assessing 2 lags")
         + risk.opts(title="Hold-out, selecting 1 to 4 lags")
-        + lags.opts(title="Lags selected at N = 400")
+        + lags.opts(title="Lags selected at n = 400")
     )
 
 

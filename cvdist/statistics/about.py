@@ -33,3 +33,8 @@ class About:
     level: float = 0.95
     until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"
     metrics: dict[str, Measure] = field(default_factory=dict)  # by label, where the study lists `metrics`
+    learners: dict[Any, list[str]] = field(default_factory=dict)  # each one's candidates, where swept
+
+    def candidates_of(self, learner: object) -> list[str]:
+        """Label the candidates of one of the swept learners, or else those of the experiment."""
+        return self.learners.get(learner, self.candidates)

@@ -137,6 +137,16 @@ class Summary:
         columns = [*self._dimensions, "gamma_effective", "replications", "failed", "flags"]
         return self._table_with([self._known(statistic)])[[*columns, *self._with_errors([statistic])]]
 
+    def values(self, statistic: str, rows: Iterable[int]) -> pd.DataFrame:
+        """The `value`, `se` and `why_empty` of some rows of `table`. No other series is read."""
+        name = self._known(statistic)
+        found = {}
+        for row in rows:
+            part = self._parts[self._rows.part_of[row]]
+            cell = self._rows.cell_of[row]
+            found[row] = (part.values(name).value[cell], part.values(name).se[cell], part.reasons(name)[cell])
+        return pd.DataFrame(found.values(), list(found), ["value", "se", "why_empty"])
+
     def why_empty(self, statistic: str) -> pd.Series:
         """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
         name = self._known(statistic)

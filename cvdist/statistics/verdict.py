@@ -92,6 +92,11 @@ def judge(name: str, entrants: Mapping[int, Entrant], level: float) -> Verdict:
     return Verdict("tied" if "tied" in standings else "clear", best, rivals)
 
 
+def has_merit(name: str) -> bool:
+    """Tell whether a better value of a statistic makes a better method."""
+    return _why_no_merit(name) is None
+
+
 def side_of(value: np.ndarray, se: np.ndarray, target: float | np.ndarray) -> np.ndarray:
     """Give −1 for a value that is two standard errors below a target, 1 for one as far above, or else 0."""
     distance = value - target
@@ -110,15 +115,21 @@ def _why_unranked(name: str, parts: Sequence[Part]) -> str | None:
             return f"they differ in their {key}, and so in their unit."
         if key not in METHOD_DIMENSIONS:
             return f"they differ in {key}, which may change the data."
+    if not has_merit(name):
+        return _why_no_merit(name)
+    if LEARNER in swept and statistic(name).of in ("estimate", "selected"):
+        label = words.statistic(name).label
+        return f"“{label}” judges a scheme, and means another thing for each learner."
+    return None
+
+
+def _why_no_merit(name: str) -> str | None:
     if name in _NO_MERIT:
         return _NO_MERIT[name]
     if distribution_of(name) and statistic(name).of == "estimate":
         return _NO_MERIT["estimate"]
     if name.startswith("p_selected_"):
         return "selecting one candidate more often is neither better nor worse."
-    if LEARNER in swept and statistic(name).of in ("estimate", "selected"):
-        label = words.statistic(name).label
-        return f"“{label}” judges a scheme, and means another thing for each learner."
     return None
 
 

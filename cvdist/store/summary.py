@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -140,6 +141,7 @@ def _about(layout: Layout) -> About:
         notes=layout.facts.notes,
         schemes=layout.schemes,
         values={key: layout.axes.coordinates(key) for key in layout.axes.sweep},
+        learners=_learners(layout),
         records=layout.facts.records,
         level=settings.level,
         metrics=_metrics(layout),
@@ -155,6 +157,18 @@ def _metrics(layout: Layout) -> dict[str, Measure]:
     labels = layout.axes.sweep[METRIC]
     facts = {int(place.split(".")[axis]): truth.metric for place, truth in layout.facts.truths.items()}
     return {labels[at]: _measure(metric) for at, metric in sorted(facts.items()) if metric}
+
+
+def _learners(layout: Layout) -> dict[Any, list[str]]:
+    """Label the candidates of each swept learner."""
+    if "candidates" not in layout.axes.sweep:
+        return {}
+    axis = list(layout.axes.sweep).index("candidates")
+    names = layout.axes.coordinates("candidates")
+    return {
+        names[int(point.split(".")[axis])]: truth.candidates or layout.facts.candidates
+        for point, truth in layout.facts.truths.items()
+    }
 
 
 def _candidates(layout: Layout) -> list[str]:

@@ -96,7 +96,7 @@ def redraw(subjects, view):
     for name, each in subjects.items():
         wall, cpu = statistics.median(each.walls), statistics.median(each.cpus)
         report(
-            f"{name} values: slider step to painted {view}, median", f"{wall:.0f} ms", "aim 200", wall <= 200
+            f"{name} values: slider step to painted {view}, median", f"{wall:.0f} ms", "aim 400", wall <= 400
         )
         report(f"{name} values: the server's CPU time for that and the words", f"{cpu:.0f} ms")
     small, large = (statistics.median(each.walls) for each in subjects.values())

@@ -8,9 +8,9 @@ import pytest
 import cvdist
 from cvdist.statistics.stopping import judge
 from cvdist.study.schema import Until
-from cvdist.viz.view import findings
 from tests.statistics.made_up import part_of, summary_of
 from tests.support import study
+from tests.viz.views import answer
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -69,7 +69,7 @@ def test_a_cell_wins_no_optimum_by_failing_where_it_is_hard():
     summary = summary_of({"estimate": flattered()})
     assert summary.table["risk"].idxmin() == 1
     assert summary.optimum("risk")[["best", "tied", "near"]].to_numpy().T.tolist() == [[1, 0], [1, 0], [1, 1]]
-    verdict = findings.answer(summary, "risk", "e", {"gamma": [0.001, 0.002]})
+    verdict = answer(summary, "statistic=mse")
     assert "γ = 0.001" in verdict.headline
     assert "replications that both have" in " ".join(verdict.evidence)
 
@@ -90,7 +90,7 @@ def test_sums_alone_give_no_comparison_and_the_reason():
     assert optimum["tied"].isna().all()
     for options in ({"versus": ("gamma", 0.001)}, {"optimum": "risk"}):
         assert 'keep = "replications"' in summary.text(**options)
-    assert 'keep = "replications"' in findings.answer(summary, "risk", "e", {}).evidence[0]
+    assert 'keep = "replications"' in answer(summary, "statistic=mse").evidence[0]
 
 
 def test_sums_alone_compare_the_groups_without_a_failure():

@@ -10,30 +10,40 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import require_program
 
-PATIENCE = 40  # seconds
+PATIENCE = 25  # seconds
 
-# The cells that are drawn in the visible figures of a canvas, with each one's place on the screen.
+# The cells that are drawn in the visible figures of a stage, with each one's place on the screen.
 _CELLS = """name => [...Bokeh.index.all_views()]
-  .filter(view => view.model.type == "Figure" && view.model.tags.includes(name) && view.el.checkVisibility())
+  .filter(view => view.model.type == "Figure" && view.model.name == name && view.el.checkVisibility())
   .flatMap(view => {
     const layers = ["tiles", "marks"].map(layer => view.model.renderers.find(each => each.name == layer));
     const data = layers.find(each => each?.data_source.data.row.length)?.data_source.data ?? {row: []};
     const box = view.el.getBoundingClientRect();
     return [...data.row].map((row, i) => {
-      const x = data.x?.[i] ?? (data.x0[i] + data.x1[i]) / 2;
-      const y = data.y?.[i] ?? (data.y0[i] + data.y1[i]) / 2;
+      const x = data.x?.[i] ?? (data.left[i] + data.right[i]) / 2;
+      const y = data.y?.[i] ?? (data.bottom[i] + data.top[i]) / 2;
       return {row, x, y, value: data.value[i], se: data.se[i], title: view.model.title.text,
         left: box.left + view.frame.x_scale.compute(x), top: box.top + view.frame.y_scale.compute(y)};
-    });
+    }).filter(cell => cell.row >= 0);
   })"""
 _LAYER = """([name, layer]) => [...Bokeh.index.all_views()]
-  .filter(view => view.model.type == "Figure" && view.model.tags.includes(name) && view.el.checkVisibility())
-  .map(view => Object.entries(view.model.renderers.find(each => each.name == layer).data_source.data))
+  .filter(view => view.model.type == "Figure" && view.model.name == name && view.el.checkVisibility())
+  .map(view => Object.entries(view.model.renderers.find(each => each.name == layer)?.data_source.data ?? {}))
   .map(columns => columns.map(([key, column]) => [key, Array.from(column, v => v?.buffer ? [...v] : v)]))
   .map(Object.fromEntries)"""
 FRAMES = """[...Bokeh.index.all_views()]
   .filter(view => view.model.type == "Figure" && view.el.checkVisibility())
   .map(view => view.frame.bbox.width)"""
+COLOUR_BARS = '[...Bokeh.index.all_views()].map(view => view.model).filter(each => each.type == "ColorBar")'
+# For each visible figure, how many pixels its drawing falls short of its cell of the grid, or overflows it.
+_SLACK = """[...Bokeh.index.all_views()]
+  .filter(view => view.model.type == "Figure" && view.el.checkVisibility())
+  .map(view => {
+    const cell = parseFloat(getComputedStyle(view.parent.el).gridTemplateColumns);
+    const grid = view.parent.el.getBoundingClientRect();
+    const page = view.root.el.getBoundingClientRect();
+    return Math.max(Math.abs(cell - view.layout.bbox.width), grid.right - page.right, grid.width ? 0 : 1e3);
+  })"""
 
 
 def curve(summary, statistic, query):
@@ -81,13 +91,19 @@ class Tab:
         self.settle()
         return "\n".join(self.page.locator(selector).all_inner_texts())
 
-    def layer(self, name, canvas="plot"):
-        """A layer's data in each visible figure."""
-        return [pd.DataFrame(data) for data in self.page.evaluate(_LAYER, [canvas, name])]
+    def layer(self, name, stage="plot"):
+        """A layer's data in each visible figure, without the shapes that pad it."""
+        tables = [pd.DataFrame(data) for data in self.page.evaluate(_LAYER, [stage, name])]
+        return [table.dropna(subset="x") if "x" in table else table.iloc[:-1] for table in tables]
 
     def frames(self):
         """The width within the axes of each visible figure."""
         return self.page.evaluate(FRAMES)
+
+    def wait_until_plots_fill_their_boxes(self):
+        if self.page.url.startswith("http"):
+            self.settle()
+        self.page.wait_for_function(f"(slack => slack.length && slack.every(each => each < 16))({_SLACK})")
 
     def csv(self):
         return pd.read_csv(io.BytesIO(self.download("CSV")))

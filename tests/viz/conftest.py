@@ -25,6 +25,40 @@ EXPERIMENTS = {
     },
 }
 
+SMALL = {"model": "location", "n": 12, "replications": 300}
+SCHEMES = [
+    {"scheme": "holdout", "interval": "rows", "label": MARKUP},
+    {"scheme": "kfold", "interval": "corrected", "label": "folds"},
+    "apparent",
+    {"scheme": "632", "resamples": 10},
+]
+LEARNERS = {"low": ["pruned"], "medium": ["pruned", "full"], "high": ["full"]}
+KINDS = {
+    "compare": SMALL | {"gamma": 0.25, "schemes": SCHEMES, "level": 0.9},
+    "mixed": SMALL | {"n": [8, 16], "gamma": [0.25, 0.5], "schemes": ["holdout", "apparent"]},
+    "learners": SMALL | {"gamma": [0.25, 0.5], "schemes": ["kfold"], "sweep": {"candidates": LEARNERS}},
+    "nested": SMALL
+    | {"gamma": 0.25, "candidates": ["pruned", "full"], "inner": {"scheme": "holdout", "gamma": [0.25, 0.5]}},
+    "intervals": SMALL | {"gamma": [0.25, 0.5], "schemes": [{"scheme": "kfold", "interval": "rows"}]},
+    "two": SMALL | {"gamma": 0.25, "candidates": ["pruned", "full"], "schemes": ["kfold", "apparent"]},
+    "one scheme": SMALL | {"n": [8, 16, 32], "gamma": 0.25, "schemes": ["kfold"]},
+    "until": SMALL | {"gamma": [0.25, 0.5], "replications": 1000, "until": {"statistic": "bias", "se": 1e-4}},
+    "recorded": SMALL
+    | {"model": f"{Path(__file__).with_name('wild.py')}:Recording", "gamma": [0.25, 0.5], "replications": 30},
+}
+
+
+@pytest.fixture(scope="session")
+def kinds_cube(run, tmp_path_factory):
+    path = tmp_path_factory.mktemp("kinds") / "kinds.zarr"
+    run({"seed": 3, "experiments": KINDS}, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def kinds(kinds_cube):
+    return cvdist.summarize(kinds_cube)
+
 
 @pytest.fixture(scope="session")
 def cube(run, tmp_path_factory):

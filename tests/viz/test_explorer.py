@@ -18,7 +18,7 @@ import pytest
 
 import cvdist
 from tests.support import CVDIST, study
-from tests.viz.browsing import curve
+from tests.viz.browsing import Tab, curve
 from tests.viz.wild import MARKUP
 
 
@@ -29,7 +29,7 @@ def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, 
     assert (cells["y"] == cells["value"]).all()
     assert cells["x"].equals(summary.table["gamma_effective"][cells.index])
     assert cells["se"].equals(summary.table["mse_se"][cells.index])
-    tab.see("At N = 16, the best split is K-fold with γ = 0.0625 (K = 16, leave-one-out)")
+    tab.see("At n = 16: Leave-one-out gives the best estimate")
 
     tab.slide("n", "ArrowRight")
     tab.plotted(curve(summary, "mse", "experiment == 'assess' and n == 32"))
@@ -40,7 +40,7 @@ def test_each_choice_plots_the_summarys_numbers_and_survives_a_reload(tab, url, 
     last = curve(summary, "p_correct", "experiment == 'select' and w0 == 0")
     cells = tab.plotted(last)
     assert (cells["y"] == cells["value"]).all()
-    assert cells["top"].between(150, 600).all()  # the axis has moved too
+    assert cells["top"].between(200, 680).all()  # the axis has moved too
 
     downloaded = pd.read_csv(io.BytesIO(tab.download("CSV")), converters={"p_correct": float})
     assert list(downloaded) == list(summary.table)
@@ -78,25 +78,42 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
     )
     cells = tab.plotted(curve(summary, "mse", "experiment == 'wild'"))
     assert np.isinf(cells["se"]).any() and cells["value"].max() > 1e190
-    assert cells["top"].between(150, 600).all()
-    tab.see(f"kind = {MARKUP}, the best split")
+    assert cells["top"].between(200, 680).all()
+    tab.see(f"kind = {MARKUP}: Hold-out")
     tab.see("my <b>cube.zarr")
     tab.point(cells.index[0], f"kind = {MARKUP}, γ = 0.2")
     assert tab.page.locator("img").count() == 0
 
     tab.choose("Experiment", "one cell")
-    tab.choose("Judge by", "MSE of the estimate")
-    tab.plotted(curve(summary, "mse", "experiment == 'one cell'"))
-    tab.see("the only split tried is Hold-out with γ = 0.5")
+    tab.choose("Judge by", "MSE against the best possible model")
+    tab.see("by Hold-out, γ = 0.5 is")
     tab.choose("Experiment", "sums only")
     cells = tab.plotted(curve(summary, "mse", "experiment == 'sums only'"))
-    tab.page.mouse.click(*tab.point(cells.index[2], "Hold-out, N = 8"))
+    tab.page.mouse.click(*tab.point(cells.index[2], "Hold-out, n = 8"))
     tab.see("This experiment keeps only sums")
 
     tab.page.get_by_text("Compare with other experiments").click()
     tab.page.get_by_label("assess", exact=True).check()
     cells = tab.plotted(curve(summary, "mse", "experiment in ['sums only', 'assess'] and n == 8"))
-    assert set(cells["title"]) == {"assess, N = 8", "sums only, N = 8"}
+    assert set(cells["title"]) == {"assess, n = 8", "sums only, n = 8"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "device", [{"width": 1366}, {"width": 1024}, {"width": 390, "is_mobile": True}], ids=str
+)
+def test_every_plot_fills_its_box_after_each_change_of_tab(browser, url, device):
+    width = device["width"]
+    tab = Tab(browser, viewport={"width": width, "height": 768}, is_mobile="is_mobile" in device)
+    tab.page.goto(f"{url}?experiment=select")
+    for name in ("Map", "Best γ", "Selection", "Curves", "Ranking", "Distributions", "Trade-off"):
+        tab.press(name)
+        tab.wait_until_plots_fill_their_boxes()
+        assert tab.page.evaluate("document.documentElement.scrollWidth") == width
+        if name in ("Best γ", "Curves", "Trade-off"):  # one panel takes the room of several
+            assert tab.frames()[0] > 0.55 * width
+    tab.page.context.close()
+    assert tab.complaints == []
 
 
 @pytest.mark.slow
@@ -111,6 +128,7 @@ def test_it_follows_a_store_from_empty_to_complete(tab, run, store):
         run(study(n=10), store)
         tab.plotted(cvdist.summarize(store).optimum("mse")["mse"])
         tab.see("Complete")
+        assert not tab.text(".notice")
 
 
 @pytest.mark.slow
@@ -184,6 +202,12 @@ def test_the_address_opens_a_view_through_a_tunnel_after_a_reload_and_from_an_ol
         tab.plotted(expected)
         assert tab.page.context.cookies() == []
     tab.complaints[:] = [text for text in tab.complaints if "403" not in text]
+
+
+def test_a_notebook_shows_the_explorer_inline(cube):
+    with cvdist.explore(cube, port=0) as explorer:
+        assert f'<iframe src="{explorer.url}"' in explorer._repr_html_()
+    assert "iframe" not in explorer._repr_html_()
 
 
 def test_a_taken_port_and_a_missing_store_are_bad_input(cli, cube, store):

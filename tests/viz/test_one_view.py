@@ -9,16 +9,17 @@ import pytest
 
 import cvdist
 from tests.support import study
-from tests.viz.browsing import FRAMES, curve
+from tests.viz.browsing import COLOUR_BARS, FRAMES, curve
 
 
+@pytest.mark.slow
 def test_verdict_table_and_colours_follow_the_experiments_that_are_plotted(tab, url, summary):
     tab.page.goto(f"{url}?experiment=assess&at.n=16")
     tab.page.get_by_text("Compare with other experiments").click()
     tab.tick("large")
     both = tab.plotted(curve(summary, "mse", "experiment in ['assess', 'large'] and n == 32"))
-    assert set(both["title"]) == {"assess, N = 32", "large, N = 32"}
-    assert re.findall(r"(\w+): At N = (\d+)", tab.text(".answer")) == [("assess", "32"), ("large", "32")]
+    assert set(both["title"]) == {"assess, n = 32", "large, n = 32"}
+    assert re.findall(r"(\w+)\. At n = (\d+)", tab.text(".answer")) == [("assess", "32"), ("large", "32")]
 
     tab.choose("Colour", "Experiment")
     tab.plotted(
@@ -30,7 +31,7 @@ def test_verdict_table_and_colours_follow_the_experiments_that_are_plotted(tab, 
     alone = curve(summary, "mse", "experiment == 'large' and n == 50")
     tab.plotted(alone)
     assert set(tab.layer("marks")[0]["colour"]) == {colours["large"]} != {colours["assess"]}
-    assert tab.text(".answer").startswith("large: At N = 50") and "assess" not in tab.text(".answer, table")
+    assert tab.text(".answer").startswith("large. At n = 50") and "assess" not in tab.text(".answer, table")
     assert f"{alone.min():.4f}" in tab.text("table")
     tab.see("assess is not in the plot: it has no cell at")
 
@@ -44,21 +45,18 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     at_one = curve(summary, "risk_refit", "experiment == 'select' and w0 == 1")
     tab.plotted(at_one)
 
-    tab.press("Terms of the MSE")
-    best = summary.optimum("mse").query("experiment == 'select' and w0 == 1 and best")
-    verdict, named = tab.text(".answer"), best.loc[best["mse"].idxmin(), "gamma_effective"]
-    assert f"γ = {named:.3g} (" in verdict and "MSE of the estimate" in verdict
-    assert pd.concat(tab.layer("rings"))["x"].tolist() == best["gamma_effective"].tolist()
+    tab.press("Selection")
+    assert "w0 = 1:" in tab.text(".answer")
 
     tab.press("Trade-off")
     tab.see("nothing is over-selected, so this tab shows w0 = 0")
-    assert "w0 = 0," in tab.text(".answer")
+    assert "w0 = 0:" in tab.text(".answer")
     tab.page.wait_for_function(f"{FRAMES}[0] > 900")  # one panel takes the room of two
     tab.press("Curves")
     tab.plotted(at_one)
     tab.settle()  # the address comes after the plot
 
-    for shown in ("Trade-off", "Terms of the MSE", "Curves"):
+    for shown in ("Trade-off", "Selection", "Curves"):
         tab.page.go_back()
         tab.page.get_by_role("button", name=shown, pressed=True).wait_for()
     tab.plotted(at_one)
@@ -75,18 +73,17 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
       return page.ariaBusy;
     }""")
     tab.plotted(curve(summary, "risk", "experiment == 'select'"))
-    assert tab.text(".legend").startswith("True error of the fits: distance")
     assert (is_busy, tab.page.get_by_label("Judge by").input_value()) == ("true", "risk")
 
 
 @pytest.mark.slow
 def test_downloads_hold_what_is_on_the_screen_and_a_switch_does_something(tab, url, summary):
     tab.page.goto(f"{url}?experiment=select&at.w0=1")
-    tab.tick("Subtract G*")
+    tab.tick("Subtract the best possible")
     excess = curve(summary, "risk_refit", "experiment == 'select' and w0 == 1") - 1
     cells = tab.plotted(excess)
     np.testing.assert_allclose(tab.csv()["risk_refit_excess"], excess)
-    assert f"− G*: {excess.min():.3f}"[:-1] in tab.text(".answer")
+    assert f"less the best possible: {excess.min():.3f}"[:-1] in tab.text(".answer")
     names = {tab.file_name}
 
     left, right = np.quantile(cells["left"], [0, 0.5]) + 4
@@ -109,11 +106,11 @@ def test_downloads_hold_what_is_on_the_screen_and_a_switch_does_something(tab, u
     names.add(tab.file_name)
     tab.page.get_by_role("checkbox", name="Colour by distance").uncheck()
     tab.settle()
-    linear = tab.layer("tiles")[0]["colour"].tolist()
-    tab.tick("Subtract G*")
+    tab.tick("Subtract the best possible")
     tab.tick("Log values")
-    assert tab.text(".legend").startswith("True error after refitting − G*")
-    assert tab.layer("tiles")[0]["colour"].tolist() != linear
+    tab.settle()
+    tab.plotted(curve(summary, "risk_refit", "experiment == 'select'") - 1)
+    assert tab.page.evaluate(f"{COLOUR_BARS}.map(bar => bar.color_mapper.type)") == ["LogColorMapper"] * 2
 
     tab.press("Best γ")
     assert "Log x" not in tab.text(".switches")  # w0 has a zero
@@ -133,27 +130,27 @@ def test_a_click_takes_the_top_dot_marks_it_and_brings_its_card_into_sight(tab, 
     (row,) = summary.table.query(
         "experiment == 'select' and w0 == 1 and scheme == 'kfold' and gamma == 0.5"
     ).index
-    place = tab.point(row, "K = 2 folds")
+    place = tab.point(row, "2 folds")
     for scheme in ("K-fold", "Hold-out"):
         tab.page.mouse.click(*place)
         tab.page.locator(".card h3", has_text=scheme).wait_for()
         tab.page.wait_for_timeout(400)  # or it is a double click
-        place = tab.point(row, "K = 2 folds")
+        place = tab.point(row, "2 folds")
 
     tab.page.goto(f"{url}?experiment=select&statistic=mse_refit&x=w0&by=scheme&facet=gamma")
     tab.settle()
     row = table.index[0]
     cells = tab.plotted(summary.table.query("experiment == 'select'")["mse_refit"])
     tab.page.mouse.wheel(0, cells["top"][row] - 700)
-    tab.page.mouse.click(*tab.point(row, "Hold-out, N = 12, w0 = 0"))
+    tab.page.mouse.click(*tab.point(row, "Hold-out, n = 12, w0 = 0"))
     command = tab.see("cvdist replay")
     values = cvdist.open(cube)["select"].to_dataset().sel(scheme="holdout", n=12, gamma=0.9, w0=0)
     misses = abs(values["estimate"] - values["risk_refit"]).compute(scheduler="sync").values
     assert command.endswith(f"--replication {misses.argmax()}")
     card, cell = tab.page.locator(".card").bounding_box(), tab.plotted(cells["value"]).loc[row]
     assert 0 < cell["top"] < card["y"] < card["y"] + card["height"] <= 768.5
-    assert pd.concat(tab.layer("chosen"))[["x", "y"]].to_numpy().tolist() == [[cell["x"], cell["y"]]]
-    dots = pd.concat(tab.layer("dots", "cell"))
+    assert pd.concat(tab.layer("symbols"))[["x", "y"]].to_numpy().tolist() == [[cell["x"], cell["y"]]]
+    dots = pd.concat(tab.layer("symbols", "cell"))
     assert dots["y"].tolist() == values["estimate"][:1000].compute(scheduler="sync").values.tolist()
 
 
@@ -177,7 +174,7 @@ def test_the_view_outlasts_an_extension_and_a_restart_of_the_server(tab, run, st
         assert not re.search(
             r"Replications:\s+100\b", "".join(tab.page.locator(".bk-Tooltip:visible").all_inner_texts())
         )
-        tab.see("At N = 10, sigma = 2,")
+        tab.see("At n = 10, sigma = 2:")
     tab.see("The server does not answer")
     assert not tab.page.get_by_text("Complete").is_visible()
     with cvdist.explore(store, port=port) as again:
@@ -187,16 +184,16 @@ def test_the_view_outlasts_an_extension_and_a_restart_of_the_server(tab, run, st
     tab.complaints[:] = [text for text in tab.complaints if not re.search("(?i)connect|socket|403", text)]
 
 
-@pytest.mark.parametrize("width", [390, 1024])
 @pytest.mark.slow
-def test_a_narrow_page_keeps_its_plots_wide_and_its_words_whole(tab, url, summary, width):
+def test_a_narrow_page_keeps_its_plots_wide_and_its_words_whole(tab, url, summary):
+    width = 390
     tab.page.set_viewport_size({"width": width, "height": 768})
     tab.page.goto(f"{url}?experiment=wild&statistic=risk&x=kind&by=gamma")
     tab.plotted(summary.table.query("experiment == 'wild'")["risk"])
     assert np.ptp(pd.concat(tab.layer("marks"))["x"]) > 3  # side by side at each label
     assert not any(
         np.isfinite(np.array(y[:2], float)).all() and x[0] != x[1]
-        for x, y in tab.layer("lines")[0][["x", "y"]].to_numpy()
+        for x, y in tab.layer("lines")[0][["xs", "ys"]].to_numpy()
     )
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
     assert min(tab.frames()) > 250

@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 import cvdist
 from cvdist import InputError, plots
 from cvdist.viz.plots.scenes.scales import value_axis
+from cvdist.viz.view.panels import Panels, structure_of
 from tests.support import study
+from tests.viz.views import shown
 from tests.viz.wild import MARKUP
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -41,7 +43,7 @@ def test_dimensions_without_a_role_get_colours_and_then_panels(summary):
     layout = plots.curves(summary, "mse", experiment="assess")
     assert [panel.opts.get().kwargs["title"] for panel in layout] == ["Hold-out", "K-fold"]
     figure = hv.render(layout.values()[1], backend="bokeh")
-    assert [item.label.value for item in figure.legend[0].items] == ["N = 8", "N = 16", "N = 32", "Exact"]
+    assert [item.label.value for item in figure.legend[0].items] == ["n = 8", "n = 16", "n = 32", "Exact"]
     assert marks(layout.values()[1]).groupby("colour").size().size == 3
 
 
@@ -164,3 +166,46 @@ def test_only_an_optimum_that_another_would_hide_is_drawn_thicker(run, summary, 
     assert [line["width"] for line in lines(hidden, alpha=1) if np.isfinite(line["y"]).all()] == [3.8, 2]
     apart = plots.optima(summary, "mse", experiment="assess")
     assert [line["width"] for line in lines(apart, alpha=1) if np.isfinite(line["y"]).all()] == [2, 2]
+
+
+def test_several_statistics_against_k_each_have_their_panel(summary):
+    layout = plots.curves(summary, ["bias", "sd"], experiment="assess", x="folds", where={"n": 8})
+    rows = summary.optimum("sd").query(
+        "experiment == 'assess' and n == 8 and scheme == 'kfold' and gamma <= 0.5"
+    )
+    for panel, statistic in zip(layout, ["bias", "sd"], strict=True):
+        cells = marks(panel)
+        assert cells["x"].tolist() == sorted(round(1 / gamma) for gamma in rows["gamma_effective"])
+        assert cells["y"].equals(summary.table[statistic][cells.index].rename("y"))
+
+
+def test_the_terms_of_the_mse_do_not_call_a_squared_bias_the_bias(summary):
+    plot = plots.mse_terms(summary, experiment="assess", where={"n": 8, "scheme": "holdout"})
+    legend = hv.render(plot, backend="bokeh").legend[0]
+    assert [item.label.value for item in legend.items] == ["MSE", "Variance", "Squared bias", "Cross term"]
+
+
+def test_the_summary_is_a_dataset_for_ones_own_slicing(summary):
+    dataset = plots.dataset(summary, experiment="select")
+    curve = dataset.select(w0=0.3, scheme="holdout").to(hv.Curve, "gamma", "risk_refit", groupby=[])
+    rows = summary.table.query("experiment == 'select' and w0 == 0.3 and scheme == 'holdout'")
+    assert curve["risk_refit"].tolist() == rows["risk_refit"].tolist()
+    assert curve.vdims[0].label == "True mean squared error"
+
+
+def test_the_explorer_shows_the_same_holoviews_object_and_refills_it(summary):
+    drawings = [shown(summary, f"at.n={n}").drawing for n in (8, 32)]
+    panels = Panels(drawings[0], "plot")
+    (figure,) = panels.figures
+    assert structure_of(drawings[1]) == panels.structure
+    panels.refill(drawings[1])
+    plot = plots.curves(summary, "mse", experiment="assess", where={"n": 32}, logy=True)
+    fresh = hv.render(plot, backend="bokeh")
+    for refilled, made in zip(figure.renderers, fresh.renderers, strict=True):
+        for name, column in made.data_source.data.items():
+            np.testing.assert_equal(list(refilled.data_source.data[name])[:-1], list(column))
+    assert (figure.title.text, figure.y_range.start, figure.y_range.end) == (
+        "n = 32",
+        fresh.y_range.start,
+        fresh.y_range.end,
+    )

@@ -26,6 +26,16 @@ def test_the_histogram_running_mean_and_worst_are_those_of_the_stored_values(cub
     assert [*found.commands.values()][-1].endswith(f"--replication {np.abs(values - 1).argmax()}")
 
 
+def test_the_running_value_is_that_of_the_chosen_statistic(cube, summary):
+    (row,) = summary.table.query(
+        "experiment == 'assess' and scheme == 'holdout' and n == 8 and gamma == 0.25"
+    ).index
+    for statistic in ("mse", "mse_refit", "rmse", "bias", "risk_refit"):
+        running = replications.detail(cube, CELL, statistic).scenes[1].lines[0]
+        assert running.y[-1] == pytest.approx(summary.table[statistic][row])
+    assert not any("so far" in scene.title for scene in replications.detail(cube, CELL, "sd").scenes)
+
+
 def test_only_the_cells_own_finished_chunks_are_read(cube, unfinished):
     store = unfinished("*_0_*")
     (store / "assess/estimate/c.0.2.0.0").write_bytes(b"damaged")  # of another N

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cvdist.errors import InputError, RunError
 from cvdist.runner.status import Status, status
@@ -25,7 +25,9 @@ class Follower:
     def __init__(self, store: StoreLike) -> None:
         self.store = backend_at(store)
         self.name = self.store.local.name if self.store.local else str(self.store)
-        self._seen, self._next, self._busy = self._signs(), 0.0, threading.Lock()
+        self._seen = self._signs()
+        self._next = 0.0  # the time of the next look
+        self._busy = threading.Lock()
         self.snapshot = self._read()
 
     def poll(self) -> None:
@@ -36,8 +38,10 @@ class Follower:
     def _refresh(self) -> None:
         started = time.monotonic()
         try:
-            if (signs := self._signs()) != self._seen or self.snapshot.problem:
-                self.snapshot, self._seen = self._read(), signs
+            signs = self._signs()
+            if signs != self._seen or self.snapshot.problem:
+                self.snapshot = self._read()
+                self._seen = signs
         except (InputError, RunError, OSError) as error:
             if self.snapshot.problem != str(error):
                 self.snapshot = self.snapshot._replace(problem=str(error))
@@ -49,8 +53,9 @@ class Follower:
     def _read(self) -> Snapshot:
         return Snapshot(status(str(self.store)), read_summary(str(self.store)))
 
-    def _signs(self) -> list[Any]:
-        """A finished block adds a name to its experiment's folder of marks."""
+    def _signs(self) -> list[object]:
+        """Give what changes when the store does. A finished block adds a name to a folder of marks."""
         marks = f"{LEDGER}/blocks"
         names = {name: set(self.store.list(f"{marks}/{name}")) for name in self.store.list(marks)}
-        return [manifest := self.store.get(COPIES[0]), names, bool(manifest and holder(self.store))]
+        manifest = self.store.get(COPIES[0])
+        return [manifest, names, bool(manifest and holder(self.store))]

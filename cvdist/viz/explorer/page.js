@@ -4,6 +4,8 @@
 const SILENCE = 3000; // ms without a word from the server, after which it is asked whether it lives
 
 export function render({ model, el }) {
+  // Without this, a phone lays out the page of a desktop, and shrinks it.
+  document.head.append(Object.assign(document.createElement("meta"), { name: "viewport", content: "width=device-width, initial-scale=1" }));
   el.innerHTML = model.skeleton;
   const find = selector => el.querySelector(selector);
   for (const name of ["plot", "cell"]) find(`[data-child=${name}]`).append(model.get_child(name));
@@ -30,7 +32,7 @@ export function render({ model, el }) {
     remember(address, cause);
     if (answered === turn) next();
     for (const [name, html] of Object.entries(parts)) {
-      const isControls = ["subject", "layout", "tabs"].includes(name);
+      const isControls = ["questions", "tabs", "subject", "layout"].includes(name);
       if (!(busy && isControls)) patch(find(`[data-part=${name}]`), html); // or a newer choice would jump back
     }
     find(".card").hidden = !parts.cell;
@@ -46,7 +48,9 @@ export function render({ model, el }) {
     }
   }
 
-  el.addEventListener("input", ({ target }) => target.name && ask({ name: target.name, values: read(el, target) }));
+  const askFor = control => ask({ name: control.name, values: read(el, control) });
+  el.addEventListener("input", ({ target }) => target.name && target.type !== "number" && askFor(target));
+  el.addEventListener("change", ({ target }) => target.type === "number" && askFor(target)); // once it is typed
   el.addEventListener("click", ({ target }) => {
     if (target.matches("button[name]")) ask({ name: target.name, values: [target.value] });
   });
@@ -105,6 +109,7 @@ function patchElement(old, node) {
   }
   patchChildren(old, node);
   if (old.type === "checkbox") old.checked = checked;
+  else if (old.matches("[type=number]:focus")) return;
   else if (old.matches("select, input") && old.value !== value) old.value = value;
 }
 

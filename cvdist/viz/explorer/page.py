@@ -3,22 +3,22 @@
 import base64
 import functools
 import math
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import panel as pn
 import param
 from bokeh import events
 
-from cvdist.viz import words
-from cvdist.viz.explorer import controls
 from cvdist.viz.explorer.card import Card
+from cvdist.viz.explorer.controls import controls
 from cvdist.viz.explorer.follower import Follower
-from cvdist.viz.plots.backends import draw
-from cvdist.viz.plots.files import FORMATS, figure_bytes
-from cvdist.viz.plots.rows import dimensions_of
-from cvdist.viz.view import markup
-from cvdist.viz.view.canvas import Canvas
+from cvdist.viz.explorer.stage import Stage, frame_size
+from cvdist.viz.plots.cells import dimensions_of, record
+from cvdist.viz.plots.files import FORMATS, file_content
+from cvdist.viz.view import markup, navigation, panels
 from cvdist.viz.view.choices import Choices
 from cvdist.viz.view.display import Display
 from cvdist.viz.view.view import View
@@ -39,36 +39,43 @@ class Shell(pn.custom.JSComponent):
     _esm = markup.text("explorer/page.js")
     _stylesheets: ClassVar = [markup.text("view/style.css"), markup.text("explorer/page.css")]
 
-    def _handle_msg(self, data: Any) -> None:
+    def _handle_msg(self, data: dict[str, Any]) -> None:
         self._listener(data)
 
 
 class Page:
+    """Answers the browser's requests, each of which edits the view. Panel serves its `shell`."""
+
     def __init__(self, follower: Follower) -> None:
-        self._follower, self._snapshot, self._document = follower, follower.snapshot, pn.state.curdoc
-        self._canvas, self._card = (
-            Canvas("plot", functools.partial(self._later, self._hear_plot)),
-            Card(follower, self._later, self._refresh_card),
+        self._follower = follower
+        self._snapshot = follower.snapshot
+        self._document = pn.state.curdoc
+        self._turn = 0  # the number of the last request that was answered
+        self._unmet: list[str] = []
+        self._stage = Stage("plot", functools.partial(self._later, self._hear_plot))
+        self._card = Card(follower.store, self._later, self._refresh_card)
+        self.shell = Shell(
+            plot=pn.pane.Bokeh(self._stage.root, sizing_mode="stretch_width", margin=0),
+            cell=pn.pane.Bokeh(self._card.stage.root, sizing_mode="stretch_width", margin=0),
+            sizing_mode="stretch_width",
+            margin=0,
         )
-        panes = {
-            name: pn.pane.Bokeh(canvas.root, sizing_mode="stretch_width", margin=0)
-            for name, canvas in (("plot", self._canvas), ("cell", self._card.canvas))
+        self.shell._listener = functools.partial(self._later, self._hear)
+        query = {
+            key: [text.decode(errors="replace") for text in texts]
+            for key, texts in pn.state.session_args.items()
         }
-        self.shell = Shell(**panes, sizing_mode="stretch_width", margin=0)
-        self.shell._listener, self._turn = functools.partial(self._later, self._hear), 0
-        arguments = pn.state.session_args.items()
-        self._open(
-            View.parse({key: [each.decode(errors="replace") for each in texts] for key, texts in arguments})
-        )
-        self._explain("", 0)
+        self._open(View.parse(query))
+        self._explain()
         self._document.add_periodic_callback(lambda: self._held(self._follow), _POLL_MS)
 
-    def _later(self, callback: Any, *arguments: Any) -> None:
-        """Safe from any thread. All changes go this way: Panel's own writes could pass Bokeh's."""
+    def _later(self, callback: Callable[..., None], *arguments: object) -> None:
+        """Call back on the page's thread. All changes go this way: Panel's own writes could pass Bokeh's."""
         if self._document.session_context:  # unless the tab has gone
             self._document.add_next_tick_callback(functools.partial(self._held, callback, *arguments))
 
-    def _held(self, callback: Any, *arguments: Any) -> None:
+    def _held(self, callback: Callable[..., None], *arguments: object) -> None:
+        """Send all that a callback changes at once."""
         self._document.hold("combine")
         try:
             callback(*arguments)
@@ -76,85 +83,122 @@ class Page:
             self._document.unhold()
 
     def _hear(self, request: dict[str, Any]) -> None:
-        choices, name = self._display.choices, request.get("name", "")
         if "touch" in request:
-            for canvas in (self._canvas, self._card.canvas) if request["touch"] else ():
-                canvas.leave_swipes()
+            if request["touch"]:
+                self._stage.leave_swipes()
+                self._card.stage.leave_swipes()
             return
+        name = request.get("name", "")
         if name == "download":
             self._download(request["values"][0], request["turn"])
             return
+        choices = self._display.choices
         try:
             if "address" in request:
                 self._open(View.of(request["address"]))
             elif name == "close":
-                self._draw(choices.changed(cell={}))
+                self._draw(navigation.changed(choices, cell={}))
             else:
-                self._draw(choices.moved(View.of(choices.view.query(), {name: request["values"]})))
+                self._draw(
+                    navigation.moved(choices, View.of(choices.view.query(), {name: request["values"]}))
+                )
         finally:  # the browser waits for an answer
             self._later(self._explain, name, request["turn"])
 
     def _hear_plot(self, panel: int, event: Any) -> None:
-        display, choices = self._display, self._display.choices
-        if panel >= len(display.scenes):
+        if panel >= len(self._display.drawing.scenes):
             return
         if isinstance(event, events.RangesUpdate):
-            whole, window = display.whole[panel], (event.x0, event.x1, event.y0, event.y1)
-            zoom = {key: ends for key, ends in choices.view.zoom.items() if key != str(panel)}
-            if not all(map(math.isclose, window, (whole.x.low, whole.x.high, whole.y.low, whole.y.high))):
-                zoom[str(panel)] = tuple(map(float, window))
-            self._draw(choices.changed(zoom=zoom))
-            self._later(self._explain, "zoom", 0)
-        elif rows := display.scenes[panel].rows_at(event.x, event.y, *Canvas.frame(event.model)):
-            below = rows.index(choices.row) + 1 if choices.row in rows else 0  # a second click goes deeper
-            cell = choices.summary.table.loc[[rows[below % len(rows)]]].to_dict("records")[0]
-            keys = dimensions_of(choices.summary, [cell["experiment"]])
-            self._draw(choices.changed(cell={key: str(cell[key]) for key in keys}))
-            self._later(self._explain, "cell", 0)
+            self._zoom(panel, (event.x0, event.x1, event.y0, event.y1))
+        else:
+            self._choose(
+                self._display.drawing.scenes[panel].rows_at(event.x, event.y, *frame_size(event.model))
+            )
+
+    def _zoom(self, panel: int, window: tuple[float, ...]) -> None:
+        choices = self._display.choices
+        whole = self._display.whole.scenes[panel]
+        zoom = {key: ends for key, ends in choices.view.zoom.items() if key != str(panel)}
+        if not all(map(math.isclose, window, (whole.x.low, whole.x.high, whole.y.low, whole.y.high))):
+            zoom[str(panel)] = tuple(map(float, window))
+        self._draw(navigation.changed(choices, zoom=zoom))
+        self._later(self._explain, "zoom")
+
+    def _choose(self, rows: list[int]) -> None:
+        """Open the card of the top one of the rows under a click. A second click takes the one beneath."""
+        if not rows:
+            return
+        choices = self._display.choices
+        depth = rows.index(choices.row) + 1 if choices.row is not None and choices.row in rows else 0
+        cell = record(choices.summary.table, rows[depth % len(rows)])
+        keys = dimensions_of(choices.summary, [cell["experiment"]])
+        self._draw(navigation.changed(choices, cell={key: str(cell[key]) for key in keys}))
+        self._later(self._explain, "cell")
 
     def _follow(self) -> None:
+        """Tell the browser that the server lives, and show what the store has gained."""
         self.shell._send_msg({})
         self._follower.poll()
-        if self._follower.snapshot is not self._snapshot:
-            self._snapshot, choices = self._follower.snapshot, self._display.choices
-            self._open(choices.wanted if self._unmet else choices.view)
-            self._later(self._explain, "", 0)
+        if self._follower.snapshot is self._snapshot:
+            return
+        self._snapshot = self._follower.snapshot
+        if self._unmet:
+            self._open(self._display.choices.wanted)
+        else:  # a default that has turned out to have no values gives way without a notice
+            self._draw(Choices(self._snapshot.summary, self._display.choices.view))
+        self._later(self._explain)
 
     def _open(self, view: View) -> None:
-        """An address that cannot be met stays as it is, since a growing store may yet meet it."""
+        """Show an address. One that cannot be met stays as it is, since a growing store may yet meet it."""
         choices = Choices(self._snapshot.summary, view)
         self._draw(choices)
-        self._unmet = choices.unmet()
+        self._unmet = navigation.unmet(choices)
 
     def _draw(self, choices: Choices) -> None:
-        """The plot is sent first, and the browser paints it while the words are worked out."""
-        self._display, self._unmet = Display(choices), []
-        self._canvas.show(self._display.scenes, self._display.whole, choices.row)
+        """Send the plot first, so that the browser paints it while the words are worked out."""
+        self._display = Display(choices)
+        self._unmet = []
+        drawing = self._display.drawing
+        if choices.row is not None:
+            drawing = replace(drawing, scenes=[scene.with_chosen(choices.row) for scene in drawing.scenes])
+        self._stage.show(drawing, self._display.whole)
 
-    def _explain(self, cause: str, turn: int) -> None:
-        self._turn, display = max(self._turn, turn), self._display
-        choices, (status, _, problem) = display.choices, self._snapshot
-        offered, caption = controls.controls(choices), display.caption()
-        unmet = f"This is not the view in the address: there is no {', no '.join(self._unmet)}."
-        caption += f" {words.GAMMA}" * bool(display.scenes and choices.levels["gamma"])
-        caption += " Click a cell to see its replications." * bool(display.scenes)
-        self._card.show(choices)
-        parts = {
-            "header": markup.part("header", self._follower.name, status, problem),
-            "subject": _part("subject", offered),
-            "layout": _part("layout", offered, bool(display.scenes)),
-            "tabs": _part("tabs", controls.tabs(choices)),
-            "verdicts": markup.part("verdicts", display.verdicts()),
-            "notices": markup.part("notices", [unmet] * bool(self._unmet) + display.gaps()),
-            "caption": markup.part("note", caption),
-            "numbers": markup.part("numbers", display.trends(), display.table()),
-        }
-        address = "" if self._unmet else choices.view.query()
+    def _explain(self, cause: str = "", turn: int = 0) -> None:
+        """Send the words and the controls. `cause` names the control that the reader used."""
+        self._turn = max(self._turn, turn)
+        self._card.show(self._display.choices)
         self.shell.shown = {
-            "parts": parts | self._card.parts,
-            "address": address,
+            "parts": self._parts() | self._card.parts,
+            "address": "" if self._unmet else self._display.choices.view.query(),
             "cause": cause,
             "answered": self._turn,
+        }
+
+    def _parts(self) -> dict[str, str]:
+        display = self._display
+        offered = controls(display)
+        has_plot = bool(display.drawing.scenes)
+        notices = display.gaps()
+        if self._unmet:
+            notices.insert(
+                0, f"This is not the view in the address: there is no {', no '.join(self._unmet)}."
+            )
+        caption = (
+            f"{display.caption()} Click a cell to see its replications." if has_plot else display.caption()
+        )
+        return {
+            "header": markup.part(
+                "header", self._follower.name, self._snapshot.status, self._snapshot.problem
+            ),
+            "questions": _part("buttons", offered.questions),
+            "tabs": _part("buttons", offered.tabs),
+            "subject": _part("subject", offered),
+            "layout": _part("layout", offered, has_plot),
+            "answers": markup.part("answers", display.answers()),
+            "notices": markup.part("notices", notices),
+            "legend": panels.legend(display.drawing),
+            "caption": markup.part("note", caption),
+            "numbers": markup.part("numbers", display.trends(), display.table(), display.footnote()),
         }
 
     def _refresh_card(self) -> None:
@@ -173,6 +217,4 @@ class Page:
 
 
 def _content(display: Display, kind: str) -> bytes:
-    if kind in FORMATS:
-        return figure_bytes(draw(display.scenes, "matplotlib"), kind)[0]
-    return display.csv().encode()
+    return file_content(display.drawing, kind) if kind in FORMATS else display.csv().encode()

@@ -43,10 +43,15 @@ _REFUSAL = """<!doctype html>
 </script>
 </html>
 """
+_INLINE = """<iframe src="{url}" title="cvdist" width="100%" height="820" style="border: 0"></iframe>
+<p><a href="{url}" target="_blank">Open the explorer in a tab of its own</a></p>"""
 
 
 class Explorer:
-    """A running explorer at `url`, which holds its token. As a context manager, it stops at the end."""
+    """A running explorer at `url`, which holds its token.
+
+    A notebook shows it inline. As a context manager, it stops at the end.
+    """
 
     url: str
 
@@ -93,12 +98,18 @@ class Explorer:
     def __repr__(self) -> str:
         return f"<explorer at {self.url}>"
 
+    def _repr_html_(self) -> str:
+        """Show the explorer in a notebook."""
+        if not self._thread.is_alive():
+            return "<p>This explorer has stopped.</p>"
+        return _INLINE.format(url=self.url)
+
 
 def explore(store: StoreLike, *, port: int | None = None) -> Explorer:
     """Serve the explorer in the background, and return it. The store may be partial, or being written.
 
     Only those who have its `url` can use it. Without a port it takes 5006, or any free one if that is in
-    use. In a script, call `wait()` on the result.
+    use. A notebook shows the result inline. In a script, call `wait()` on it.
     """
     if port is not None and not 0 <= port <= 65535:
         raise InputError(f"a port is a number from 1 to 65535, or 0 for any free one, not {port}.")
@@ -164,7 +175,8 @@ def _open_page(follower: Follower) -> "Viewable":
 
 async def _cancel_other_tasks() -> None:
     """Cancel tasks until none is left, since a closing tab starts one more."""
-    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+    while len(asyncio.all_tasks()) > 1:
+        tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

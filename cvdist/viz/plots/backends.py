@@ -1,36 +1,33 @@
-"""Scenes as HoloViews objects, for the screen (Bokeh) or for print (Matplotlib)."""
+"""Drawings as HoloViews objects, for the screen (Bokeh) or for print (Matplotlib)."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+import functools
+from typing import Literal
 
 import holoviews as hv
 
 from cvdist.errors import InputError, unknown
-from cvdist.viz.plots import screen, sheet
-from cvdist.viz.plots.scenes.scene import Scene
+from cvdist.viz.plots import for_print, for_screen
+from cvdist.viz.plots.frames import Plot
+from cvdist.viz.plots.scenes.scene import Drawing
 
 Backend = Literal["bokeh", "matplotlib"]
 
-
-def draw(scenes: Sequence[Scene], backend: Backend) -> Any:
-    """An Overlay for one scene, and a Layout of Overlays for several."""
-    use(backend)
-    across = screen.columns(len(scenes))
-    if backend == "bokeh":
-        panels = [screen.overlay(scene, len(scenes)) for scene in scenes]
-        options = screen.layout_options(scenes)
-    else:
-        panels = [sheet.overlay(each, each is scenes[-1], i % across == 0) for i, each in enumerate(scenes)]
-        options = sheet.layout_options(scenes, across)
-    if len(panels) == 1:
-        return panels[0]
-    return hv.Layout(panels).cols(across).opts(backend=backend, **options)
+_PLOTTERS = {"bokeh": for_screen.plot, "matplotlib": for_print.plot}
 
 
-def use(backend: str) -> None:
-    if backend not in ("bokeh", "matplotlib"):
-        raise InputError(unknown("backend", backend, ["bokeh", "matplotlib"]))
-    if backend not in hv.Store.renderers:
-        hv.extension(backend, logo=False)
-    if hv.Store.current_backend != backend:
-        hv.Store.set_current_backend(backend)
+def draw(drawing: Drawing, backend: Backend) -> Plot:
+    """Give an Overlay for one panel, and a Layout of Overlays for several.
+
+    The backend becomes HoloViews' current one, so that a notebook shows the plot and `.opts` restyles it.
+    """
+    if backend not in _PLOTTERS:
+        raise InputError(unknown("backend", backend, _PLOTTERS))
+    _load(backend)
+    hv.Store.set_current_backend(backend)
+    return _PLOTTERS[backend](drawing)
+
+
+@functools.cache
+def _load(backend: Backend) -> None:
+    """Load a backend and, in a notebook, its scripts."""
+    hv.extension(backend, logo=False)

@@ -1,19 +1,28 @@
 """What is asked of a plot."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from cvdist.errors import InputError
+from cvdist.statistics import definitions
 from cvdist.statistics.summary import Summary
-from cvdist.viz import words
+from cvdist.viz import labels
+from cvdist.viz.plots.cells import UNITS
 from cvdist.viz.plots.slices import Names, Slice, Where, listed, take
 
 MOST_CELLS = 50_000
 
 
+class Roles(NamedTuple):
+    """The dimensions that get a colour, and a panel, for each value."""
+
+    by: list[str]
+    facet: list[str]
+
+
 @dataclass(frozen=True)
 class PlotRequest:
-    """`cvdist.plots` explains the fields."""
+    """The arguments of a plot. `cvdist.plots` explains them."""
 
     summary: Summary
     statistic: str
@@ -28,38 +37,43 @@ class PlotRequest:
     relative: bool = False
     logx: bool = False
     logy: bool = False  # for a map, of the colours
-    versus: Any = None
+    versus: object = None
+    goal: float | None = None
 
     def cells(self, *axes: str, statistic: str | None = None) -> Slice:
-        shown = [*axes, *listed(self.by), *listed(self.facet)]
+        """Take the cells of a plot with those dimensions on its axes, or say why there is none to draw."""
         cells = take(
             self.summary,
             statistic or self.statistic,
             self.experiment,
             self.where,
-            shown,
+            [*axes, *listed(self.by), *listed(self.facet)],
             along_gamma="gamma" in axes,
             excess=self.excess,
         )
         if cells.at.empty:
-            reason = (
-                "no curve has an optimum" if cells.ratio == words.BEST else "no cell has all of those values"
-            )
+            is_best = cells.ratio == labels.BEST
+            reason = "no curve has an optimum" if is_best else "no cell has all of those values"
             raise InputError(f"there is nothing to plot: {reason}. Choose another slice.")
         if cells.rows["value"].isna().all() and cells.rows["replications"].any():
             for reason in filter(None, cells.rows["why_empty"]):
                 raise InputError(f"there is no {cells.statistic} to plot, because {reason}")
-            raise InputError(f"there is nothing to plot: {words.why_empty(cells.statistic)}")
+            raise InputError(f"there is nothing to plot: {definitions.why_empty(cells.statistic)}")
         if len(cells.at) > MOST_CELLS:
             raise InputError(
                 f"that is {len(cells.at):,} cells, and a plot holds {MOST_CELLS:,}. Choose a smaller slice."
             )
         return cells
 
-    def roles(self, cells: Slice, *axes: str) -> tuple[list[str], list[str]]:
-        """The dimensions of colour and of panels. Those with several values and no role yet get one."""
-        by, facet = listed(self.by), listed(self.facet)
+    def roles(self, cells: Slice, *axes: str) -> Roles:
+        """Give a role to each dimension that has several values and none yet. Metrics get panels."""
+        by = listed(self.by)
+        facet = listed(self.facet)
         free = cells.free(*axes, *by, *facet)
-        if not by and free:
-            by, free = (free, []) if facet else (free[-1:], free[:-1])
-        return by, facet + free
+        units = [key for key in free if key in UNITS]
+        others = [key for key in free if key not in UNITS]
+        if by:
+            return Roles(by, facet + units + others)
+        if facet:
+            return Roles(others, facet + units)
+        return Roles(others[-1:], units + others[:-1])

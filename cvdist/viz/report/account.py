@@ -1,19 +1,20 @@
 """A study in the words of a paper's methods section, with BibTeX for what those cite. All is plain text."""
 
 import inspect
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from cvdist import words
 from cvdist.schemes.registry import SCHEMES
-from cvdist.statistics.summary import About, Summary
-from cvdist.store.records import Manifest, Settings
+from cvdist.statistics.summary import Summary
+from cvdist.store.records import Layout, Manifest
 from cvdist.study.values import label
-from cvdist.viz import words
-from cvdist.viz.plots.rows import coordinates, is_labels, is_loo, levels
-from cvdist.viz.view import markup
+from cvdist.viz import labels
+from cvdist.viz.plots.cells import coordinates, facts, is_labels, is_loo, levels
+from cvdist.viz.report.citations import Citations
+from cvdist.viz.view import descriptions
 
 _SCHEMES = {  # each with its keys in references.bib
     "holdout": ("hold-out", ()),
@@ -46,6 +47,7 @@ _OPTIONS = {
     "splitter": "the splits of {}",
 }
 _MOST_LISTED = 9
+_TOLD_APART = ("candidates", "inner_gamma", "loss", "metric", "select")  # each has a sentence of its own
 
 
 class Account(NamedTuple):
@@ -53,134 +55,215 @@ class Account(NamedTuple):
     bibtex: str
 
 
-class _Sources:
-    """The entries of references.bib, and which of them have been cited."""
-
-    def __init__(self) -> None:
-        entries = markup.text("report/references.bib").strip().split("\n\n")
-        self._entries = {re.split("[{,]", entry)[1]: entry for entry in entries}
-        self.cited: dict[str, str] = {}
-
-    def cite(self, text: str, keys: Sequence[str]) -> str:
-        """Only a work's first mention has the citation."""
-        new = {key: self._entries[key] for key in keys if key not in self.cited}
-        self.cited |= new
-        return f"{text} ({'; '.join(map(_author_year, new.values()))})" if new else text
-
-
-def _author_year(entry: str) -> str:
-    fields = dict(re.findall(r"(\w+) = \{(.*)\}", entry))
-    names = [name.partition(",")[0] for name in fields["author"].split(" and ")]
-    return f"{words.listing(names) if len(names) < 3 else names[0] + ' et al.'} {fields['year']}"
-
-
 def account(summary: Summary, manifest: Manifest, is_complete: bool) -> Account:
-    """A paragraph on what all experiments share, and then one on each."""
-    sources, versions = _Sources(), dict.fromkeys(each["cvdist"] for each in manifest.versions)
+    """Write a paragraph on what all experiments share, and then one on each."""
+    citations = Citations()
+    versions = words.listing(dict.fromkeys(each["cvdist"] for each in manifest.versions))
+    subject = citations.cite("Prediction error and its estimates were studied by Monte Carlo", ["larsen1999"])
     opening = [
-        sources.cite("Estimates of the generalization error were studied by simulation", ["larsen1999"])
-        + f", with cvdist {words.listing(versions)} and the seed {manifest.seed}.",
-        "Each replication draws a data set of N rows, and all schemes see the same data sets, so their "
-        "differences are paired. Every ± is one Monte Carlo standard error.",
+        f"{subject}, with cvdist {versions} and the seed {manifest.seed}.",
+        "Each replication draws a data set of n rows. Within an experiment, all schemes and learners see the "
+        "same data sets, so their differences are paired. Every ± is one Monte Carlo standard error.",
     ]
     if summary.table["gamma_effective"].notna().any():
         opening.append("γ is the share of the rows that is tested on, rounded to whole rows or folds.")
-    opening += ["The run is unfinished, so the counts below are not final."] * (not is_complete)
+    if not is_complete:
+        opening.append("The run is unfinished, so the counts below are not final.")
     paragraphs = [
-        _experiment(summary, name, manifest.experiments[name].settings, sources)
-        for name in summary.experiments
+        " ".join(_Experiment(summary, name, layout, citations).sentences())
+        for name, layout in manifest.experiments.items()
     ]
-    return Account([" ".join(opening), *paragraphs], "\n\n".join(sources.cited.values()))
+    return Account([" ".join(opening), *paragraphs], citations.bibtex())
 
 
-def _experiment(summary: Summary, name: str, settings: Settings, sources: _Sources) -> str:
-    about, at = summary.experiments[name], coordinates(summary)
-    at = at[at["experiment"] == name]
-    params = words.listing(f"{k} = {label(v)}" for k, v in about.params.items() if k not in about.swept)
-    swept = [key for key in ("n", *about.swept) if key not in ("candidates", "inner_gamma")]
-    grid = "; ".join(f"{words.symbol(key)} = {_values(key, levels(at[key]))}" for key in swept)
-    ratios = {text: _ratios(at[at["scheme"] == text]) for text in levels(at["scheme"])}
-    shared = min(found) if len(found := set(ratios.values()) - {""}) == 1 else ""
-    task = _task(about, settings, sources)
-    schemes = [_scheme(text, about, "" if shared else each, sources) for text, each in ratios.items()]
-    estimated = words.listing(
-        {"best_risk": "lowest reachable error"}.get(k, "true error") for k in about.estimated
-    )
-    sentences = [
-        f"Experiment “{name}” used the {about.model} model{params and f' with {params}'}, at {grid}.",
-        task,
-        f"The error was estimated by {'; by '.join(schemes)}.",
-        shared and f"Schemes with a ratio were run at γ = {shared}.",
-        "The rows were shuffled before they were split." * settings.shuffle,
-        f"A gap of {settings.gap} on each side of the test rows was not fitted to." * bool(settings.gap),
-        f"The {estimated} had to be estimated by simulation." * bool(estimated),
-        _counts(summary.table.loc[at.index]) + words.stopping(about),
-    ]
-    return " ".join(filter(None, sentences))
+class _Experiment:
+    """The sentences on one experiment. Each method gives those on one subject."""
+
+    def __init__(self, summary: Summary, name: str, layout: Layout, citations: Citations) -> None:
+        at = coordinates(summary)
+        self._at = at[at["experiment"] == name]
+        self._facts = facts(summary).loc[self._at.index]
+        self._about = summary.experiments[name]
+        self._name = name
+        self._layout = layout
+        self._citations = citations
+
+    def sentences(self) -> list[str]:
+        return [
+            *self._data(),
+            *self._learners(),
+            *self._selection(),
+            *self._metrics(),
+            *self._schemes(),
+            *self._truth(),
+            *self._counts(),
+            *descriptions.stopping(self._about),
+        ]
+
+    def _data(self) -> list[str]:
+        about = self._about
+        source = f"used the {about.model} model"
+        params = {key: each for key, each in about.params.items() if key not in (*about.swept, *_TOLD_APART)}
+        if about.model == "table":
+            source = (
+                f"drew its rows without replacement from the table {params.pop('path', 'that was given')}"
+            )
+            params.pop("data", None)
+        if params:
+            source += f", with {words.listing(f'{key} = {label(each)}' for key, each in params.items())}"
+        swept = [key for key in ("n", *about.swept) if key not in _TOLD_APART]
+        grid = "; ".join(f"{words.dimension(key)} = {_values(key, levels(self._at[key]))}" for key in swept)
+        return [f"Experiment “{self._name}” {source}, at {grid}."]
+
+    def _learners(self) -> list[str]:
+        about = self._about
+        if not about.learners:
+            given = self._layout.settings.candidates or about.candidates
+            if len(about.candidates) == 1:
+                return [f"It had one candidate, {_candidates(given)}."]
+            return [f"The candidates were {_candidates(given)}."]
+        named = self._layout.named.get("candidates", {})
+        texts = []
+        for learner, candidates in about.learners.items():
+            own = _candidates(named.get(learner) or candidates)
+            texts.append(f"“{learner}”, which is {own}" if learner in named else own)
+        return [f"The learners were {'; '.join(texts)}."]
+
+    def _selection(self) -> list[str]:
+        about = self._about
+        inner = self._layout.settings.inner
+        if len(about.candidates) == 1:
+            return []
+        start = "Where a learner has several candidates, the" if about.learners else "The"
+        rules = {
+            "min": "the one with the lowest estimated loss",
+            "1se": "the first whose estimated loss was within one standard error of the lowest",
+        }
+        used = about.values.get("select") or [getattr(self._layout.settings, "select", None) or "min"]
+        found = [f"{start} selected candidate was {', or else '.join(rules[each] for each in used)}."]
+        if not inner:
+            return [*found, "The splits that selected also gave the estimate."]
+        ratios = [each for each in about.values.get("inner_gamma", []) if each != 0]
+        at_ratios = f"γ = {_values('gamma', ratios)}" if ratios else ""
+        nested = self._citations.cite("Selection was nested within each training set", ["varma2006"])
+        return [*found, f"{nested}, by {self._entry(inner, at_ratios)}."]
+
+    def _metrics(self) -> list[str]:
+        about = self._about
+        losses = about.values.get("loss") or [about.params.get("loss")]
+        named = [each for each in self._facts["metric"].unique() if each != words.ERROR]
+        if "metric" in about.swept:
+            found = [f"The metrics were {words.listing(named)}."]
+            if len(about.candidates) > 1:
+                loss = words.listing(map(str, losses)) if losses[0] else "the model's default"
+                found.append(f"The loss that selected was {loss}.")
+            return found
+        named = named or [str(each) for each in losses if each]
+        if not named:
+            return ["The loss was the model's own."]
+        return [f"{'The losses were' if len(named) > 1 else 'The loss was'} {words.listing(named)}."]
+
+    def _schemes(self) -> list[str]:
+        at = self._at[self._at["scheme"] != "final"]
+        if at.empty:
+            return ["Only the final model was fitted, on all n rows."]
+        ratios = {scheme: self._ratios(at[at["scheme"] == scheme]) for scheme in levels(at["scheme"])}
+        texts = []
+        for scheme, own in ratios.items():
+            entry = self._about.schemes.get(scheme) or {"scheme": scheme}
+            is_labelled = scheme.partition("(")[0] != entry["scheme"] and scheme != entry.get("splitter")
+            text = self._entry(entry, own)
+            texts.append(f"{text}, shown as “{scheme}”" if is_labelled else text)
+        settings = self._layout.settings
+        found = [f"Estimates were made by {'; by '.join(texts)}."]
+        if settings.shuffle:
+            found.append("The rows were shuffled before they were split.")
+        if settings.gap:
+            found.append(f"A gap of {settings.gap} on each side of the test rows was left out of training.")
+        return found
+
+    def _ratios(self, at: pd.DataFrame) -> str:
+        """Word one scheme's ratios, as K where it has folds."""
+        if at["gamma"].isna().all():
+            return ""
+        loo = is_loo(at)
+        is_always_loo = at["n"].nunique() > 1 and loo.groupby(at["n"]).any().all()
+        rest = at[~loo] if is_always_loo else at
+        folds = self._facts["folds"][at.index]
+        is_by_folds = folds.notna().all() and (at["gamma"] <= 0.5).all()
+        values = levels(folds[rest.index] if is_by_folds else rest["gamma"])
+        texts = [_values("gamma", values)] if values else []
+        if is_always_loo:
+            texts.append("n" if is_by_folds else "1/n")
+        return f"{'K' if is_by_folds else 'γ'} = {' and '.join(texts)}"
+
+    def _entry(self, entry: Mapping[str, Any], ratios: str) -> str:
+        """Word a scheme with its options."""
+        name = entry["scheme"]
+        options = {}
+        if name in SCHEMES:
+            parameters = inspect.signature(SCHEMES[name].make).parameters
+            defaults = {key: each.default for key, each in parameters.items()}
+            options = {key: entry.get(key, defaults.get(key)) for key in SCHEMES[name].options}
+        if name == "permutation":
+            options["permutations"] = self._about.permutations
+        details = [
+            _OPTIONS.get(key, f"{key} = {{}}").format(each, "" if each == 1 else "s")
+            for key, each in options.items()
+            if each
+        ]
+        text = self._citations.cite(*_SCHEMES.get(name, (name, ())))
+        if ratios:
+            text += f" at {ratios}"
+        if entry.get("interval"):
+            unknown = (f"the {words.interval(entry['interval']).label}", ())
+            interval = self._citations.cite(*_INTERVALS.get(entry["interval"], unknown))
+            details.append(f"{interval} at the level {self._about.level:g}")
+        return f"{text}, with {words.listing(details)}" if details else text
+
+    def _truth(self) -> list[str]:
+        about = self._about
+        if about.model == "table":
+            how = "was measured on rows of the table that were not drawn"
+        elif "risk" in about.estimated:
+            how = "was estimated on fresh rows from the same source"
+        elif ":" in about.model:
+            how = "was computed from the model's own definition"
+        else:
+            how = "was computed from the known distribution of the data"
+        found = [f"A fit's true performance {how}."]
+        if "best_risk" in about.estimated:
+            found.append("The best possible value was itself estimated.")
+        return found
+
+    def _counts(self) -> list[str]:
+        failed = self._facts["failed"]
+        tried = self._facts["replications"] + failed
+        count = " to ".join(f"{each:,}" for each in sorted({tried.min(), tried.max()}))
+        found = [f"Each cell has {count} replications."]
+        if failed.any():
+            cells = f"{(failed > 0).sum()} of {len(failed)} cells"
+            found.append(f"In {cells}, up to {failed.max():,} failed and were left out.")
+        return found
 
 
-def _values(key: str, found: Sequence[Any]) -> str:
-    texts = [words.value(key, each) for each in found]
-    if len(texts) > _MOST_LISTED and not is_labels(found):
+def _values(key: str, values: Sequence[object]) -> str:
+    texts = [labels.value(key, each) for each in values]
+    if len(texts) > _MOST_LISTED and not is_labels(values):
         return f"{len(texts)} values from {texts[0]} to {texts[-1]}"
     return words.listing(texts)
 
 
-def _ratios(at: pd.DataFrame) -> str:
-    loo = is_loo(at)
-    is_always = at["n"].nunique() > 1 and loo.groupby(at["n"]).any().all()
-    rest = levels(at["gamma"][~loo] if is_always else at["gamma"])
-    return " and ".join(["1/N"] * bool(is_always) + [_values("gamma", rest)] * bool(rest))
-
-
-def _task(about: About, settings: Settings, sources: _Sources) -> str:
-    names = words.listing(map(str, about.values.get("candidates") or about.candidates))
-    if "candidates" in about.swept:
-        task = f"The learners were {names}"
-    elif len(about.candidates) > 1:
-        task = f"The candidates were {names}"
-    else:
-        return f"It had one candidate, “{names}”."
-    if not settings.inner:
-        return task + (
-            ", and the one with the lowest estimate was selected." if "candidates" not in about.swept else "."
-        )
-    ratios = [each for each in about.values.get("inner_gamma", []) if each != 0]
-    inner = _entry(settings.inner, about, _values("gamma", ratios), sources)
-    return (
-        f"{task}. {sources.cite('Selection was nested within each design set', ['varma2006'])}, by {inner}."
-    )
-
-
-def _scheme(text: str, about: About, ratios: str, sources: _Sources) -> str:
-    entry = about.schemes.get(text) or {"scheme": text}
-    is_own = text.partition("(")[0] != entry["scheme"] and text != entry.get("splitter")
-    return _entry(entry, about, ratios, sources) + f", shown as “{text}”" * is_own
-
-
-def _entry(entry: Mapping[str, Any], about: About, ratios: str, sources: _Sources) -> str:
-    name = entry["scheme"]
-    parameters = inspect.signature(SCHEMES[name].make).parameters
-    options = {key: entry.get(key, parameters[key].default) for key in SCHEMES[name].options}
-    options |= {"permutations": about.permutations} if name == "permutation" else {}
-    details = [
-        _OPTIONS.get(key, f"{key} = {{}}").format(each, "s" * (each != 1))
-        for key, each in options.items()
-        if each
-    ]
-    text = sources.cite(*_SCHEMES.get(name, (name, ()))) + (ratios and f" at γ = {ratios}")
-    if interval := entry.get("interval"):
-        named = sources.cite(*_INTERVALS.get(interval, (f"the interval “{interval}”", ())))
-        details.append(f"{named} at the level {about.level:g}")
-    return text + f", with {words.listing(details)}" * bool(details)
-
-
-def _counts(rows: pd.DataFrame) -> str:
-    tried, failed = rows["replications"] + rows["failed"], rows["failed"]
-    count = " to ".join(f"{each:,}" for each in sorted({tried.min(), tried.max()}))
-    text = f"Each cell has {count} replications."
-    if failed.any():
-        text += (
-            f" In {(failed > 0).sum()} of {len(rows)} cells, up to {failed.max():,} failed and were left out."
-        )
-    return text
+def _candidates(entries: Sequence[object]) -> str:
+    """Word candidates as a study gives them: names, estimators, or estimators with grids."""
+    texts = []
+    for entry in entries:
+        if isinstance(entry, Mapping) and "estimator" in entry:
+            grid = entry.get("grid", {})
+            settings = [f"{key} = {' or '.join(map(label, values))}" for key, values in grid.items()]
+            texts.append(
+                f"{entry['estimator']} with {words.listing(settings)}" if grid else entry["estimator"]
+            )
+        else:
+            texts.append(label(entry))
+    return words.listing(texts)

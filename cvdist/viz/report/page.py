@@ -1,12 +1,13 @@
-"""The report's page: for each experiment, the views that a reader would open first."""
+"""The report's page: for each experiment, the questions that it answers, each with its plots."""
 
 import base64
-import itertools
 import json
 import os
+import time
 import zlib
+from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 from bokeh.embed import json_item
@@ -15,134 +16,153 @@ from bokeh.resources import Resources
 from cvdist.atomic import write_file
 from cvdist.errors import InputError
 from cvdist.paths import resolved
+from cvdist.runner.progress import say
 from cvdist.runner.status import status
 from cvdist.statistics.summary import Summary
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.manifest import read_manifest
-from cvdist.store.records import Manifest
+from cvdist.store.records import Layout
 from cvdist.store.summary import read_summary
+from cvdist.study.schema import Experiment
 from cvdist.study.values import label
-from cvdist.viz import words
+from cvdist.viz import labels
+from cvdist.viz.plots.slices import take
 from cvdist.viz.report.account import account
-from cvdist.viz.view import findings, markup
-from cvdist.viz.view.canvas import Canvas
+from cvdist.viz.report.views import tabs_of
+from cvdist.viz.view import descriptions, markup, panels, tables
 from cvdist.viz.view.choices import Choices
 from cvdist.viz.view.display import Display
-from cvdist.viz.view.view import NONE, View
+from cvdist.viz.view.questions import questions_of
+from cvdist.viz.view.view import View
 
-_ASSESSMENT, _SELECTION = ["mse", "mse_refit", "risk"], ["risk_refit", "risk", "p_correct"]
-_MOST_RECORDS = 3
-_MOST_SIZES = 6
-_MOST_POINTS = 8
+_MOST_IN_FULL = 20  # experiments. Of more, each question has only its first plot.
+_LINE_SECONDS = 5  # between lines of progress
 
 
-def report(store: StoreLike, output: str | os.PathLike[str]) -> Path:
-    """Write a store's report as one HTML file, and return its path. The store may be partial."""
+class Asked(NamedTuple):
+    """One question about an experiment."""
+
+    title: str
+    tabs: dict[str, dict[str, str]]  # the HTML of each view, by its tab and its point
+    everything: pd.DataFrame  # its first statistic at every point
+
+
+class Section(NamedTuple):
+    """One experiment."""
+
+    name: str
+    description: str
+    questions: list[Asked]
+    requests: str
+
+
+def report(store: StoreLike, output: str | os.PathLike[str], *, progress: bool = True) -> Path:
+    """Write a store's report as one HTML file, and return its path. The store may be partial.
+
+    With `progress`, a report that takes long says on standard error how far it has come.
+    """
     target = resolved(output)
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{output}: a report is one HTML file. Give a name such as report.html.")
-    write_file(target, report_page(store))
+    write_file(target, report_page(store, progress=progress))
     return target
 
 
-def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None) -> str:
-    """`verdicts`, a table with the text columns claim, evidence and verdict, is shown first."""
+def report_page(store: StoreLike, verdicts: pd.DataFrame | None = None, progress: bool = False) -> str:
+    """Give the report's HTML. `verdicts`, with the text columns claim, evidence and verdict, comes first."""
     backend = backend_at(store)
-    manifest, progress, summary = read_manifest(backend), status(store), read_summary(store)
-    canvas = Canvas("plot")
+    manifest = read_manifest(backend)
+    state = status(store)
+    summary = read_summary(store)
+    figures = _Figures()
+    sections = []
+    last_line = time.monotonic()
+    for number, name in enumerate(summary.experiments, 1):
+        if time.monotonic() - last_line >= _LINE_SECONDS:
+            say(f"Drawing experiment {number} of {len(summary.experiments)}.", progress)
+            last_line = time.monotonic()
+        about = summary.experiments[name]
+        description = " ".join([descriptions.experiment(about), *about.notes])
+        asked = [_asked(summary, name, question.key, figures) for question in questions_of(summary, name)]
+        sections.append(Section(name, description, asked, _requests(manifest.experiments[name])))
     return markup.page(
         "report/page.html",
         name=backend.local.name if backend.local else str(backend),
-        status=progress,
+        status=state,
         notices=summary.notices,
         verdicts=[] if verdicts is None else verdicts.to_dict("records"),
-        sections=[_section(summary, manifest, name, canvas) for name in summary.experiments],
+        sections=sections,
+        figures=figures.packed,
         manifest=manifest,
-        account=account(summary, manifest, progress.complete),
+        account=account(summary, manifest, state.complete),
         versions=pd.DataFrame(manifest.versions).fillna(""),
+        errors=tables.ERRORS,
         style=markup.text("view/style.css"),
-        scripts=Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn").js_raw,
+        script=markup.text("report/page.js"),
+        libraries=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
     )
 
 
-def _section(summary: Summary, manifest: Manifest, name: str, canvas: Canvas) -> dict[str, Any]:
-    first = Choices(summary, View(name))
-    wanted = _SELECTION if first.statistic == "risk_refit" else _ASSESSMENT
-    main = dict.fromkeys([first.statistic, *wanted, *first.about.records[:_MOST_RECORDS]])
-    choices = [first.changed(statistic=each) for each in main if each in first.statistics]
-    requests = manifest.experiments[name].requests
-    return {
-        "name": name,
-        "about": first.about,
-        "statistics": [_statistic(each, canvas, each is choices[0]) for each in choices],
-        "requests": "\n\n".join(
-            "\n".join(f"{key}: {label(value)}" for key, value in each.items()) for each in requests
-        ),
-    }
+class _Figures:
+    """The report's figures. One that several views share is there once."""
+
+    def __init__(self) -> None:
+        self.packed: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._panels: dict[Hashable, panels.Panels] = {}  # refilling takes a third of the time of making anew
+
+    def add(self, display: Display) -> int | None:
+        """Give the number of a view's figure, if it has one."""
+        drawing = display.drawing
+        if not drawing.scenes:
+            return None
+        choices = display.choices
+        key = repr([choices.experiments, choices.plot, choices.statistic, choices.laid_out, choices.where])
+        if key not in self._numbers:
+            structure = panels.structure_of(drawing)
+            if structure in self._panels:
+                self._panels[structure].refill(drawing)
+            else:
+                self._panels[structure] = panels.Panels(drawing, "plot")
+            item = json.dumps(json_item(self._panels[structure].root))
+            self._numbers[key] = len(self.packed)
+            self.packed.append(base64.b64encode(zlib.compress(item.encode())).decode())  # to fit in an email
+        return self._numbers[key]
 
 
-def _statistic(choices: Choices, canvas: Canvas, is_first: bool) -> dict[str, Any]:
-    plots = choices.plots if is_first else choices.plots[:1]
-    views = [each for plot in plots for each in _without_sliders(choices.changed(plot=plot))]
-    if not is_first and choices.tab.comparison:  # at other points, most panels would only be repeated
-        views = [choices]
-    return {
-        "wording": words.wording(choices.statistic, [choices.about]),
-        "optima": findings.optimum_table(choices.summary, choices.statistic, choices.experiments, {}),
-        "plots": [_plot(each, canvas) for each in views],
-    }
+def _asked(summary: Summary, experiment: str, question: str, figures: _Figures) -> Asked:
+    first = Choices(summary, View(experiment, question=question))
+    tabs: dict[str, dict[str, str]] = {}
+    for tab in tabs_of(first, is_brief=len(summary.experiments) > _MOST_IN_FULL):
+        tabs[tab.title] = {point: _view(Display(choices), figures) for point, choices in tab.views.items()}
+    cells = take(summary, first.statistic, experiment, {}, ["gamma"])
+    cells = cells.only(cells.at.index.to_series().isin(first.subject.at.index))
+    has_optima = (
+        first.question.form == "winner" and "gamma" in first.question.among and first.subject.has_curves
+    )
+    everything = tables.optimum_table(cells) if has_optima else tables.cell_table(cells)
+    return Asked(first.question.title, tabs, everything)
 
 
-def _stepped(choices: Choices) -> list[str]:
-    """The dimensions at each of whose values methods are compared, where no curve tells the same."""
-    keys, count = [], 1
-    if choices.plot == "coverage" or (choices.plot == "methods" and not choices.has_curves):
-        for key in sorted(
-            choices.where.keys() - {"gamma"}, key=lambda key: (key == "scheme", key != "n", key)
-        ):
-            if count * len(choices.slices[key]) <= _MOST_POINTS:
-                keys.append(key)
-                count *= len(choices.slices[key])
-    return keys
-
-
-def _without_sliders(choices: Choices) -> list[Choices]:
-    """Curves show N or a swept value as colours or panels, and methods get a tab for each."""
-    if keys := _stepped(choices):
-        points = itertools.product(*(map(str, choices.slices[key]) for key in keys))
-        return [
-            choices.changed(at={**choices.view.at, **dict(zip(keys, each, strict=True))}) for each in points
-        ]
-    if choices.plot != "curves" or choices.laid_out["x"] != "gamma" or not choices.point:
-        return [choices]
-    key = max(choices.point, key=lambda key: len(choices.levels[key]))
-    if choices.own["gamma"].isna().any():  # level lines belong across the other schemes' curves
-        return [
-            choices.changed(
-                roles={"by": "scheme", "facet": key if len(choices.levels[key]) <= _MOST_SIZES else NONE}
-            )
-        ]
-    return [
-        choices.changed(roles={"by": key, "facet": "scheme" if "scheme" in choices.roles["by"] else NONE})
+def _view(display: Display, figures: _Figures) -> str:
+    number = figures.add(display)
+    wording = display.choices.wording(display.choices.statistic)
+    parts = [
+        markup.part("answers", display.answers()),
+        markup.part("notices", display.gaps()),
+        panels.legend(display.drawing),
+        "" if number is None else f'<div class="figure" data-number="{number}"></div>',
+        markup.part("note", f"{wording.label}: {labels.in_sentence(wording.meaning)} {display.caption()}"),
+        markup.part("numbers", display.trends(), display.table(), display.footnote()),
     ]
+    return "".join(parts)
 
 
-def _plot(choices: Choices, canvas: Canvas) -> dict[str, Any]:
-    point = words.place({key: choices.at[key] for key in _stepped(choices)})
-    display = Display(choices)
-    canvas.show(display.scenes)
-    canvas.drop_empty_layers()
-    return {
-        "title": choices.tab.title + (point and f", {point}"),
-        "verdicts": display.verdicts(),
-        "notices": display.gaps(),
-        "item": _packed(json_item(canvas.root)) if display.scenes else None,
-        "caption": display.caption(),
-        "trends": display.trends(),
-        "table": display.table(),
-    }
-
-
-def _packed(item: Any) -> str:
-    """Compressed to a sixth, so that the report fits in an email."""
-    return base64.b64encode(zlib.compress(json.dumps(item).encode())).decode()
+def _requests(layout: Layout) -> str:
+    """Write an experiment as it was asked for, without the keys that were left at their defaults."""
+    defaults = {key: field.default for key, field in Experiment.model_fields.items()}
+    texts = []
+    for request in layout.requests:
+        given = {key: each for key, each in request.items() if each not in (defaults.get(key), {})}
+        texts.append("\n".join(f"{key}: {label(each)}" for key, each in given.items()))
+    return "\n\n".join(texts)

@@ -1,135 +1,209 @@
-"""All that a view shows: panels, caption, verdicts, table and downloads, made from the one slice."""
+"""All that a view shows: its drawing, answers, table and downloads, made from the one slice."""
 
 import functools
 import re
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 
+from cvdist import words
 from cvdist.errors import InputError
 from cvdist.statistics.export import to_csv
-from cvdist.viz import words
-from cvdist.viz.plots.rows import levels, same
-from cvdist.viz.plots.scenes.scene import Scene
-from cvdist.viz.view import findings, trends
+from cvdist.statistics.verdict import has_merit
+from cvdist.viz import labels
+from cvdist.viz.plots.cells import levels, same
+from cvdist.viz.plots.scenes.curves import FOLDS
+from cvdist.viz.plots.scenes.lineup import Lineup, lineup
+from cvdist.viz.plots.scenes.scene import Drawing
+from cvdist.viz.plots.slices import Place, Slice, take
+from cvdist.viz.view import answers, descriptions, tables, trends, winners
+from cvdist.viz.view.answers import Answer
 from cvdist.viz.view.choices import Choices
+
+_LACKING = {"intervals": "it has no intervals", "selection": "it has no candidates to select among"}
 
 
 class Display:
+    """`whole` is the plot, and `drawing` the part that is zoomed in on. Without one, `problem` says why."""
+
     def __init__(self, choices: Choices) -> None:
-        self.choices, self.whole, self.problem = choices, list[Scene](), ""
+        self.choices = choices
+        self.problem = ""
+        self._request = choices.request()
         try:
-            self.whole = choices.scenes()
+            self.whole = choices.tab.draw(replace(self._request, versus=self.versus))
         except InputError as error:
+            self.whole = Drawing()
             self.problem = words.sentence(str(error))
         zoom = choices.view.zoom
-        self.scenes = [
+        scenes = [
             scene.zoomed(*zoom[str(panel)]) if str(panel) in zoom else scene
-            for panel, scene in enumerate(self.whole)
+            for panel, scene in enumerate(self.whole.scenes)
         ]
+        self.drawing = replace(self.whole, scenes=scenes)
 
     @functools.cached_property
-    def _plotted(self) -> pd.DataFrame:
-        return self.choices.summary.table.loc[sorted({row for scene in self.whole for row in scene.rows})]
+    def lineup(self) -> Lineup | None:
+        """The methods whose differences are shown, if this tab does that and can."""
+        if self.choices.plot not in ("methods", "ranking"):
+            return None
+        try:
+            return lineup(self._request)
+        except InputError:
+            return None
 
     @property
+    def versus(self) -> str:
+        """The chosen method if it is in this slice, and otherwise none, which stands for the best."""
+        wanted = self.choices.view.versus
+        return wanted if wanted and self.lineup and wanted in set(self.lineup.keys) else ""
+
+    @functools.cached_property
     def _experiments(self) -> list[str]:
-        """Those in the plot. Without a plot, the first one's verdict says why."""
-        shown = set(self._plotted["experiment"])
+        """Those in the plot. Without a plot, the first one's answer says why."""
+        shown = set(self.choices.summary.table["experiment"][self.whole.rows])
         return [name for name in self.choices.experiments if name in shown] or self.choices.experiments[:1]
-
-    @property
-    def _slice(self) -> dict[str, Any]:
-        """As plotted, but with the whole of each curve whose optimum is."""
-        return {
-            key: each
-            for key, each in self.choices.where.items()
-            if key != "gamma" or each not in (words.BEST, words.EVERY)
-        }
-
-    def _slice_of(self, experiment: str) -> dict[str, Any]:
-        pinned = {key: each for key, each in self._slice.items() if key in ("scheme", "gamma")}
-        return self.choices.point_of(experiment) | pinned
-
-    def _placed(self, experiments: list[str]) -> dict[str, list[str]]:
-        """The schemes that have a place in the plot, if some have none."""
-        at = self.choices.table[self.choices.table["experiment"].isin(experiments)]
-        if not self.choices.needs_ratio or "scheme" in self._slice or at["gamma"].notna().all():
-            return {}
-        return {"scheme": levels(at["scheme"][at["gamma"].notna()])}
 
     @property
     def _excess(self) -> bool:
         return self.choices.view.switches.get("excess", False)
 
+    @property
+    def _is_judged(self) -> bool:
+        """Whether the statistic answers the question."""
+        return self.choices.statistic not in self.choices.question.others
+
+    @property
+    def _is_about_optima(self) -> bool:
+        """Whether whole curves along γ are ranked."""
+        choices = self.choices
+        is_ranked = choices.question.form == "winner" and self._is_judged and has_merit(choices.statistic)
+        has_curves = "gamma" in choices.question.among and choices.subject.has_curves
+        return is_ranked and has_curves and "gamma" not in self._whole_curves(choices.where)
+
+    def _whole_curves(self, where: Place) -> Place:
+        """Widen a slice at each curve's optimum to the whole curves, where the ratios are rivals."""
+        if "gamma" in self.choices.question.among and where.get("gamma") in (labels.BEST, labels.EVERY):
+            return {key: each for key, each in where.items() if key != "gamma"}
+        return where
+
+    def _cells(self, experiments: list[str], where: Place) -> Slice:
+        choices = self.choices
+        swept = {key for name in experiments for key in choices.summary.experiments[name].swept}
+        limits = {key: values for key, values in choices.limits.items() if key == "scheme" or key in swept}
+        cells = take(
+            choices.summary, choices.statistic, experiments, limits | where, ["gamma"], excess=self._excess
+        )
+        placed = choices.subject.placed(choices.laid_out)
+        return cells.only(cells.at.index.to_series().isin(placed.index))
+
+    def answers(self) -> dict[str, Answer]:
+        """Answer the question for each experiment. The name is empty unless several are compared."""
+        found = {}
+        for name in self._experiments:
+            try:
+                answer = self._answer(name)
+            except InputError as error:
+                answer = Answer("plain", "Undecided", "There is no answer", [words.sentence(str(error))])
+            found[name if len(self.choices.experiments) > 1 else ""] = answer
+        return found
+
+    def _answer(self, experiment: str) -> Answer:
+        choices = self.choices
+        question = choices.question
+        point = self._whole_curves(choices.point_of(experiment))
+        cells = self._cells([experiment], point)
+        if question.form == "trend":
+            return answers.trend(cells, choices.view.goal)
+        keys = list(dict.fromkeys([*question.among, *cells.free("gamma")]))
+        if question.form == "level" and self._is_judged:
+            return answers.coverage(cells, keys)
+        if question.form != "winner":
+            return answers.value(cells, keys)
+        if not self._is_judged and has_merit(choices.statistic):
+            return answers.unranked(cells, keys, "this statistic does not answer the question.")
+        is_part = bool(point.keys() & set(question.among) or choices.limits.keys() & set(question.among))
+        return winners.winner(question, cells, keys, is_part)
+
     def gaps(self) -> list[str]:
-        """What the reader chose, and the plot does not show."""
-        choices, where = self.choices, words.place(self._slice) or "this slice"
-        absent = [name for name in choices.experiments if name not in self._experiments]
-        found = [f"{name} is not in the plot: it has no cell at {where}." for name in absent if self.whole]
-        if placed := self._placed(choices.experiments):
-            left = (words.value("scheme", s) for s in choices.levels["scheme"] if s not in placed["scheme"])
-            found.append(f"Left out for want of a ratio: {words.listing(left)}. See Curves or Methods.")
-        if choices.plot == "methods" and choices.lineup and choices.versus != choices.view.versus:
+        """Say what the reader chose, and the plot does not show."""
+        choices = self.choices
+        found = []
+        for name in choices.experiments if self.whole.scenes else ():
+            if name not in self._experiments:
+                reason = (
+                    f"it has no cell at {labels.place(self._whole_curves(choices.where)) or 'this slice'}"
+                )
+                if name not in choices.subject.levels["experiment"]:
+                    reason = _LACKING[choices.question.key]
+                found.append(f"{name} is not in the plot: {reason}.")
+        placed = levels(choices.subject.placed(choices.laid_out)["scheme"])
+        left_out = [words.scheme(each) for each in choices.subject.levels["scheme"] if each not in placed]
+        if left_out:
+            lack = "folds" if choices.laid_out.get("x") == FOLDS else "a ratio"
+            found.append(f"Left out for want of {lack}: {words.listing(left_out)}.")
+        if choices.view.versus and self.lineup and not self.versus:
             found.append(f"“{choices.view.versus}” is not in this slice, so differences are from the best.")
         for key, each in choices.at.items() if choices.plot == "tradeoff" else ():
             if not same(each, choices.view.at[key]):
-                asked, shown = f"{words.symbol(key)} = {choices.view.at[key]}", words.place({key: each})
-                found.append(f"At {asked} nothing is over-selected, so this tab shows {shown}.")
+                asked = f"{words.dimension(key)} = {choices.view.at[key]}"
+                found.append(
+                    f"At {asked} nothing is over-selected, so this tab shows {labels.place({key: each})}."
+                )
         return found
 
     def caption(self) -> str:
-        remarks = dict.fromkeys(text for scene in self.scenes for text in scene.remarks())
-        return self.problem or " ".join([self.choices.tab.caption, *remarks])
-
-    def verdicts(self) -> dict[str, findings.Verdict]:
-        """By experiment. The name is empty unless several are compared."""
-        choices, found = self.choices, {}
-        if choices.tab.comparison:
-            return {"": choices.tab.comparison.verdict(choices.lineup)} if choices.lineup else {}
-        for name in self._experiments:
-            try:
-                verdict = findings.answer(
-                    choices.summary,
-                    choices.statistic,
-                    name,
-                    self._slice_of(name) | self._placed([name]),
-                    self._excess,
-                )
-            except InputError as error:
-                verdict = findings.Verdict("undecided", "No best split", [words.sentence(str(error))])
-            found[name if len(choices.experiments) > 1 else ""] = verdict
-        return found
+        if self.problem:
+            return self.problem
+        notes = self.drawing.caption()
+        axes = [axis.label for scene in self.whole.scenes for axis in (scene.x, scene.y)]
+        if any("γ" in label for label in axes):
+            notes.append(descriptions.GAMMA)
+        return " ".join(notes)
 
     def trends(self) -> list[str]:
+        """Say how the best γ moves."""
         choices = self.choices
-        if choices.tab.comparison or "gamma" in self._slice or not self.whole:
+        if not self._is_about_optima or choices.tab.has_rows or not self.whole.scenes:
             return []
-        return [
-            f"{name}: {text}" if len(choices.experiments) > 1 else text
-            for name in self._experiments
-            for text in trends.trends(choices.summary, choices.statistic, name, self._slice_of(name))
-        ]
+        found = []
+        for name in self._experiments:
+            point = self._whole_curves(choices.point_of(name))
+            for text in trends.trends(choices.summary, choices.statistic, name, point):
+                found.append(f"{name}: {text}" if len(choices.experiments) > 1 else text)
+        return found
 
     def table(self) -> pd.DataFrame:
         choices = self.choices
-        if not self.whole:
+        if self.whole.table is not None:
+            return self.whole.table
+        if not self.whole.scenes:
             return pd.DataFrame()
-        if choices.tab.comparison and choices.lineup:
-            return choices.tab.comparison.table(choices.lineup, choices.versus)
-        subject = (choices.summary, choices.statistic, choices.experiments)
-        return findings.optimum_table(*subject, self._slice | self._placed(choices.experiments), self._excess)
+        if self._is_about_optima:
+            return tables.optimum_table(self._cells(choices.experiments, self._whole_curves(choices.where)))
+        return tables.cell_table(self._cells(choices.experiments, choices.where))
+
+    def footnote(self) -> str:
+        """Explain the table, and how sure a winner is."""
+        notes = [tables.ERRORS]
+        if self._is_about_optima and self.whole.table is None:
+            notes.append(tables.SETS)
+        if self.choices.question.form == "winner" and self._is_judged:
+            notes.append(winners.HOW_SURE)
+        return " ".join(notes)
 
     def csv(self) -> str:
-        """The summary's rows that are in sight, and after its columns whatever else the plot shows."""
-        rows = sorted({row for scene in self.scenes for row in scene.rows})
-        table = self.choices.summary.table.loc[rows]
-        columns = {name: values for scene in self.scenes for name, values in scene.columns.items()}
-        return to_csv(table.assign(**{name + "_" * (name in table): each for name, each in columns.items()}))
+        """Write the summary's rows that are in sight, and after its columns whatever else the plot shows."""
+        table = self.choices.summary.table.loc[self.drawing.rows]
+        columns = {f"{name}_" if name in table else name: each for name, each in self.drawing.columns.items()}
+        return to_csv(table.assign(**columns))
 
     def file_name(self, kind: str) -> str:
         choices = self.choices
-        parts = [*choices.experiments, choices.plot, choices.statistic, *["excess"] * self._excess]
-        parts += [f"versus={choices.versus}"] * bool(choices.versus and choices.plot == "methods")
-        parts += [f"{key}={words.value('', each)}" for key, each in choices.where.items()]
+        parts = [*choices.experiments, choices.plot, choices.statistic]
+        if self._excess:
+            parts.append("excess")
+        if self.versus:
+            parts.append(f"versus={self.versus}")
+        parts += [f"{key}={labels.value('', each)}" for key, each in choices.where.items()]
         return re.sub(r"[^\w.=-]+", "_", "-".join(parts))[:120] + f".{kind}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from cvdist.viz import words
+from cvdist import words
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("cvdist.viz", "."), autoescape=True, undefined=jinja2.StrictUndefined

@@ -1,256 +1,115 @@
-"""Scenes with a row for each method, which is a scheme at a ratio or a learner: its errors and intervals."""
+"""Methods side by side: the errors of their estimates, their differences and their cost."""
 
-import functools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from cvdist import words
 from cvdist.errors import InputError, unknown
-from cvdist.viz import words
+from cvdist.statistics.verdict import ROUNDING, has_merit
+from cvdist.viz import labels
 from cvdist.viz.plots.request import PlotRequest
-from cvdist.viz.plots.rows import annotated, ranked
 from cvdist.viz.plots.scenes import scales
-from cvdist.viz.plots.scenes.curves import ERRORS, series
-from cvdist.viz.plots.scenes.scales import COLOURS, INK, Axis
-from cvdist.viz.plots.scenes.scene import Scene, described
-from cvdist.viz.plots.slices import SAME, Slice, listed
+from cvdist.viz.plots.scenes.lineup import Dots, Lineup, axis_of, lineup
+from cvdist.viz.plots.scenes.scene import Drawing, Scene
 
-MOST_METHODS = 40
-FEW_METHODS = 16  # up to here, each ratio has a row by default
-MISS = "Typical miss"
+_ACCURACY = {"bias": "Estimate − true {metric}", "sd": "SD between data sets", "rmse": "Root mean square"}
+_NOTE = "Bars are two standard errors, which for a difference are paired."
 
 
-@dataclass(frozen=True)
-class Lineup:
-    """The cells that are compared, from the top down. `keys` name them in an address."""
-
-    cells: Slice
-    dimension: str
-    keys: pd.Series
-    labels: pd.Series
-    place: str  # what they share
-
-    @functools.cached_property
-    def at(self) -> pd.DataFrame:
-        return self.cells.at.loc[self.labels.index]
-
-    def rows(self, statistic: str) -> pd.DataFrame:
-        """Without their standing along γ, which is not what is compared here."""
-        rows = annotated(self.cells.summary, statistic).loc[self.labels.index]
-        rows.loc[:, ["best", "tied", "near"]] = False
-        return rows
-
-    def misses(self) -> pd.DataFrame:
-        """The root of `mse_refit`, which has the loss' own unit."""
-        rows = self.rows("mse_refit")
-        root = np.sqrt(rows["value"].where(rows["value"] >= 0))  # less the truth's noise, it can be negative
-        return rows.assign(value=root, se=rows["se"] / (2 * root), exact=np.nan)
-
-    def reference(self, versus: Any) -> int | None:
-        """The row that `versus` names, or else the best."""
-        if versus in (None, ""):
-            return next(iter(ranked(self.cells.summary, self.cells.statistic, self.cells.rows)), None)
-        for names in (self.keys, self.labels, self.at[self.dimension].astype(str)):
-            if (hits := names.index[names == str(versus)]).size:
-                return int(hits[0])
-        raise InputError(unknown("method", versus, list(self.keys)))
-
-    def differences(self, reference: int) -> pd.DataFrame:
-        cells, rows = self.cells, self.rows(self.cells.statistic)
-        compared = [cells.summary.compare(cells.statistic, row, reference) for row in rows.index]
-        value, se = np.array([(each.value, each.se) for each in compared]).T
-        is_rounding = np.maximum(abs(value), se) <= SAME * abs(rows["value"][reference])
-        value[is_rounding] = se[is_rounding] = 0
-        return rows.assign(
-            value=value,
-            se=se,
-            exact=np.nan,
-            replications=[each.replications for each in compared],
-            why_empty=[each.reason or own for each, own in zip(compared, rows["why_empty"], strict=True)],
-            dominated=rows["dominated"] | rows["dominated"][reference],
-            doubtful=rows["doubtful"] | rows["doubtful"][reference],
-        )
-
-
-def lineup(request: PlotRequest, intervals: bool = False) -> Lineup:
-    """Without a given ratio: every one if that makes few rows, and otherwise each curve's best."""
-    where, y = dict(request.where or {}), request.y
-    wanted = where.get("gamma", words.EVERY)
-    is_best = isinstance(wanted, str) and wanted == words.BEST
-    cells = replace(request, where=where | {"gamma": words.EVERY if is_best else wanted}).cells(y, "gamma")
-    if intervals and (cells := cells.only(cells.rows["interval"] != "")).at.empty:
-        raise InputError(f"there is nothing to plot: {words.why_empty('coverage')}")
-    if is_best or ("gamma" not in where and len(cells.at) > FEW_METHODS):
-        cells = _best_of_each(cells)
-    if len(cells.at) > MOST_METHODS:
-        raise InputError(
-            f"that is {len(cells.at)} methods, and a plot holds {MOST_METHODS}. Choose a smaller slice."
-        )
-    free = cells.free("gamma")
-    varying = [key for key in cells.at if key == y or key in free]
-    order = cells.at.index[:0].append([index for _, index in cells.groups([*varying, "gamma"])])
-    at, counts = cells.at.loc[order], cells.at.groupby(varying, dropna=False)["n"].transform("size")
-    keys, labels, shared = [], [], replace(cells, ratio=None).fixed(*varying)
-    for row, place in at.to_dict("index").items():
-        ratio = [words.value("gamma", place["gamma"])] * int(counts[row] > 1)  # type: ignore[call-overload]
-        keys.append(", ".join([*(str(place[key]) for key in varying if not pd.isna(place[key])), *ratio]))
-        labels.append(_label(cells, place, varying, "gamma" not in shared, bool(ratio or cells.ratio)))
-    return Lineup(cells, y, pd.Series(keys, order), pd.Series(labels, order), words.place(shared))
-
-
-def _best_of_each(cells: Slice) -> Slice:
-    """A curve without an optimum keeps its first cell, so that no method goes missing."""
-    order = cells.rows["best"].sort_values(ascending=False, kind="stable").index
-    later = cells.at.loc[order].drop(columns="gamma").duplicated()
-    return replace(cells.only(~later[cells.at.index]), ratio=words.BEST)
-
-
-def interval_lineup(request: PlotRequest) -> Lineup:
-    return lineup(request, intervals=True)
-
-
-def _label(cells: Slice, place: dict[Any, Any], varying: Sequence[str], differ: bool, chosen: bool) -> str:
-    """It has its ratio where those `differ`. A label of the study's own has it only if it was `chosen`."""
-    options = cells.summary.experiments[place["experiment"]].schemes.get(place["scheme"], {})
-    is_own = place["scheme"].partition("(")[0] != options.get("scheme", place["scheme"])
-    keys = [*varying, *["gamma"] * (differ and (chosen or not is_own or "scheme" not in varying))]
-    texts = [words.place({key: place[key]}).removeprefix("learner " * (key == "candidates")) for key in keys]
-    return ", ".join(filter(None, texts))
-
-
-def method_scenes(request: PlotRequest) -> list[Scene]:
-    line = lineup(request)
-    cells, reference = line.cells, line.reference(request.versus)
-    colours, misses = pd.Series(INK, line.labels.index), line.misses()
-    for _, colour, index in series(cells, listed(line.dimension), colours.index, cells.rows["fits"]):
-        colours[index] = colour
-    panels = [
-        ("Bias", "Estimate − true error", line.rows("bias"), 0.0),
-        ("Spread", "SD of the estimate", line.rows("sd"), np.nan),
-        (MISS, "RMS of estimate − true error", misses, np.nan),
+def methods(request: PlotRequest, with_accuracy: bool = True) -> Drawing:
+    """Give a panel to the statistic and one to its differences, and `with_accuracy` to bias, SD and RMSE."""
+    line = lineup(request, names_scheme=with_accuracy)
+    cells = line.cells
+    accuracy = [name for name in _ACCURACY if with_accuracy and line.rows(name)["value"].notna().any()]
+    if not cells.rows["replications"].any() and with_accuracy:
+        accuracy = list(_ACCURACY)
+    names = accuracy if cells.statistic in accuracy else [cells.statistic, *accuracy]
+    dots = [
+        Dots(cells.label if name == cells.statistic else words.statistic(name).label, line.rows(name))
+        for name in names
     ]
-    if cells.statistic not in ("bias", "sd", "mse_refit"):
-        panels.insert(
-            0,
-            (
-                cells.label,
-                "Mean" if words.kind(cells.statistic) in ("risk", "value") else "Value",
-                line.rows(cells.statistic),
-                np.nan,
-            ),
-        )
-    columns = {"method": line.labels, "fits": cells.rows["fits"]}
-    columns |= {"typical_miss": misses["value"], "typical_miss_se": misses["se"]}
-    if reference is not None and len(line.labels) > 1:
-        less = line.differences(reference)
-        panels.append((f"Difference from {line.labels[reference]}", cells.label, less, 0.0))
-        columns |= {
-            "versus": line.labels[reference],
-            "difference": less["value"],
-            "difference_se": less["se"],
-        }
-    scenes = []
-    for title, label, rows, ideal in panels:
-        scenes.append(_panel(line, title, label, [rows], ideal))
-        _dots(scenes[-1], line, rows, colours, f"{title}: ")
+    scenes = [_panel(line, name, each) for name, each in zip(names, dots, strict=True)]
+
+    columns = {"fits": cells.rows["fits"]}
+    reference = _reference(line, request.versus)
+    if reference is not None:
+        differences = _differences(line, reference, is_best=not request.versus)
+        dots.append(differences)
+        scenes.append(line.panel(differences.name, axis_of(cells.label, [differences], 0), [differences], 0))
+        columns["versus"] = line.labels[reference]
+        columns["difference"] = differences.rows["value"]
+        columns["difference_se"] = differences.rows["se"]
     if cells.rows["fits"].nunique() > 1:
-        scenes.append(_cost(line, misses, colours.to_numpy()))
-    return _finished(scenes, line, columns)
+        scenes.append(_cost(line))
+
+    drawing = line.drawing(scenes, dots, [_NOTE])
+    drawing.columns |= columns
+    if drawing.table is not None:
+        drawing.table.insert(1, "Fits", [f"{each:,}" for each in cells.rows["fits"][line.labels.index]])
+        if reference is not None and (dots[-1].rows["replications"] != dots[0].rows["replications"]).any():
+            drawing.table["Replications compared"] = [f"{each:,}" for each in dots[-1].rows["replications"]]
+    return drawing
 
 
-def coverage_scenes(request: PlotRequest) -> list[Scene]:
-    line = interval_lineup(request)
-    rows, width = line.rows(line.cells.statistic), line.rows("width")
-    level = rows["level"].iloc[0] if rows["level"].nunique() == 1 else np.nan
-    coverage = _panel(line, line.cells.label, "Share that holds the truth", [rows], level, "Nominal level")
-    _dots(coverage, line, rows, COLOURS[0], "Coverage: ")
-    sides = {"miss_above": (COLOURS[1], 0.14), "miss_below": (COLOURS[2], -0.14)}
-    misses = _panel(
-        line, "Misses on each side", "Share of intervals", list(map(line.rows, sides)), (1 - level) / 2
+def _panel(line: Lineup, statistic: str, dots: Dots) -> Scene:
+    ideals = dots.rows["ideal"].unique()
+    ideal = ideals[0] if len(ideals) == 1 else np.nan
+    if statistic in _ACCURACY:
+        label = _ACCURACY[statistic].format(metric=line.cells.metric)
+    elif has_merit(statistic) and not np.isnan(ideal):
+        label = words.sentence(labels.direction(ideal))
+    else:
+        label = ""
+    return line.panel(dots.name, axis_of(label, [dots], ideal), [dots], ideal)
+
+
+def _reference(line: Lineup, versus: object) -> int | None:
+    """Find the row that `versus` names, or else the best. Rows that are not comparable have no best."""
+    if len(line.labels) == 1:
+        return None
+    if versus in (None, ""):
+        return line.cells.summary.verdict(line.cells.statistic, line.labels.index).best
+    for names in (line.keys, line.labels, line.at[line.dimension].astype(str)):
+        for row in names.index[names == str(versus)]:
+            return int(row)
+    raise InputError(unknown("method", versus, list(line.keys)))
+
+
+def _differences(line: Lineup, reference: int, is_best: bool) -> Dots:
+    """Give each row less the reference. Against the nearest to a target, compare distances from it."""
+    summary = line.cells.summary
+    statistic = line.cells.statistic
+    rows = line.rows(statistic)
+    compared = [summary.compare(statistic, row, reference) for row in rows.index]
+    value = pd.Series([each.value for each in compared], rows.index)
+    se = pd.Series([each.se for each in compared], rows.index)
+    name = f"Difference from {line.labels[reference]}"
+    ideal = rows["ideal"][reference]
+    if is_best and np.isfinite(ideal):
+        rivals = summary.verdict(statistic, rows.index).rivals
+        value = pd.Series({reference: 0.0} | {each.row: each.behind for each in rivals}).reindex(rows.index)
+        se = pd.Series({reference: 0.0} | {each.row: each.se for each in rivals}).reindex(rows.index)
+        name = f"Farther from {ideal:.4g} than {line.labels[reference]}"
+    is_rounding = np.maximum(value.abs(), se) <= ROUNDING * abs(rows["value"][reference])
+    differences = rows.assign(
+        value=value.mask(is_rounding, 0),
+        se=se.mask(is_rounding, 0),
+        exact=np.nan,
+        replications=[each.replications for each in compared],
+        why_empty=[each.reason or own for each, own in zip(compared, rows["why_empty"], strict=True)],
+        dominated=rows["dominated"] | rows["dominated"][reference],
+        doubtful=rows["doubtful"] | rows["doubtful"][reference],
     )
-    for name, (colour, shift) in sides.items():
-        label = words.wording(name).label
-        _dots(misses, line, line.rows(name), colour, f"{label}: ", shift)
-        misses.line([np.nan], [np.nan], colour, label)
-    widths = _panel(line, "Width", "Mean width", [width], np.nan)
-    _dots(widths, line, width, COLOURS[0], "Width: ")
-    for y, own in enumerate(rows["level"] if np.isnan(level) else ()):  # experiments of different levels
-        for scene, x in ((coverage, own), (misses, (1 - own) / 2)):
-            scene.line([x, x], [-y - 0.4, -y + 0.4], INK, width=1, dash="dashed")
-    columns = {"method": line.labels, "interval": rows["interval"], "level": rows["level"]}
-    for scene in (coverage, misses):  # a share has no values beyond these
-        scene.x = replace(
-            scene.x,
-            low=max(scene.x.low, -scene.x.high / 25),
-            high=min(scene.x.high, 1 + (1 - scene.x.low) / 25),
-        )
-    return _finished([coverage, misses, widths], line, columns)
+    return Dots(name, differences)
 
 
-def _finished(scenes: list[Scene], line: Lineup, columns: dict[str, Any]) -> list[Scene]:
-    scenes[0].columns = columns
-    scenes[0].heading = line.place
-    lines = max(text.count("\n") for _, text in scenes[0].y.ticks) + 1
-    for scene in scenes:
-        scene.depth = max((0.7 + lines) * len(line.labels), 9)
-    return scenes
-
-
-def _axis(label: str, tables: Sequence[pd.DataFrame], *also: float) -> Axis:
-    """No method is an outlier, so it spans all that can be trusted."""
-    value, se, doubtful = (
-        np.concatenate([rows[key] for rows in tables]) for key in ("value", "se", "doubtful")
+def _cost(line: Lineup) -> Scene:
+    rows = line.rows(line.cells.statistic)
+    rows = rows.assign(
+        value=rows["fits"].astype(float), se=0.0, exact=np.nan, dominated=False, doubtful=False
     )
-    kept = ~doubtful | doubtful.all()
-    value, half = value[kept], ERRORS * se[kept]
-    return scales.spanning(label, np.r_[value, value - half, value + half, also], margin=0.08)
-
-
-def _panel(
-    line: Lineup, title: str, label: str, tables: Sequence[pd.DataFrame], ideal: float, named: str = ""
-) -> Scene:
-    ticks = [(-float(i), scales.folded(text, 3)) for i, text in enumerate(line.labels)]
-    scene = Scene(title, _axis(label, tables, ideal), Axis("", 0.4 - len(ticks), 0.6, False, ticks, True))
-    if np.isfinite(ideal):
-        scene.line([ideal, ideal], [scene.y.low, scene.y.high], INK, named, width=1, dash="dashed")
-    return scene
-
-
-def _dots(
-    scene: Scene, line: Lineup, rows: pd.DataFrame, colours: Any, prefix: str, shift: float = 0
-) -> None:
-    y, colours = shift - np.arange(len(rows)), np.broadcast_to(colours, len(rows))
-    ends = scene.x.clip(np.c_[*_bounds(rows), np.nan * y])
-    for colour in dict.fromkeys(colours.tolist()):
-        scene.line(ends[colours == colour].ravel(), np.repeat(y[colours == colour], 3), colour)
-    x = np.clip(rows["value"].to_numpy(), scene.x.at(0.02), scene.x.at(0.98))
-    scene.mark(described(line.at, rows, prefix), x, y, colours, 7)
-
-
-def _bounds(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of the bars. A value that cannot be trusted has none."""
-    value, half = np.where(rows["doubtful"], np.nan, rows["value"]), ERRORS * rows["se"].to_numpy()
-    return value - half, value + half
-
-
-def _cost(line: Lineup, rows: pd.DataFrame, colours: np.ndarray) -> Scene:
-    fits = rows["fits"]
-    x = scales.spanning("Fits of each candidate", fits, True)
-    ticks = (
-        scales.round_ticks(x)
-        if fits.max() > 6 * fits.min()
-        else [(each, str(each)) for each in fits.agg(["min", "max"])]
-    )
-    scene = Scene(
-        f"{MISS} against cost", replace(x, ticks=ticks[:: len(ticks) // 7 + 1]), _axis(MISS, [rows])
-    )
-    texts, (low, high) = described(line.at, rows, f"{MISS}: "), _bounds(rows)
-    texts["reading"] += [f"; {count:,} fits" for count in fits]
-    for colour in dict.fromkeys(colours.tolist()):
-        own = colours == colour
-        scene.bars(fits.to_numpy()[own], low[own], high[own], colour)
-    scene.mark(texts, fits, rows["value"], colours, 7)
-    return scene
+    axis = scales.spanning("Fits of each candidate", rows["value"], log=True, margin=0.08)
+    ticks = [tick for tick in scales.round_ticks(axis) if tick[0].is_integer()]
+    return line.panel("Cost", replace(axis, ticks=ticks[:: len(ticks) // 6 + 1]), [Dots("Fits", rows)])

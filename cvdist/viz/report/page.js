@@ -1,0 +1,29 @@
+// Each chooser shows one of the options that are its siblings.
+for (const chooser of document.querySelectorAll(".chooser")) {
+  const options = [...chooser.parentNode.children].filter(child => child.matches(".option"));
+  const buttons = [...chooser.querySelectorAll("button")];
+  const show = shown => {
+    options.forEach((option, i) => (option.hidden = i !== shown));
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === shown));
+  };
+  buttons.forEach((button, i) => (button.onclick = () => show(i)));
+  chooser.onchange = event => show(event.target.selectedIndex);
+}
+
+async function draw(figure) {
+  const bytes = Uint8Array.from(atob(FIGURES[figure.dataset.number]), letter => letter.charCodeAt(0));
+  const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const views = await Bokeh.embed.embed_item(await new Response(text).json(), figure);
+  if (matchMedia("(pointer: coarse)").matches) { // a swipe must scroll the page
+    for (const { model } of views.all_views()) if (model.type === "BoxZoomTool") model.active = false;
+  }
+}
+
+// A plot is drawn when it first comes into sight, so that a long report opens at once.
+const watcher = new IntersectionObserver(entries => {
+  for (const { target } of entries.filter(entry => entry.isIntersecting)) {
+    watcher.unobserve(target);
+    draw(target);
+  }
+}, { rootMargin: "600px" });
+document.querySelectorAll(".figure").forEach(figure => watcher.observe(figure));
