@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import hashlib
 import random as python_random
+import threading
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -35,9 +36,19 @@ def generator(key: np.uint64) -> np.random.Generator:
 
 def normals(keys: np.ndarray, count: int) -> np.ndarray:
     """Row i is `generator(keys[i]).standard_normal(count)`, without the cost of a generator for each."""
-    bits = np.random.SFC64(0)
-    state = np.ctypeslib.as_array((ctypes.c_uint64 * 4).from_address(bits.ctypes.state_address))
-    return random.normals(np.random.Generator(bits), state, keys, count)
+    return random.normals(_scratch.generator, _scratch.state, keys, count)
+
+
+class _Scratch(threading.local):
+    """A generator for each thread, with its state as an array that a kernel can set."""
+
+    def __init__(self) -> None:
+        bits = np.random.SFC64(0)
+        self.generator = np.random.Generator(bits)
+        self.state = np.ctypeslib.as_array((ctypes.c_uint64 * 4).from_address(bits.ctypes.state_address))
+
+
+_scratch = _Scratch()
 
 
 def child(key: np.uint64, number: int) -> np.uint64:

@@ -26,10 +26,7 @@ class Scoring:
             width = widths.get(kind, task.columns)
             self.places[kind] = slice(self.outputs, self.outputs + width) if width else self.outputs
             self.outputs += width or 1
-
-    @property
-    def kinds(self) -> list[Prediction]:
-        return list(self.places)
+        self.kinds = list(self.places)
 
 
 class _MeanOverColumns(RowMetric):

@@ -89,13 +89,14 @@ class NetworkPreset(Preset[Henon]):
         estimate, risk = np.empty((2, len(lags), len(batch.splittings), len(batch)))
         refit, variance = np.empty((2, len(lags), len(batch)))
         for r, (risk_key, split_key) in enumerate(zip(batch.keys("risk"), batch.keys("splits"), strict=True)):
-            fresh = np.vstack([source.rows(*piece) for piece in truth.streams(risk_key, size)])
+            pieces = [source.rows(*piece) for piece in truth.streams(risk_key, size)]
+            fresh = np.vstack(pieces) if len(pieces) > 1 else pieces[0]
             network = (lags, self.hidden, starts[r], self.decay, MAX_STEPS)
             estimate[..., r], risk[..., r] = score_networks(
                 data[r], fresh, shares, *network, batch.table, split_key
             )
             by_part = score_final_networks(data[r], fresh, edges, *network)
-            refit[:, r] = sum(losses * rows / size for losses, rows in zip(by_part, parts.sizes, strict=True))
+            refit[:, r] = np.ascontiguousarray(by_part.T * parts.sizes).sum(axis=1) / size
             variance[:, r] = parts.variance(by_part)
         return SampledScores(Scores(estimate, risk, refit), variance)
 
