@@ -44,8 +44,9 @@ faults: $(VENV)/.has-test
 	EVERY_SCHEDULER=1 $(BIN)/pytest tests/runner/batch
 	$(BIN)/python -m tests.benchmarks.bucket_faults
 
-schema: $(VENV)/.has-core
+schema: $(VENV)/.has-test
 	$(BIN)/python -m cvdist.study.editors
+	$(BIN)/python -m tests.test_public_surface
 
 trials: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.errors

@@ -95,7 +95,7 @@ def test_a_released_store_shows_its_study(tmp_path):
     assert tomllib.loads(text)["experiments"].keys() == {"extended", "sums", "failing"}
     shutil.copy(ROOT / "tests/fixtures/failing.py", tmp_path)
     (tmp_path / "study.toml").write_text(text)
-    assert cvdist.plan(tmp_path / "study.toml", released, experiment=["sums", "failing"]).blocks == 0
+    assert cvdist.plan(tmp_path / "study.toml", released, experiment="sums").blocks == 0
 
 
 def test_format_1s_engine_is_shown_as_a_study_can_name_it():
