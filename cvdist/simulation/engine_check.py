@@ -25,6 +25,7 @@ from cvdist.truths.base import NOISE_OUTPUTS, Rows
 TOLERANCE = 0.02
 MOST_REPLICATIONS = 4
 _MOST_SIZES = 24
+_MOST_VALUES = 1 << 21  # in all the replications that are compared, unless one has more
 _TRIED = 5  # candidates of one kernel, from the first to the last
 _NEW_ROWS = 500  # on which predictions are compared
 _FIRST_NEW = 1 << 61  # the replication that those rows start at
@@ -49,6 +50,8 @@ def engine_check(model: Model, batch: Batch, most_fits: int = 200) -> Objection 
     """Compare the engines on the batch's first replications: as many as `most_fits` plain fits allow."""
     if not any(learner.follows_engine and model.twin(learner) for learner in model.learners):
         return None
+    fitting = _MOST_VALUES // (batch.n * (model.source.input_count(batch.n) + 1))
+    batch = replace(batch, replications=batch.replications[: max(fitting, 1)])
     fitter = Fitter(model, batch, uses_kernels=True)
     if not fitter.samples.are_numbers:
         return Objection(
@@ -106,7 +109,8 @@ def training_sets(fitter: Fitter, batch: Batch) -> dict[int, np.ndarray]:
     _ = view.final
     for splitting in few:
         try:
-            assess(view, [0], [splitting])
+            with np.errstate(all="ignore"):  # a trimmed scheme may test no row
+                assess(view, [0], [splitting])
         except FATAL:
             raise
         except FAILURES:  # this replication cannot be split so, which is counted later
@@ -144,7 +148,7 @@ def _spread(by_size: dict[int, np.ndarray]) -> list[np.ndarray]:
 def _new_rows(model: Model, batch: Batch) -> Rows:
     count = min(-(-_NEW_ROWS // batch.n), 50)
     samples = Samples(model.source, replace(batch, replications=range(_FIRST_NEW, _FIRST_NEW + count)))
-    X = samples.X.reshape(count * batch.n, samples.X.shape[2])[: 4 * _NEW_ROWS]
+    X = samples.X.reshape(count * batch.n, samples.X.shape[2])[: 4 * _NEW_ROWS].copy()
     return Rows.all_of(X, drawn=Targets.sure(samples.y.ravel()[: len(X)]))
 
 

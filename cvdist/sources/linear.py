@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from cvdist import streams
 from cvdist.checks import number, positive, whole
 from cvdist.errors import InputError
+from cvdist.kernels.draws import normal_rows
 from cvdist.metrics.base import Targets
 from cvdist.sources.base import Drawn, NormalDrawsSource, RowOrder, Wanted
 from cvdist.sources.classes import two_classes
@@ -158,7 +159,7 @@ class Linear(NormalDrawsSource):
         if self.design:
             X = np.tile(self.design.X, (-(-count // len(self.design.X)), 1))
         else:
-            X = self.random.from_normals(rng.standard_normal((count, len(self.weights))))
+            X = self.random.from_normals(normal_rows(rng, count, len(self.weights)))
         mean = X @ self.weights + self.intercept
         drawn = Targets.sure(self._targets(mean, rng.standard_normal(len(X))))
         copies = np.arange(len(X)) // len(self.design.X) if self.design else None  # the independent units

@@ -8,6 +8,7 @@ from scipy.special import expit, ndtr
 from cvdist import streams
 from cvdist.checks import flag, number
 from cvdist.errors import InputError
+from cvdist.kernels.draws import normal_rows
 from cvdist.metrics.base import Targets
 from cvdist.sources.base import Drawn, NormalDrawsSource, Source, Wanted
 from cvdist.sources.classes import class_counts, two_classes
@@ -134,7 +135,7 @@ class Logistic(NormalDrawsSource):
 
     def fresh_rows(self, key: np.uint64, count: int) -> Rows:
         rng = streams.generator(key)
-        X = self.random.from_normals(rng.standard_normal((count, self.random.count)))
+        X = self.random.from_normals(normal_rows(rng, count, self.random.count))
         probabilities = expit(X @ self.weights + self.intercept)
         y = (rng.random(count) < probabilities).astype(np.int64)
         return Rows.all_of(X, drawn=Targets.sure(y), expected=two_classes(probabilities))

@@ -9,6 +9,7 @@ from scipy.special import ndtri, softmax
 from cvdist import streams
 from cvdist.checks import flag, listed, number, positive
 from cvdist.errors import InputError
+from cvdist.kernels.draws import normal_rows
 from cvdist.metrics.base import Targets
 from cvdist.sources.base import Drawn, Source, Wanted
 from cvdist.sources.classes import class_counts, class_targets
@@ -119,7 +120,7 @@ class NormalClasses(Source):
         return np.searchsorted(np.cumsum(self.shares[:-1]), rng.random(n), side="right")
 
     def _inputs_of(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        X = rng.standard_normal((len(y), self.means.shape[1]))
+        X = normal_rows(rng, len(y), self.means.shape[1])
         for code, root in enumerate(self.roots):
             X[y == code] = X[y == code] @ root.T + self.means[code]
         return X

@@ -10,7 +10,9 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from threadpoolctl import threadpool_limits
 
 import cvdist
+from cvdist import streams
 from cvdist.learners.expressions import build
+from cvdist.learners.seeding import seeded_clone
 from cvdist.runner.executors.local import local_client
 from tests.benchmarks.harness import cpu_seconds, report, scratch_store
 from tests.models.rig import (
@@ -86,22 +88,38 @@ SECTIONS = {
     "neighbours": [
         w
         for each in ("KNeighborsRegressor()", "KNeighborsClassifier()")
-        for w in both(each, 20, risk_rows=1000)
+        for w in both(each, 30, risk_rows=1000)
     ],
     "grids": [
         Work("Ridge()", 500, penalties("alpha", -2, 3)),
         Work("Lasso()", 300, penalties("alpha", -3, 0)),
         Work("LogisticRegression()", 100, penalties("C", -3, 2)),
     ],
-    "other": [Work("DecisionTreeRegressor(max_depth=2)", 1.7, risk_rows=100)],
-    "large": [Work("LogisticRegression()", 1, n=1000, p=50), Work("Lasso(0.1)", 1, n=90, p=1000)],
+    "trees": [
+        Work("DecisionTreeClassifier()", 50, risk_rows=1000),
+        Work("DecisionTreeRegressor()", 50, risk_rows=1000),
+        Work("RandomForestClassifier()", 60, risk_rows=1000),
+        Work("RandomForestClassifier()", 20, n=500, risk_rows=1000),
+        Work("RandomForestRegressor()", 20, risk_rows=1000),
+        Work("GradientBoostingClassifier()", 50, risk_rows=1000),
+        Work("GradientBoostingRegressor()", 50, risk_rows=1000),
+        Work("HistGradientBoostingClassifier()", 20, risk_rows=1000),
+        Work("HistGradientBoostingRegressor()", 20, risk_rows=1000),
+    ],
+    "default_truth": [
+        Work(f"{name}Classifier()", None)
+        for name in ("DecisionTree", "RandomForest", "GradientBoosting", "HistGradientBoosting", "KNeighbors")
+    ],
+    "other": [Work("ExtraTreeRegressor(max_depth=2)", 1.7, risk_rows=100)],
+    "large": [Work("LogisticRegression()", 12, n=1000, p=50), Work("Lasso(0.1)", 10, n=90, p=1000)],
     "schemes": [Work("LinearRegression()", 100, scheme=each) for each in (BOOTSTRAP, REPEATED)],
 }
 SCORING = {"log": "neg_log_loss", "1-auc": "roc_auc"}
 
 
-def their_estimate(work, X, y):
-    estimator, rng = build(work.estimator), np.random.default_rng(0)
+def their_estimate(work, X, y, key=0):
+    estimator = seeded_clone(build(work.estimator), streams.generator(np.uint64(key)))
+    rng = np.random.default_rng(0)
     scoring = SCORING.get(work.loss, "accuracy" if is_classifier(estimator) else "neg_mean_squared_error")
     if work.scheme == BOOTSTRAP:
         resamples = rng.integers(work.n, size=(200, work.n))
@@ -130,19 +148,20 @@ def run(work, count, client):
 def measure(work, client):
     """scikit-learn's least time on any data set, and cvdist's mean, as the slope between two runs."""
     model = linear(**work.params, candidates=[work.estimator])
-    data = [*zip(*data_of(model, make_batch(work.n, 0.5, replications=range(16))), strict=True)]
+    batch = make_batch(work.n, 0.5, replications=range(16))
+    data = [*zip(*data_of(model, batch), batch.keys("fit"), strict=True)]
     each = cpu_seconds(their_estimate, work, *data[0])
     data = data[: int(np.clip(0.25 / each, 1, 16))]
     estimates = run(work, len(data), client)[1]  # which also compiles
     if not work.scheme:  # whose splits are random
-        theirs = [their_estimate(work, X, y) for X, y in data]
+        theirs = [their_estimate(work, *one) for one in data]
         assert np.nanmedian(np.abs(estimates / theirs - 1)) < 0.02, (estimates, theirs)
     few = max(int(SECONDS / 5 / each * (work.target or 50)), 8)
     turns = [
         (
             run(work, few, client)[0],
             run(work, 5 * few, client)[0],
-            min(cpu_seconds(their_estimate, work, X, y) for X, y in data),
+            min(cpu_seconds(their_estimate, work, *one) for one in data),
         )
         for _ in range(TURNS)
     ]

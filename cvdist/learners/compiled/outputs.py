@@ -48,7 +48,8 @@ class CompiledFits(NamedTuple):
         first = outputs[..., 0, :]
         if len(self.classes) == 2:
             threshold = first if self.predictor.gives_probabilities else 0
-            codes = np.where(outputs[..., -1, :] > threshold, self.classes[1], self.classes[0])
+            codes = (outputs[..., -1, :] > threshold) * (self.classes[1] - self.classes[0])
+            codes += self.classes[0]
         else:
             codes = self.classes[outputs.argmax(axis=-2)]
         codes[np.isnan(first)] = np.nan
