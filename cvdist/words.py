@@ -73,6 +73,14 @@ STATISTICS = {
         "Truth below the interval",
         "How often the final model's true {metric} is below the interval.",
     ),
+    "rejects": Wording(
+        "Rejection rate",
+        "How often the test rejects: its false alarms if the true difference is 0, or else its power.",
+    ),
+    "rejects_wrong": Wording(
+        "Rejections in the wrong direction",
+        "How often the test rejects while the estimate favours the learner that is worse on average.",
+    ),
     "width": Wording("Width of the interval", "The mean distance between the interval's ends."),
 }
 
@@ -111,6 +119,15 @@ INTERVALS = {
         "5×2 interval", "a t interval around the first split's score, from five repeats of 2-fold"
     ),
     "conservative": Wording("conservative z interval", "a normal interval from disjoint halves of the data"),
+}
+
+TESTS = {
+    "splits": Wording("paired t test", "a t test that takes the splits' differences for independent"),
+    "corrected": Wording("corrected t test", "a t test that allows for overlapping training sets"),
+    "rows": Wording("z test of rows", "a z test over the tested rows' differences in loss"),
+    "5x2": Wording("5×2 t test", "Dietterich's t test on five repeats of 2-fold"),
+    "5x2-f": Wording("5×2 F test", "Alpaydin's F test on five repeats of 2-fold"),
+    "mcnemar": Wording("McNemar's test", "McNemar's test, with the correction for continuity"),
 }
 
 FLAGS = {  # each completes a sentence about a cell, or about its value of a statistic
@@ -187,7 +204,9 @@ def scheme(label: str, name: str | None = None) -> str:
     name = name or SCHEMES[key]
     if not bracket:
         return name
-    return f"{name} ({re.sub(r'interval=([^,)]+)', lambda found: interval(found[1]).label, options)}"
+    options = re.sub(r"interval=([^,)]+)", lambda found: interval(found[1]).label, options)
+    options = re.sub(r"test=([^,)]+)", lambda found: significance_test(found[1]).label, options)
+    return f"{name} ({options}"
 
 
 def method(label: str, n: int, gamma: float, folds: int | None = None) -> str:
@@ -211,6 +230,11 @@ def method(label: str, n: int, gamma: float, folds: int | None = None) -> str:
 def interval(name: str) -> Wording:
     """Word a kind of interval."""
     return INTERVALS.get(name, Wording(f"{name} interval", f"the interval “{name}”"))
+
+
+def significance_test(name: str) -> Wording:
+    """Word a test of two learners."""
+    return TESTS.get(name, Wording(f"{name} test", f"the test “{name}”"))
 
 
 def flags(text: str, statistic: str) -> list[str]:

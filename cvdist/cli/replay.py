@@ -87,7 +87,7 @@ def _print_splits(result: "Replay") -> None:
     if not result.splits:
         return
     print(f"\nSplits: {_some_of(len(result.splits), 'split')}")
-    header = ["split", "design rows", "test rows"]
+    header = ["split", "training rows", "test rows"]
     rows: list[list[object]] = [
         [j, *(_runs(each.tolist()) for each in split)] for j, split in enumerate(result.splits[:_SHOWN])
     ]

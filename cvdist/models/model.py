@@ -14,7 +14,7 @@ from cvdist.metrics.own import FunctionMetric, is_a_score
 from cvdist.models.batch import Batch, SampledScores, Scores
 from cvdist.schemes.splitting import Splitting
 from cvdist.sources.base import Source
-from cvdist.truths.base import NOISE_OUTPUTS, Fits, Truth
+from cvdist.truths.base import NOISE_OUTPUTS, VARIANCE, Fits, Truth
 
 
 class Path(enum.Enum):
@@ -41,6 +41,7 @@ class Model:
     inexact: Sequence[str] = ()  # which of "risk" and "best_risk" are estimates, whatever the truths say
     iterative: bool = False  # whether a fit magnifies rounding
     fixed_data: bool = False  # whether every replication has the same data on purpose
+    compares: bool = False  # whether it reports its second candidate less its first, and selects none
     picked: dict[str, object] = field(
         default_factory=dict
     )  # the candidates and loss, as a study would give them
@@ -72,7 +73,7 @@ class Model:
     @property
     def scored(self) -> list[Metric]:
         """The reported metrics, and then the loss if it is needed besides, to select."""
-        if self.reports_loss or len(self.learners) == 1:
+        if self.reports_loss or self.compares or len(self.learners) == 1:
             return list(self.metrics)
         return [*self.metrics, self.loss]
 
@@ -103,6 +104,8 @@ class Model:
     def noise_outputs(self, metric: Metric) -> tuple[str, ...]:
         """Name the further outputs that a metric has where its truth is sampled."""
         given = {name for learner in self.learners for name in self.truth(metric, learner).noise_outputs}
+        if self.compares:  # a difference on the same rows needs no reference fit
+            given &= {VARIANCE}
         return tuple(name for name in NOISE_OUTPUTS if name in given)
 
     def estimated(self, metric: Metric) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ class Replay:
     # The rest is from the plain loop, and is empty from where `traceback` says that it failed.
     X: np.ndarray | None = None
     y: np.ndarray | None = None
-    splits: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # design and test rows
+    splits: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # training and test rows
     losses: np.ndarray | None = None  # mean test loss, by (candidate, split)
     risks: np.ndarray | None = None
     traceback: str | None = None
@@ -84,7 +84,7 @@ def replay(
     recomputed = {
         name: found.outcomes[name].item() if name in found.outcomes else np.nan for name in series.variables
     }
-    labels = ["the procedure"] if case.batch.inner else series.truth.candidates or layout.facts.candidates
+    labels = ["the procedure"] if case.batch.inner else series.truth.learners(layout.facts.candidates)
     result = Replay(labels, recomputed, stored, traceback=next(iter(found.tracebacks.values()), None))
     with threadpool_limits(1), streams.global_generators_kept():
         return (
@@ -124,6 +124,7 @@ def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case
             named=layout.named,
             is_nested=bool(settings.inner),
             has_metrics=layout.has_metrics,
+            compare=settings.compare,
         )
     inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
     splitting = method_of(layout.schemes[cell.scheme], settings).at(cell.gamma, series.n)

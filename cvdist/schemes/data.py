@@ -39,6 +39,8 @@ class Assessment(NamedTuple):
     risk: np.ndarray
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
+    p_value: np.ndarray | None = None
+    rejection: np.ndarray | None = None  # the sign of the estimate where the test rejects, and otherwise 0
 
 
 class DataSets(Protocol):
@@ -61,6 +63,10 @@ class DataSets(Protocol):
     @property
     def has_classes(self) -> bool:
         """Whether the strata are classes, and not quartiles."""
+
+    @property
+    def compares(self) -> bool:
+        """Whether the difference of its two candidates is what counts."""
 
     def __len__(self) -> int: ...
 

@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from cvdist.schemes.data import Assessment, Collector, DataSets, Fits
+from cvdist.schemes.differences import OfDifference
 from cvdist.schemes.halves import HALVINGS, OverHalves
 from cvdist.schemes.repeats import Bates
 from cvdist.schemes.splitting import NoSuchSplit, Splitting
@@ -45,7 +46,10 @@ class Interval(NamedTuple):
     level: float
 
     def collector(self, data: DataSets) -> Collector:
-        return INTERVALS[self.name](data, self.level)
+        make = INTERVALS[self.name]
+        if data.compares:
+            return OfDifference(lambda own: make(own, self.level), data)
+        return make(data, self.level)
 
     def further_fits(self, splitting: Splitting) -> int:
         """Count the fits of one candidate that it takes beyond those of the splits."""

@@ -14,6 +14,7 @@ from cvdist.schemes.intervals import Interval
 from cvdist.schemes.kfold import kfold
 from cvdist.schemes.permutation import permutation
 from cvdist.schemes.rolling import rolling
+from cvdist.schemes.significance import Significance
 from cvdist.schemes.splitter import splitter
 from cvdist.schemes.splitting import Splitting
 
@@ -24,6 +25,7 @@ class Scheme:
 
     make: Callable[..., Splitting]
     intervals: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
     has_ratio: bool = True
     takes_gap: bool = False
 
@@ -39,16 +41,17 @@ class Scheme:
 
 
 _OF_SPLITS = ("splits", "corrected")
+_OF_RATIOS = ("rows", *_OF_SPLITS)
 
 SCHEMES = {
-    "holdout": Scheme(holdout, ("rows",), takes_gap=True),
-    "kfold": Scheme(kfold, ("rows", *_OF_SPLITS, "bates", "5x2"), takes_gap=True),
-    "permutation": Scheme(permutation, ("rows", *_OF_SPLITS, "conservative")),
-    "rolling": Scheme(rolling, ("rows", *_OF_SPLITS), takes_gap=True),
+    "holdout": Scheme(holdout, ("rows",), ("rows", "mcnemar"), takes_gap=True),
+    "kfold": Scheme(kfold, (*_OF_RATIOS, "bates", "5x2"), (*_OF_RATIOS, "5x2", "5x2-f"), takes_gap=True),
+    "permutation": Scheme(permutation, (*_OF_RATIOS, "conservative"), _OF_RATIOS),
+    "rolling": Scheme(rolling, _OF_RATIOS, _OF_RATIOS, takes_gap=True),
     "apparent": Scheme(apparent, has_ratio=False, takes_gap=True),
     **{rule: Scheme(bootstrap(rule), has_ratio=False) for rule in ("bootstrap", "632", "632+", "optimism")},
     FINAL: Scheme(final, has_ratio=False, takes_gap=True),
-    "splitter": Scheme(splitter, _OF_SPLITS, has_ratio=False, takes_gap=True),
+    "splitter": Scheme(splitter, _OF_SPLITS, _OF_SPLITS, has_ratio=False, takes_gap=True),
 }
 PAPER = ("holdout", "kfold", "permutation")
 
@@ -67,10 +70,14 @@ class Method(NamedTuple):
 
     def at(self, gamma: Fraction, n: int) -> Splitting:
         """Make its splitting of n rows, or raise NoSuchSplit."""
-        options = {key: value for key, value in self.entry.items() if key not in ("scheme", "interval")}
+        options = {
+            key: value for key, value in self.entry.items() if key not in ("scheme", "interval", "test")
+        }
         splitting = self.scheme(gamma, n, self.permutations, self.gap, **options)
         if "interval" in self.entry:
             splitting = Interval(self.entry["interval"], self.level).on(splitting)
+        if "test" in self.entry:
+            splitting = Significance(self.entry["test"], self.level).on(splitting)
         return splitting
 
 

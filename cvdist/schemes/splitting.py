@@ -17,12 +17,16 @@ class NoSuchSplit(ValueError):
     """The ratio gives no usable split at this n. The message says why."""
 
 
-class IntervalRule(Protocol):
+class Inference(Protocol):
+    """An interval or a test."""
+
     @property
     def name(self) -> str: ...
 
     def collector(self, data: DataSets) -> Collector: ...
 
+
+class IntervalRule(Inference, Protocol):
     def further_fits(self, splitting: "Splitting") -> int: ...
 
     def fewest_training_rows(self, splitting: "Splitting") -> int: ...
@@ -41,6 +45,7 @@ class Splitting:
     splits: int  # how many; a guess, where that depends on the data
     gap: int = 0
     interval: IntervalRule | None = None
+    test: Inference | None = None
 
     @property
     def has_estimate(self) -> bool:
@@ -62,7 +67,13 @@ class Splitting:
     @property
     def key(self) -> str:
         """The name of this splitting among those of one experiment and n. Stores record it."""
-        return f"{self.kind}:{self.size}{self._details}" + (f",{self.interval.name}" if self.interval else "")
+        interval = f",{self.interval.name}" if self.interval else ""
+        test = f",test {self.test.name}" if self.test else ""
+        return f"{self.kind}:{self.size}{self._details}{interval}{test}"
+
+    @property
+    def inferences(self) -> list[Inference]:
+        return [each for each in (self.interval, self.test) if each]
 
     @property
     def _details(self) -> str:
@@ -79,7 +90,7 @@ class Splitting:
 
     @property
     def is_of_paper(self) -> bool:
-        return self.kind in PAPER_KINDS and not self.interval
+        return self.kind in PAPER_KINDS and not (self.interval or self.test)
 
     @property
     def follows_data(self) -> bool:
@@ -115,18 +126,18 @@ class Splitting:
     @property
     def shared(self) -> "Splitting":
         """Splittings for which this is equal have the same fits, and are assessed together."""
-        return replace(self, interval=None) if self.interval else self
+        return replace(self, interval=None, test=None) if self.inferences else self
 
     def trimmed(self, splits: int) -> Self:
         """Keep about that many of its first splits, for a trial."""
-        return replace(self, splits=min(self.splits, max(splits, 1 + bool(self.interval))))
+        return replace(self, splits=min(self.splits, max(splits, 2 if self.inferences else 1)))
 
     def shapes(self, data: DataSets) -> np.ndarray:
         """Label each data set. Those with one label have as many splits, and are assessed together."""
         return np.arange(len(data))
 
     def collectors(self, data: DataSets) -> list[Collector]:
-        return [self.interval.collector(data)] if self.interval else []
+        return [each.collector(data) for each in self.inferences]
 
     def fitted_rows(self, data: DataSets) -> Iterator[Splits]:
         """Yield the rows to fit and to predict, where those are not just the splits."""

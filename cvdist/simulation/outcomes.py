@@ -14,6 +14,7 @@ from cvdist.models.batch import Batch
 from cvdist.models.model import Model, Path
 from cvdist.models.records import SEPARATED
 from cvdist.schemes.splitting import Splitting
+from cvdist.simulation.comparison import compared
 from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.outputs import OUTPUTS, Outcomes, fill_of
 from cvdist.simulation.samples import Samples
@@ -57,6 +58,8 @@ def batch_length(model: Model, n: int, splittings: int) -> int:
 
 def _results(model: Model, batch: Batch, tables: list[ScoreTable]) -> list[Result]:
     """Keep the selected candidate's values. The loss selects, and its table is the last."""
+    if model.compares:
+        tables = [compared(table) for table in tables]
     loss = tables[-1]
     if model.reports_loss and all(each.has_estimate for each in batch.splittings):
         estimate, risk, refit, selected = select(loss.estimate, loss.risk, loss.risk_refit)
@@ -167,7 +170,7 @@ def _add_records(results: list[Result], model: Model, batch: Batch) -> None:
         selected = np.array([outcomes.selected[:, r] for outcomes, _ in results])
         for candidate in np.unique(selected[selected >= 0]).tolist():
             try:
-                values = _checked(recorded(model, batch, replication, candidate), batch)
+                values = _recorded_values(model, batch, replication, candidate)
                 text = None
             except FATAL:
                 raise
@@ -178,6 +181,13 @@ def _add_records(results: list[Result], model: Model, batch: Batch) -> None:
                     outcomes[name][is_chosen, r] = value
                 if text:
                     tracebacks.update({(s, replication): text for s in np.flatnonzero(is_chosen).tolist()})
+
+
+def _recorded_values(model: Model, batch: Batch, replication: int, candidate: int) -> dict[str, float]:
+    if not model.compares:
+        return _checked(recorded(model, batch, replication, candidate), batch)
+    first, second = (_checked(recorded(model, batch, replication, each), batch) for each in (0, 1))
+    return {name: value - first.get(name, np.nan) for name, value in second.items()}
 
 
 def _checked(values: dict[str, object], batch: Batch) -> dict[str, float]:

@@ -29,6 +29,8 @@ OUTPUTS = {
     "selected": Output(fill=np.int16(-1)),
     "lower": Output(applies=lambda splitting: splitting.interval),
     "upper": Output(applies=lambda splitting: splitting.interval),
+    "p_value": Output(applies=lambda splitting: splitting.test),
+    "rejection": Output(applies=lambda splitting: splitting.test),
 }
 
 

@@ -66,6 +66,7 @@ class Recipe:
     named: dict[str, dict[str, Any]] = field(default_factory=dict)  # swept values that go by a label
     is_nested: bool = False  # whether `inner_gamma` is the scheme's, and not a parameter
     engine: str = COMPILED
+    compare: bool = False
     has_metrics: bool = False  # whether `metric` is the dimension of the study's metrics, and not a parameter
 
     @property
@@ -117,6 +118,12 @@ class Recipe:
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.model} cannot be built: {self.describe(error)}") from error
         model.engine = self.engine
+        model.compares = self.compare
+        if self.compare and len(model.learners) != 2:
+            raise InputError(
+                f"compare = true needs two candidates, and there are {len(model.learners)}. List two, or "
+                "sweep `candidates` over pairs. To compare a tuned learner, give it as a GridSearchCV."
+            )
         return model
 
     def _built_in(self, arguments: dict[str, Any], metrics: list[dict[str, Any]]) -> "Model":

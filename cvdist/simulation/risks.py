@@ -35,7 +35,8 @@ class Risks:
     @functools.cached_property
     def replications(self) -> Replications:
         batch = self._batch
-        return Replications(batch.n, batch.keys("risk"), self._samples.contexts, self._reference())
+        keys = batch.keys("risk")
+        return Replications(batch.n, keys, self._samples.contexts, self._reference(), self._model.compares)
 
     def of(self, fits: Fits, candidate: int, question: Question) -> np.ndarray:
         """Return values by (quantity, reported metric, set, candidate). `candidate` is one of the fits'."""

@@ -3,8 +3,12 @@
 import functools
 
 from cvdist.errors import InputError
+from cvdist.metrics.base import Metric, RowMetric
+from cvdist.metrics.classes import ErrorRate
+from cvdist.metrics.own import OwnLoss
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
+from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.view import build
 
 
@@ -21,3 +25,18 @@ def check_order_in_time(model: Model, batch: Batch) -> None:
                 'For a time series use model = "ar", or a model of your own whose `sample` returns a stretch '
                 "of your series."
             )
+
+
+def check_test(metric: Metric, splitting: Splitting) -> None:
+    """Refuse a test of rows for a metric that does not give what it counts."""
+    name = splitting.test.name if splitting.test else ""
+    if name in ("rows", "mcnemar") and not isinstance(metric, RowMetric):
+        raise InputError(
+            f'test = "{name}" needs a loss for each row, and {metric.name} is one of a whole set. Use '
+            'test = "corrected" with kfold or permutation.'
+        )
+    if name == "mcnemar" and not isinstance(metric, ErrorRate | OwnLoss):
+        raise InputError(
+            f'test = "mcnemar" counts right and wrong classes, and {metric.name} does not. Use '
+            'test = "rows", or the loss "zero_one".'
+        )

@@ -74,6 +74,10 @@ class DataView:
     def has_classes(self) -> bool:
         return self.model.source.stratify_by_value(self.batch.n)
 
+    @property
+    def compares(self) -> bool:
+        return self.model.compares
+
     def for_metrics(self, positions: Sequence[int]) -> list["DataView"]:
         """Return a view for each of some metrics. They make each fit only once."""
         shared = _Shared(len(positions), final=self.shared.final)

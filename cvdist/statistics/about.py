@@ -33,6 +33,7 @@ class About:
     level: float = 0.95
     until: list[dict[str, Any]] = field(default_factory=list)  # each rule for stopping, with its "cap"
     metrics: dict[str, Measure] = field(default_factory=dict)  # by label, where the study lists `metrics`
+    compare: bool = False  # whether every value is the second candidate's less the first's
     learners: dict[Any, list[str]] = field(default_factory=dict)  # each one's candidates, where swept
 
     def candidates_of(self, learner: object) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cvdist.errors import InputError, unknown
 from cvdist.kernels import moments as m
-from cvdist.statistics import correlation, formulas, limits, noise
+from cvdist.statistics import correlation, formulas, limits, noise, rejections
 from cvdist.statistics.distributions import FORMS, OUTPUTS, Share, distribution_of
 from cvdist.statistics.limits import Limit
 from cvdist.statistics.moments import Moments, Values
@@ -197,8 +197,28 @@ STATISTICS = {
         limits=limits.of_rmse,
         by_group=formulas.rmse_by_group,
     ),
+    "rejects": Statistic(
+        "value",
+        "Rejection rate",
+        "How often the test's p-value is below 1 − level.",
+        rejections.rejects,
+        is_share=True,
+    ),
+    "rejects_wrong": Statistic(
+        "mse",
+        "Rejections in the wrong direction",
+        "How often the test rejects while the estimate has the opposite sign to the true difference.",
+        rejections.rejects_wrong,
+        is_share=True,
+        limits=rejections.limits_of_wrong,
+        by_group=rejections.rejects_wrong_by_group,
+    ),
 }
-YIELDING = ("rmse",)  # a model may record a value under such a name, which then means that value
+YIELDING = (
+    "rmse",
+    "rejects",
+    "rejects_wrong",
+)  # a model may record a value under such a name, which then means that value
 
 
 def statistic_names(candidates: int, records: Iterable[str] = ()) -> list[str]:
@@ -259,12 +279,15 @@ def terms_of(outputs: Iterable[str], records: Sequence[str]) -> tuple[str, ...]:
     """Name the further terms that a series with these outputs sums."""
     kept = set(outputs)
     names = [name for name, each in STATISTICS.items() if each.term and kept.issuperset(each.needs)]
-    return (*names, *records, *noise.terms_of(kept.difference(records)))
+    own = kept.difference(records)
+    return (*names, *records, *noise.terms_of(own), *rejections.terms_of(own))
 
 
 def term_values(name: str, outputs: Outputs, best_risk: float = np.nan) -> np.ndarray:
     """Give each replication's value of a further term. It is NaN where an output that it needs is lacking."""
     derived = noise.derived_values(name, outputs, best_risk)
+    if derived is None:
+        derived = rejections.derived_values(name, outputs)
     if derived is not None:
         return derived
     found = statistic(name, outputs)
@@ -281,6 +304,8 @@ def why_empty(name: str) -> str:
             f"there is no {name} without an interval. Add one, as in "
             f'{{ scheme = "kfold", interval = "rows" }}.'
         )
+    if name.startswith("rejects"):
+        return f'there is no {name} without a test. Add compare = true, and test = "corrected" to a scheme.'
     if not found.compute:
         return f"there is no {name}, because the model does not record it or the store was made without it."
     if name == "correlation":

@@ -14,7 +14,7 @@ from cvdist.statistics.about import HIGH, LOW
 from cvdist.statistics.export import with_error, without_error
 from cvdist.statistics.footnotes import Footnotes
 from cvdist.statistics.places import Place, is_rounded, places_of
-from cvdist.statistics.text import Section, has_intervals
+from cvdist.statistics.text import Section, has_intervals, has_tests
 
 ERRORS = "± is one Monte Carlo standard error."
 _NO_VALUE = "–"
@@ -121,11 +121,15 @@ def _title(section: Section, subject: str, shared: Sequence[str]) -> str:
         )
         subject += f", as differences from {base}"
     facts = [f"model {about.model}", *shared]
+    if about.compare and "candidates" not in about.swept:
+        facts.append(about.candidates[0])
     counts = _counts(section)
     if counts.nunique() == 1:
         facts.append(f"{counts.iloc[0]:,} replications")
     if has_intervals(about):
         facts.append(f"{100 * about.level:.10g}% intervals")
+    if has_tests(about):
+        facts.append(f"tests at {100 * (1 - about.level):.10g}%")
     if section.facts["is_sampled"].any():
         facts.append("true values measured on a sample of rows")
     if "best_risk" in about.estimated and {"mse", "mse_bias", "mse_cross"} & set(section.names):

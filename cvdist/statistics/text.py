@@ -19,6 +19,7 @@ DATA_FORMATS = ("csv", "json")
 
 _ASSESSMENT = ["estimate", "risk", "mse", "rmse"]
 _METHODS = ["estimate", "risk_refit", "bias", "sd", "rmse"]
+_TESTS = ["estimate", "risk", "risk_refit", "rejects", "rejects_wrong"]
 _INTERVALS = ["estimate", "bias", "rmse", "coverage", "width"]
 _SELECTION = ["risk", "risk_refit", "rmse", "p_correct"]
 _SELECTION_METHODS = ["estimate", "risk_refit", "bias", "rmse", "p_correct"]
@@ -124,8 +125,10 @@ def sections(listing: Listing) -> Iterator[Section]:
 def main_statistics(about: About) -> list[str]:
     """Name the statistics that answer an experiment's question."""
     is_plain = all(entry["scheme"] in PAPER and len(entry) == 1 for entry in about.schemes.values())
-    is_plain = is_plain and not about.metrics
-    if has_intervals(about):
+    is_plain = is_plain and not (about.metrics or about.compare)
+    if has_tests(about):
+        names = [*_TESTS, "coverage", "width"] if has_intervals(about) else _TESTS
+    elif has_intervals(about):
         names = ["estimate", "risk_refit", *_INTERVALS[1:]] if about.metrics else _INTERVALS
     elif INNER_GAMMA in about.swept:
         names = _METHODS
@@ -136,6 +139,10 @@ def main_statistics(about: About) -> list[str]:
     if "rmse" in about.records:
         names = ["mse_refit" if name == "rmse" else name for name in names]
     return [*names, *about.records[:_RECORDS]]
+
+
+def has_tests(about: About) -> bool:
+    return any("test" in entry for entry in about.schemes.values())
 
 
 def has_intervals(about: About) -> bool:

@@ -34,6 +34,7 @@ class Settings(Record):
     permutations: int
     level: float = 0.95
     inner: dict[str, Any] | None = None  # its scheme and options
+    compare: bool = False  # whether its values are the second candidate's less the first's
     engine: str
     frames: bool = False  # whether `fit` got the DataFrames that `sample` returns. Now it always does.
 
@@ -56,6 +57,11 @@ class Truth(Record):
     source_rows: int | None = None  # of the table that samples are drawn from without replacement
     is_sampled: bool | None = None  # whether `risk` is an estimate. None where only `Facts.estimated` says.
     metric: MetricFacts | None = None  # None where the loss has no name
+    compared: list[str] | None = None  # the labels of the two candidates, whose difference counts as one
+
+    def learners(self, candidates: list[str]) -> list[str]:
+        """Give the labels of what is fitted. `candidates` are those of the whole experiment."""
+        return self.compared or self.candidates or candidates
 
 
 class Facts(Record):
@@ -213,9 +219,7 @@ class Layout(Record):
         """Each candidate's engine, where there is a choice."""
         truths = self.facts.truths.values()
         labels = self.facts.candidates
-        return {
-            c: e for truth in truths for c, e in zip(truth.candidates or labels, truth.engines, strict=False)
-        }
+        return {c: e for truth in truths for c, e in zip(truth.learners(labels), truth.engines, strict=False)}
 
     def variable(self, output: str) -> str:
         """An output's name in the cube, where a swept parameter may have taken its own."""

@@ -145,6 +145,7 @@ def _about(layout: Layout) -> About:
         records=layout.facts.records,
         level=settings.level,
         metrics=_metrics(layout),
+        compare=layout.settings.compare,
         until=[rule.model_dump(exclude_none=True) | {"cap": cap} for rule, cap in stops],
     )
 

@@ -10,6 +10,7 @@ from cvdist.fields import bare, hint_for, suggested, whole_number
 from cvdist.schemes.intervals import INTERVALS
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.schemes.registry import SCHEMES
+from cvdist.schemes.significance import TESTS
 from cvdist.study.files import problem_in
 from cvdist.study.values import distinct, listed, one_or_more
 
@@ -46,6 +47,7 @@ _OPTIONS = {
     r"pool(ed)?": 'Write it in an entry of `schemes`: { scheme = "kfold", pool = true }.',
     r"window|maxtrainsize": 'Write it in an entry of `schemes`: { scheme = "rolling", window = 50 }.',
     r"intervals?|ci": 'Write it in an entry of `schemes`: { scheme = "kfold", interval = "rows" }.',
+    r"tests?": 'Write it in an entry of `schemes`: { scheme = "kfold", test = "corrected" }.',
     r"splitter": 'Write it as an entry of `schemes`: { splitter = "KFold(5)" }.',
     r"loss": 'The loss, which selects, is a parameter of the model: params = { loss = "1-auc" }.',
     r"scor(ing|ers?|es?)|metric": 'List what to report as the experiment\'s metrics = ["auc", "brier"].',
@@ -55,10 +57,12 @@ _NEEDS = {  # of an interval or a test
     "rows": "test sets from a ratio",
     "bates": "kfold",
     "5x2": "five repeats of 2-fold",
+    "5x2-f": "five repeats of 2-fold",
+    "mcnemar": "a single test set",
     "conservative": "the random splits of permutation",
 }
-_OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level")
-_OF_EVERY_SCHEME = ("interval", "gamma", "folds", "label")
+_OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level", "compare")
+_OF_EVERY_SCHEME = ("interval", "test", "gamma", "folds", "label")
 
 # For editors. A scheme may instead describe its option with pydantic's Field.
 _MEANINGS = {
@@ -67,6 +71,7 @@ _MEANINGS = {
     "folds": "The numbers of folds of K-fold. K folds are gamma = 1/K.",
     "label": "Its coordinate in the results. By default, its name with its options.",
     "interval": "Give each replication a confidence interval of this kind.",
+    "test": "Test in each replication whether the two compared candidates differ.",
     "stratify": "Keep each class's share in the test sets. A numeric target is stratified by quartile.",
     "group": "Split whole groups, which the model gives.",
     "repeats": "Run K-fold on this many random orders of the rows.",
@@ -165,6 +170,8 @@ def _checked_options(name: str, table: Options) -> Options:
     entry = {key: value for key, value in entry.items() if value is not False}
     if "interval" in table:
         entry["interval"] = _interval(name, table["interval"], entry)
+    if "test" in table:
+        entry["test"] = _test(name, table["test"])
     if "gamma" in table:
         if not SCHEMES[name].has_ratio:
             raise ValueError(f"{name} takes no ratio. Remove its gamma.")
@@ -184,6 +191,7 @@ def entry_shape() -> JsonSchemaValue:
         "folds": one_or_more(FOLDS_SHAPE),
         "label": {"type": "string"},
         "interval": suggested(INTERVALS),
+        "test": suggested(TESTS),
     }
     for scheme in SCHEMES.values():
         shapes |= {key: TypeAdapter(kind).json_schema() for key, kind in scheme.options.items()}
@@ -268,3 +276,16 @@ def _interval(name: str, given: object, options: Options) -> str:
             'interval = "conservative" splits rows at random, without strata or groups. Use corrected.'
         )
     return interval
+
+
+def _test(name: str, given: object) -> str:
+    test = {bare(each): each for each in TESTS}.get(bare(str(given).replace("×", "x")))
+    if test is None:
+        raise ValueError(unknown("test", given, TESTS))
+    possible = SCHEMES[name].tests
+    if test not in possible:
+        needs = _NEEDS.get(test, "several test sets")
+        others = " or ".join(f'"{each}"' for each in possible if not each.startswith("5x2"))
+        remedy = f"Use test = {others}." if others else 'Use { scheme = "kfold", test = "corrected" }.'
+        raise ValueError(f'test = "{test}" needs {needs}, which {name} does not give. {remedy}')
+    return test

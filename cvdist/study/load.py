@@ -113,6 +113,7 @@ def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
         parts={each: read(each) for each in _references(experiment, is_built_in=code is None)},
         named=experiment.named,
         is_nested=experiment.inner is not None,
+        compare=experiment.compare,
         engine=experiment.engine or COMPILED,
         has_metrics=experiment.metrics is not None,
     )

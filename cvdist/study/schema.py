@@ -136,6 +136,9 @@ class Experiment(Keys):
     candidates: Annotated[list[Value], AsList] | None = Field(
         default=None, description="What cross-validation selects among, simplest first."
     )
+    compare: StrictBool = Field(
+        default=False, description="Report the second of two candidates less the first, and select neither."
+    )
     params: dict[str, Value] = Field(default={}, description="Fixed parameters of the model.")
     sweep: dict[SweptKey, SweptValues] = Field(
         default={}, description="Parameters with a list, or a table of labelled values. Each is a dimension."
@@ -145,7 +148,9 @@ class Experiment(Keys):
     inner: SchemeEntry | None = Field(
         default=None, description="The scheme that selects a candidate within each training set."
     )
-    level: Level = Field(default=0.95, description="The share of intervals that should cover.")
+    level: Level = Field(
+        default=0.95, description="The share of intervals that should cover. A test rejects below 1 − level."
+    )
     until: Until | None = Field(default=None, description=_UNTIL)
     timeout: Positive | None = Field(default=None, description="Seconds after which a replication fails.")
     engine: Engine | None = Field(
@@ -184,6 +189,7 @@ class Experiment(Keys):
             check_five_by_two(entry)
         self._check_order_of_rows()
         self._check_inner()
+        self._check_comparison()
         self._check_size()
         return self
 
@@ -226,13 +232,22 @@ class Experiment(Keys):
             raise ValueError(
                 'inner selects by an estimate, and "final" gives none. Use a scheme such as kfold.'
             )
-        if "interval" in inner.options or "all" in inner.gamma:
+        if inner.options.keys() & {"interval", "test"} or "all" in inner.gamma:
             raise ValueError(
-                "inner only selects, on training sets of several sizes: it takes no interval, and no "
+                "inner only selects, on training sets of several sizes: it takes no interval or test, and no "
                 'gamma "all".'
             )
         if INNER_GAMMA in self.sweep:
             raise ValueError(f"{INNER_GAMMA} is the dimension of inner's ratios. List them as its gamma.")
+
+    def _check_comparison(self) -> None:
+        if self.compare and self.inner:
+            raise ValueError(
+                "compare keeps both candidates, and inner selects one. To compare a tuned learner, give it "
+                "as a GridSearchCV."
+            )
+        if not self.compare and any("test" in entry.options for entry in self.entries):
+            raise ValueError("a test is of two candidates. List them, and add compare = true.")
 
     def _check_size(self) -> None:
         ratios = sum(

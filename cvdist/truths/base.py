@@ -100,6 +100,9 @@ class Replications:
     keys: np.ndarray  # each one's stream of fresh rows
     contexts: Sequence[Any]  # what the source noted as it drew each sample
     reference: Fits | None = None  # one fit that is the same in all replications
+    # Whether to give, in place of each variance, a draw of the noise whose square estimates that variance.
+    # Unlike variances, those of two fits on the same rows can be subtracted.
+    signed_noise: bool = False
     kept: dict[tuple[int, int], Rows] = field(default_factory=dict)  # fresh rows, by replication and piece
 
 

@@ -51,7 +51,9 @@ class RowsTruth(Truth):
                 step = _PREDICTIONS_AT_ONCE // (rows.size * fits.candidates) + 1
                 for first in range(0, len(sets), step):
                     some = np.array(sets[first : first + step])
-                    if with_noise:
+                    if with_noise and question.replications.signed_noise:
+                        found = _with_signed_noise(fits.only(some), metrics, rows)
+                    elif with_noise:
                         found = _with_noise(fits.only(some), metrics, rows, question.replications.reference)
                         found[1::2] *= weight  # the variances take its square
                     else:
@@ -110,6 +112,19 @@ def _with_noise(fits: Fits, metrics: Sequence[Metric], rows: Rows, reference: Fi
         if fixed:
             gaps = scores - parts.scores(metric, fixed[m], targets)
             found[2:, m] = gaps[0], parts.variance(gaps[1:])
+    return found
+
+
+def _with_signed_noise(fits: Fits, metrics: Sequence[Metric], rows: Rows) -> np.ndarray:
+    """Return each metric, and as its `VARIANCE` the gap between two halves, scaled to the whole's noise."""
+    own = _predictions(fits, metrics, rows)
+    halves = Parts.of(rows, 2)
+    scale = np.sqrt(halves.sizes.prod()) / rows.size if len(halves.sizes) == 2 else np.nan
+    found = np.zeros((1 + len(NOISE_OUTPUTS), len(metrics), own[0].shape[-2]))
+    for m, metric in enumerate(metrics):
+        scores = halves.scores(metric, own[m], rows.targets_for(metric))
+        found[0, m] = scores[0]
+        found[1, m] = scale * (scores[1] - scores[-1])
     return found
 
 

@@ -19,13 +19,19 @@ from tests.models.rig import (
 def batch_of(n, schemes, gamma=0.2, replications=range(2), **keys):
     """With a splitting for each cell, in the order of the schemes."""
     asked = {"model": "location", "n": n, "replications": 1, "schemes": schemes, "gamma": gamma}
-    experiment = Experiment(**asked, **keys)
+    experiment = Experiment(**asked, **keys, compare="test" in str(schemes))
     inner = inner_at(experiment.inner_method, {key: each[0] for key, each in experiment.swept.items()})
     cells = cells_at(experiment, n, inner)
     assert not cells.left_out
     return Batch(
         0, n, replications, tuple(cell.splitting for cell in cells.existing), experiment.shuffle, inner
     )
+
+
+def comparing(model):
+    model = as_model(model)
+    model.compares = True
+    return model
 
 
 def outcomes_of(model, batch):

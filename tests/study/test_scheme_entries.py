@@ -9,6 +9,8 @@ from cvdist.study.load import load_study
 from cvdist.study.schema import Experiment
 from tests.support import study
 
+PAIR = {"compare": True, "candidates": ["pruned", "full"]}
+
 
 @pytest.mark.parametrize(
     ("keys", "hint"),
@@ -22,6 +24,14 @@ from tests.support import study
         ({"schemes": [{"scheme": "5x2", "repeats": 3}]}, "already says its repeats"),
         ({"schemes": [{"scheme": "kfold", "repeats": 5, "interval": "5x2"}]}, 'Write { scheme = "5x2"'),
         ({"schemes": [{"scheme": "kfold", "interval": "conservative"}]}, "splits of permutation"),
+        ({"schemes": [{"scheme": "kfold", "test": "splits"}]}, "add compare = true"),
+        ({"compare": True}, "needs two candidates, and there are 1"),
+        ({"compare": True, "inner": "kfold"}, "inner selects one"),
+        ({"schemes": [{"scheme": "holdout", "test": "splits"}]}, 'Use test = "rows" or "mcnemar"'),
+        ({"schemes": [{"scheme": "kfold", "test": "mcnemar"}]}, "needs a single test set"),
+        ({"schemes": [{"scheme": "632", "test": "splits"}]}, 'Use { scheme = "kfold", test = "corrected" }'),
+        ({"schemes": [{"scheme": "kfold", "test": "5x2-f"}]}, 'Write { scheme = "5x2", test = "5x2-f" }'),
+        (PAIR | {"schemes": [{"scheme": "holdout", "test": "mcnemar"}]}, "counts right and wrong classes"),
         ({"stratified": True}, "stratify = true"),
         ({"groups": "site"}, "params.groups"),
         ({"loss": "auc"}, 'params = { loss = "1-auc" }'),

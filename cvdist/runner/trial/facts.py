@@ -25,7 +25,7 @@ from cvdist.simulation.final import width
 from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.outcomes import recorded
 from cvdist.simulation.scores import view_of
-from cvdist.simulation.suitability import check_order_in_time
+from cvdist.simulation.suitability import check_order_in_time, check_test
 from cvdist.store.records import MetricFacts
 
 _CHEAP = ("repeatability", "losses of rows", "inputs", "fast path")
@@ -39,6 +39,7 @@ class Described(NamedTuple):
     """What the model says of itself at one swept point."""
 
     candidates: list[str]
+    compared: list[str] | None  # the two candidates, where `candidates` has only their difference
     best_risk: float | None
     true_index: int | None
     engines: list[str]
@@ -64,7 +65,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         check_order_in_time(model, case.batch)
         for splitting in case.batch.splittings:
             _check_splitting(model, splitting)
-            if not splitting.has_estimate and len(model.learners) > 1 and not is_nested:
+            if not splitting.has_estimate and len(model.learners) > 1 and not (is_nested or model.compares):
                 raise InputError(
                     f"there are {len(model.learners):,} candidates, and without a scheme there is nothing to "
                     'select by. Add inner = { scheme = "kfold", folds = 10 } to tune them, or compare them '
@@ -72,13 +73,15 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
                 )
     try:
         best = _best_risk(model) if needs_truth else None
-        true = model.true_index() if needs_truth and model.true_index else None
+        true = model.true_index() if needs_truth and model.true_index and not model.compares else None
     except Exception as error:
         raise InputError(f"best_risk or true_candidate fails: {cases[0].recipe.describe(error)}") from error
     splittings = [each for case in cases for each in case.batch.splittings]
     sizes = [case.batch.n for case in cases]
+    labels = [learner.label for learner in model.learners]
     return Described(
-        candidates=[learner.label for learner in model.learners],
+        candidates=[f"{labels[1]} less {labels[0]}"] if model.compares else labels,
+        compared=labels if model.compares else None,
         best_risk=best,
         true_index=true,
         engines=model.engines,
@@ -88,16 +91,26 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         data_digest=model.source.data_digest,
         has_record=model.record is not None or model.counts_separation,
         iterative=model.iterative,
-        metric=None if isinstance(metric, OwnLoss) else MetricFacts(words=metric.words, ideal=metric.ideal),
+        metric=_metric_facts(model),
         truth_outputs=model.noise_outputs(metric),
         source_rows=model.source.finite_rows,
         data_bytes=8 * max(sizes) * (1 + model.source.input_count(min(sizes))) if model.engines else 0,
     )
 
 
+def _metric_facts(model: Model) -> MetricFacts | None:
+    metric = model.metrics[0]
+    if not model.compares:
+        return None if isinstance(metric, OwnLoss) else MetricFacts(words=metric.words, ideal=metric.ideal)
+    name = "loss" if isinstance(metric, OwnLoss) else metric.words
+    ideal = metric.ideal if isinstance(metric.ideal, str) else 0.0
+    return MetricFacts(words=f"difference in {name}", ideal=ideal)
+
+
 def _check_splitting(model: Model, splitting: Splitting) -> None:
     for metric in model.scored:
         _check_meaning(metric, splitting)
+        check_test(metric, splitting)
     count = len(model.learners)
     if not splitting.is_of_paper and count * width(splitting) > _MOST_VALUES:
         raise InputError(
@@ -123,7 +136,10 @@ def _check_meaning(metric: Metric, splitting: Splitting) -> None:
 def _best_risk(model: Model) -> float | None:
     """Return the lowest loss that any candidate can reach. It says nothing of another metric."""
     is_loss = model.reports_loss or model.metrics[0].name == model.loss.name
-    best = float(np.min(model.best_risks())) if model.best_risks and is_loss else math.nan
+    if not (model.best_risks and is_loss):
+        return None
+    risks = model.best_risks()
+    best = float(risks[1] - risks[0] if model.compares else np.min(risks))
     return best if math.isfinite(best) else None
 
 

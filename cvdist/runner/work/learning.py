@@ -35,7 +35,7 @@ def learn_facts(name: str, request: Request, findings: Findings) -> Facts:
         return old.model_copy(update={"truths": truths, "seconds": old.seconds | seconds})
     by_point = {point_key(position): wanted.case for position, wanted in request.series.items()}
     records = trial.may(facts.record_names, list(by_point.values())) if first.has_record else []
-    _check_record_names(records or [])
+    _check_record_names(records or [], request)
     return Facts(
         candidates=first.candidates,
         estimated=sorted({word for each in findings.points.values() for word in each.estimated}),
@@ -66,6 +66,7 @@ def _truth(request: Request, key: str, described: Described, old: Truth | None) 
         true_index=(old or described).true_index,
         candidates=described.candidates if "candidates" in request.axes.sweep else None,
         engines=described.engines,
+        compared=described.compared,
         source_rows=described.source_rows,
         is_sampled="risk" in described.estimated,
         metric=described.metric,
@@ -85,9 +86,11 @@ def _cases_to_time(series: Iterable[Wanted]) -> list[Case]:
     return chosen
 
 
-def _check_record_names(names: list[str]) -> None:
+def _check_record_names(names: list[str], request: Request) -> None:
     statistics = STATISTICS.keys() - YIELDING
     taken = {*OUTPUTS, *statistics, "risk_variance", "risk_gap", "risk_gap_variance"}
+    of_tests = {"p_value", "rejection", "rejects", "rejects_wrong"}
+    taken = taken | of_tests if request.experiment.compare else taken - of_tests
     taken |= {f"{name}_se" for name in (*statistics, *names)}
     for name in names:
         try:

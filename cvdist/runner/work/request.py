@@ -225,7 +225,7 @@ def rebuilt_splittings(layout: Layout, cells: list[Cell]) -> Iterator[Splitting]
 def keys_used_by(entries: list[dict[str, Any]]) -> set[str]:
     """Tell which of an experiment's keys `permutations` and `level` these schemes depend on."""
     used = {"permutations" for entry in entries if entry.get("scheme") == "permutation"}
-    return used | {"level" for entry in entries if "interval" in entry}
+    return used | {"level" for entry in entries if "interval" in entry or "test" in entry}
 
 
 def with_engine_of(layout: Layout, recipe: Recipe) -> Recipe:

@@ -32,6 +32,8 @@ def experiment_of(layout: Layout) -> dict[str, Any]:
         "replications": last["replications"] if shows_until(layout) else layout.replications,
         **settings.model_dump(include={"permutations", "shuffle", "gap", "level", "keep"}),
     }
+    if settings.compare:
+        table["compare"] = True
     if shows_until(layout):
         table["until"] = last["until"]
     if last.get("timeout"):

@@ -112,7 +112,12 @@ class Search:
         """
         settings = layout.settings
         inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
-        design = (series.n, settings.shuffle, (inner.gamma, inner.at(series.n)) if inner else None)
+        design = (
+            series.n,
+            settings.shuffle,
+            settings.compare,
+            (inner.gamma, inner.at(series.n)) if inner else None,
+        )
         defaults = {key: fingerprint.defaults.get(key, value) for key, value in self.now.defaults.items()}
         defaults = {key: _UNSET if '{"repr"' in exact(value) else value for key, value in defaults.items()}
         given = fingerprint.parameters | _swept_parameters(layout, series)

@@ -131,7 +131,7 @@ def _design(
     """List what one experiment can have only one of. What it does not use is left out, and so is free."""
     used = sorted(keys_used_by([*schemes.values(), inner or {}]))
     design: dict[str, Any] = {"the list of swept parameters": sorted(swept)}
-    design |= {key: getattr(keys, key) for key in ("shuffle", "gap", "keep", *used)}
+    design |= {key: getattr(keys, key) for key in ("shuffle", "compare", "gap", "keep", *used)}
     design["inner"] = inner
     design |= {f"the scheme {label}": options for label, options in schemes.items()}
     for key, values in swept.items():
