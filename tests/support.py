@@ -14,6 +14,9 @@ from hypothesis import strategies as st
 
 import cvdist
 from cvdist.models.batch import Batch
+from cvdist.runner.bundle import Bundle
+from cvdist.runner.computing import compute
+from cvdist.runner.writing import run_bundle
 from cvdist.schemes.ratios import parse_ratio, ratios_at
 from cvdist.schemes.registry import PAPER, SCHEMES
 from cvdist.schemes.splitting import NoSuchSplit
@@ -57,6 +60,15 @@ def batches(draw, smallest=2, largest=30):
         gap=gap,
         shuffle=not gap and draw(st.booleans()),
     )
+
+
+def run_block(block, writer):
+    """Compute and write one block, as a worker would."""
+    return run_bundle(Bundle((block,)), writer)
+
+
+def compute_block(block):
+    return compute(Bundle((block,)))[0]
 
 
 def require_program(name):

@@ -9,7 +9,6 @@ import cvdist
 from cvdist import words
 from cvdist.learners.registry import LEARNERS
 from cvdist.metrics.registry import METRICS
-from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.schemes.data import Splits
@@ -20,7 +19,7 @@ from cvdist.sources.registry import SOURCES
 from cvdist.statistics.definitions import STATISTICS, Statistic
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
-from tests.support import ROOT, study
+from tests.support import ROOT, run_block, study
 from tests.toys.metric import Quartic
 
 

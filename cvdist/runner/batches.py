@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from cvdist.errors import RunError
@@ -58,6 +59,11 @@ class Simulated(NamedTuple):
     @property
     def outcomes(self) -> Outcomes:
         return self.results[0].outcomes
+
+    @property
+    def succeeded(self) -> np.ndarray:
+        """Whether any metric has a value, by (splitting, replication)."""
+        return np.any([result.outcomes.selected >= 0 for result in self.results], axis=0)
 
     @property
     def tracebacks(self) -> Tracebacks:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 
 from cvdist.runner.block import Block
+from cvdist.runner.bundle import bundles_of, fits_key
 from cvdist.runner.updating import Place, Review, Reviewer, place_of
 from cvdist.runner.work import Work
 from cvdist.store.backends import Writer
@@ -65,10 +66,14 @@ class Checkpoints:
 
 
 def most_at_once(work: Work) -> int:
-    """Count the blocks that there may be to share out. A last look is half of the cap."""
-    running = [each for each in work.series if each.is_running]
-    last_looks = sum(math.ceil(each.stop.cap / 2 / each.block_size) for each in running if each.stop)
-    return max(len(work.blocks), last_looks)
+    """Count the tasks that there may be to share out. A last look is half of the cap."""
+    last_looks = {}
+    for name, experiment in work.experiments.items():
+        for position, series in experiment.series.items():
+            if series.stop and series.is_running:
+                key = (name, fits_key(experiment.recipe, series.point, position))
+                last_looks[key] = math.ceil(series.stop.cap / 2 / series.block_size)
+    return max(len(bundles_of(work.blocks)), sum(last_looks.values()))
 
 
 def delays_look(block: Block) -> bool:

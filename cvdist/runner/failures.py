@@ -22,13 +22,13 @@ class ExperimentStopped(RunError):
 
 
 def stop_if_broken(canary: Case | None, all_failed: Case | None, traceback: str) -> None:
-    """A failure in every cell is due to the data only if it repeats, and a known success does too."""
+    """Raise unless a failure in every cell is due to the data: it repeats, and so does a known success."""
     found = first_of(canary) if canary else None
-    if found and found.outcomes.selected.max() < 0:
+    if found and not found.succeeded.any():
         raise ExperimentStopped(f"{_BROKEN}\n{next(iter(found.tracebacks.values()), traceback)}")
     if all_failed and TIMED_OUT not in traceback:
         again = first_of(all_failed.at(all_failed.batch.replications[:1]))
-        if again.outcomes.selected.max() >= 0:
+        if again.succeeded.any():
             raise ExperimentStopped(f"{_BROKEN}\n{traceback}")
 
 

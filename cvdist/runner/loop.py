@@ -1,4 +1,4 @@
-"""The run loop: feeding blocks to an executor, a bounded window at a time."""
+"""The run loop: feeding bundles to an executor, a bounded window at a time."""
 
 import concurrent.futures
 import contextlib
@@ -15,6 +15,7 @@ from pathlib import Path
 from cvdist.errors import InputError, RunError, counted, printable
 from cvdist.runner.backlog import Backlog
 from cvdist.runner.block import Block
+from cvdist.runner.bundle import Bundle, bundles_of
 from cvdist.runner.checkpoints import Checkpoints
 from cvdist.runner.executors import Executor, WorkerDied
 from cvdist.runner.failures import BlockFailed, ExperimentStopped
@@ -38,14 +39,14 @@ def replay_command(backend: Backend, study: Study) -> str:
 
 @dataclass
 class _Flight:
-    block: Block
+    bundle: Bundle
     submitted: float
     patience: float  # how long it may compute before it is named
     begun: float | None = None
 
 
 class Loop:
-    """Runs blocks until all are done or given up, or until the monotonic clock reaches `deadline`."""
+    """Runs bundles until all are done or given up, or until the monotonic clock reaches `deadline`."""
 
     def __init__(
         self,
@@ -61,13 +62,13 @@ class Loop:
         self.checkpoints = checkpoints
         self.deadline = deadline
         self.replay = replay
-        self.backlog = Backlog(blocks)
+        self.backlog = Backlog(bundles_of(blocks))
         self.flights: dict[Future[bool], _Flight] = {}
         self.landed: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
         self.capacity = 0
         self.watched = -math.inf  # when the workers were last looked at
         self.pace: dict[str, float] = {}  # the least seconds a replication, in each series that has run here
-        self.declined = 0  # blocks that would not end before the deadline
+        self.declined = 0  # bundles that would not end before the deadline
 
     def run(self) -> None:
         try:
@@ -110,40 +111,40 @@ class Loop:
         for experiment, reason in review.stopped.items():
             self._stop(experiment, reason)
         if review.further:
-            self.backlog.add(review.further)
+            self.backlog.add(bundles_of(review.further))
             self.progress.add(review.further)
 
     def _fill(self) -> None:
         while len(self.flights) < self.capacity:
-            block = self.backlog.take(is_idle=not self.flights)
-            if block is None:
+            bundle = self.backlog.take(is_idle=not self.flights)
+            if bundle is None:
                 return
             now = time.monotonic()
-            # Only times measured here can rule a block out: the login node's may be far off.
-            if now + self.pace.get(str(block.series), 0) * len(block.replications) > self.deadline:
+            # Only times measured here can rule a bundle out: the login node's may be far off.
+            if now + self.pace.get(bundle.place, 0) * len(bundle.replications) > self.deadline:
                 self.declined += 1
                 continue
-            future = self.executor.submit(block)
-            self.flights[future] = _Flight(block, now, _SLOW_SECONDS + _SLOW_FACTOR * block.seconds)
+            future = self.executor.submit(bundle)
+            self.flights[future] = _Flight(bundle, now, _SLOW_SECONDS + _SLOW_FACTOR * bundle.seconds)
             future.add_done_callback(self.landed.put)
 
     def _collect(self, future: Future[bool]) -> None:
         flight = self.flights.pop(future)
-        block = flight.block
-        name = printable(block)
+        bundle = flight.bundle
+        name = printable(bundle)
         try:
             succeeded = future.result()
         except WorkerDied:
             self.progress.say(f"a worker died while it had {name}")
-            self.backlog.died(block)
+            self.backlog.died(bundle)
         except MemoryError:
             self.progress.say(f"a worker ran out of memory while it had {name}")
-            self.backlog.died(block)
+            self.backlog.died(bundle)
         except BlockFailed as error:
             self.progress.say(f"{name} could not be computed. The reason follows at the end.")
-            self.backlog.failed(block, str(error))
+            self.backlog.failed(bundle, str(error))
         except ExperimentStopped as error:
-            self._stop(block.series.experiment, f"{name}: {error}")
+            self._stop(bundle.experiment, f"{name}: {error}")
         except (InputError, RunError) as error:
             raise RunError(f"{name}: {printable(error, lines=True)}") from None
         except concurrent.futures.CancelledError:
@@ -152,12 +153,13 @@ class Loop:
             trace = printable("".join(traceback.format_exception(error)), lines=True)
             raise RunError(f"{name} stopped the run. Finished blocks are kept.\n{trace}") from None
         else:
-            each = (time.monotonic() - flight.submitted) / len(block.replications)
-            self.pace[str(block.series)] = min(each, self.pace.get(str(block.series), each))
-            self.backlog.finished(block)
-            self.progress.advance(block)
+            each = (time.monotonic() - flight.submitted) / len(bundle.replications)
+            self.pace[bundle.place] = min(each, self.pace.get(bundle.place, each))
+            self.backlog.finished(bundle)
+            self.progress.advance(bundle)
             if self.checkpoints:
-                self.checkpoints.note(block, succeeded)
+                for block in bundle.blocks:
+                    self.checkpoints.note(block, succeeded)
 
     def _stop(self, experiment: str, reason: str) -> None:
         if experiment not in self.backlog.stopped:
@@ -177,20 +179,20 @@ class Loop:
             log.warning(
                 "%s has run for %.0f s, where its trial suggested %.2g s. `timeout = SECONDS` in the "
                 "experiment fails a replication that hangs. %s",
-                printable(flight.block),
+                printable(flight.bundle),
                 now - (flight.begun or now),
-                flight.block.seconds,
-                self._replaying(flight.block),
+                flight.bundle.seconds,
+                self._replaying(flight.bundle),
             )
 
     def _say_where(self) -> None:
         now = time.monotonic()
-        begun = [(each.begun, each.block) for each in self.flights.values() if each.begun]
+        begun = [(each.begun, each.bundle) for each in self.flights.values() if each.begun]
         begun.sort(key=lambda pair: pair[0])
-        for since, block in begun[:_NAMED_AT_ONCE]:
-            self.progress.say(f"interrupted {now - since:.0f} s into {printable(block)}")
+        for since, bundle in begun[:_NAMED_AT_ONCE]:
+            self.progress.say(f"interrupted {now - since:.0f} s into {printable(bundle)}")
         if begun:
             self.progress.say(self._replaying(begun[0][1]))
 
-    def _replaying(self, block: Block) -> str:
-        return printable(f"To run its first replication in view: {self.replay} {block.replay_arguments}")
+    def _replaying(self, bundle: Bundle) -> str:
+        return printable(f"To run its first replication in view: {self.replay} {bundle.replay_arguments}")

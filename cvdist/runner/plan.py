@@ -1,10 +1,8 @@
 """What a study would cost, before it runs."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 from rich.filesize import decimal
 
 from cvdist.errors import counted, duration
@@ -12,20 +10,15 @@ from cvdist.grid import Grid
 from cvdist.runner import sizes
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import ClusterCost, cluster_cost
-from cvdist.runner.block import Block, compute_block
-from cvdist.runner.trial import Trial
+from cvdist.runner.block import Block
+from cvdist.runner.bundle import bundles_of, fits_key
+from cvdist.runner.pilot import likely_counts
 from cvdist.runner.work import Stores, Work, find_work
+from cvdist.runner.work.stored import Position
 from cvdist.runner.work.todo import ExperimentWork
-from cvdist.statistics.distributions import distribution_of
-from cvdist.statistics.stopping import FIRST_LOOK, judge, next_look
 from cvdist.store.backends import StoreLike
-from cvdist.store.series import Series
-from cvdist.store.summary import part_of
 from cvdist.study.load import StudyLike, load_study
 
-_PILOTS = 12  # series of an experiment
-_PILOT_SECONDS = 5.0  # for all of them
-_FEWEST = 64  # replications of a pilot
 _METADATA_FILE_BYTES = 700
 
 
@@ -112,12 +105,13 @@ def plan(
     work = find_work(loaded, store, accept_changes=accept_changes, reuse=reuse, check_space=False)
     work.raise_refusals("`cvdist run` would go on with the others")
     work = work.as_if_reused()
-    blocks = {}
+    costs = {}
+    every = []
     for name, each in work.experiments.items():
         level = work.manifest.experiments[name].settings.level
-        blocks[name] = each.blocks + each.reuse.left(_later_blocks(name, each, level))
-    costs = {name: _cost(work, name, blocks[name]) for name in work.experiments}
-    every = [block for some in blocks.values() for block in some]
+        blocks = _with_later(each, likely_counts(name, each, level))
+        costs[name] = _cost(work, name, blocks)
+        every += blocks
     return Plan(
         cells=sum(cost.cells for cost in costs.values()),
         blocks=sum(cost.blocks for cost in costs.values()),
@@ -137,11 +131,14 @@ def _cost(work: Work, name: str, blocks: list[Block]) -> Cost:
     shares = sizes.by_series(blocks)
     is_new = work.stored is None or name not in work.stored.experiments
     metadata_files = 11 + len(layout.outputs) + 2 * len(layout.axes.sweep) if is_new else 0
-    seconds = sum(map(sizes.block_seconds, blocks))
-    cap_seconds = sum(map(sizes.block_seconds, experiment.blocks))
-    for series in experiment.series.values():
+    seconds = sum(map(sizes.bundle_seconds, bundles_of(blocks)))
+    to_the_cap: dict[tuple[int, ...], float] = {}  # seconds after the first look, once for the same fits
+    for position, series in experiment.series.items():
         if series.stop and series.is_running:
-            cap_seconds += series.seconds * max(series.stop.cap - series.replications, 0)
+            key = fits_key(experiment.recipe, series.point, position)
+            left = series.seconds * (series.stop.cap - series.replications)
+            to_the_cap[key] = max(left, to_the_cap.get(key, 0.0))
+    cap_seconds = sum(map(sizes.bundle_seconds, bundles_of(experiment.blocks))) + sum(to_the_cap.values())
     return Cost(
         cells=sum(len(series.without_dropped().cells) for series in experiment.series.values()),
         blocks=len(blocks),
@@ -154,36 +151,15 @@ def _cost(work: Work, name: str, blocks: list[Block]) -> Cost:
     )
 
 
-def _later_blocks(name: str, work: ExperimentWork, level: float) -> list[Block]:
-    """Guess the blocks that `until` will add. A series goes by the nearest one that had a pilot."""
-    running = [each for each in work.series.values() if each.is_running]
-    if not running:
-        return []
-    piloted = np.unique(np.linspace(0, len(running) - 1, _PILOTS).round().astype(int))
-    seconds = _PILOT_SECONDS / len(piloted)
-    with Trial(name, work.recipe) as trial:
-        needs = [_needed(trial, work, running[at], seconds, level) for at in piloted]
-    blocks = []
-    for at, series in enumerate(running):
-        assert series.stop
-        needed = int(min(needs[np.abs(piloted - at).argmin()], series.stop.cap))
-        if needed > series.replications:
-            grown = replace(series, replications=next_look(needed - 1, series.stop.cap))
+def _with_later(work: ExperimentWork, counts: dict[Position, int]) -> list[Block]:
+    """List an experiment's missing blocks, once its series under `until` have grown to `counts`."""
+    later = []
+    for position, count in counts.items():
+        series = work.series[position]
+        if count > series.replications:
+            grown = replace(series, replications=count)
             indices = range(series.replications // series.block_size, grown.blocks)
-            blocks += [Block(work.cases[series.position], grown, index) for index in indices]
-    return blocks
-
-
-def _needed(trial: Trial, work: ExperimentWork, series: Series, seconds: float, level: float) -> float:
-    """Estimate from a pilot how many replications meet the rule. Infinite if that would take too long."""
-    assert series.stop
-    count = int(min(max(seconds / series.seconds, _FEWEST), 16 * FIRST_LOOK, series.stop.cap))
-    if count * series.seconds > 4 * _PILOT_SECONDS:
-        return math.inf
-    pilot = replace(series.without_dropped(), replications=count, block_size=count)
-    if not distribution_of(series.stop.rule.judged):
-        pilot = replace(pilot, shard=None)
-    piece = trial.may(compute_block, Block(work.cases[series.position], pilot, 0))
-    if piece is None:
-        return math.inf
-    return max(count * judge(part_of(pilot, piece.tally, piece.values), series.stop.rule, level).factor, 1)
+            later += [Block(work.cases[position], grown, index) for index in indices]
+    lengthened = {(block.series.position, block.index) for block in later}
+    first = [block for block in work.blocks if (block.series.position, block.index) not in lengthened]
+    return first + work.reuse.left(later)

@@ -13,7 +13,8 @@ from rich.progress import Progress as Bar
 
 from cvdist.errors import printable
 from cvdist.runner.block import Block
-from cvdist.runner.sizes import block_seconds
+from cvdist.runner.bundle import Bundle, bundles_of
+from cvdist.runner.sizes import bundle_seconds
 
 log = logging.getLogger(__name__)
 
@@ -93,15 +94,15 @@ class Progress:
 
     def add(self, blocks: list[Block]) -> None:
         self.blocks += len(blocks)
-        self.cost += sum(map(block_seconds, blocks))
+        self.cost += sum(map(bundle_seconds, bundles_of(blocks)))
         self.may_grow |= any(block.series.is_running for block in blocks)
         self.bar.update(self.task, total=self.cost)
 
-    def advance(self, block: Block) -> None:
+    def advance(self, bundle: Bundle) -> None:
         now = time.monotonic()
-        self.blocks_done += 1
-        self.cost_done += block_seconds(block)
-        log.info("finished block %d of %d: %s", self.blocks_done, self.blocks, block)
+        self.blocks_done += len(bundle.blocks)
+        self.cost_done += bundle_seconds(bundle)
+        log.info("finished block %d of %d: %s", self.blocks_done, self.blocks, bundle)
         self.pace.note(now, self.cost_done)
         self.bar.update(self.task, completed=self.cost_done, description=self._time_left() or "")
         if self.bar.disable and now - self.last_line > _LINE_SECONDS and self.blocks_done < self.blocks:

@@ -10,6 +10,7 @@ from cvdist.runner.batch.folders import unmade_on_error
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
 from cvdist.runner.batch.shares import check_walltime
+from cvdist.runner.bundle import bundles_of
 from cvdist.runner.checkpoints import Checkpoints, most_at_once
 from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
@@ -111,8 +112,8 @@ def _compute(backend: Backend, where: AnyWorkers, replay: str, shown: bool, work
 def _share_reused(before: Work, after: Work) -> float:
     if not after.blocks:
         return 1.0
-    cost = sum(block.seconds for block in before.blocks)
-    left = sum(block.seconds for block in after.blocks)
+    cost = sum(bundle.seconds for bundle in bundles_of(before.blocks))
+    left = sum(bundle.seconds for bundle in bundles_of(after.blocks))
     return min(max(1 - left / cost, 0), 0.99) if cost else 0.0
 
 

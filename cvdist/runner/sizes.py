@@ -8,7 +8,9 @@ import psutil
 from rich.filesize import decimal
 
 from cvdist.errors import InputError
+from cvdist.kernels.moments import GROUPS
 from cvdist.runner.block import Block
+from cvdist.runner.bundle import Bundle
 from cvdist.statistics.stopping import FIRST_LOOK
 from cvdist.statistics.sums import sums_bytes
 from cvdist.store.backends import Backend
@@ -19,6 +21,7 @@ from cvdist.study.cells import cells_at, splittings_of
 from cvdist.study.schema import Experiment
 
 MAX_BLOCKS = 10_000_000
+_LONGEST_BLOCK = 2**24
 _BLOCK_BYTES = 64e6  # a worker holds a block's values, and their encoded copy
 _VALUE_BYTES = 26  # three float64 and an int16
 _SECONDS_A_BYTE = 2e-9  # copying and checksums
@@ -30,29 +33,25 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
-    """A power of two, by cost and bytes: about a second of work, or up to two minutes in a long sweep.
+    """Choose a power of two, by cost and bytes: about a second of work, or two minutes in a long sweep.
 
     A second hides the cost of a task and its files. Longer blocks keep a long sweep's files few.
     """
-    by_bytes = _BLOCK_BYTES / (splittings * _VALUE_BYTES) if request.keep == "replications" else 2**24
     if request.block_size:
         return request.block_size
     seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
-    total = sum(seconds) * request.points * _at_least(request)
-    by_time = min(max(total / 500, 1.5), 120) / max(seconds)
+    total = sum(seconds) * request.points / _metrics(request) * _at_least(request)
+    longest = min(max(total / 500, 1.5), 120) / max(seconds)
     if request.until:  # so that a look keeps several workers busy
-        by_time = min(by_time, max(0.25 / max(seconds), FIRST_LOOK / 8))
-    if request.keep == "replications":  # room to extend, without much padding in each chunk
-        by_bytes = min(by_bytes, max(2 * _at_least(request) - 1, 2**14))
-    return 2 ** math.floor(math.log2(max(min(by_time, by_bytes), 1)))
-
-
-def _at_least(request: Experiment) -> int:
-    return min(request.replications, FIRST_LOOK) if request.until else request.replications
+        longest = min(longest, max(0.25 / max(seconds), FIRST_LOOK / 8))
+    if request.keep == "replications":
+        room_to_extend = max(2 * _at_least(request) - 1, 2**14)  # without much padding in each chunk
+        longest = min(longest, room_to_extend, _BLOCK_BYTES / _bytes_a_replication(request, splittings))
+    return 2 ** math.floor(math.log2(min(max(longest, 1), _LONGEST_BLOCK)))
 
 
 def check_block(request: Experiment, size: int, splittings: int) -> None:
-    most = max(int(8 * _BLOCK_BYTES / (splittings * _VALUE_BYTES)), 1)
+    most = max(int(8 * _BLOCK_BYTES / _bytes_a_replication(request, splittings)), 1)
     if request.keep == "replications" and min(size, request.replications) > most:
         raise InputError(
             f"blocks of {size:,} replications are too large for a worker's memory. Set block_size to "
@@ -60,23 +59,36 @@ def check_block(request: Experiment, size: int, splittings: int) -> None:
         )
 
 
+def _at_least(request: Experiment) -> int:
+    return min(request.replications, FIRST_LOOK) if request.until else request.replications
+
+
+def _metrics(request: Experiment) -> int:
+    """Count the series that one task computes together."""
+    return len(request.metrics) if request.metrics else 1
+
+
+def _bytes_a_replication(request: Experiment, splittings: int) -> int:
+    return _metrics(request) * splittings * _VALUE_BYTES
+
+
 def value_bytes(splittings: int, candidates: int) -> int:
-    """For one replication on disk. With one candidate, all cells share `risk_refit` and `selected`."""
+    """Give one replication's bytes on disk. With one candidate, cells share `risk_refit` and `selected`."""
     return splittings * _VALUE_BYTES if candidates > 1 else 16 * splittings + 8
 
 
 def series_bytes(series: Series, blocks: int, replications: int) -> int:
+    """Estimate what some blocks of a series take on disk."""
     splittings = len(series.splittings)
-    filled = min(replications / max(blocks, 1) / 32, 1)  # empty groups compress away
-    sums = int(
-        0.75 * filled * sums_bytes(splittings, series.candidates, len(series.terms)) * (blocks + (blocks > 1))
-    )
+    filled = min(replications / max(blocks, 1) / GROUPS, 1)  # empty groups compress away
+    files_of_sums = blocks + 1 if blocks > 1 else blocks  # with the merged copy
+    sums = int(0.75 * filled * sums_bytes(splittings, series.candidates, len(series.terms)) * files_of_sums)
     if not series.shard:
         return sums
-    indexes, others = len(series.variables) * 16 * math.prod(series.shard) * blocks, len(series.variables) - 4
-    return (
-        sums + indexes + replications * (value_bytes(splittings, series.candidates) + 8 * others * splittings)
-    )
+    indexes = len(series.variables) * 16 * math.prod(series.shard) * blocks
+    further_outputs = len(series.variables) - 4
+    each = value_bytes(splittings, series.candidates) + 8 * further_outputs * splittings
+    return sums + indexes + replications * each
 
 
 def by_series(blocks: list[Block]) -> list[tuple[Series, int, int]]:
@@ -91,12 +103,10 @@ def series_files(series: Series, blocks: int) -> int:
     return blocks * (1 + len(series.variables) * len(shards_of(series))) + (blocks > 1)
 
 
-def block_seconds(block: Block) -> float:
-    return (
-        block.seconds
-        + _SECONDS_A_BYTE * series_bytes(block.series, 1, len(block.replications))
-        + _SECONDS_A_BLOCK
-    )
+def bundle_seconds(bundle: Bundle) -> float:
+    """Estimate the time of a task: that of its fits, and of writing each of its blocks."""
+    written = sum(series_bytes(block.series, 1, len(block.replications)) for block in bundle.blocks)
+    return bundle.seconds + _SECONDS_A_BYTE * written + _SECONDS_A_BLOCK * len(bundle.blocks)
 
 
 def check_space(backend: Backend, needed: float, source: str) -> None:
@@ -110,7 +120,7 @@ def check_space(backend: Backend, needed: float, source: str) -> None:
 
 
 def least_bytes(request: Experiment) -> int:
-    """A lower bound on an experiment's size, found without building its grid."""
+    """Give a lower bound on an experiment's size, without building its grid."""
     splittings = [_least_splittings(request, n) for n in request.n]
     each = sums_bytes(sum(splittings), 1) * min(request.replications, 32) // 64
     if request.keep == "replications":
@@ -119,9 +129,9 @@ def least_bytes(request: Experiment) -> int:
 
 
 def check_memory(request: Experiment) -> None:
-    """A worker holds the sums of one series, and up to three copies while it writes them."""
+    """Refuse too many ratios. A worker holds a task's sums, and up to three copies while it writes them."""
     n = max(request.n)
-    needed = 4 * sums_bytes(_least_splittings(request, n), 1)
+    needed = 4 * _metrics(request) * sums_bytes(_least_splittings(request, n), 1)
     total = memory_limit()
     if needed > total:
         raise InputError(

@@ -74,6 +74,11 @@ class Recipe:
         return bool(self.code or self.parts)
 
     @property
+    def same_fits(self) -> tuple[str, ...]:
+        """The swept dimensions along which the fits are the same, so that one model serves all the points."""
+        return (METRIC,) if self.has_metrics else ()
+
+    @property
     def codes(self) -> dict[str, Code]:
         """All that is the user's, by its reference."""
         return ({self.model: self.code} if self.code else {}) | self.parts

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvdist.runner.block import Block, compute_block
+from cvdist.runner.block import Block
 from cvdist.runner.work import find_work
 from cvdist.statistics.definitions import statistic_names
 from cvdist.statistics.pairs import Pairs
@@ -20,7 +20,7 @@ from cvdist.statistics.replications import InMemory
 from cvdist.store.summary import part_of
 from cvdist.store.tally import BlockSums
 from cvdist.study.load import load_study
-from tests.support import study
+from tests.support import compute_block, study
 
 CASES = {
     "assessment": {"n": [20], "schemes": [{"scheme": "kfold", "interval": "splits"}], "gamma": 0.2},

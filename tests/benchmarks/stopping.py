@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvdist.runner.block import Block, compute_block
+from cvdist.runner.block import Block
 from cvdist.runner.work import find_work
 from cvdist.statistics.exact import splitting_mse
 from cvdist.statistics.optimum import NEAR_SHARE
@@ -16,7 +16,7 @@ from cvdist.store.summary import part_of
 from cvdist.study.load import load_study
 from cvdist.study.schema import Until
 from tests.benchmarks.harness import at_most, report
-from tests.support import study
+from tests.support import compute_block, study
 
 CAP, SEEDS = 1_024_000, 500
 

@@ -7,12 +7,11 @@ from cvdist.runner.backlog import Backlog
 
 def work_through(count, kills):
     """One worker with a window of two: a killer takes the block behind it down too."""
-    series = {name: SimpleNamespace(name=name, experiment="e") for name in ("bad", "good")}
     backlog = Backlog(
         [
-            SimpleNamespace(series=each, index=i, replay_arguments="")
+            SimpleNamespace(place=each, experiment="e", index=i, replay_arguments="")
             for i in range(count)
-            for each in series.values()
+            for each in ("bad", "good")
         ]
     )
     running, finished, deaths = [], [], 0
@@ -30,13 +29,13 @@ def work_through(count, kills):
 
 
 def test_only_the_killer_is_given_up():
-    backlog, finished, deaths = work_through(50, lambda block: (block.series.name, block.index) == ("bad", 7))
+    backlog, finished, deaths = work_through(50, lambda block: (block.place, block.index) == ("bad", 7))
     assert (len(finished), deaths) == (99, 3)
-    assert [(block.series.name, block.index) for block in backlog.killers] == [("bad", 7)]
+    assert [(block.place, block.index) for block in backlog.killers] == [("bad", 7)]
 
 
 def test_a_series_of_killers_is_given_up_early_and_its_neighbours_finish():
-    backlog, finished, deaths = work_through(500, lambda block: block.series.name == "bad")
+    backlog, finished, deaths = work_through(500, lambda block: block.place == "bad")
     assert sorted(block.index for block in finished) == list(range(500))
     assert deaths <= 12
     assert "497 more of the same cells were not tried" in backlog.report("cvdist replay")

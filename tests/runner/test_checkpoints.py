@@ -1,12 +1,12 @@
 """Under `until`, the workers are kept busy across the looks."""
 
-from cvdist.runner.block import run_block
 from cvdist.runner.checkpoints import Checkpoints, most_at_once
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
 from tests import support
+from tests.support import run_block
 
 
 def test_a_finished_look_is_judged_once_the_backlog_runs_low(store, monkeypatch):

@@ -8,14 +8,13 @@ import pandas as pd
 import pytest
 
 import cvdist
-from cvdist.runner import block
-from cvdist.runner.block import run_block
+from cvdist.runner import computing
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
 from tests.runner.test_user_models import values
-from tests.support import assert_same_store, assert_same_summary, snapshot, study
+from tests.support import assert_same_store, assert_same_summary, run_block, snapshot, study
 
 pytestmark = pytest.mark.usefixtures("quick_trials")
 
@@ -29,11 +28,11 @@ def computed(monkeypatch):
     """How many replications the blocks have computed of each splitting."""
     counts = Counter()
 
-    def simulated(case, seconds, real=block.simulated):
+    def simulated(case, seconds, real=computing.simulated):
         counts.update({each.key: len(case.batch) for each in case.batch.splittings})
         return real(case, seconds)
 
-    monkeypatch.setattr(block, "simulated", simulated)
+    monkeypatch.setattr(computing, "simulated", simulated)
     return counts
 
 

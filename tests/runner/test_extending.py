@@ -9,12 +9,11 @@ import pytest
 
 import cvdist
 from cvdist import InputError, RunError, streams
-from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store import lease
 from cvdist.study.load import load_study
-from tests.support import assert_same_store, assert_same_summary, snapshot, study
+from tests.support import assert_same_store, assert_same_summary, run_block, snapshot, study
 
 BASE = {"n": [8], "gamma": ["loo", 0.5], "schemes": ["kfold"], "sweep": {"w0": [0.5]}, "block_size": 32}
 BASE |= {"candidates": ["pruned", "full"], "replications": 80}

@@ -4,7 +4,7 @@ import pytest
 
 import cvdist
 from cvdist import RunError
-from cvdist.runner import block
+from cvdist.runner import computing
 from tests.runner.test_user_models import FIT, model  # noqa: F401
 from tests.support import study
 
@@ -20,14 +20,14 @@ def with_another(asked):
     ("error", "said"), [(MemoryError, "use fewer workers"), (KeyError("odd"), "KeyError: 'odd'")]
 )
 def test_one_block_is_named_and_all_others_finish(run, store, monkeypatch, error, said):
-    def accumulate(sums, series, outcomes, first, real=block.accumulate):
+    def accumulate(sums, series, outcomes, first, real=computing.accumulate):
         if (series.experiment, first) == ("e", 20):
             raise error
         real(sums, series, outcomes, first)
 
     asked = with_another(study(block_size=20))
     with monkeypatch.context() as patch:
-        patch.setattr(block, "accumulate", accumulate)
+        patch.setattr(computing, "accumulate", accumulate)
         with pytest.raises(RunError, match=f"(?s)e, n = 8, replications 20 to 39.*{said}"):
             run(asked, store)
     status = cvdist.status(store)

@@ -87,13 +87,13 @@ def test_an_extension_computes_only_what_is_new(blind, hidden, run, store, monke
     small = support.study(gamma=[0.5], schemes="holdout", replications=40, block_size=16)
     large = support.study(gamma=[0.25, 0.5], schemes="holdout", replications=50, block_size=16)
     run(small, extended := hidden / "extended.zarr")
-    computed, write = [], relay.write_piece
+    computed, write = [], relay.write_pieces
 
-    def counting(block, piece, writer):
-        computed.append(piece.tally.succeeded.sum())
-        return write(block, piece, writer)
+    def counting(bundle, pieces, writer):
+        computed.append(pieces[0].tally.succeeded.sum())
+        return write(bundle, pieces, writer)
 
-    monkeypatch.setattr(relay, "write_piece", counting)
+    monkeypatch.setattr(relay, "write_pieces", counting)
     assert cvdist.run(large, extended, blind, progress=False).complete
     assert sum(computed) == 2 * 50 - 40
     run(large, store)
@@ -101,18 +101,28 @@ def test_an_extension_computes_only_what_is_new(blind, hidden, run, store, monke
     assert cvdist.verify(extended).ok
 
 
-def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
-    threads, at_once, on_the_worker, write = set(), [], [], relay.write_piece
+def test_the_metrics_of_one_task_are_handed_back_together(blind, hidden, run, store):
+    keys = {"model": "linear", "params": {"weights": [1.0]}, "candidates": ["Ridge()"], "gamma": 0.25}
+    keys |= {"block_size": 16}
+    run(support.study(**keys, metrics=["squared"], replications=20), hidden / "metrics.zarr")
+    whole = support.study(**keys, metrics=["squared", "absolute"], replications=40)
+    assert cvdist.run(whole, hidden / "metrics.zarr", blind, progress=False).complete
+    run(whole, store)
+    support.assert_same_store(hidden / "metrics.zarr", store)
 
-    def slowly(block, piece, writer):
+
+def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
+    threads, at_once, on_the_worker, write = set(), [], [], relay.write_pieces
+
+    def slowly(bundle, pieces, writer):
         threads.add(threading.get_ident())
         time.sleep(0.1)
         at_once.append(len(threads))
         on_the_worker.append(sum(map(len, blind.has_what().values())))
         threads.remove(threading.get_ident())
-        return write(block, piece, writer)
+        return write(bundle, pieces, writer)
 
-    monkeypatch.setattr(relay, "write_piece", slowly)
+    monkeypatch.setattr(relay, "write_pieces", slowly)
     monkeypatch.setattr(relay, "HELD_BYTES", 1)
     study = support.study(gamma=0.5, replications=120, block_size=10)
     assert cvdist.run(study, hidden / "slow.zarr", blind, progress=False).complete

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvdist.runner.block import _cannot_recur
+from cvdist.runner.computing import _cannot_recur
 
 
 def test_a_few_error_rates_can_recur_and_real_numbers_cannot():

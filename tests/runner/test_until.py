@@ -7,13 +7,12 @@ import pytest
 
 import cvdist
 from cvdist import InputError
-from cvdist.runner.block import run_block
 from cvdist.runner.updating import Reviewer, commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
 from cvdist.study.load import load_study
 from tests.runner.test_user_models import FIT, model, values  # noqa: F401
-from tests.support import assert_same_store, assert_same_summary, snapshot, study
+from tests.support import assert_same_store, assert_same_summary, run_block, snapshot, study
 
 SWEPT = {"gamma": [0.25, 0.5], "schemes": "holdout", "sweep": {"sigma": [1, 2, 3]}}
 

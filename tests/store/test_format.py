@@ -8,7 +8,6 @@ import pytest
 import xarray
 
 import cvdist
-from cvdist.runner.block import run_block
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.store.lease import lease
@@ -17,7 +16,7 @@ from tests.models.rig import (
     location,
     simulated,
 )
-from tests.support import assert_same_summary, make_batch, study
+from tests.support import assert_same_summary, make_batch, run_block, study
 
 
 def test_plain_xarray_opens_the_store_without_a_warning(run, store):

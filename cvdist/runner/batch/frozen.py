@@ -17,6 +17,7 @@ from cvdist.runner.batch.profile import Profile
 from cvdist.runner.batch.scripts import array_script, follow_up_script
 from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
+from cvdist.runner.bundle import bundles_of
 from cvdist.runner.executors.handshake import Environment
 from cvdist.runner.updating import Review, Reviewer
 from cvdist.runner.work import Work
@@ -69,7 +70,7 @@ class Frozen:
     def send(self) -> tuple[str, list[str]]:
         """Queue the round. Returns the array's script, and the ids of the array and its follow-up."""
         digest = self._save()
-        elements = self.profile.jobs_for(len(self.blocks))
+        elements = self.profile.jobs_for(len(bundles_of(self.blocks)))
         script = array_script(self.profile, self.folder, self.home, digest, elements)
         array = self._submit(script, f"round-{self.number}.sh", "%A_%a.log")
         follow_up = follow_up_script(self.profile, self.folder, self.home, digest)
@@ -78,9 +79,10 @@ class Frozen:
         return script, [array, after]
 
     def share(self, element: int) -> list[Block]:
-        """List the blocks of one element of the array."""
-        shares = pack([block.seconds for block in self.blocks], self.profile.jobs_for(len(self.blocks)))
-        return [self.blocks[position] for position in shares[element]]
+        """List the blocks of one element of the array. Those that share their fits stay together."""
+        bundles = bundles_of(self.blocks)
+        shares = pack([bundle.seconds for bundle in bundles], self.profile.jobs_for(len(bundles)))
+        return [block for position in shares[element] for block in bundles[position].blocks]
 
     def elect(self) -> bool:
         """Return True to only one of the elements that end together."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from cvdist.runner import sizes
 from cvdist.runner.batch.profile import Profile
 from cvdist.runner.block import Block
+from cvdist.runner.bundle import bundles_of
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +39,8 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
     """Estimate what blocks cost under a profile, and warn if it cannot finish them."""
     if not blocks:
         return ClusterCost(0, 0.0, 0.0, 0)
-    costs = list(map(sizes.block_seconds, blocks))
-    shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(blocks)))]
+    costs = list(map(sizes.bundle_seconds, bundles_of(blocks)))
+    shares = [[costs[i] for i in share] for share in pack(costs, profile.jobs_for(len(costs)))]
     spans = [max(sum(share) / profile.cores, *share) for share in shares]
     usable = profile.working_seconds - _START_SECONDS
     # On average, half a block is lost at the end of a round.
@@ -56,8 +57,8 @@ def cluster_cost(blocks: list[Block], profile: Profile) -> ClusterCost:
 
 def check_walltime(blocks: list[Block], profile: Profile) -> bool:
     """Tell whether every block fits in the walltime. If not, only warn: the compute nodes may be faster."""
-    longest = max(blocks, key=lambda block: block.seconds)
-    needed = sizes.block_seconds(longest) + _START_SECONDS
+    longest = max(bundles_of(blocks), key=lambda bundle: bundle.seconds)
+    needed = sizes.bundle_seconds(longest) + _START_SECONDS
     if needed > profile.working_seconds:
         log.warning(
             f"the walltime of {profile.walltime:,} s is too short for one block, which takes about "

@@ -1,8 +1,9 @@
-"""Blocks computed one at a time in the calling thread, with no worker to start."""
+"""Bundles computed one at a time in the calling thread, with no worker to start."""
 
 from concurrent.futures import Future
 
-from cvdist.runner.block import Block, run_block
+from cvdist.runner.bundle import Bundle
+from cvdist.runner.writing import run_bundle
 from cvdist.store.backends import Writer
 
 
@@ -15,10 +16,10 @@ class InProcess:
     def capacity(self) -> int:
         return 1
 
-    def submit(self, block: Block) -> Future[bool]:
+    def submit(self, bundle: Bundle) -> Future[bool]:
         outcome = Future[bool]()
         try:
-            outcome.set_result(run_block(block, self.writer))
+            outcome.set_result(run_bundle(bundle, self.writer))
         except (Exception, SystemExit) as error:
             outcome.set_exception(error)
         return outcome

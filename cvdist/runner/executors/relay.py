@@ -10,9 +10,10 @@ from pathlib import Path
 import distributed
 
 from cvdist.errors import RunError
-from cvdist.runner.block import Block, Piece, narrowed, write_piece
+from cvdist.runner.bundle import Bundle
 from cvdist.runner.executors import worker_task
 from cvdist.runner.executors.leaks import Leak
+from cvdist.runner.writing import narrowed, write_pieces
 from cvdist.simulation.recipe import DataFile
 from cvdist.statistics.sums import sums_bytes
 from cvdist.store.backends import Writer
@@ -20,13 +21,15 @@ from cvdist.store.backends import Writer
 HELD_BYTES = 128e6  # of results, by the client and by each worker. A larger block is held alone.
 
 
-def piece_bytes(block: Block) -> int:
-    """The size of a block's sums and values, as a worker would hand them back."""
-    series = block.series
-    sums = sums_bytes(len(series.splittings), series.candidates, len(series.terms))
-    if not series.shard:
-        return sums
-    return sums + 8 * len(series.variables) * len(series.splittings) * len(block.replications)
+def piece_bytes(bundle: Bundle) -> int:
+    """Give the size of a bundle's sums and values, as a worker would hand them back."""
+    total = 0
+    for block in bundle.blocks:
+        series = block.series
+        total += sums_bytes(len(series.splittings), series.candidates, len(series.terms))
+        if series.shard:
+            total += 8 * len(series.variables) * len(series.splittings) * len(block.replications)
+    return total
 
 
 class Relay:
@@ -44,25 +47,25 @@ class Relay:
         self.turns = defaultdict[str, threading.Lock](threading.Lock)  # by worker, since one may hang
         self.content = functools.lru_cache(maxsize=1)(lambda file: Path(file.checked_path()).read_bytes())
 
-    def narrowed(self, block: Block) -> Block:
-        """The block, knowing which of its earlier results stand. They are read for that, which takes room."""
-        with self._room(block) if block.previous else contextlib.nullcontext():
-            return narrowed(block, self.writer.backend)
+    def narrowed(self, bundle: Bundle) -> Bundle:
+        """Tell a bundle which of its earlier results stand. They are read for that, which takes room."""
+        with self._room(bundle) if bundle.has_earlier_results else contextlib.nullcontext():
+            return narrowed(bundle, self.writer.backend)
 
-    def received(self, block: Block, task: distributed.Future) -> bool | Leak | None:
-        """Take a worker's answer. Returns what `run_block` does, a Leak, or None to have it sent again.
+    def received(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
+        """Take a worker's answer. Returns what `run_bundle` does, a Leak, or None to have it sent again.
 
-        A piece waits on its worker until there is room for it here.
+        A list of pieces waits on its worker until there is room for it here.
         """
-        with self._room(block) if task.type is Piece else contextlib.nullcontext():
+        with self._room(bundle) if task.type is list else contextlib.nullcontext():
             answer = task.result()
             if isinstance(answer, Leak):
                 return answer
             if isinstance(answer, worker_task.Missing):
                 self._supply(answer)
                 return None
-            self._note(hands_back=isinstance(answer, Piece))
-            return write_piece(block, answer, self.writer) if isinstance(answer, Piece) else answer
+            self._note(hands_back=isinstance(answer, list))
+            return write_pieces(bundle, answer, self.writer) if isinstance(answer, list) else answer
 
     def _supply(self, missing: worker_task.Missing) -> None:
         if missing.store:
@@ -96,9 +99,9 @@ class Relay:
             )
 
     @contextlib.contextmanager
-    def _room(self, block: Block) -> Iterator[None]:
+    def _room(self, bundle: Bundle) -> Iterator[None]:
         """Wait until the block's values fit in memory, beside those that other threads hold."""
-        size = piece_bytes(block)
+        size = piece_bytes(bundle)
         with self.changed:
             self.changed.wait_for(lambda: not self.held_bytes or self.held_bytes + size <= HELD_BYTES)
             self.held_bytes += size

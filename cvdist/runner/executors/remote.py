@@ -16,7 +16,7 @@ from dask.task_spec import Task
 from distributed import Client
 
 from cvdist.errors import InputError, RunError, printable
-from cvdist.runner.block import Block
+from cvdist.runner.bundle import Bundle
 from cvdist.runner.executors import handshake, relay, worker_task
 from cvdist.runner.executors.leaks import Leak
 from cvdist.runner.executors.tasks import Tasks, Watch
@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 10
 _REMINDER_SECONDS = 60
 _DESERTED_SECONDS = 300
 _QUEUED_SECONDS = 30  # an adaptive cluster grows only past 5 s of work a worker, and costs are estimates
-_MOST_BLOCKS_PER_THREAD = 32
+_MOST_BUNDLES_PER_THREAD = 32
 _REMEDY = "Install the same environment there."
 
 
@@ -92,33 +92,33 @@ class CheckedTasks(Tasks):
         if problem:
             raise InputError(problem)
 
-    def submit(self, block: Block) -> Future[bool]:
-        self.typical_seconds += (block.seconds - self.typical_seconds) / 4
-        self.largest_bytes = max(self.largest_bytes, relay.piece_bytes(block))
-        return super().submit(block)
+    def submit(self, bundle: Bundle) -> Future[bool]:
+        self.typical_seconds += (bundle.seconds - self.typical_seconds) / 4
+        self.largest_bytes = max(self.largest_bytes, relay.piece_bytes(bundle))
+        return super().submit(bundle)
 
-    def _blocks_per_thread(self) -> int:
+    def _bundles_per_thread(self) -> int:
         """Enough to make an adaptive cluster grow, if their results fit in a worker's memory."""
-        least = super()._blocks_per_thread()
+        least = super()._bundles_per_thread()
         if self.is_ours:
             return least
         wanted = math.ceil(_QUEUED_SECONDS / max(self.typical_seconds, 1e-3))
         if self.relay.may_be_needed:
             wanted = min(wanted, int(relay.HELD_BYTES / self.largest_bytes))
-        return max(min(wanted, _MOST_BLOCKS_PER_THREAD), least)
+        return max(min(wanted, _MOST_BUNDLES_PER_THREAD), least)
 
-    def _send(self, block: Block, outcome: Future[bool]) -> None:
+    def _send(self, bundle: Bundle, outcome: Future[bool]) -> None:
         is_narrowed = self.relay.is_needed
         if is_narrowed:
-            block = self.relay.narrowed(block)
+            bundle = self.relay.narrowed(bundle)
         # The scheduler unpickles a task and may lack cvdist, so the function goes by its name.
         function = Task(None, pkgutil.resolve_name, f"{handshake.__name__}:run_if_matching")
-        task = functools.partial(worker_task.run, block, self.writer, is_narrowed, self.may_replace)
-        self._launch(block, outcome, operator.call, function, self.expected, pickle.dumps(task))
+        task = functools.partial(worker_task.run, bundle, self.writer, is_narrowed, self.may_replace)
+        self._launch(bundle, outcome, operator.call, function, self.expected, pickle.dumps(task))
 
-    def _fetch(self, block: Block, task: distributed.Future) -> bool | Leak | None:
+    def _fetch(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
         try:
-            return self.relay.received(block, task)
+            return self.relay.received(bundle, task)
         except (ImportError, AttributeError, TypeError):  # a worker may have joined with another cvdist
             problem = self._mismatch()
             if problem:

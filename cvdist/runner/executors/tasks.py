@@ -1,4 +1,4 @@
-"""Blocks as Dask tasks, on workers that have the same environment as this process."""
+"""Bundles as Dask tasks, on workers that have the same environment as this process."""
 
 import contextlib
 import functools
@@ -11,9 +11,10 @@ from concurrent.futures import Future
 
 import distributed
 
-from cvdist.runner.block import Block, run_block
+from cvdist.runner.bundle import Bundle
 from cvdist.runner.executors import WorkerDied
 from cvdist.runner.executors.leaks import Leak, LeakWarnings, unless_leaking
+from cvdist.runner.writing import run_bundle
 from cvdist.store.backends import Writer
 
 Watch = Callable[[int], None]  # is told the number of threads about once a second; it may report, or raise
@@ -22,7 +23,7 @@ _RESTART_SECONDS = 120
 
 
 class Tasks:
-    """The executor of the local cluster. A block has one outcome, though it may take several Dask tasks."""
+    """The executor of the local cluster. A bundle has one outcome, though it may take several Dask tasks."""
 
     def __init__(self, client: distributed.Client, writer: Writer, watch: Watch) -> None:
         self.client = client
@@ -42,15 +43,15 @@ class Tasks:
         self.threads = self.client.nthreads()
         total = sum(self.threads.values())
         self.watch(total)
-        return self._blocks_per_thread() * max(total, 1)
+        return self._bundles_per_thread() * max(total, 1)
 
-    def submit(self, block: Block) -> Future[bool]:
+    def submit(self, bundle: Bundle) -> Future[bool]:
         outcome = Future[bool]()
-        self._send(block, outcome)
+        self._send(bundle, outcome)
         return outcome
 
     def computing(self) -> set[Future[bool]]:
-        """Infer which blocks have begun from their order: a worker that holds the GIL cannot be asked."""
+        """Infer which bundles have begun from their order: a worker that holds the GIL cannot be asked."""
         outcomes = {task.key: outcome for outcome, task in list(self.in_flight.items())}
         positions = {key: position for position, key in enumerate(outcomes)}
         begun = set()
@@ -66,36 +67,36 @@ class Tasks:
         for task in list(self.in_flight.values()):
             task.release()
 
-    def _blocks_per_thread(self) -> int:
+    def _bundles_per_thread(self) -> int:
         """With two in flight, a worker never waits for its next."""
         return 2
 
-    def _send(self, block: Block, outcome: Future[bool]) -> None:
-        # As a partial, so that Dask does not search the block for futures.
-        function = _run_unless_leaking if self.may_replace else run_block
-        self._launch(block, outcome, functools.partial(function, block, self.writer))
+    def _send(self, bundle: Bundle, outcome: Future[bool]) -> None:
+        # As a partial, so that Dask does not search the bundle for futures.
+        function = _run_unless_leaking if self.may_replace else run_bundle
+        self._launch(bundle, outcome, functools.partial(function, bundle, self.writer))
 
-    def _launch(self, block: Block, outcome: Future[bool], *call: object) -> None:
+    def _launch(self, bundle: Bundle, outcome: Future[bool], *call: object) -> None:
         task = self.client.submit(*call, key=f"block-{uuid.uuid4().hex}", priority=next(self.priorities))
         self.in_flight[outcome] = task
-        # A result is fetched from its worker, which may by then hang in its next block. So each has a thread.
+        # A result is fetched from its worker, which may by then hang in its next task. So each has a thread.
         task.add_done_callback(
-            lambda _: threading.Thread(target=self._settle, args=(block, outcome), daemon=True).start()
+            lambda _: threading.Thread(target=self._settle, args=(bundle, outcome), daemon=True).start()
         )
 
-    def _settle(self, block: Block, outcome: Future[bool]) -> None:
+    def _settle(self, bundle: Bundle, outcome: Future[bool]) -> None:
         task = self.in_flight.pop(outcome)
         try:
             if not self.is_closed:
-                self._receive_or_resend(block, task, outcome)
+                self._receive_or_resend(bundle, task, outcome)
         except BaseException as error:
             outcome.set_exception(error)
         finally:
             task.release()
 
-    def _receive_or_resend(self, block: Block, task: distributed.Future, outcome: Future[bool]) -> None:
+    def _receive_or_resend(self, bundle: Bundle, task: distributed.Future, outcome: Future[bool]) -> None:
         try:
-            answer = self._fetch(block, task)
+            answer = self._fetch(bundle, task)
         except distributed.KilledWorker as death:
             if death.last_worker.address not in self.replaced:
                 raise WorkerDied from None
@@ -105,14 +106,14 @@ class Tasks:
         if isinstance(answer, bool):
             outcome.set_result(answer)
         else:
-            self._send(block, outcome)
+            self._send(bundle, outcome)
 
-    def _fetch(self, block: Block, task: distributed.Future) -> bool | Leak | None:
-        """What `run_block` gave. Any other answer means that the block must be sent again."""
+    def _fetch(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
+        """What `run_bundle` gave. Any other answer means that the bundle must be sent again."""
         return task.result()
 
     def _replace_worker(self, leak: Leak) -> None:
-        """Have a leaking worker's nanny start another. Each block that it has turned down waits for that."""
+        """Have a leaking worker's nanny start another. Each bundle that it has turned down waits for that."""
         with self.replacing[leak.worker]:
             if leak.worker in self.replaced:
                 return
@@ -120,12 +121,12 @@ class Tasks:
             # One that fails to come back is missed like any other, by `watch`.
             with contextlib.suppress(KeyError, ValueError, TimeoutError):
                 self.client.restart_workers([leak.worker], _RESTART_SECONDS, raise_for_error=False)
-            if leak.worker in self.client.nthreads():  # it would turn blocks down for ever
+            if leak.worker in self.client.nthreads():  # it would turn bundles down for ever
                 self.may_replace = False
             else:
                 self.leak_warnings.tell(leak)
 
 
-def _run_unless_leaking(block: Block, writer: Writer) -> bool | Leak:
-    task = functools.partial(run_block, block, writer)
-    return unless_leaking(task, distributed.get_worker().address, block.series.experiment)
+def _run_unless_leaking(bundle: Bundle, writer: Writer) -> bool | Leak:
+    task = functools.partial(run_bundle, bundle, writer)
+    return unless_leaking(task, distributed.get_worker().address, bundle.experiment)

@@ -9,9 +9,12 @@ from pathlib import Path, PureWindowsPath
 from distributed import Worker, get_worker
 
 from cvdist.errors import InputError
-from cvdist.runner.block import Block, Piece, compute_block, run_block
+from cvdist.runner.block import Piece
+from cvdist.runner.bundle import Bundle
+from cvdist.runner.computing import compute
 from cvdist.runner.executors import handshake
 from cvdist.runner.executors.leaks import Leak, unless_leaking
+from cvdist.runner.writing import run_bundle
 from cvdist.simulation.recipe import DataFile
 from cvdist.store.backends import Writer
 
@@ -27,31 +30,33 @@ class Missing:
     store: bool
 
 
-def run(block: Block, writer: Writer, is_narrowed: bool, may_replace: bool) -> bool | Piece | Missing | Leak:
-    """Compute a block and write it, or return its values where the store is out of reach.
+def run(
+    bundle: Bundle, writer: Writer, is_narrowed: bool, may_replace: bool
+) -> bool | list[Piece] | Missing | Leak:
+    """Compute a bundle and write it, or return its values where the store is out of reach.
 
-    `is_narrowed` says that the client has looked up which of the block's earlier results stand.
+    `is_narrowed` says that the client has looked up which of the bundle's earlier results stand.
     `may_replace` says that the client would replace this worker, if it answered with a Leak.
     """
     worker = get_worker()
     has_store = _reaches_store(writer)
     readable = {}
     missing = []
-    for given, file in block.recipe.files.items():
+    for given, file in bundle.recipe.files.items():
         found = _find(file, worker)
         if found:
             readable[given] = found
         else:
             missing.append(file)
-    needs_earlier_results = block.previous is not None and not is_narrowed
+    needs_earlier_results = bundle.has_earlier_results and not is_narrowed
     if missing or (needs_earlier_results and not has_store):
         return Missing(worker.address, missing, store=not has_store)
-    local_block = _with_files(block, readable)
+    local_bundle = _with_files(bundle, readable)
 
-    def compute() -> bool | Piece:
-        return run_block(local_block, writer) if has_store else compute_block(local_block)
+    def task() -> bool | list[Piece]:
+        return run_bundle(local_bundle, writer) if has_store else compute(local_bundle)
 
-    return unless_leaking(compute, worker.address, block.series.experiment) if may_replace else compute()
+    return unless_leaking(task, worker.address, bundle.experiment) if may_replace else task()
 
 
 def has_file(file: DataFile, dask_worker: Worker) -> bool:
@@ -69,10 +74,9 @@ def keep_file(file: DataFile, content: bytes, dask_worker: Worker) -> None:
         raise OSError("it reads back differently")
 
 
-def _with_files(block: Block, files: dict[str, DataFile]) -> Block:
-    recipe = replace(block.recipe, files=files)
-    canary = replace(block.canary, recipe=recipe) if block.canary else None
-    return replace(block, case=replace(block.case, recipe=recipe), canary=canary)
+def _with_files(bundle: Bundle, files: dict[str, DataFile]) -> Bundle:
+    recipe = replace(bundle.recipe, files=files)
+    return Bundle(tuple(block.with_recipe(recipe) for block in bundle.blocks))
 
 
 def _path_of_copy(file: DataFile, worker: Worker) -> Path:

@@ -1,16 +1,18 @@
 """The facts about a model that a store records, from a trial's findings."""
 
 import logging
-from collections.abc import Iterable
+from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
 from cvdist.errors import InputError, printable
 from cvdist.runner.batches import Case
+from cvdist.runner.bundle import fits_key
 from cvdist.runner.trial import facts
 from cvdist.runner.trial.facts import Described
 from cvdist.runner.work.findings import Findings
 from cvdist.runner.work.request import Request, Wanted
+from cvdist.runner.work.stored import Position
 from cvdist.simulation.outputs import OUTPUTS
 from cvdist.statistics.definitions import STATISTICS, YIELDING
 from cvdist.store.records import Facts, Truth, point_key
@@ -30,15 +32,17 @@ def learn_facts(name: str, request: Request, findings: Findings) -> Facts:
         truths[key] = _truth(request, key, described, truths.get(key))
     for note in findings.notes:
         log.warning("%s: %s", name, printable(note))
-    seconds = trial.seconds(_cases_to_time(request.series.values()))
+    seconds = trial.seconds(_cases_to_time(request))
+    estimated = {word for each in findings.points.values() for word in each.estimated}
     if old:
-        return old.model_copy(update={"truths": truths, "seconds": old.seconds | seconds})
+        added = {"seconds": old.seconds | seconds, "estimated": sorted(estimated.union(old.estimated))}
+        return old.model_copy(update={"truths": truths, **added})
     by_point = {point_key(position): wanted.case for position, wanted in request.series.items()}
     records = trial.may(facts.record_names, list(by_point.values())) if first.has_record else []
     _check_record_names(records or [], request)
     return Facts(
         candidates=first.candidates,
-        estimated=sorted({word for each in findings.points.values() for word in each.estimated}),
+        estimated=sorted(estimated),
         notes=findings.notes,
         truths=truths,
         seconds=seconds,
@@ -74,16 +78,28 @@ def _truth(request: Request, key: str, described: Described, old: Truth | None) 
     )
 
 
-def _cases_to_time(series: Iterable[Wanted]) -> list[Case]:
+def _cases_to_time(request: Request) -> list[Case]:
     """Choose at each n the first swept point, and the last one of each list of candidates."""
     by_n: dict[int, list[Case]] = {}
-    for wanted in series:
-        by_n.setdefault(wanted.case.batch.n, []).append(wanted.case)
+    for case in _joint_cases(request):
+        by_n.setdefault(case.batch.n, []).append(case)
     chosen = []
     for cases in by_n.values():
         last = {str(case.point.get("candidates")): index for index, case in enumerate(cases)}
         chosen += [cases[index] for index in sorted({0, *last.values()})]
     return chosen
+
+
+def _joint_cases(request: Request) -> list[Case]:
+    """Make one case for the series that share their fits, with the metrics that the request adds to."""
+    groups: dict[Position, list[Wanted]] = {}
+    for position, wanted in request.series.items():
+        groups.setdefault(fits_key(request.recipe, wanted.case.point, position), []).append(wanted)
+    cases = []
+    for group in groups.values():
+        first, *others = [wanted for wanted in group if not wanted.is_recorded] or group
+        cases.append(replace(first.case, siblings=tuple(wanted.case.point for wanted in others)))
+    return cases
 
 
 def _check_record_names(names: list[str], request: Request) -> None:

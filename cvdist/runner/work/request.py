@@ -112,6 +112,7 @@ class Request:
         named = {key: labels | case.recipe.named.get(key, {}) for key, labels in stored_labels.items()}
         recipe = replace(case.recipe, named=case.recipe.named | named)
         point = {key: values[0] for key, values in self.axes.sweep.items()}
+        point |= {key: case.point[key] for key in recipe.same_fits}  # the first metric may be gone
         return Case(recipe, point, replace(case.batch, n=self.axes.n[0]))
 
     def case_of(self, series: Series) -> Case | None:
