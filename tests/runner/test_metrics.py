@@ -104,6 +104,7 @@ def test_adding_a_metric_scores_only_that_one_and_changes_no_stored_value(run, c
     run(make("squared", "worst"), store)
     before = {path: state for path, state in snapshot(store).items() if "/c.0.0" in path or "blocks" in path}
     assert calls(make("squared", "worst", "offset")).keys() == {"fit", "offset"}
+    assert run(make("squared", "worst", "offset"), store).complete
     assert before.items() <= snapshot(store).items()
     run(make("offset", "squared", "worst"), tmp_path / "fresh")
     assert_same_store(store, tmp_path / "fresh")
@@ -170,11 +171,12 @@ def test_until_stops_each_metric_at_its_own_look(run, store, tmp_path):
 
 
 def test_plan_and_jobs_count_the_fits_once():
-    profile = load_profile(ROOT / "deploy/profiles/slurm.toml")
+    cluster = tomllib.loads((ROOT / "deploy/profiles/slurm.toml").read_text()) | {"cores": 1}
+    profile = load_profile(cluster)
     keys = REGRESSION | {"replications": 3000, "block_size": 1000}
     one = cvdist.plan(study(**keys, metrics=["squared"]))
     asked = study(**keys, metrics=["squared", "absolute", {"metric": "sklearn.metrics:max_error"}])
-    three = cvdist.plan(asked, cluster=ROOT / "deploy/profiles/slurm.toml")
+    three = cvdist.plan(asked, cluster=cluster)
     assert (three.cells, three.blocks, three.cluster.jobs) == (3, 9, 3)
     assert three.cpu_seconds == pytest.approx(one.cpu_seconds, rel=0.05)
     frozen = Frozen(None, None, profile, None, find_work(load_study(asked), None), "")

@@ -4,10 +4,11 @@ import contextlib
 import functools
 import itertools
 import threading
+import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 
 import distributed
 
@@ -20,6 +21,7 @@ from cvdist.store.backends import Writer
 Watch = Callable[[int], None]  # is told the number of threads about once a second; it may report, or raise
 
 _RESTART_SECONDS = 120
+_RESENDS = 3  # of a task that was cancelled
 
 
 class Tasks:
@@ -37,6 +39,7 @@ class Tasks:
         self.leak_warnings = LeakWarnings()
         self.replaced: set[str] = set()  # the addresses of workers that leaked
         self.replacing = defaultdict[str, threading.Lock](threading.Lock)  # by worker
+        self.cancellations = Counter[Future[bool]]()
         self.is_closed = False
 
     def capacity(self) -> int:
@@ -101,12 +104,23 @@ class Tasks:
             if death.last_worker.address not in self.replaced:
                 raise WorkerDied from None
             answer = None
+        except CancelledError:
+            if not self._has_reconnected(outcome):
+                raise
+            answer = None
         if isinstance(answer, Leak):
             self._replace_worker(answer)
         if isinstance(answer, bool):
             outcome.set_result(answer)
         else:
             self._send(bundle, outcome)
+
+    def _has_reconnected(self, outcome: Future[bool]) -> bool:
+        """Wait for the client, which cancels its tasks when it loses the scheduler, to reach that again."""
+        while self.client.status == "connecting":
+            time.sleep(0.1)
+        self.cancellations[outcome] += 1
+        return self.client.status == "running" and self.cancellations[outcome] <= _RESENDS
 
     def _fetch(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
         """What `run_bundle` gave. Any other answer means that the bundle must be sent again."""

@@ -13,6 +13,7 @@ from distributed.comm import connect
 import cvdist
 from cvdist.runner.executors.in_process import InProcess
 from cvdist.runner.executors.processes import Processes
+from cvdist.runner.executors.tasks import Tasks
 from cvdist.runner.workers import Workers
 from tests import in_process
 from tests.support import assert_same_store, study
@@ -137,6 +138,19 @@ def test_a_worker_that_leaks_is_replaced_between_blocks(place, run_on, quirky, c
     assert "died" not in capsys.readouterr().err
     run_on("in process", *quirky("", "sound"))
     assert_same_store(store, store.with_name("sound"))
+
+
+def test_a_run_goes_on_when_its_connection_to_the_scheduler_breaks_once(local_client, store, monkeypatch):
+    def launch(self, *arguments, real=Tasks._launch):
+        real(self, *arguments)
+        if not broken:
+            broken.append(True)
+            local_client.loop.add_callback(local_client.scheduler_comm.comm.abort)
+
+    broken = []
+    monkeypatch.setattr(Tasks, "_launch", launch)
+    assert cvdist.run(study(gamma=0.5, block_size=20), store, local_client, progress=False).complete
+    assert cvdist.verify(store).ok
 
 
 def test_local_workers_keep_their_files_where_only_their_user_can_enter(local_client):
