@@ -10,8 +10,8 @@ from hypothesis import settings
 
 import cvdist
 from cvdist import cli as command_line
-from cvdist.runner import trial
 from cvdist.runner.child import Here
+from cvdist.runner.trial import trial
 from tests import forking, in_process
 from tests.support import loopback_client
 

@@ -8,7 +8,7 @@ import numpy as np
 from cvdist.runner.block import Block
 from cvdist.runner.bundle import Bundle, bundles_of
 from cvdist.runner.computing import compute
-from cvdist.runner.trial import Trial
+from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.stored import Position
 from cvdist.runner.work.todo import ExperimentWork
 from cvdist.statistics.distributions import distribution_of

@@ -14,7 +14,7 @@ from cvdist.models.batch import Batch
 from cvdist.models.model import Model
 from cvdist.runner.batches import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
-from cvdist.runner.work.request import method_of
+from cvdist.runner.work.request import method_of, with_engine_of
 from cvdist.runner.work.sameness.replaying import check_not_outdated, check_unedited
 from cvdist.schemes.data import Place
 from cvdist.simulation.failures import FAILURES, failure_text
@@ -24,9 +24,9 @@ from cvdist.simulation.scores import view_of
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.cube import Address, find_cell, read_cell
 from cvdist.store.manifest import ledger_of, read_manifest
-from cvdist.store.records import Manifest
+from cvdist.store.records import Layout, Manifest
 from cvdist.study.cells import inner_at
-from cvdist.study.load import StudyLike, load_study, located
+from cvdist.study.load import Study, StudyLike, load_study, located
 
 TOLERANCE = 1e-7  # relative. On one build and CPU type the values are identical.
 
@@ -49,8 +49,8 @@ class Replay:
         """Whether the store agrees within TOLERANCE; None where it holds nothing to compare."""
         if self.stored is None:
             return None
-        values = list(self.recomputed.values()), list(self.stored.values())
-        return np.allclose(*values, rtol=TOLERANCE, atol=0, equal_nan=True)
+        now = [self.recomputed[name] for name in self.stored]
+        return np.allclose(now, list(self.stored.values()), rtol=TOLERANCE, atol=0, equal_nan=True)
 
 
 def replay(
@@ -72,11 +72,14 @@ def replay(
     backend = backend_at(store)
     manifest = read_manifest(backend)
     coordinates = {**(at or {}), "experiment": experiment, "scheme": scheme, "n": n, "gamma": gamma}
-    layout, series, _ = address = find_cell(manifest, coordinates)
+    address = find_cell(manifest, coordinates)
+    layout = address.layout
+    series = address.series
     check_not_outdated(series.experiment, layout, series.cells[address.cell].scheme)
     if not 0 <= replication < series.replications:
         raise InputError(f"replication {replication} is not among 0 to {series.replications - 1:,}.")
-    one, stored = range(replication, replication + 1), None
+    one = range(replication, replication + 1)
+    stored = None
     case = _case(manifest, address, study).at(one)
     if series.shard and ledger_of(backend, manifest).has(series, address.cell, replication):
         stored = {name: values.item() for name, values in read_cell(backend, address, one).items()}
@@ -86,59 +89,64 @@ def replay(
     }
     labels = ["the procedure"] if case.batch.inner else series.truth.learners(layout.facts.candidates)
     result = Replay(labels, recomputed, stored, traceback=next(iter(found.tracebacks.values()), None))
+    if TIMED_OUT in (result.traceback or ""):
+        return result
     with threadpool_limits(1), streams.global_generators_kept():
-        return (
-            result
-            if TIMED_OUT in (result.traceback or "")
-            else _with_details(result, case.build(), case.batch)
-        )
+        return _with_details(result, case.build(), case.batch)
 
 
 def _case(manifest: Manifest, address: Address, study: StudyLike | None) -> Case:
     layout, series, position = address
-    settings, cell, timeout = layout.settings, series.cells[position], None
-    if study is not None:
-        loaded = load_study(study, only=(name := series.experiment))
-        recipe, experiment = loaded.recipes[name], loaded.experiments[name]
-        compatibility.check_seed(manifest, loaded)
-        with located(loaded.source, name):
-            check_unedited(layout, experiment, recipe)
-        if "splitter" in layout.schemes[cell.scheme] and cell.scheme not in [
-            e.label for e in experiment.entries
-        ]:
-            raise InputError(f"{loaded.source} lacks the splitter {cell.scheme}. Put it back.")
-        for key, value in series.point.items():
-            if key in layout.named and value not in experiment.swept[key]:
-                raise InputError(f"{loaded.source} lacks sweep.{key}.{value}. Put it back.")
-        timeout = experiment.timeout
-    elif layout.needs_study:
-        raise InputError(
-            f"{series.experiment} uses code or data of its own, and cvdist runs nothing that a store names. "
-            "Give its study file too, with --study."
-        )
+    settings = layout.settings
+    timeout = None
+    if study is None:
+        recipe = _stored_recipe(series.experiment, layout)
     else:
-        recipe = Recipe(
-            settings.model,
-            settings.params,
-            settings.candidates,
-            named=layout.named,
-            is_nested=bool(settings.inner),
-            has_metrics=layout.has_metrics,
-            compare=settings.compare,
-        )
+        loaded = load_study(study, only=series.experiment)
+        _check_study(manifest, address, loaded)
+        recipe = loaded.recipes[series.experiment]
+        timeout = loaded.experiments[series.experiment].timeout
+    cell = series.cells[position]
     inner = inner_at(method_of(settings.inner, settings) if settings.inner else None, series.point)
     splitting = method_of(layout.schemes[cell.scheme], settings).at(cell.gamma, series.n)
+    records = tuple(layout.facts.records)
     batch = Batch(
-        manifest.seed,
-        series.n,
-        range(1),
-        (splitting,),
-        settings.shuffle,
-        inner,
-        recipe.parts,
-        tuple(layout.facts.records),
+        manifest.seed, series.n, range(1), (splitting,), settings.shuffle, inner, recipe.parts, records
     )
-    return Case(replace(recipe, engine=settings.engine), series.point, batch, timeout)
+    return Case(with_engine_of(layout, recipe), series.point, batch, timeout)
+
+
+def _stored_recipe(name: str, layout: Layout) -> Recipe:
+    if layout.needs_study:
+        raise InputError(
+            f"{name} uses code or data of its own, and cvdist runs nothing that a store names. "
+            "Give its study file too, with --study."
+        )
+    settings = layout.settings
+    return Recipe(
+        settings.model,
+        settings.params,
+        settings.candidates,
+        named=layout.named,
+        is_nested=bool(settings.inner),
+        has_metrics=layout.has_metrics,
+        compare=settings.compare,
+    )
+
+
+def _check_study(manifest: Manifest, address: Address, study: Study) -> None:
+    """Refuse a study that is not the store's, or lacks the code that the cell needs."""
+    layout, series, position = address
+    experiment = study.experiments[series.experiment]
+    compatibility.check_seed(manifest, study)
+    with located(study.source, series.experiment):
+        check_unedited(layout, experiment, study.recipes[series.experiment])
+    scheme = series.cells[position].scheme
+    if "splitter" in layout.schemes[scheme] and all(entry.label != scheme for entry in experiment.entries):
+        raise InputError(f"{study.source} lacks the splitter {scheme}. Put it back.")
+    for key, value in series.point.items():
+        if key in layout.named and value not in experiment.swept[key]:
+            raise InputError(f"{study.source} lacks {key} = {value}. Put it back.")
 
 
 @np.errstate(all="ignore")
@@ -148,7 +156,7 @@ def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
     try:
         fitter = Fitter(model, batch, uses_kernels=False)
         result = replace(result, X=fitter.samples.X[0], y=np.asarray(fitter.samples.as_given(0)[1]))
-        view = view_of(fitter, model, batch).serving(splitting)
+        view = view_of(fitter, model, batch)
         chunks = list(splitting.rows(view)) if splitting.has_estimate else []
         pairs = [pair for training, test in chunks for pair in zip(training[0], test[0], strict=True)]
         result = replace(

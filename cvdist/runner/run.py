@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cvdist.errors import RunError, printable
+from cvdist.errors import RunError, counted, printable
 from cvdist.runner.batch.folders import unmade_on_error
 from cvdist.runner.batch.holding import are_alive
 from cvdist.runner.batch.profile import ProfileLike, load_profile
@@ -21,6 +21,7 @@ from cvdist.runner.workers import AnyWorkers, Workers
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import lease, refuse_if_held
 from cvdist.study.load import Study, StudyLike, load_study
+from cvdist.study.values import label
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -120,10 +121,16 @@ def _share_reused(before: Work, after: Work) -> float:
 def _warn_of_failures(result: Status) -> None:
     if not result.failed:
         return
-    cause = result.failures[0]["traceback"].strip().rpartition("\n")[2] if result.failures else ""
+    first = ""
+    if result.failures:
+        failure = result.failures[0]
+        place = [failure["experiment"], failure["scheme"], f"n = {failure['n']}"]
+        place += [f"{key} = {label(value)}" for key, value in failure["at"].items()]
+        cause = failure["traceback"].strip().rpartition("\n")[2]
+        first = printable(f"\n  The first is at {', '.join(place)}: {cause}", lines=True)
     log.warning(
-        "%d replications of cells failed, and are left out. `cvdist status` says why, and --retry-failed "
-        "computes them again. The first: %s",
-        result.failed,
-        printable(cause),
+        "%s failed, counting each scheme and metric apart. Each is left out only where it failed. "
+        "`cvdist status` says why, and --retry-failed computes them again.%s",
+        counted(result.failed, "replication"),
+        first,
     )

@@ -23,6 +23,7 @@ from cvdist.errors import InputError, unknown
 from cvdist.paths import resolved
 
 GIVEN = "GIVEN"
+_LIBRARIES = ("sklearn", "scipy", "numpy", "pandas")  # every worker has them, so they are not brought along
 _PREFIX = "cvdist_model_"
 
 
@@ -97,6 +98,8 @@ def read_code(reference: str, folder: Path) -> Code:
         # Not the file's own name, which may be that of another module, such as random.py.
         module = f"{_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
         _collect(module, path, path.parent, "", sources)
+    elif where.partition(".")[0] in _LIBRARIES and f"{where}.{name}".replace(".", "_").isidentifier():
+        return code_of(Source(f"use_{name}.py", f"from {where} import {name}\n"), name, folder)
     else:
         module, top = where, where.partition(".")[0]
         root = _root_of(top, folder)

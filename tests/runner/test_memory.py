@@ -2,10 +2,12 @@
 
 import pytest
 
+import cvdist
 from cvdist import InputError
 from cvdist.runner import sizes
 from cvdist.runner.trial import facts
 from cvdist.runner.workers import Workers
+from tests.runner.test_user_models import model  # noqa: F401
 from tests.support import study
 
 GB = 10**9
@@ -42,3 +44,11 @@ def test_large_data_get_fewer_workers_by_default(run, store, data_of, monkeypatc
     monkeypatch.setattr(Workers, "connect", connect)
     run(study(gamma=0.5), store, workers=given)
     assert counts == [started]
+
+
+def test_the_size_is_that_of_the_largest_n_for_a_source_and_for_a_users_class(data_of, model):  # noqa: F811
+    keys = {"n": [10, 10**7], "schemes": "holdout", "gamma": 0.5}
+    built_in = {"model": "linear", "params": {"weights": [1.0] * 124}, "candidates": ["Ridge()"]}
+    for own in (built_in, {"model": model("np.empty((n, 0))", "np.zeros((n, 124))")}):
+        with pytest.raises(InputError, match=r"n = 10,000,000 take 10\.0 GB"):
+            cvdist.plan(study(**keys | own))

@@ -1,11 +1,13 @@
 """Several metrics from the same fits, through a store."""
 
 import shutil
+import sys
 import tomllib
 from collections import Counter
 
 import numpy as np
 import pytest
+from sklearn.metrics import max_error
 
 import cvdist
 from cvdist.runner.batch.frozen import Frozen
@@ -194,6 +196,12 @@ def test_reuse_takes_each_metric_by_its_meaning_and_show_gives_the_study(run, st
     run(asked, store, reuse=tmp_path / "old")
     run(tomllib.loads(cvdist.show(store)), tmp_path / "shown")
     assert_same_store(store, tmp_path / "shown")
+
+
+def test_a_function_of_scikit_learn_is_imported_and_not_copied_into_the_store(run, store):
+    run(study(**REGRESSION, metrics=["sklearn.metrics:max_error"]), store)
+    assert (store / "zarr.json").stat().st_size < 20_000
+    assert sys.modules["sklearn.metrics"].max_error is max_error
 
 
 def test_damage_to_one_metric_is_mended_alone(run, store):

@@ -191,6 +191,14 @@ def _first_numbers(case: Case) -> list[float]:
     return []
 
 
+def data_bytes(case: Case, n: int) -> int:
+    """Estimate the size of one replication's data at `n`, from a sample of the case's own size."""
+    with contextlib.suppress(*FAILURES):  # a replication may fail, which is counted later
+        drawn = case.build().source.draw(case.at(range(1)).batch.keys("data")[0], case.batch.n)
+        return (np.asarray(drawn.X).nbytes + np.asarray(drawn.y).nbytes) * n // case.batch.n
+    return 0
+
+
 def faults(case: Case) -> dict[str, str]:
     """Make the cheap checks, and return the faults by check. One that would make results wrong is refused."""
     one_of_each_kind = {each.kind: each.trimmed(2) for each in case.batch.splittings}

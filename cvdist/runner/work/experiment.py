@@ -6,7 +6,7 @@ from typing import Any
 
 from cvdist.errors import printable
 from cvdist.runner import sizes
-from cvdist.runner.trial import Trial
+from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.findings import try_model
 from cvdist.runner.work.growth import grown_layout, with_fingerprint
 from cvdist.runner.work.missing import missing_work
@@ -117,5 +117,4 @@ def _plan_additions(
     work = missing_work(name, request, layout, options.retry_failed, findings.canary)
     own = stored.ledger if stored else None
     reuse, layout = plan_reuse(offers, layout, work.blocks, own, takes_failed=not options.retry_failed)
-    data_bytes = max(each.data_bytes for each in findings.points.values())
-    return layout, replace(work, reuse=reuse, data_bytes=data_bytes)
+    return layout, replace(work, reuse=reuse, data_bytes=findings.data_bytes)

@@ -6,8 +6,9 @@ from cvdist.errors import InputError
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.runner import sizes
 from cvdist.runner.batches import Case
-from cvdist.runner.trial import Trial, facts
+from cvdist.runner.trial import facts
 from cvdist.runner.trial.facts import Described
+from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.request import Request
 from cvdist.store.outdated import REVISION
 from cvdist.store.records import point_key
@@ -22,6 +23,7 @@ class Findings:
     notes: list[str]  # for the user
     canary: Case | None  # a replication that succeeded
     is_repeatable: bool  # whether a replication gives the same values twice
+    data_bytes: int  # of one replication, at the largest n
 
     @property
     def is_iterative(self) -> bool:
@@ -31,7 +33,11 @@ class Findings:
 def try_model(request: Request, trial: Trial) -> tuple[Request, Findings]:
     """Try the model. The request comes back with another engine if the compiled one cannot stand in."""
     points = _describe(request, trial)
-    sizes.check_data(max(each.data_bytes for each in points.values()), max(request.experiment.n))
+    largest = max(request.experiment.n)
+    data_bytes = max(each.data_bytes for each in points.values())
+    if not data_bytes and request.recipe.code:  # only a sample shows what a user's class draws
+        data_bytes = trial.may(facts.data_bytes, request.first_case, largest) or 0
+    sizes.check_data(data_bytes, largest)
     objection = _objection_to_engine(request, trial, points)
     if objection:
         request = request.with_engine(SCIKIT_LEARN)
@@ -41,7 +47,8 @@ def try_model(request: Request, trial: Trial) -> tuple[Request, Findings]:
         notes.append(objection)
     cases = [wanted.case for wanted in request.series.values()]
     canary = trial.canary(cases)
-    return request, Findings(trial, points, list(dict.fromkeys(notes)), canary, trial.check(cases[0]))
+    is_repeatable = trial.check(cases[0])
+    return request, Findings(trial, points, list(dict.fromkeys(notes)), canary, is_repeatable, data_bytes)
 
 
 def _describe(request: Request, trial: Trial) -> dict[str, Described]:

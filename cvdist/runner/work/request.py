@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cvdist.errors import InputError, printable
-from cvdist.learners.engines import COMPILED
+from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.models.batch import Batch
 from cvdist.runner.batches import Case
 from cvdist.runner.stopping import Target, target_of
@@ -138,7 +138,8 @@ class Request:
             return Settings(**given, inner=inner, engine=self.recipe.engine, frames=True)
         # The verdict has seen to it that no stored cell has used these otherwise.
         used = keys_used_by([*(entry.options for entry in asked.entries), inner or {}])
-        return self.old.settings.model_copy(update={key: given[key] for key in used})
+        update = {key: given[key] for key in used} | {"engine": self.recipe.engine}
+        return self.old.settings.model_copy(update=update)
 
     def _series(self) -> Iterator[tuple[Position, Wanted]]:
         along = []  # for each swept dimension, the positions that are asked for
@@ -231,7 +232,7 @@ def keys_used_by(entries: list[dict[str, Any]]) -> set[str]:
 
 def with_engine_of(layout: Layout, recipe: Recipe) -> Recipe:
     """Keep to a stored experiment's engine, unless the study rules the compiled one out."""
-    return replace(recipe, engine=layout.settings.engine) if recipe.engine == COMPILED else recipe
+    return recipe if layout.settings.engine == COMPILED else replace(recipe, engine=SCIKIT_LEARN)
 
 
 def _check_same_splits(series: Series, asked: AskedCells) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from cvdist.errors import counted
 from cvdist.kernels.moments import FAILED, GROUPS
 from cvdist.runner.batches import Case, simulate_counting
-from cvdist.runner.trial import Trial
+from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.findings import Findings
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.sums import by_name

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cvdist.runner.batches import Case
-from cvdist.runner.trial import Trial, facts
+from cvdist.runner.trial import facts
+from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.request import Request
 from cvdist.runner.work.sameness.verdict import Answer, Verdict
 from cvdist.simulation.recipe import Recipe

@@ -109,8 +109,11 @@ def _outdated(then: Fingerprint) -> Verdict:
     sentences = []
     for each in then.corrections:
         sentences.append(each.reason)
-        if each.wrong:
-            sentences.append(f"Stored values of {', '.join(sorted(each.schemes))} are wrong for that reason.")
+        schemes = ", ".join(sorted(each.schemes))
+        if "*" in each.wrong:
+            sentences.append(f"The stored values of {schemes} are wrong for that reason.")
+        elif each.wrong:
+            sentences.append(f"So some statistics of {schemes} are wrong (`cvdist summary` names them).")
     reason = "this release of cvdist would compute it otherwise"
     return Verdict(Answer.DIFFERENT, (reason,), " ".join(sentences), remedy=_COMPUTE_AGAIN)
 
