@@ -156,7 +156,7 @@ def _with_details(result: Replay, model: Model, batch: Batch) -> Replay:
     try:
         fitter = Fitter(model, batch, uses_kernels=False)
         result = replace(result, X=fitter.samples.X[0], y=np.asarray(fitter.samples.as_given(0)[1]))
-        view = view_of(fitter, model, batch)
+        view = view_of(fitter, model, batch).serving(splitting)
         chunks = list(splitting.rows(view)) if splitting.has_estimate else []
         pairs = [pair for training, test in chunks for pair in zip(training[0], test[0], strict=True)]
         result = replace(

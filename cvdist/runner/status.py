@@ -51,7 +51,7 @@ def status(store: StoreLike | Backend) -> Status:
         for series in series_of(name, layout):
             state = ledger.read(series)
             counts.append(_counts(state))
-            failures += _failures(state)[: FAILURES_KEPT - len(failures)]
+            _add_examples(failures, _failures(state))
             warnings.update(state.tally.warnings)
             if series.stop:
                 until.append(_until(backend, state, layout.settings.level))
@@ -89,6 +89,14 @@ def _total(counts: list[Counts]) -> Counts:
         blocks_total=sum(each.blocks_total for each in counts),
         failed=sum(each.failed for each in counts),
     )
+
+
+def _add_examples(examples: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:
+    """Keep the first few failures, and then those with a new traceback, so that one cause hides no other."""
+    for failure in failures:
+        is_new = all(failure["traceback"] != each["traceback"] for each in examples)
+        if len(examples) < (2 * FAILURES_KEPT if is_new else FAILURES_KEPT):
+            examples.append(failure)
 
 
 def _failures(state: SeriesState) -> list[dict[str, Any]]:

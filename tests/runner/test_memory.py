@@ -47,8 +47,8 @@ def test_large_data_get_fewer_workers_by_default(run, store, data_of, monkeypatc
 
 
 def test_the_size_is_that_of_the_largest_n_for_a_source_and_for_a_users_class(data_of, model):  # noqa: F811
-    keys = {"n": [10, 10**7], "schemes": "holdout", "gamma": 0.5}
-    built_in = {"model": "linear", "params": {"weights": [1.0] * 124}, "candidates": ["Ridge()"]}
-    for own in (built_in, {"model": model("np.empty((n, 0))", "np.zeros((n, 124))")}):
-        with pytest.raises(InputError, match=r"n = 10,000,000 take 10\.0 GB"):
+    keys = {"n": [10, 10**6], "schemes": "holdout", "gamma": 0.5}
+    built_in = {"model": "linear", "params": {"weights": [1.0] * 1000}, "candidates": ["Ridge()"]}
+    for own in (built_in, {"model": model("np.empty((n, 0))", "np.zeros((n, 1000))")}):
+        with pytest.raises(InputError, match=r"n = 1,000,000 take 8\.0 GB"):
             cvdist.plan(study(**keys | own))

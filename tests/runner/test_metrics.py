@@ -151,6 +151,17 @@ def test_an_undefined_metric_is_missing_alone_and_counted(run, store, cli, caplo
     assert "auc is undefined" in cli("status", store)[1]
 
 
+def test_status_gives_the_cause_for_each_metric(run, store, cli):
+    run(
+        study(
+            **CLASSES | {"gamma": "loo", "replications": 30}, metrics=["auc", "brier", "calibration_slope"]
+        ),
+        store,
+    )
+    said = cli("status", store)[1]
+    assert "auc is undefined" in said and "calibration_slope is undefined" in said
+
+
 def test_a_metric_that_is_never_defined_does_not_stop_the_run(run, store):
     keys = CLASSES | {"gamma": "loo", "replications": 120}
     run(study(**keys, metrics=["brier"]), store)

@@ -116,6 +116,24 @@ def test_damaged_blocks_are_redone_from_a_frozen_data_file(some_site, folder, st
 
 
 @pytest.mark.slow
+def test_jobs_compute_several_metrics_to_their_own_looks(some_site, folder, store, run):
+    keys = {
+        "model": "linear",
+        "n": 12,
+        "params": {"weights": [1.0]},
+        "candidates": ["Ridge()"],
+        "gamma": 0.25,
+    }
+    keys |= {"schemes": "kfold", "replications": 2000, "until": {"statistic": "estimate", "se": 0.012}}
+    study = support.study(**keys, metrics=["absolute", "squared"], block_size=500)
+    run(study, folder / "local.zarr")
+    assert cvdist.submit(study, store, some_site.profile(jobs=4, cores=1)).elements == 2
+    until(lambda: not some_site.queued())
+    assert list(cvdist.summarize(store).table["replications"]) == [1000, 2000]
+    assert_same_store(store, folder / "local.zarr")
+
+
+@pytest.mark.slow
 def test_each_look_is_a_round_that_uses_no_continuation(some_site, folder, store, run):
     keys = {"gamma": 0.5, "schemes": "holdout", "replications": 64_000, "block_size": 1500}
     study = support.study(n=[10, 40], until={"statistic": "mse", "se": 0.036}, **keys)
