@@ -91,6 +91,7 @@ DIMENSIONS = {  # the label goes before a value, and the meaning on an axis
     "gamma": Wording("γ", "Share of rows tested on, γ"),
     "folds": Wording("K", "Number of folds, K"),
     "inner_gamma": Wording("inner γ", "Share tested on when selecting, inner γ"),
+    "select": Wording("select", "Rule of selection"),
     "candidates": Wording("Learner", "Learner"),
     "metric": Wording("Metric", "Metric"),
 }

@@ -12,6 +12,7 @@ from cvdist.learners.expressions import shortened
 from cvdist.metrics.base import Metric
 from cvdist.metrics.own import FunctionMetric, is_a_score
 from cvdist.models.batch import Batch, SampledScores, Scores
+from cvdist.models.reports import Report
 from cvdist.schemes.splitting import Splitting
 from cvdist.sources.base import Source
 from cvdist.truths.base import NOISE_OUTPUTS, VARIANCE, Fits, Truth
@@ -41,6 +42,7 @@ class Model:
     inexact: Sequence[str] = ()  # which of "risk" and "best_risk" are estimates, whatever the truths say
     iterative: bool = False  # whether a fit magnifies rounding
     fixed_data: bool = False  # whether every replication has the same data on purpose
+    asked: Sequence[Report] = ()  # where the study names rules of selection
     compares: bool = False  # whether it reports its second candidate less its first, and selects none
     picked: dict[str, object] = field(
         default_factory=dict
@@ -65,6 +67,15 @@ class Model:
                 f"the loss selects the lowest value, and {self.loss.name} is better when high. List it in "
                 "the experiment's `metrics`, and select by a loss."
             )
+
+    @property
+    def reports(self) -> Sequence[Report]:
+        """Its results, in order. They all come from the same fits."""
+        return self.asked or [Report(position) for position in range(len(self.metrics))]
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(report.rule for report in self.reports))
 
     @property
     def reports_loss(self) -> bool:
@@ -94,7 +105,7 @@ class Model:
 
     def path(self, splitting: Splitting, is_nested: bool) -> Path:
         """Choose how a splitting is scored. A fused kernel gives only means, and selects only at the end."""
-        if self.fused and self.reports_loss and splitting.is_of_paper and not is_nested:
+        if self.fused and self.reports_loss and splitting.is_of_paper and not (is_nested or self.asked):
             return Path.FUSED
         return Path.COMPILED if self.is_compiled else Path.PLAIN
 

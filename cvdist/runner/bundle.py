@@ -12,7 +12,7 @@ from cvdist.study.values import label
 class Bundle:
     """What a worker computes in one task: the blocks at one index of series that share their fits.
 
-    Such series differ only in their metric. Without `metrics`, a bundle has one block.
+    Such series differ only in their metric and their rule of selection. Most bundles have one block.
     """
 
     blocks: tuple[Block, ...]
@@ -41,7 +41,7 @@ class Bundle:
 
     @property
     def place(self) -> str:
-        """Its experiment, n and swept point, without the metric."""
+        """Its experiment, n and swept point, without the metric and the rule."""
         series = self.blocks[0].series
         shared = self.recipe.same_fits
         swept = [f"{key} = {label(value)}" for key, value in series.coordinates.items() if key not in shared]

@@ -129,6 +129,7 @@ def _stored_recipe(name: str, layout: Layout) -> Recipe:
         settings.candidates,
         named=layout.named,
         is_nested=bool(settings.inner),
+        has_rules=layout.has_rules,
         has_metrics=layout.has_metrics,
         compare=settings.compare,
     )

@@ -40,7 +40,7 @@ def block_size(request: Experiment, facts: Facts, splittings: int) -> int:
     if request.block_size:
         return request.block_size
     seconds = [facts.seconds[n] for n in request.n if n in facts.seconds]
-    total = sum(seconds) * request.points / _metrics(request) * _at_least(request)
+    total = sum(seconds) * request.points / _series_together(request) * _at_least(request)
     longest = min(max(total / 500, 1.5), 120) / max(seconds)
     if request.until:  # so that a look keeps several workers busy
         longest = min(longest, max(0.25 / max(seconds), FIRST_LOOK / 8))
@@ -63,13 +63,13 @@ def _at_least(request: Experiment) -> int:
     return min(request.replications, FIRST_LOOK) if request.until else request.replications
 
 
-def _metrics(request: Experiment) -> int:
+def _series_together(request: Experiment) -> int:
     """Count the series that one task computes together."""
-    return len(request.metrics) if request.metrics else 1
+    return len(request.metrics or [None]) * len(request.select or [None])
 
 
 def _bytes_a_replication(request: Experiment, splittings: int) -> int:
-    return _metrics(request) * splittings * _VALUE_BYTES
+    return _series_together(request) * splittings * _VALUE_BYTES
 
 
 def value_bytes(splittings: int, candidates: int) -> int:
@@ -131,7 +131,7 @@ def least_bytes(request: Experiment) -> int:
 def check_memory(request: Experiment) -> None:
     """Refuse too many ratios. A worker holds a task's sums, and up to three copies while it writes them."""
     n = max(request.n)
-    needed = 4 * _metrics(request) * sums_bytes(_least_splittings(request, n), 1)
+    needed = 4 * _series_together(request) * sums_bytes(_least_splittings(request, n), 1)
     total = memory_limit()
     if needed > total:
         raise InputError(

@@ -41,6 +41,7 @@ class Assessment(NamedTuple):
     upper: np.ndarray | None = None
     p_value: np.ndarray | None = None
     rejection: np.ndarray | None = None  # the sign of the estimate where the test rejects, and otherwise 0
+    standard_error: np.ndarray | None = None  # of the estimate, where selection needs it
 
 
 class DataSets(Protocol):
@@ -67,6 +68,10 @@ class DataSets(Protocol):
     @property
     def compares(self) -> bool:
         """Whether the difference of its two candidates is what counts."""
+
+    @property
+    def needs_standard_errors(self) -> bool:
+        """Whether a candidate will be selected by this metric's estimates and their standard errors."""
 
     def __len__(self) -> int: ...
 

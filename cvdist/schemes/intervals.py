@@ -76,7 +76,7 @@ class Interval(NamedTuple):
 
 
 def check_size(what: str, name: str, splitting: Splitting) -> None:
-    """Raise NoSuchSplit where an interval or a test, as `what` says, would have no variance to go by."""
+    """Raise NoSuchSplit where `what`, such as an interval or a test, would have no variance to go by."""
     if name == "rows" and splitting.kind.endswith("holdout") and splitting.size < 2:
         raise NoSuchSplit(f"the {what} needs two test rows")
     if name in ("splits", "corrected") and splitting.splits < 2:

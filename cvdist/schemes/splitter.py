@@ -63,6 +63,8 @@ class Splitter(Splitting):
             yield Splits(rows[training][None, None], rows[test][None, None])
         if not count:
             raise ValueError(f"{self.text} gave no split.")
+        if count == 1 and data.needs_standard_errors and not self.stops_after:
+            raise InputError(f'select = "1se" needs two splits, and {self.text} gives one.')
 
     def _built(self, data: DataSets) -> Any:
         built = data.build(self.text)

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from cvdist.schemes.data import Assessment, Collector, DataSets, Estimation, Fits, Place, Splits
+from cvdist.schemes.spread import StandardError
 from cvdist.schemes.totals import Total
 
 PAPER_KINDS = frozenset(["holdout", "folds", "inverted", "subsets", "random"])
@@ -137,7 +138,8 @@ class Splitting:
         return np.arange(len(data))
 
     def collectors(self, data: DataSets) -> list[Collector]:
-        return [each.collector(data) for each in self.inferences]
+        collectors = [each.collector(data) for each in self.inferences]
+        return [*collectors, StandardError()] if data.needs_standard_errors else collectors
 
     def fitted_rows(self, data: DataSets) -> Iterator[Splits]:
         """Yield the rows to fit and to predict, where those are not just the splits."""

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cvdist.schemes.data import Fits
+from cvdist.schemes.data import Assessment, Fits
 from cvdist.schemes.totals import Total
 
 
@@ -89,6 +89,14 @@ class OverSplits:
             training, test = self.sizes.mean
             factor = factor + test / training
         return Spread(self.origin[..., 0] + self.scores.mean, np.sqrt(variance * factor), count - 1)
+
+
+class StandardError(OverSplits):
+    """Gives an assessment sd/√S. A trial that takes only the first split gets 0."""
+
+    def finish(self, assessment: Assessment) -> Assessment:
+        is_single = self.scores.counts.flat[0] == 1
+        return assessment._replace(standard_error=0 * self.scores.mean if is_single else self.spread().error)
 
 
 class FiveByTwo:

@@ -13,13 +13,14 @@ from cvdist.metrics.base import Metric, RowMetric
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model, Path
 from cvdist.models.records import SEPARATED
+from cvdist.models.reports import LOWEST
 from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.comparison import compared
 from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
 from cvdist.simulation.outputs import OUTPUTS, Outcomes, fill_of
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import ScoreTable, score
-from cvdist.simulation.selection import lowest
+from cvdist.simulation.selection import choose
 from cvdist.simulation.separation import separated
 from cvdist.truths.base import GAP, NOISE_OUTPUTS
 
@@ -35,7 +36,7 @@ class Result(NamedTuple):
 
 @np.errstate(all="ignore")
 def simulate(model: Model, batch: Batch) -> list[Result]:
-    """Return a result for each of the model's metrics, all from the same fits."""
+    """Return a result for each of the model's reports, all from the same fits."""
     by_path: dict[Path, list[int]] = {}
     for s, splitting in enumerate(batch.splittings):
         by_path.setdefault(model.path(splitting, bool(batch.inner)), []).append(s)
@@ -61,23 +62,30 @@ def _results(model: Model, batch: Batch, tables: list[ScoreTable]) -> list[Resul
     if model.compares:
         tables = [compared(table) for table in tables]
     loss = tables[-1]
-    if model.reports_loss and all(each.has_estimate for each in batch.splittings):
+    if model.reports_loss and not model.asked and all(each.has_estimate for each in batch.splittings):
         estimate, risk, refit, selected = select(loss.estimate, loss.risk, loss.risk_refit)
-        choice = selected
+        choices = {LOWEST: selected}
         cores = [Outcomes(estimate=estimate, risk=risk, risk_refit=refit, selected=selected)]
     else:
-        choice = (
-            lowest(loss.estimate) if len(loss.estimate) > 1 else np.zeros(loss.estimate.shape[1:], np.int16)
-        )
-        cores = [
-            _chosen(table, metric, batch, choice)
-            for table, metric in zip(tables, model.metrics, strict=False)
-        ]
+        choices = {rule: _choice(model, loss, rule) for rule in model.rules}
+        cores = [_chosen(tables[m], model.metrics[m], batch, choices[rule]) for m, rule in model.reports]
     results = []
-    for outcomes, table, metric in zip(cores, tables, model.metrics, strict=False):
-        _add_further_outputs(outcomes, table, model.noise_outputs(metric))
-        results.append(Result(outcomes, _reasons(model, metric, batch, outcomes, choice, table.tracebacks)))
+    for outcomes, (m, rule) in zip(cores, model.reports, strict=True):
+        metric = model.metrics[m]
+        _add_further_outputs(outcomes, tables[m], model.noise_outputs(metric))
+        reasons = _reasons(model, metric, batch, outcomes, choices[rule], tables[m].tracebacks)
+        results.append(Result(outcomes, reasons))
     return results
+
+
+def _choice(model: Model, loss: ScoreTable, rule: str) -> np.ndarray:
+    """Give by (splitting, replication) the table's candidate that a rule takes."""
+    shape = loss.estimate.shape[1:]
+    if loss.selected is not None:  # nested selection has applied the rules already
+        return np.full(shape, model.rules.index(rule), np.int16)
+    if len(loss.estimate) == 1:
+        return np.zeros(shape, np.int16)
+    return choose(rule, loss.estimate, loss.standard_error)
 
 
 def _chosen(table: ScoreTable, metric: Metric, batch: Batch, choice: np.ndarray) -> Outcomes:
@@ -113,7 +121,9 @@ def _add_further_outputs(outcomes: Outcomes, table: ScoreTable, noise_outputs: t
         if output.of:
             outcomes[name] = _of_choice(output.of(table), choice)
     if table.selected is not None:
-        outcomes["selected"] = np.where(choice < 0, choice, table.selected)
+        outcomes["selected"] = np.where(
+            choice < 0, choice, np.take_along_axis(table.selected, choice, axis=0)
+        )
 
 
 def _reasons(
@@ -124,20 +134,30 @@ def _reasons(
         return {}
     reasons = dict(tracebacks)
     for r, s in np.argwhere(outcomes.selected.T < 0)[:_REASONS_KEPT].tolist():
+        splitting = batch.splittings[s]
         culprit = model.loss if choice[s, r] < 0 else metric
+        remedy = _remedy(culprit, splitting, "the scheme")
+        if batch.inner and not isinstance(model.loss, RowMetric):  # it may have failed within a training set
+            remedy += _remedy(model.loss, batch.inner.at(batch.n), "inner")
+            culprit = model.loss if isinstance(culprit, RowMetric) else culprit
         if not isinstance(culprit, RowMetric):
-            reasons.setdefault((s, batch.replications[r]), _undefined(culprit, batch.splittings[s]))
+            reasons.setdefault(
+                (s, batch.replications[r]), f"{culprit.name} is undefined {culprit.undefined}.{remedy}\n"
+            )
     return reasons
 
 
-def _undefined(metric: Metric, splitting: Splitting) -> str:
-    remedies = []
-    if metric.task.classifies and splitting.size and "stratified" not in splitting.kind:
-        remedies.append("stratify = true")
-    if "folds" in splitting.kind and "pooled" not in splitting.kind:
-        remedies.append("pool = true")
-    remedy = f" Give the scheme {' or '.join(remedies)}, or use larger test sets." if remedies else ""
-    return f"{metric.name} is undefined {metric.undefined}.{remedy}\n"
+def _remedy(metric: Metric, splitting: Splitting, name: str) -> str:
+    """Advise those options against undefined scores that a splitting could take, and does not have."""
+    kind = splitting.kind
+    options = []
+    if metric.task.classifies and splitting.size and kind != "rolling" and "stratified" not in kind:
+        options.append("stratify = true")
+    if "folds" in kind and "pooled" not in kind:
+        options.append("pool = true")
+    if isinstance(metric, RowMetric) or not options:
+        return ""
+    return f" Give {name} {' or '.join(options)}, or larger test sets."
 
 
 def _merged(batch: Batch, positions: list[list[int]], parts: tuple[Result, ...]) -> Result:

@@ -17,6 +17,7 @@ import numpy as np
 from cvdist.errors import InputError
 from cvdist.learners.engines import COMPILED
 from cvdist.models.registry import built_in, parameters, source_class
+from cvdist.models.reports import Report
 from cvdist.simulation.usercode import Code
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 INNER_GAMMA = "inner_gamma"
 METRIC = "metric"
+SELECT = "select"
 PYTHON = "python"  # { python = "file.py:name" } stands for that object
 REFERENCE = re.compile(r"(.+\.py|[\w.]+):\s*\w+")
 _LONGEST_LIST = 32_767
@@ -68,6 +70,9 @@ class Recipe:
     engine: str = COMPILED
     compare: bool = False
     has_metrics: bool = False  # whether `metric` is the dimension of the study's metrics, and not a parameter
+    has_rules: bool = (
+        False  # whether `select` is the dimension of the rules of selection, and not a parameter
+    )
 
     @property
     def runs_user_code(self) -> bool:
@@ -76,7 +81,8 @@ class Recipe:
     @property
     def same_fits(self) -> tuple[str, ...]:
         """The swept dimensions along which the fits are the same, so that one model serves all the points."""
-        return (METRIC,) if self.has_metrics else ()
+        is_dimension = {METRIC: self.has_metrics, SELECT: self.has_rules}
+        return tuple(key for key in is_dimension if is_dimension[key])
 
     @property
     def codes(self) -> dict[str, Code]:
@@ -109,10 +115,13 @@ class Recipe:
     def build(self, point: Mapping[str, Any], siblings: Sequence[Mapping[str, Any]] = ()) -> "Model":
         """Build the model at one swept point. Whatever goes wrong is an InputError.
 
-        `siblings` are points that differ from it only in their metric. The model reports theirs too.
+        `siblings` are points that differ from it only in their metric or rule. The model reports theirs too.
         """
+        points = (point, *siblings)
+        labels = [each[METRIC] if self.has_metrics else "" for each in points]
+        distinct = list(dict.fromkeys(labels))
         try:
-            metrics = [self._metric(each) for each in (point, *siblings)] if self.has_metrics else []
+            metrics = [self._metric(label) for label in distinct] if self.has_metrics else []
             given = {"candidates": self.candidates, **self.params, **self.values(point)}
             arguments = {key: with_objects(value, self._object) for key, value in given.items()}
             if not isinstance(arguments["candidates"], list | None):
@@ -123,6 +132,9 @@ class Recipe:
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.model} cannot be built: {self.describe(error)}") from error
         model.engine = self.engine
+        if self.has_rules:
+            pairs = zip(labels, points, strict=True)
+            model.asked = [Report(distinct.index(label), each[SELECT]) for label, each in pairs]
         model.compares = self.compare
         if self.compare and len(model.learners) != 2:
             raise InputError(
@@ -161,8 +173,8 @@ class Recipe:
             return [self._with_functions(each) for each in value]
         return self.parts[value].load() if isinstance(value, str) and value in self.parts else value
 
-    def _metric(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        entry = with_objects(self.named[METRIC][point[METRIC]], self._object)
+    def _metric(self, label: str) -> dict[str, Any]:
+        entry = with_objects(self.named[METRIC][label], self._object)
         return entry | {METRIC: self._with_functions(entry[METRIC])}
 
     def _object(self, reference: str) -> Any:
@@ -170,10 +182,11 @@ class Recipe:
 
     def values(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """The parameters that a swept point sets."""
+        is_other = {INNER_GAMMA: self.is_nested, METRIC: self.has_metrics, SELECT: self.has_rules}
         return {
             key: self.named.get(key, {}).get(value, value) if isinstance(value, str) else value
             for key, value in point.items()
-            if not (self.is_nested and key == INNER_GAMMA) and not (self.has_metrics and key == METRIC)
+            if not is_other.get(key)
         }
 
     def describe(self, error: BaseException) -> str:

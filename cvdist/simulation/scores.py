@@ -24,7 +24,7 @@ _PART_VALUES = 1 << 22  # that the replications of one fitter may hold
 class ScoreTable:
     """One metric's scores by (candidate, splitting, replication). NaN marks a failure.
 
-    Nested selection counts as one candidate.
+    Nested selection counts as one candidate for each of its rules.
     """
 
     estimate: np.ndarray
@@ -33,15 +33,17 @@ class ScoreTable:
     more: dict[str, np.ndarray] = field(
         default_factory=dict
     )  # further outputs, which broadcast to `estimate`
-    selected: np.ndarray | None = None  # by replication: what nested selection picks on all rows
+    selected: np.ndarray | None = None  # (rule, replication): what nested selection picks on all rows
+    standard_error: np.ndarray | None = None  # of the estimate, where selection needs it
     tracebacks: Tracebacks = field(default_factory=dict)
 
     @classmethod
     def failed(cls, model: Model, batch: Batch) -> "ScoreTable":
-        shape = (1 if batch.inner else len(model.learners), len(batch.splittings), len(batch))
+        candidates = len(model.rules) if batch.inner else len(model.learners)
+        shape = (candidates, len(batch.splittings), len(batch))
         table = cls(np.full(shape, np.nan), np.full(shape, np.nan), np.full(shape[::2], np.nan))
         if batch.inner:
-            table.selected = np.full(len(batch), -1, np.int16)
+            table.selected = np.full(shape[::2], -1, np.int16)
         return table
 
     @classmethod
@@ -58,15 +60,23 @@ class ScoreTable:
             pieces = [np.broadcast_to(each.more.get(name, np.nan), each.estimate.shape) for each in tables]
             whole.more[name] = np.concatenate(pieces, axis=-1)
         if tables[0].selected is not None:
-            whole.selected = np.concatenate([each.selected for each in tables])
+            whole.selected = np.concatenate([each.selected for each in tables], axis=-1)
+        if any(each.standard_error is not None for each in tables):
+            whole.standard_error = np.concatenate([each._errors() for each in tables], axis=-1)
         whole.tracebacks = {key: text for each in tables for key, text in each.tracebacks.items()}
         return whole
+
+    def _errors(self) -> np.ndarray:
+        return np.full(self.estimate.shape, np.nan) if self.standard_error is None else self.standard_error
 
     def add(self, splitting: int, assessment: Assessment) -> None:
         self.estimate[:, splitting] = assessment.estimate
         self.risk[:, splitting] = assessment.risk
+        if assessment.standard_error is not None:
+            self.standard_error = self._errors()
+            self.standard_error[:, splitting] = assessment.standard_error
         for name, values in assessment._asdict().items():
-            if name not in ("estimate", "risk") and values is not None:
+            if name not in ("estimate", "risk", "standard_error") and values is not None:
                 self.more.setdefault(name, np.full(self.estimate.shape, np.nan))[:, splitting] = values
                 self.estimate[:, splitting] += 0 * values  # an estimate fails with its interval
 

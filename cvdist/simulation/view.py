@@ -14,6 +14,7 @@ from cvdist.kernels.splits import ROW_ORDER
 from cvdist.metrics.base import Metric, RowMetric, row_means
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
+from cvdist.models.reports import ONE_STANDARD_ERROR
 from cvdist.schemes.data import Assessment, Fits, Place, Splits
 from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.strata import numbered, strata_of
@@ -77,6 +78,12 @@ class DataView:
     @property
     def compares(self) -> bool:
         return self.model.compares
+
+    @property
+    def needs_standard_errors(self) -> bool:
+        model = self.model
+        selects = len(model.learners) > 1 and (self.batch.inner is None or self.rows is not None)
+        return selects and ONE_STANDARD_ERROR in model.rules and self.position == len(model.scored) - 1
 
     def for_metrics(self, positions: Sequence[int]) -> list["DataView"]:
         """Return a view for each of some metrics. They make each fit only once."""

@@ -194,6 +194,11 @@ class Layout(Record):
         return "risk" in self.facts.estimated if truth.is_sampled is None else truth.is_sampled
 
     @property
+    def has_rules(self) -> bool:
+        """Whether its dimension `select` is from the key `select`, and no parameter of a user's model."""
+        return any(request.get("select") for request in self.requests)
+
+    @property
     def has_metrics(self) -> bool:
         """Whether its dimension `metric` is from the key `metrics`, and no parameter of a user's model."""
         return any(request.get("metrics") for request in self.requests)

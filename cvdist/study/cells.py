@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from cvdist.schemes.intervals import check_size
 from cvdist.schemes.ratios import parse_ratio, ratios_at
 from cvdist.schemes.registry import Inner, Method
 from cvdist.schemes.splitting import NoSuchSplit, Splitting
@@ -59,6 +60,8 @@ def cells_at(experiment: Experiment, n: int, inner: Inner | None = None) -> Aske
                 splitting = method.at(gamma, n)
                 if inner:
                     _check_inner(splitting, inner)
+                if experiment.needs_standard_errors:
+                    check_size('rule "1se"', "splits", inner.at(n) if inner else splitting)
             except NoSuchSplit as reason:
                 asked.left_out.append(f"{entry.label}, n = {n}, gamma = {gamma}: {reason}")
             else:

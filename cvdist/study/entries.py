@@ -7,6 +7,7 @@ from pydantic.json_schema import JsonSchemaValue
 
 from cvdist.errors import unknown
 from cvdist.fields import bare, hint_for, suggested, whole_number
+from cvdist.models.reports import RULES
 from cvdist.schemes.intervals import INTERVALS
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.schemes.registry import SCHEMES
@@ -61,7 +62,7 @@ _NEEDS = {  # of an interval or a test
     "mcnemar": "a single test set",
     "conservative": "the random splits of permutation",
 }
-_OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level", "compare")
+_OF_EXPERIMENT = ("gap", "shuffle", "permutations", "level", "compare", "select")
 _OF_EVERY_SCHEME = ("interval", "test", "gamma", "folds", "label")
 
 # For editors. A scheme may instead describe its option with pydantic's Field.
@@ -72,6 +73,7 @@ _MEANINGS = {
     "label": "Its coordinate in the results. By default, its name with its options.",
     "interval": "Give each replication a confidence interval of this kind.",
     "test": "Test in each replication whether the two compared candidates differ.",
+    "select": "In `inner` only: the rule that selects, in place of the experiment's.",
     "stratify": "Keep each class's share in the test sets. A numeric target is stratified by quartile.",
     "group": "Split whole groups, which the model gives.",
     "repeats": "Run K-fold on this many random orders of the rows.",
@@ -189,6 +191,7 @@ def entry_shape() -> JsonSchemaValue:
         "scheme": suggested([*SCHEMES, *_SHORTHANDS]),
         "gamma": one_or_more(RATIO_SHAPE),
         "folds": one_or_more(FOLDS_SHAPE),
+        "select": one_or_more(suggested(RULES)),
         "label": {"type": "string"},
         "interval": suggested(INTERVALS),
         "test": suggested(TESTS),

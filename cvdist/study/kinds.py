@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, JsonValue, WithJsonSchema
 
 from cvdist.errors import unknown
-from cvdist.fields import bare, suggested, whole_number
+from cvdist.fields import bare, one_of, suggested, whole_number
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
+from cvdist.models.reports import RULES
 from cvdist.sources.registry import SOURCES
 from cvdist.study.entries import FOLDS_SHAPE, RATIO_SHAPE, checked_entry, entry_shape, ratio
 from cvdist.study.metrics import checked_metric, metric_shape
@@ -103,6 +104,7 @@ Level = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_level)]
 Replications = Annotated[int, whole_number(1, MAX_REPLICATIONS)]
 Size = Annotated[int, whole_number(2, MAX_N)]
 Ratio = Annotated[str, BeforeValidator(ratio), WithJsonSchema(RATIO_SHAPE)]
+Rule = Annotated[str, one_of("rule", RULES), WithJsonSchema(suggested(RULES))]
 Folds = Annotated[int | str, WithJsonSchema(FOLDS_SHAPE)]
 Name = Annotated[str, AfterValidator(_name)]
 ModelName = Annotated[str, AfterValidator(_model), WithJsonSchema(suggested(SOURCES))]

@@ -115,6 +115,7 @@ def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:
         is_nested=experiment.inner is not None,
         compare=experiment.compare,
         engine=experiment.engine or COMPILED,
+        has_rules=experiment.select is not None,
         has_metrics=experiment.metrics is not None,
     )
 

@@ -20,9 +20,10 @@ from pydantic import (
 
 from cvdist.errors import unknown
 from cvdist.fields import one_of, whole_number
+from cvdist.models.reports import ONE_STANDARD_ERROR
 from cvdist.schemes.final import FINAL
 from cvdist.schemes.registry import SCHEMES, Method
-from cvdist.simulation.recipe import INNER_GAMMA, METRIC
+from cvdist.simulation.recipe import INNER_GAMMA, METRIC, SELECT
 from cvdist.study.entries import Entry, check_five_by_two, entry_of, misplaced, ratios_of_folds
 from cvdist.study.kinds import (
     MAX_N,
@@ -38,6 +39,7 @@ from cvdist.study.kinds import (
     Positive,
     Ratio,
     Replications,
+    Rule,
     SchemeEntry,
     Size,
     SweptKey,
@@ -45,6 +47,7 @@ from cvdist.study.kinds import (
     Value,
 )
 from cvdist.study.metrics import labelled
+from cvdist.study.selecting import check_give_errors, with_select_lifted
 from cvdist.study.values import canonical, distinct, exact
 
 MAX_CELLS = 1_000_000
@@ -136,6 +139,10 @@ class Experiment(Keys):
     candidates: Annotated[list[Value], AsList] | None = Field(
         default=None, description="What cross-validation selects among, simplest first."
     )
+    select: Annotated[list[Rule], AsList, Distinct] | None = Field(
+        default=None,
+        description='"min" takes the lowest estimate, "1se" the simplest within one standard error of it.',
+    )
     compare: StrictBool = Field(
         default=False, description="Report the second of two candidates less the first, and select neither."
     )
@@ -163,8 +170,8 @@ class Experiment(Keys):
 
     @model_validator(mode="before")
     @classmethod
-    def _folds_as_ratios(cls, table: object) -> object:
-        return ratios_of_folds(table) if isinstance(table, dict) else table
+    def _in_one_spelling(cls, table: object) -> object:
+        return with_select_lifted(ratios_of_folds(table)) if isinstance(table, dict) else table
 
     @field_validator("schemes", mode="before")
     @classmethod
@@ -190,6 +197,7 @@ class Experiment(Keys):
         self._check_order_of_rows()
         self._check_inner()
         self._check_comparison()
+        self._check_select()
         self._check_size()
         return self
 
@@ -249,6 +257,20 @@ class Experiment(Keys):
         if not self.compare and any("test" in entry.options for entry in self.entries):
             raise ValueError("a test is of two candidates. List them, and add compare = true.")
 
+    def _check_select(self) -> None:
+        if self.select and self.compare:
+            raise ValueError(
+                "compare keeps both candidates, so there is nothing to select. Remove one of them."
+            )
+        if self.select and SELECT in self.sweep:
+            raise ValueError(f"{SELECT} is the dimension of the rules, so it cannot be swept too. Keep one.")
+        if self.needs_standard_errors:
+            check_give_errors([self.inner_entry] if self.inner_entry else self.entries)
+
+    @property
+    def needs_standard_errors(self) -> bool:
+        return ONE_STANDARD_ERROR in (self.select or ())
+
     def _check_size(self) -> None:
         ratios = sum(
             n - 1 if "all" in entry.gamma else len(entry.gamma) for entry in self.entries for n in self.n
@@ -282,6 +304,8 @@ class Experiment(Keys):
         inner = self.inner_entry
         if inner:
             swept[INNER_GAMMA] = [each if each == "loo" else float(Fraction(each)) for each in inner.gamma]
+        if self.select:
+            swept[SELECT] = list(self.select)
         if self.metrics:
             swept[METRIC] = list(labelled(self.metrics))
         return swept

@@ -6,7 +6,7 @@ from typing import Any
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.schemes.ratios import ratios_at
 from cvdist.schemes.registry import SCHEMES
-from cvdist.simulation.recipe import INNER_GAMMA, METRIC
+from cvdist.simulation.recipe import INNER_GAMMA, METRIC, SELECT
 from cvdist.store.records import Layout
 from cvdist.study.entries import entry_of
 from cvdist.study.metrics import entry_for
@@ -49,6 +49,8 @@ def experiment_of(layout: Layout) -> dict[str, Any]:
     defaults = layout.facts.defaults or {}
     params = {k: v for k, v in settings.params.items() if v is not None or defaults.get(k, ...) is not None}
     sweep = {k: _swept(layout, k) for k in layout.axes.sweep if not (settings.inner and k == INNER_GAMMA)}
+    if layout.has_rules:
+        table[SELECT] = sweep.pop(SELECT)
     if layout.has_metrics:
         table["metrics"] = [entry_for(label, options) for label, options in sweep.pop(METRIC).items()]
     return table | {key: each for key, each in (("params", params), ("sweep", sweep)) if each}
