@@ -65,6 +65,9 @@ def size(
     experiment
         Only this experiment of the study. It can be given several times.
     """
+    from cvdist.sizing.answers import checked_plot
+
+    plot_file = checked_plot(plot) if plot else None
     with reaching_workers(cluster, scheduler, tls_ca_file, tls_cert, tls_key):
         sizes = cvdist.size(
             study,
@@ -73,7 +76,6 @@ def size(
             metric=metric,
             precision=precision,
             max_n=max_n,
-            plot=plot,
             workers=workers,
             scheduler=scheduler,
             cluster=cluster,
@@ -82,3 +84,5 @@ def size(
         )
     text = sizes.text(format)
     sys.stdout.write(printable(text, lines=True) if sys.stdout.isatty() else text)
+    if plot_file:
+        sizes.save_plot(plot_file)

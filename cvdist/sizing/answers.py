@@ -31,6 +31,7 @@ from cvdist.study.load import Study
 _GRID_FORMATS = {"table": Grid.text, "markdown": Grid.markdown, "latex": Grid.latex}
 _DATA_FORMATS = {"json": to_json, "csv": to_csv}
 _COUNTS = ["n", "n_low", "n_high", "events"]
+_PANELS_ACROSS = 3
 _RANGE = "The range allows only for the simulation's own error."
 _CAPPED = "The range is wider than was asked for. To narrow it, raise the study's replications."
 
@@ -143,28 +144,36 @@ class Sizes:
 
     def save_plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the learning curves with the goal, as PNG, SVG or PDF."""
+        import holoviews as hv
+
         from cvdist.viz import plots
 
-        curves = [answer.curve for answer in self._answers]
-        where: dict[str, Any] = {"scheme": list(dict.fromkeys(curve.scheme for curve in curves))}
-        gammas = dict.fromkeys(curve.gamma for curve in curves if curve.gamma != "0")
-        if gammas:
-            where["gamma"] = [each if each == "loo" else float(Fraction(each)) for each in gammas]
-        metrics = [
-            curve.point[METRIC] for curve in curves if self.summary.experiments[curve.experiment].metrics
+        methods = {
+            (each.curve.experiment, each.curve.scheme, each.curve.gamma): each for each in self._answers
+        }
+        drawn = [
+            plots.curves(
+                self.summary,
+                self._goal.statistic,
+                experiment=answer.curve.experiment,
+                x="n",
+                where=self._slice(answer.curve),
+                logx=True,
+                goal=self._goal.target,
+                backend="matplotlib",
+            )
+            for answer in methods.values()
         ]
-        if metrics:
-            where[METRIC] = list(dict.fromkeys(metrics))
-        plot = plots.curves(
-            self.summary,
-            self._goal.statistic,
-            experiment=list(dict.fromkeys(curve.experiment for curve in curves)),
-            x="n",
-            where=where,
-            logx=True,
-            backend="matplotlib",
-        )
-        plots.save_figure(plot, path)
+        plots.save_figure(drawn[0] if len(drawn) == 1 else hv.Layout(drawn).cols(_PANELS_ACROSS), path)
+
+    def _slice(self, curve: Curve) -> dict[str, object]:
+        """Name a curve's scheme, ratio and metric, which leaves its other swept values free."""
+        where: dict[str, object] = {"scheme": curve.scheme}
+        if curve.gamma != "0":
+            where["gamma"] = curve.gamma if curve.gamma == "loo" else float(Fraction(curve.gamma))
+        if self.summary.experiments[curve.experiment].metrics:
+            where[METRIC] = curve.point[METRIC]
+        return where
 
     def __repr__(self) -> str:
         return self.text()

@@ -44,7 +44,7 @@ def test_each_swept_point_gets_its_n_and_a_second_search_computes_nothing(store,
     assert f"{found[0]['n_low']} to {found[0]['n_high']}" in text
     assert "No n meets the goal" in text
     assert snapshot(store) == before
-    assert "<svg" in (tmp_path / "curve.svg").read_text("utf-8")
+    assert "Goal" in (tmp_path / "curve.svg").read_text("utf-8")
 
 
 def test_a_search_that_was_cut_off_comes_to_the_same_answer(store, tmp_path):
@@ -55,9 +55,10 @@ def test_a_search_that_was_cut_off_comes_to_the_same_answer(store, tmp_path):
     pd.testing.assert_frame_equal(sized(store).table, whole)
 
 
-def test_each_scheme_is_sized_for_the_error_of_its_estimate(store):
+def test_each_scheme_is_sized_for_the_error_of_its_estimate(store, tmp_path):
     keys = {"schemes": [{"scheme": "holdout", "gamma": 0.5}, {"scheme": "kfold", "gamma": "loo"}]}
-    holdout, loo = sized(store, "rmse < 0.15", keys).table["n"]
+    holdout, loo = sized(store, "rmse < 0.15", keys, plot=tmp_path / "a.svg").table["n"]
+    assert (tmp_path / "a.svg").read_text("utf-8").count("Goal") == 2
     assert holdout == pytest.approx(4 / 0.15**2, rel=0.1)  # a mean of m squared normals has the variance 2/m
     assert loo == pytest.approx(2 / 0.15**2, rel=0.1)
 
