@@ -17,6 +17,7 @@ DRAWN_SHARE = 0.1  # of a table. Up to there, the finite-population factor moves
 PUSH = 0.02  # how far a sample and the rest of its table may push a correlation down
 _SLIGHT_NOISE = 0.05  # of the variance of the truth
 WIDENING = 0.1  # of the variance of the truth as measured. That much noise widens its distribution by 5%.
+_SLIGHT_BIAS = 0.3  # of a standard error. That much takes one point off a coverage of 95%.
 _CLEAR_ERRORS = 4
 
 _TABLE_REMEDY = 'Use a smaller n or a larger table, or model = "population", whose truth is exact.'
@@ -43,6 +44,10 @@ LOST_IN_NOISE = (
 UNKNOWN_NOISE = (
     "the true error of the splits' fits is measured on a sample of rows, with noise of unknown size. Use "
     "coverage and mse_refit, which are about the final fit."
+)
+SPLITS_NOISE = (
+    "the true error of the splits' fits is measured on too few rows for its noise to be taken off. Use rmse, "
+    "which is about the final fit, or more rows for the truth."
 )
 NO_VARIANCE = "the noise in the true error could not be measured. Raise risk_rows, or use more rows."
 UNDER_NOISE = (
@@ -88,8 +93,17 @@ def of_spread(cells: Moments, output: str) -> Iterator[Limit]:
 
 
 def of_holdout_term(cells: Moments) -> Iterator[Limit]:
+    """Limit the three terms of the MSE that hold-out measures against each replication's own `risk`.
+
+    The noise that is taken off is that of the final fit's truth. A split's fit is worse, and noisier
+    by about the square of the ratio of their risks. What is left must be slight beside the terms' errors.
+    """
     yield Limit(cells.is_holdout & cells.has_unknown_noise, UNKNOWN_NOISE)
-    yield Limit(cells.is_holdout & np.isnan(noise.mean_variance(cells)), NO_VARIANCE)
+    variance = noise.mean_variance(cells)
+    yield Limit(cells.is_holdout & np.isnan(variance), NO_VARIANCE)
+    left = variance * np.abs((cells.mean(m.RISK).value / cells.mean(m.RISK_REFIT).value) ** 2 - 1)
+    error = np.fmin(noise.net_mean(cells, m.NOISE).se, noise.net_mean(cells, m.EXCESS).se)
+    yield Limit(cells.is_holdout & (left > _SLIGHT_BIAS * error), SPLITS_NOISE)
 
 
 def of_mse_variance(cells: Moments) -> Iterator[Limit]:

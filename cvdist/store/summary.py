@@ -22,6 +22,7 @@ from cvdist.store.records import Layout, MetricFacts
 from cvdist.store.replications import StoredReplications
 from cvdist.store.series import Series, series_of
 from cvdist.store.tally import BlockSums
+from cvdist.words import listing
 
 log = logging.getLogger(__name__)
 
@@ -108,8 +109,8 @@ def _incomplete_notice(unfinished: int, cells: int) -> str:
 
 
 def _outdated_notice(experiment: str, fault: Outdated) -> str:
-    statistics = "" if _EVERY_STATISTIC in fault.wrong else f" of {', '.join(fault.wrong)}"
-    schemes = ", ".join(sorted(fault.schemes))
+    statistics = "" if _EVERY_STATISTIC in fault.wrong else f" of {listing(fault.wrong)}"
+    schemes = listing(sorted(fault.schemes))
     return (
         f"{experiment}: the stored values{statistics} are wrong for {schemes}. {fault.reason} "
         "To get the right ones, compute it again in a new store."

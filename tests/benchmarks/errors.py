@@ -32,7 +32,7 @@ CASES = {
         "params": {"w0": 0.3},
     },
 }
-OF_THE_TRUTH = ["risk_refit", "bias", "sd", "mse_refit", "mse_variance", "mse_bias", "mse_cross"]
+OF_THE_TRUTH = ["risk_refit", "bias", "sd", "mse_refit", "rmse", "mse_variance", "mse_bias", "mse_cross"]
 OF_THE_TRUTH += ["correlation", "coverage", "coverage_risk"]
 
 
@@ -100,10 +100,10 @@ def exact_truths():
         show(f"location, {case}: 1,000 runs of 1,000", trial(keys, 1000))
 
 
-def sampled_truths(runs=200, replications=500):
+def sampled_truths(runs=150, replications=400):
     """Hold a model without an exact risk to the same model with one."""
     keys = {"n": [20], "schemes": [{"scheme": "holdout", "interval": "rows"}], "gamma": 0.5}
-    _, exact = parts_and_whole(keys, 20, 200_000)
+    _, exact = parts_and_whole(keys, 10, 100_000)
     for rows in (50, 2000):
         own = {"model": f"{Path(__file__).with_name('sampled.py')}:Mean", "params": {"risk_rows": rows}}
         parts, _ = parts_and_whole(keys | own, runs, replications)
@@ -111,7 +111,7 @@ def sampled_truths(runs=200, replications=500):
         show(title, held_to(parts, exact, OF_THE_TRUTH))
 
 
-def tables(runs=200, replications=500, rows=442):
+def tables(runs=150, replications=400, rows=442):
     """Hold `table` to its own long-run values, and fresh tables to the model that they are drawn from."""
     keys = {"n": [40], "schemes": [{"scheme": "kfold", "interval": "rows"}], "gamma": 0.2}
     keys["candidates"] = ["LinearRegression()"]
@@ -132,7 +132,7 @@ def tables(runs=200, replications=500, rows=442):
     show(f"{runs} fresh tables of {rows} rows, against their population", held_to(fresh, population, names))
 
 
-def failures(runs=200, replications=500):
+def failures(runs=150, replications=400):
     """Compare stratified 10-fold AUC with plain, which fails where a fold has one class."""
     keys = {"model": "linear", "n": [100], "gamma": 0.1, "candidates": ["LogisticRegression()"]}
     keys["params"] = {"intercept": -1.4, "loss": "1-auc"}

@@ -34,7 +34,7 @@ def exact_and_sampled(shape, noise=0.1, gap_noise=0.05, seed=0):
 @pytest.mark.parametrize("name", ["mse_refit", "mse_variance", "mse_bias", "mse_cross", "correlation"])
 def test_the_errors_hold_the_value_of_an_exact_truth(name):
     right = part_of(exact_and_sampled(1_000_000, seed=1)[0]).values(name).value
-    value, se, *_ = part_of(exact_and_sampled((400, 2000))[1]).values(name)
+    value, se, *_ = part_of(exact_and_sampled((400, 2000))[1]).by_formula(name)
     assert value.mean() == pytest.approx(right[0], abs=4 * se.mean() * np.sqrt(1 / 400 + 1 / 500))
     assert value.std() == pytest.approx(se.mean(), rel=4 / np.sqrt(800))
 
@@ -48,6 +48,14 @@ def test_differences_and_optima_do_not_see_the_noise(name):
     difference, se = summary.difference(name, 0, 1)
     assert abs(difference) < 2 * se < 0.05 * summary.table[name][1]
     assert summary.optimum(name)["tied"].all()
+
+
+@pytest.mark.parametrize(("noise", "is_given"), [(0.01, True), (0.2, False)])
+def test_the_terms_of_a_holdout_are_given_only_where_the_splits_own_noise_cannot_matter(noise, is_given):
+    summary = summary_of(exact_and_sampled(2000, noise=noise)[1])
+    for name in ("mse_variance", "mse_bias", "mse_cross"):
+        assert summary.table[name].notna()[0] == is_given
+    assert summary.table["mse_refit"].notna()[0]
 
 
 def test_coverage_is_given_only_where_the_noise_is_slight(caplog):
