@@ -16,7 +16,7 @@ from cvdist.learners.compiled.recognition import is_linear, minds_separation, st
 from cvdist.learners.copies import keep_copies_together, tunes_itself
 from cvdist.learners.expressions import Estimator, shortened
 from cvdist.learners.frames import View, frame_view
-from cvdist.learners.quiet import silenced
+from cvdist.learners.quiet import any_spelling, silenced
 from cvdist.learners.seeding import parts_of, quick_copier, seeded_clone
 from cvdist.task import Prediction, Task
 
@@ -98,7 +98,7 @@ class EstimatorLearner(Learner):
         if y.ndim == 1 and type(self._last).__name__.startswith("MultiOutput"):
             y = y[:, None]
         # The arguments were checked when the study was read.
-        with silenced(), config_context(skip_parameter_validation=bool(self._copier)):
+        with silenced(), any_spelling(), config_context(skip_parameter_validation=bool(self._copier)):
             inputs = _tree_inputs(estimator, X)
             if inputs is not None and y.dtype.kind in "if" and np.isfinite(y).all():
                 estimator.fit(inputs, y, check_input=False)

@@ -32,6 +32,7 @@ class Cost:
     cap_cpu_seconds: float  # if every series under `until` ran to its cap
     paths: dict[str, str] = field(kw_only=True, default_factory=dict)  # by scheme: "fast", "plain" or "both"
     engines: dict[str, str] = field(kw_only=True, default_factory=dict)  # by candidate, if there is a choice
+    solved: list[str] = field(kw_only=True, default_factory=list)  # sentences on the true model
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,15 @@ def cost_grid(plan: Plan, is_verbose: bool = False) -> Grid:
 
 
 def remarks(plan: Plan) -> list[str]:
-    """Say how long the user will wait."""
+    """Say what was solved for, and how long the user will wait."""
     from dask.system import CPU_COUNT
 
     if not plan.blocks:
         return ["There is nothing left to compute."]
     cores = min(CPU_COUNT, plan.blocks)
     wait = duration(plan.cpu_seconds / cores)
-    sentences = [
+    sentences = [f"{name}: {text}" for name, cost in plan.experiments.items() for text in cost.solved]
+    sentences += [
         f"On {counted(cores, 'core')} of this machine, that takes about {wait}, after a short start."
     ]
     if plan.cap_cpu_seconds > plan.cpu_seconds:
@@ -148,6 +150,7 @@ def _cost(work: Work, name: str, blocks: list[Block]) -> Cost:
         cap_cpu_seconds=max(cap_seconds, seconds),
         paths=layout.paths,
         engines=layout.engines,
+        solved=list(experiment.solved),
     )
 
 

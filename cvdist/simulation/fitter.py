@@ -78,6 +78,7 @@ class Fitter:
     def kernel_fits(self, request: Request) -> Iterator[KernelFits]:
         """Fit sets that have the same classes together, for candidates that have the same kernel."""
         trainings = self.samples.sets(request.owners, request.training)
+        trainings = trainings._replace(keeps_copies_together=request.keeps_copies_together)
         for alike, classes in self.samples.by_classes(trainings):
             for (kernel, _), (positions, settings) in self.kernels.items():
                 values = len(positions) * max(len(classes), 1) * (trainings.p + 1)

@@ -71,6 +71,7 @@ class Source:
     knows_probabilities = False  # whether its truths' rows have the distribution of each one's class
     inputs = Inputs()
     notes: Sequence[str] = ()
+    solved: str | None = None  # a sentence on the true model, where it was stated by its strength
     prevalence: float | None = None  # of two classes: the second's share of the population
     counts_separation = False  # whether that is recorded unasked, for a learner that minds it
     file_parameters: Sequence[str] = ()  # the parameters that name files

@@ -118,7 +118,7 @@ class Linear(NormalDrawsSource):
         self.sigma = positive("sigma", sigma)
         if r2 is not None:
             self.weights *= scale_for_r2(self.random, self.weights, self.sigma, number("r2", r2))
-            self.notes = [f"The true model has the R² {r2:g}, from {weights_in_words(self.weights)}."]
+            self.solved = f"The true model has the R² {r2:g}, from {weights_in_words(self.weights)}."
         if self.task.classifies:
             self.prevalence = self._share_of_ones()
         self.group_size = None if group_size is None else whole("group_size", group_size, 1, 10**9)

@@ -94,10 +94,10 @@ class Logistic(NormalDrawsSource):
         self.weights = solved.scale * given
         self.intercept = solved.intercept
         self.prevalence = solved.prevalence
-        self.notes = [
+        self.solved = (
             f"The true model has the prevalence {solved.prevalence:.4g} and the AUC {solved.auc:.4g}, from "
             f"the intercept {round(self.intercept, 9) + 0.0:.4g} and {weights_in_words(self.weights)}."
-        ]
+        )
 
     def check_n(self, n: int) -> None:
         if self.fixed_events:

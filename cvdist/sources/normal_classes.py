@@ -137,10 +137,10 @@ class NormalClasses(Source):
             raise InputError(f"auc = {auc:g} cannot be reached. It can be from 0.5 to just below 1.")
         gap = gap * np.sqrt(2) * ndtri(auc) / distance
         self.means[1] = self.means[0] + gap
-        self.notes = [
+        self.solved = (
             f"The best classifier has the AUC {auc:g}, where the means differ by up to "
             f"{np.abs(gap).max():.4g} in one input."
-        ]
+        )
 
 
 def _numbers(name: str, given: object, example: str) -> np.ndarray:

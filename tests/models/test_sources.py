@@ -23,7 +23,7 @@ def test_logistic_is_solved_as_by_quadrature(prevalence, auc, intercept, deviati
     source = logistic(signal_inputs=8, noise_inputs=2, prevalence=prevalence, auc=auc).source
     assert source.intercept == pytest.approx(intercept, abs=1e-4)
     np.testing.assert_allclose(source.weights, [deviation / 8**0.5] * 8 + [0, 0], atol=1e-4)
-    assert f"the AUC {auc}" in source.notes[0]
+    assert f"the AUC {auc}" in source.solved
 
 
 @pytest.mark.parametrize("inputs", [{"correlation": -0.5}, MIXED, MIXED | {"weights": [2, 0, 1]}])
@@ -152,3 +152,11 @@ def test_bad_parameters_are_refused(build, parameters, message):
 def test_a_sample_too_small_for_one_fixed_event_is_refused():
     with pytest.raises(InputError, match="larger n"):
         logistic(prevalence=0.01, fixed_events=True).source.check_n(40)
+
+
+def test_plan_says_what_was_solved(cli, tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text('[experiments.e]\nmodel = "linear"\nn = [20]\nparams = { signal_inputs = 4, r2 = 0.5 }')
+    _, printed, warned = cli("plan", study)
+    assert "e: The true model has the R² 0.5, from a weight of 0.5 on each of 4 inputs." in printed
+    assert not warned

@@ -1,15 +1,17 @@
 """Which estimators are compiled, and which predict by a linear function."""
 
+import contextlib
 from collections.abc import Callable
 
 from cvdist.learners.compiled import discriminant, lasso, logistic, neighbours, ridge, shrinkage
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Twin
 from cvdist.learners.compiled.trees import boosting, forest, histogram
+from cvdist.learners.compiled.tuning import readers as tuning
 from cvdist.learners.expressions import OWN_MODULE, Estimator
 
 # By the class's name. A reader is told whether a StandardScaler comes first, and may raise NotCompiled.
-READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
+READERS: dict[str, Callable[[Estimator, bool], Twin | None]] = {
     "LinearRegression": ridge.read_least_squares,
     "Ridge": ridge.read_ridge,
     "RidgeClassifier": ridge.read_ridge,
@@ -19,6 +21,13 @@ READERS: dict[str, Callable[[Estimator, bool], Twin]] = {
     "LogisticRegression": logistic.read_logistic,
     "FirthLogistic": shrinkage.read_firth,
     "ShrunkLogistic": shrinkage.read_shrunk,
+    "LogisticRegressionCV": tuning.read_logistic_cv,
+    "LassoCV": tuning.read_lasso_cv,
+    "ElasticNetCV": tuning.read_lasso_cv,
+    "RidgeCV": tuning.read_ridge_cv,
+    "GridSearchCV": lambda search, scaled: tuning.read_grid_search(
+        search, scaled, twin_of, is_linear(search)
+    ),
     "KNeighborsRegressor": neighbours.read_neighbours,
     "KNeighborsClassifier": neighbours.read_neighbours,
     "DecisionTreeRegressor": forest.read_tree,
@@ -46,7 +55,7 @@ def twin_of(estimator: Estimator) -> Twin | None:
     """
     *transformers, last = steps_of(estimator)
     family = next((_name(base) for base in type(last).__mro__ if _name(base) in READERS), None)
-    if family is None or type(last).__name__.endswith("CV"):
+    if family is None or (family == "GridSearchCV" and not _has_kernel(last.estimator)):
         return None
     if _name(type(last)) != family:
         raise NotCompiled(f"it is a subclass of {family}, which may change anything")
@@ -68,6 +77,9 @@ def is_linear(estimator: Estimator) -> bool:
     *transformers, last = steps_of(estimator)
     if transformers and not _is_one_scaler(estimator, transformers):
         return False
+    if _name(type(last)) == "GridSearchCV":
+        with contextlib.suppress(TypeError, ValueError):  # a grid that scikit-learn will refuse
+            return is_linear(last.estimator) and all(map(is_linear, tuning.grid_points(last)))
     return _name(type(last)) in _LINEAR.split() and getattr(last, "multi_class", None) != "multinomial"
 
 
@@ -83,6 +95,10 @@ def steps_of(estimator: Estimator) -> list[Estimator]:
     """Return a pipeline's steps, or else the estimator alone."""
     is_pipeline = "Pipeline" in map(_name, type(estimator).__mro__)
     return [step for _, step in estimator.steps] if is_pipeline else [estimator]
+
+
+def _has_kernel(estimator: Estimator) -> bool:
+    return _name(type(steps_of(estimator)[-1])) in READERS
 
 
 def _is_one_scaler(pipeline: Estimator, transformers: list[Estimator]) -> bool:

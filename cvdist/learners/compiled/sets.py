@@ -45,6 +45,7 @@ class Sets(NamedTuple):
     rows: np.ndarray
     keys: np.ndarray = np.empty(0, np.uint64)  # each replication's stream for its fits
     kept: dict[object, Any] | None = None  # what kernels have found of whole replications, for later sets
+    keeps_copies_together: bool = False  # of a resampled row, in the folds that a learner makes for itself
 
     @classmethod
     def of(cls, data: np.ndarray, p: int, owners: np.ndarray, rows: np.ndarray) -> "Sets":

@@ -46,6 +46,7 @@ class Described(NamedTuple):
     plain: set[str]  # the keys of the splittings that go through the plain loop
     estimated: tuple[str, ...]
     notes: list[str]
+    solved: str | None
     data_digest: str | None
     has_record: bool
     iterative: bool
@@ -88,6 +89,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         plain={each.key for each in splittings if model.path(each, is_nested) is Path.PLAIN},
         estimated=model.estimated(metric),
         notes=model.notes,
+        solved=model.source.solved,
         data_digest=model.source.data_digest,
         has_record=model.record is not None or model.counts_separation,
         iterative=model.iterative,

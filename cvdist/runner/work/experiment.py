@@ -117,4 +117,4 @@ def _plan_additions(
     work = missing_work(name, request, layout, options.retry_failed, findings.canary)
     own = stored.ledger if stored else None
     reuse, layout = plan_reuse(offers, layout, work.blocks, own, takes_failed=not options.retry_failed)
-    return layout, replace(work, reuse=reuse, data_bytes=findings.data_bytes)
+    return layout, replace(work, reuse=reuse, data_bytes=findings.data_bytes, solved=tuple(findings.solved))

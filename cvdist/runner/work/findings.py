@@ -26,6 +26,11 @@ class Findings:
     data_bytes: int  # of one replication, at the largest n
 
     @property
+    def solved(self) -> list[str]:
+        """What the source says of its true model, at each swept point where that differs."""
+        return list(dict.fromkeys(each.solved for each in self.points.values() if each.solved))
+
+    @property
     def is_iterative(self) -> bool:
         return any(each.iterative for each in self.points.values())
 

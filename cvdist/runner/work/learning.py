@@ -43,7 +43,7 @@ def learn_facts(name: str, request: Request, findings: Findings) -> Facts:
     return Facts(
         candidates=first.candidates,
         estimated=sorted(estimated),
-        notes=findings.notes,
+        notes=[*findings.solved, *findings.notes],
         truths=truths,
         seconds=seconds,
         sample=trial.may(facts.sample, request.witness()) or [],

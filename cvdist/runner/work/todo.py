@@ -22,6 +22,7 @@ class ExperimentWork:
     canary: Case | None = None  # a replication that succeeded in the trial
     is_tidy: bool = True  # whether its merged sums are up to date
     data_bytes: int = 0  # of its largest replication
+    solved: tuple[str, ...] = ()  # what the source says of its true model
     reuse: ReusePlan = field(default_factory=ReusePlan)
 
     @property
