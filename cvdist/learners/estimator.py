@@ -16,7 +16,8 @@ from cvdist.learners.compiled.recognition import is_linear, minds_separation, st
 from cvdist.learners.copies import keep_copies_together, tunes_itself
 from cvdist.learners.expressions import Estimator, shortened
 from cvdist.learners.frames import View, frame_view
-from cvdist.learners.quiet import any_spelling, silenced
+from cvdist.learners.quiet import silenced
+from cvdist.learners.releases import any_spelling
 from cvdist.learners.seeding import parts_of, quick_copier, seeded_clone
 from cvdist.task import Prediction, Task
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cvdist.errors import InputError, unknown
+from cvdist.learners.releases import for_this_release
 
 # Anything with scikit-learn's interface. scikit-learn is optional, and has no annotations.
 Estimator = Any
@@ -109,7 +110,9 @@ def _described_estimator(value: Estimator) -> str:
 def _value(node: ast.expr) -> Any:
     match node:
         case ast.Call(func=function, args=args, keywords=keywords):
-            return _maker(function)(*map(_value, args), **{str(k.arg): _value(k.value) for k in keywords})
+            maker = _maker(function)
+            named = {str(each.arg): _value(each.value) for each in keywords}
+            return maker(*map(_value, args), **for_this_release(maker, named))
         case ast.Name(id=word) if word in _WORDS:
             return _WORDS[word]
         case ast.Attribute(ast.Name("np" | "numpy" | "math"), word) if _numpy(word) is not None:

@@ -1,22 +1,13 @@
-"""Keeping what estimators print, and warnings that need no action, out of cvdist's own output."""
+"""Keeping what estimators print out of cvdist's own output."""
 
 import contextlib
 import io
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from typing import Any, TextIO
 
 _lock = threading.Lock()
-
-# No spelling of these arguments is quiet in every release, and none of these warnings is about a fit.
-_ABOUT_SPELLING = (
-    "'Cs?' was deprecated in version 1.10"
-    "|Setting penalty=None will ignore the C and l1_ratio"
-    "|The default value for l1_ratios will change from None to"
-    "|The fitted attributes of LogisticRegressionCV will be simplified"
-)
 
 
 class _Filter:
@@ -45,11 +36,3 @@ def silenced() -> Iterator[None]:
             output.threads.remove(threading.get_ident())
             if not output.threads and sys.stdout is output:
                 sys.stdout = output.stream
-
-
-@contextlib.contextmanager
-def any_spelling() -> Iterator[None]:
-    """Let logistic regression's `C` and `Cs` pass without a warning, in every release of scikit-learn."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", _ABOUT_SPELLING)
-        yield

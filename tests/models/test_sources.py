@@ -156,7 +156,8 @@ def test_a_sample_too_small_for_one_fixed_event_is_refused():
 
 def test_plan_says_what_was_solved(cli, tmp_path):
     study = tmp_path / "study.toml"
-    study.write_text('[experiments.e]\nmodel = "linear"\nn = [20]\nparams = { signal_inputs = 4, r2 = 0.5 }')
+    experiment = 'model = "linear"\nn = [20]\nparams = { signal_inputs = 4, r2 = 0.5 }'
+    study.write_text(f"replications = 9\n[experiments.e]\n{experiment}")
     _, printed, warned = cli("plan", study)
     assert "e: The true model has the R² 0.5, from a weight of 0.5 on each of 4 inputs." in printed
     assert not warned

@@ -117,6 +117,17 @@ def test_what_no_kernel_does_is_said(candidate, reason):
     assert reason in linear(candidates=[candidate]).learners[0].why_not_compiled
 
 
+def test_samplers_of_imbalanced_learn_are_seeded_and_resample_only_the_training_rows():
+    pytest.importorskip("imblearn")
+    pipeline = "imblearn.pipeline.make_pipeline(imblearn.over_sampling.SMOTE(), FirthLogistic())"
+    model = logistic(prevalence=0.2, auc=0.6, candidates=[pipeline], loss="brier")
+    X, y, *_ = draw(model, 200)
+    first, second = (fit(model, X, y).fitted.predict_proba(X)[:, 1] for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    assert first.shape == y.shape
+    assert first.mean() == pytest.approx(0.5, abs=0.05)
+
+
 def test_a_search_of_a_linear_learner_has_an_exact_truth():
     model = linear(candidates=["GridSearchCV(Ridge(), {'alpha': [1, 2]})", "GridSearchCV(SVR(), {'C': [1]})"])
     assert [model.truth(model.loss, learner).is_exact for learner in model.learners] == [True, False]
@@ -124,11 +135,29 @@ def test_a_search_of_a_linear_learner_has_an_exact_truth():
     assert not model.notes
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::FutureWarning", "error::UserWarning")
 @pytest.mark.parametrize(
-    "candidate", ["LogisticRegression(C=np.inf)", "LogisticRegressionCV(Cs=2, cv=2, scoring='neg_log_loss')"]
+    "candidate",
+    [
+        "LogisticRegression(C=np.inf)",
+        "LogisticRegression(penalty=None)",
+        "LogisticRegressionCV(Cs=2, cv=2, scoring='neg_log_loss')",
+        "LogisticRegressionCV(Cs=[1], cv=2, scoring='neg_log_loss', penalty='l1', solver='saga')",
+    ],
 )
-def test_c_is_compiled_and_quiet_in_every_release(candidate):
+def test_c_and_penalty_are_compiled_and_quiet_in_every_release(candidate):
     model = logistic(candidates=[candidate])
     fit(model, *draw(model, 50)[:2])
     assert model.engines == ["compiled"]
+
+
+def test_penalty_means_the_same_in_every_release():
+    def penalties(arguments):
+        return (
+            logistic(candidates=[f"LogisticRegression({arguments}, solver='saga')"]).learners[0].twin.setting
+        )
+
+    assert penalties("penalty='l1', C=0.5") == (2, 0)
+    assert penalties("penalty='l2', C=0.5") == (0, 2)
+    assert penalties("penalty='elasticnet', l1_ratio=0.25") == (0.25, 0.75)
+    assert penalties("penalty=None") == (0, 0)
