@@ -11,6 +11,7 @@ Kind = Literal[
     "metrics",
     "boxes",
     "coverage",
+    "rejections",
     "terms",
     "selection",
     "tradeoff",

@@ -181,8 +181,9 @@ class Summary:
         entrants = {
             int(row): Entrant(self._parts[self._rows.part_of[row]], self._rows.cell_of[row]) for row in rows
         }
-        levels = [self.experiments[entrant.part.experiment].level for entrant in entrants.values()]
-        return judge(self._known(statistic), entrants, min(levels, default=np.nan))
+        abouts = [self.experiments[entrant.part.experiment] for entrant in entrants.values()]
+        level = min((about.level for about in abouts), default=np.nan)
+        return judge(self._known(statistic), entrants, level, any(about.compare for about in abouts))
 
     def difference(self, statistic: str, first: int, second: int) -> tuple[float, float]:
         """The statistic in row `first` of `table` less that in row `second`, and its standard error.

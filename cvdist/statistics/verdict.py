@@ -30,6 +30,8 @@ _NO_MERIT = {
     "coverage_risk": "a coverage is held against its level.",
     "miss_above": "misses are held against the interval's level.",
     "miss_below": "misses are held against the interval's level.",
+    "rejects": "rejecting is right where the learners differ, and wrong where they do not.",
+    "rejects_wrong": "a test that never rejects would have the fewest.",
     "width": "a shorter interval is better only at the same coverage.",
 }
 
@@ -69,9 +71,14 @@ class Verdict(NamedTuple):
     reason: str | None = None  # completes "There is no winner, because …"
 
 
-def judge(name: str, entrants: Mapping[int, Entrant], level: float) -> Verdict:
-    """Rank cells, which are keyed by their rows in the summary, by a statistic."""
+def judge(name: str, entrants: Mapping[int, Entrant], level: float, of_differences: bool = False) -> Verdict:
+    """Rank cells, which are keyed by their rows in the summary, by a statistic.
+
+    `of_differences` says that their values are one learner's less another's.
+    """
     reason = _why_unranked(name, [entrant.part for entrant in entrants.values()])
+    if not reason and of_differences and statistic(name).kind == "risk":
+        reason = "a difference between two learners is no better for being larger or smaller."
     if reason:
         return Verdict("unranked", reason=reason)
     field = _field(name, entrants)

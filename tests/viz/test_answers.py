@@ -125,7 +125,7 @@ def test_what_is_not_comparable_has_no_winner(kinds, address, reason):
 
 
 def test_a_learners_rivals_are_the_other_learners(kinds):
-    for plot in ("ranking", "curves"):
+    for plot in ("ranking", "curves", "boxes"):
         found = answer(kinds, f"experiment=learners&plot={plot}")
         assert found.badge == "Clear winner" and found.headline.endswith("“low” is best")
         assert [text.split()[0] for text in found.evidence[1:]] == ["“medium”", "“high”"]

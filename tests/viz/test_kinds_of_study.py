@@ -10,6 +10,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 import cvdist
 from cvdist import InputError, plots
@@ -190,6 +191,15 @@ def test_comparisons_in_python_are_whole_on_a_plain_figure(summary, stored):
         plots.methods(summary, experiment="compare", versus="fold")
     with pytest.raises(InputError, match="without an interval"):
         plots.coverage(summary, experiment="mixed")
+
+
+def test_a_curve_is_printed_in_a_band_of_its_own_colour(summary):
+    plot = plots.curves(
+        summary, "risk", experiment="learners", where={"scheme": "kfold"}, backend="matplotlib"
+    )
+    axes = plots.figure(plot).axes[0]
+    bands = [to_hex(each.get_facecolor()[0]) for each in axes.collections[:3]]
+    assert bands == [to_hex(line.get_color()) for line in axes.get_legend().get_lines()]
 
 
 def test_the_methods_section_tells_what_was_done_and_cites_only_that(summary, cube):

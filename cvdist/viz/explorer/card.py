@@ -61,6 +61,8 @@ class Card:
             return
         stored = record(summary.table[dimensions_of(summary, [place["experiment"]])], choices.row)
         ideal = numbers(summary, "risk_refit")["ideal"][choices.row]
+        if cell["compares"]:  # a difference has no ideal, and NaN would never equal itself
+            ideal = 0
         self._start_reading(
             _Wanted(stored, choices.statistic, cell["metric"], ideal), cell["replications"] + cell["failed"]
         )

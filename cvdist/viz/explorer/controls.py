@@ -1,12 +1,13 @@
 """The explorer's controls, as plain data. Each is named for its entry in the address."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from cvdist import words
 from cvdist.statistics.verdict import has_merit
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import is_labels, numbers
+from cvdist.viz.plots.cells import is_labels, metric_names, numbers
 from cvdist.viz.plots.scenes.curves import FOLDS
 from cvdist.viz.view import descriptions
 from cvdist.viz.view.choices import Choices
@@ -73,7 +74,8 @@ def _statistic(choices: Choices) -> Menu:
     is_judged = choices.question.form == "winner" and choices.statistic not in choices.question.others
     if is_judged and has_merit(choices.statistic):
         ideal = numbers(choices.summary, choices.statistic)["ideal"][choices.row_at_point]
-        note += f" {words.sentence(labels.direction(ideal))}."
+        if not math.isnan(ideal):
+            note += f" {words.sentence(labels.direction(ideal))}."
     caption = "Judge by" if choices.question.form == "winner" else "Statistic"
     return Menu("statistic", caption, options, choices.statistic, note=note)
 
@@ -91,6 +93,8 @@ def _slice(choices: Choices, key: str) -> Menu:
     texts = [
         _RULES[each] if key == "gamma" and each in _RULES else labels.value(key, each) for each in values
     ]
+    if key == "metric":
+        texts = [metric_names(choices.summary, choices.experiments).get(each, each) for each in texts]
     options = dict(zip(names, texts if len(set(texts)) == len(texts) else names, strict=True))
     caption = words.axis(key) if key in choices.where else f"{words.axis(key)} (for the answer)"
     return Menu(f"at.{key}", caption, options, str(choices.at[key]), slides=not is_labels(values))

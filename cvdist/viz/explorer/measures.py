@@ -50,6 +50,8 @@ def measure_of(statistic: str, metric: str, ideal: float, best_risk: float, is_h
         return less(f"Estimate − true {metric}", "estimate", "risk_refit", 0)
     if name == "mse_variance" and is_holdout:
         return less(f"Estimate − true {metric} of the fit", "estimate", "risk", 0)
+    if name in ("rejects", "rejects_wrong"):
+        return Measure("p-value", lambda values: values["p_value"], math.inf)
     if name in ("sd", "mse_variance"):
         return stored("estimate")
     if name in ("risk", "mse_bias"):
@@ -89,6 +91,8 @@ def term_of(statistic: str, best_risk: float) -> Term | None:
         return known[statistic]
     if statistic in ("estimate", "risk", "risk_refit"):
         return Term(lambda values: values[statistic])
+    if statistic == "rejects":
+        return Term(lambda values: np.abs(values["rejection"]))
     share = distribution_of(statistic)
     if isinstance(share, Share):
         return Term(lambda values: _is_within(values[share.of], share.low, share.high))

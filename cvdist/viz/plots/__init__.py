@@ -29,6 +29,7 @@ from cvdist.viz.plots.functions import (
     mse_terms,
     optima,
     optimum_map,
+    rejections,
     selection_frequencies,
     tradeoff,
 )
@@ -44,6 +45,7 @@ __all__ = [
     "mse_terms",
     "optima",
     "optimum_map",
+    "rejections",
     "save_figure",
     "selection_frequencies",
     "tradeoff",

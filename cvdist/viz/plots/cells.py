@@ -67,6 +67,7 @@ def facts(summary: Summary) -> pd.DataFrame:
         interval=[entry.get("interval") or "" for entry in entries],
         test=[entry.get("test") or "" for entry in entries],
         level=[about.level for about in abouts],
+        compares=[about.compare for about in abouts],
         metric=metric,
         unit=units.groupby(list(units), dropna=False).ngroup(),
     )
@@ -87,7 +88,7 @@ def numbers(summary: Summary, statistic: str) -> pd.DataFrame:
     return facts(summary).assign(
         value=table[column],
         se=table[f"{column}_se"],
-        ideal=summary.ideal(statistic),
+        ideal=_ideals(summary, statistic),
         exact=summary.exact(statistic),
         dominated=dominated,
         doubtful=dominated | mostly_failed,
@@ -97,6 +98,15 @@ def numbers(summary: Summary, statistic: str) -> pd.DataFrame:
         tied=False,
         near=False,
     )
+
+
+def _ideals(summary: Summary, statistic: str) -> pd.Series:
+    """Give each cell's ideal. A test's is its nominal rate, and a difference between learners has none."""
+    table = facts(summary)
+    if statistic == "rejects":
+        return (1 - table["level"]).round(12)
+    is_true_or_estimated = definitions.statistic(statistic).kind == "risk"
+    return summary.ideal(statistic).mask(table["compares"] & is_true_or_estimated)
 
 
 @_kept_with_summary
@@ -117,6 +127,13 @@ def ignores_scheme(summary: Summary, statistic: str, experiments: Sequence[str])
     selects = any(len(about.candidates) > 1 and "inner_gamma" not in about.swept for about in abouts)
     outputs = {"risk_refit", "selected", *(name for about in abouts for name in about.records)}
     return not selects and definitions.statistic(statistic).of in outputs
+
+
+def metric_names(summary: Summary, experiments: Sequence[str]) -> dict[str, str]:
+    """Give the words for each label of the dimension `metric`, unless two would read the same."""
+    metrics = [each for name in experiments for each in summary.experiments[name].metrics.items()]
+    names = {label: measure.words for label, measure in metrics}
+    return names if len(set(names.values())) == len(names) else {}
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -88,7 +88,7 @@ def _layers(scene: Scene, has_colour_bar: bool) -> list[tuple[Plot, Options]]:
             style["cbar_ticks"] = list(tick_marks(scene.shades))
         layers.append((hv.Rectangles(scene.tiles, CORNERS, ["shade", "row"]), style))
     for area in scene.areas:
-        style = {"facecolor": area.colour, "alpha": area.alpha, "linewidth": 0}
+        style = {"color": area.colour, "facecolor": area.colour, "alpha": area.alpha, "linewidth": 0}
         layers.append((hv.Polygons([np.c_[area.x, area.y]]), style))
     for line in scene.lines:
         layers.append((hv.Curve((line.x, line.y)), _stroke(line)))

@@ -130,6 +130,8 @@ def _finish(scene: Scene, legend_among: int, rendered: Any, _overlay: Plot) -> N
             _add_legend(figure, scene.key(), legend_among)
     _set_ticks(figure.xaxis[0], figure.xgrid[0], scene.x)
     _set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
+    if scene.depth and isinstance(figure.xaxis[0].ticker, models.BasicTicker):
+        figure.xaxis[0].ticker.desired_num_ticks = 4
     is_too_wide = scene.depth > 0 and len(scene.title) > 22  # for the room beside the rows' labels
     figure.title.update(text_font_size="14px", text_color=INK, align="right" if is_too_wide else "center")
     if scene.shades:

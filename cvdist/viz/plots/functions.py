@@ -131,6 +131,13 @@ def coverage(
     return draw(levels.coverage(PlotRequest(summary, statistic, experiment, where, y="scheme")), backend)
 
 
+def rejections(
+    summary: Summary, *, experiment: Names = None, where: Where = None, backend: Backend = "bokeh"
+) -> Plot:
+    """A row for each test of two learners: its rejection rate against its level, and the true difference."""
+    return draw(levels.rejections(PlotRequest(summary, "rejects", experiment, where, y="scheme")), backend)
+
+
 def mse_terms(
     summary: Summary,
     *,

@@ -21,6 +21,7 @@ from cvdist.viz.plots.cells import (
     is_loo,
     levels,
     meant,
+    metric_names,
     ranked_numbers,
     record,
 )
@@ -126,6 +127,12 @@ class Slice:
 
     def name(self, place: Place, index: pd.Index) -> str:
         """Word the coordinates that some cells share. K-fold at one ratio is named by its K."""
+        if "metric" in place:
+            names = metric_names(self.summary, self.experiments)
+            text = names.get(place["metric"]) or place["metric"]
+            place = place | {"metric": words.sentence(text) if len(place) == 1 and names else text}
+        if list(place) == ["candidates"] and not pd.isna(place["candidates"]):
+            return str(place["candidates"])
         if "gamma" not in place or isinstance(place["gamma"], str) or index.empty:
             return labels.place(place)
         folds = self.rows["folds"][index]

@@ -119,6 +119,8 @@ class _Experiment:
         about = self._about
         if not about.learners:
             given = self._layout.settings.candidates or about.candidates
+            if about.compare:
+                return [f"The learners were {_candidates(given)}."]
             if len(about.candidates) == 1:
                 return [f"It had one candidate, {_candidates(given)}."]
             return [f"The candidates were {_candidates(given)}."]
@@ -132,6 +134,11 @@ class _Experiment:
     def _selection(self) -> list[str]:
         about = self._about
         inner = self._layout.settings.inner
+        if about.compare:
+            found = [
+                "Two learners were compared on the same splits. Each value is the second's less the first's."
+            ]
+            return [*found, self._nesting(inner)] if inner else found
         if len(about.candidates) == 1:
             return []
         start = "Where a learner has several candidates, the" if about.learners else "The"
@@ -143,10 +150,13 @@ class _Experiment:
         found = [f"{start} selected candidate was {', or else '.join(rules[each] for each in used)}."]
         if not inner:
             return [*found, "The splits that selected also gave the estimate."]
-        ratios = [each for each in about.values.get("inner_gamma", []) if each != 0]
+        return [*found, self._nesting(inner)]
+
+    def _nesting(self, inner: Mapping[str, Any]) -> str:
+        ratios = [each for each in self._about.values.get("inner_gamma", []) if each != 0]
         at_ratios = f"γ = {_values('gamma', ratios)}" if ratios else ""
         nested = self._citations.cite("Selection was nested within each training set", ["varma2006"])
-        return [*found, f"{nested}, by {self._entry(inner, at_ratios)}."]
+        return f"{nested}, by {self._entry(inner, at_ratios)}."
 
     def _metrics(self) -> list[str]:
         about = self._about
@@ -161,6 +171,7 @@ class _Experiment:
         named = named or [str(each) for each in losses if each]
         if not named:
             return ["The loss was the model's own."]
+        named = [each.removeprefix("difference in ") for each in named]
         return [f"{'The losses were' if len(named) > 1 else 'The loss was'} {words.listing(named)}."]
 
     def _schemes(self) -> list[str]:
@@ -219,6 +230,10 @@ class _Experiment:
             unknown = (f"the {words.interval(entry['interval']).label}", ())
             interval = self._citations.cite(*_INTERVALS.get(entry["interval"], unknown))
             details.append(f"{interval} at the level {self._about.level:g}")
+        if entry.get("test"):
+            details.append(
+                f"{words.significance_test(entry['test']).meaning}, at the level {1 - self._about.level:.4g}"
+            )
         return f"{text}, with {words.listing(details)}" if details else text
 
     def _truth(self) -> list[str]:

@@ -13,10 +13,12 @@ for (const chooser of document.querySelectorAll(".chooser")) {
 async function draw(figure) {
   const bytes = Uint8Array.from(atob(FIGURES[figure.dataset.number]), letter => letter.charCodeAt(0));
   const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const views = await Bokeh.embed.embed_item(await new Response(text).json(), figure);
-  if (matchMedia("(pointer: coarse)").matches) { // a swipe must scroll the page
-    for (const { model } of views.all_views()) if (model.type === "BoxZoomTool") model.active = false;
-  }
+  const isTouched = matchMedia("(pointer: coarse)").matches; // then a swipe must scroll the page, not zoom
+  const item = JSON.parse(await new Response(text).text(), (_, value) => {
+    if (isTouched && value?.name === "Toolbar") value.attributes.active_drag = null;
+    return value;
+  });
+  await Bokeh.embed.embed_item(item, figure);
 }
 
 // A plot is drawn when it first comes into sight, so that a long report opens at once.

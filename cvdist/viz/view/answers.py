@@ -15,7 +15,7 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import TIED_ERRORS
 from cvdist.statistics.verdict import side_of
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import numbers, record
+from cvdist.viz.plots.cells import UNITS, coordinates, numbers, record, records
 from cvdist.viz.plots.slices import Slice
 
 _MOST_NAMED = 4
@@ -47,7 +47,7 @@ def at_point(cells: Slice, keys: Sequence[str], text: str) -> str:
     """Start a sentence with the coordinates that the answer holds fixed."""
     point = replace(cells, ratio=None).fixed("experiment", *keys)
     point = dict(sorted(point.items(), key=lambda item: item[0] != "n"))
-    place = cells.name(point, cells.at.index)
+    place = labels.place(point) if list(point) == ["candidates"] else cells.name(point, cells.at.index)
     if not place:
         return words.sentence(text)
     return f"{'At' if 'n' in point else 'For'} {place}: {text}"
@@ -109,29 +109,6 @@ def cautions(cells: Slice) -> list[str]:
     return found
 
 
-def coverage(cells: Slice, keys: Sequence[str]) -> Answer:
-    """Say which intervals keep their level."""
-    judged = usable(cells).dropna(subset="se")
-    if judged.empty:
-        return no_answer(cells, keys)
-    level = judged["level"].iloc[0]
-    side = side_of(judged["value"].to_numpy(), judged["se"].to_numpy(), level)
-    groups = {-1: "Too seldom", 0: "Within two standard errors of the level", 1: "More often than needed"}
-    evidence = []
-    for sign, text in groups.items():
-        values = judged["value"][side == sign]
-        if len(values):
-            named = [f"{name_of(cells, row, keys)} at {values[row]:.1%}" for row in values.index]
-            evidence.append(f"{text}: {some_of(named)}.")
-    short = (side < 0).sum()
-    if not short:
-        headline = at_point(cells, keys, f"no coverage is seen to be below the level {level:.4g}")
-        return Answer("good", "Level kept", headline, evidence, cautions(cells))
-    count = f" for {short} of {len(judged)} intervals" if len(judged) > 1 else ""
-    headline = at_point(cells, keys, f"coverage is below the level {level:.4g}{count}")
-    return Answer("warning", "Falls short", headline, evidence, cautions(cells))
-
-
 def value(cells: Slice, keys: Sequence[str]) -> Answer:
     """State the statistic, or its range where the cells differ."""
     rows = usable(cells)
@@ -143,14 +120,32 @@ def value(cells: Slice, keys: Sequence[str]) -> Answer:
         cell = record(rows, lowest)
         headline = at_point(cells, keys, f"{subject} is {labels.reading(cell)}")
         evidence = [f"That is from {counted(cell['replications'], 'replication')}."]
-        if cells.statistic in ("risk_refit", "risk") and not cells.excess:
+        if cell["compares"]:
+            evidence += [f"The difference is {candidate}." for candidate in cells.candidates]
+        elif cells.statistic in ("risk_refit", "risk") and not cells.excess:
             evidence.append(f"{words.sentence(labels.direction(cell['ideal']))}.")
+        if cells.ignores_scheme and "scheme" in keys and not cells.excess:
+            evidence += other_metrics(cells, int(lowest))
     else:
         ends = [labels.reading(record(rows, row)) for row in (lowest, highest)]
         headline = at_point(cells, keys, f"{subject} ranges from {ends[0]} to {ends[1]}")
         names = [name_of(cells, row, keys) for row in (lowest, highest)]
         evidence = [f"It is lowest for {names[0]}, and highest for {names[1]}."]
     return Answer("plain", "", headline, evidence, cautions(cells))
+
+
+def other_metrics(cells: Slice, row: int) -> list[str]:
+    """State the other metrics of one cell's fits."""
+    place = cells.at.loc[row].dropna()
+    at = coordinates(cells.summary)
+    keys = [key for key in place.index if key not in (*UNITS, "gamma")]
+    is_alike = (at[keys] == place[keys]).all(axis=1) & (at.index != row)
+    rows = numbers(cells.summary, cells.statistic).loc[at.index[is_alike]]
+    rows = rows[rows["unit"] != cells.rows["unit"][row]].drop_duplicates("unit")
+    return [
+        f"{words.statistic(cells.statistic, cell['metric']).label}: {labels.reading(cell)}."
+        for cell in records(rows)
+    ]
 
 
 def accuracy(cells: Slice, keys: Sequence[str], row: int) -> Answer:

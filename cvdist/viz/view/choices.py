@@ -138,6 +138,8 @@ class Choices:
         options |= self.view.switches
         where = {"gamma": labels.EVERY} | self.limits | self.where
         goal = self.view.goal if self.question.form == "trend" else None
+        if goal is not None:  # it is of one metric
+            where |= {key: each for key, each in self.at.items() if key in UNITS}
         return PlotRequest(self.summary, self.statistic, self.experiments, where, goal=goal, **options)
 
 

@@ -13,7 +13,11 @@ _ESTIMATED = {"best_risk": "the best possible value", "risk": "the true value"}
 
 
 def experiment(about: About) -> str:
-    if about.learners:
+    if about.compare and not about.learners:
+        task = f"gives each value as a difference, {about.candidates[0]}"
+    elif about.compare:
+        task = f"gives the difference within each of the pairs {words.listing(map(str, about.learners))}"
+    elif about.learners:
         task = f"compares the learners {words.listing(map(str, about.learners))}"
     elif len(about.candidates) > 1:
         task = f"selects among the candidates {words.listing(about.candidates)}"

@@ -11,16 +11,20 @@ from cvdist.errors import InputError
 from cvdist.statistics.export import to_csv
 from cvdist.statistics.verdict import has_merit
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import levels, same
+from cvdist.viz.plots.cells import same
 from cvdist.viz.plots.scenes.curves import FOLDS
 from cvdist.viz.plots.scenes.lineup import Lineup, lineup
 from cvdist.viz.plots.scenes.scene import Drawing
 from cvdist.viz.plots.slices import Place, Slice, take
-from cvdist.viz.view import answers, descriptions, tables, trends, winners
+from cvdist.viz.view import answers, descriptions, levels, tables, trends, winners
 from cvdist.viz.view.answers import Answer
 from cvdist.viz.view.choices import Choices
 
-_LACKING = {"intervals": "it has no intervals", "selection": "it has no candidates to select among"}
+_LACKING = {
+    "tests": "it has no tests",
+    "intervals": "it has no intervals",
+    "selection": "it has no candidates to select among",
+}
 
 
 class Display:
@@ -117,7 +121,7 @@ class Display:
             return answers.trend(cells, choices.view.goal)
         keys = list(dict.fromkeys([*question.among, *cells.free("gamma")]))
         if question.form == "level" and self._is_judged:
-            return answers.coverage(cells, keys)
+            return levels.rejections(cells, keys) if question.key == "tests" else levels.coverage(cells, keys)
         if question.form != "winner":
             return answers.value(cells, keys)
         if not self._is_judged and has_merit(choices.statistic):
@@ -137,7 +141,7 @@ class Display:
                 if name not in choices.subject.levels["experiment"]:
                     reason = _LACKING[choices.question.key]
                 found.append(f"{name} is not in the plot: {reason}.")
-        placed = levels(choices.subject.placed(choices.laid_out)["scheme"])
+        placed = set(choices.subject.placed(choices.laid_out)["scheme"])
         left_out = [words.scheme(each) for each in choices.subject.levels["scheme"] if each not in placed]
         if left_out:
             lack = "folds" if choices.laid_out.get("x") == FOLDS else "a ratio"

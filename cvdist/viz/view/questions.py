@@ -16,6 +16,7 @@ _PAPERS_MODELS = ("location", "ar", "henon")  # whose curves open on the paper's
 _ACCURACY = ("rmse", "bias", "sd", "correlation", "mse_refit", "mse", "mse_variance", "mse_bias")
 _TRUTHS = ("risk_refit", "risk")
 _CHANCES = ("p_correct", "p_not_over")
+_FEW_RATIOS = 3  # up to here, a study that also has schemes without a ratio opens on its rows
 _MEDIAN = "median(risk_refit)"
 
 
@@ -42,17 +43,20 @@ def questions_of(summary: Summary, experiment: str) -> list[Question]:
     design = _Design(summary, experiment)
     tested = design.share_with("test")
     with_interval = design.share_with("interval")
+    has_learners = design.varies("candidates") and not design.compares
     offers = [  # each with whether it can be asked
-        (design.learner(), design.varies("candidates")),
-        (design.intervals(), with_interval > 0.5 and not tested),
+        (design.tests(), tested > 0),
+        (design.learner(), has_learners),
+        (design.performance(), design.compares and not with_interval),
+        (design.intervals(), with_interval > 0.5),
         (design.selection(), design.selects and not design.is_nested),
         (design.estimation(), design.has_estimates and design.varies(*SCHEME)),
         (design.selection(), design.selects and design.is_nested),
         (design.intervals(), with_interval > 0),
-        (design.performance(), design.varies(*UNITS)),
+        (design.performance(), design.compares or (design.varies(*UNITS) and not has_learners)),
         (design.size(), design.varies("n")),
         (design.estimation(), design.has_estimates),
-        (design.performance(), not design.has_estimates),
+        (design.performance(), not design.has_estimates and not has_learners),
     ]
     found: dict[str, Question] = {}
     for question, can_be_asked in offers:
@@ -65,8 +69,8 @@ def cells_of(question: Question, summary: Summary, experiments: Sequence[str]) -
     """Give the coordinates of those experiments' cells to which a question applies."""
     at = coordinates(summary)
     at = at[at["experiment"].isin(experiments)]
-    if question.key == "intervals":
-        return at[facts(summary)["interval"][at.index] != ""]
+    if question.key in ("intervals", "tests"):
+        return at[facts(summary)[question.key.removesuffix("s")][at.index] != ""]
     if question.key == "selection":
         return at[_candidate_counts(summary, at) > 1]
     return at
@@ -88,6 +92,7 @@ class _Design:
         at = coordinates(summary)
         self._at = at[at["experiment"] == experiment]
         self._facts = facts(summary).loc[self._at.index]
+        self.compares = self._about.compare
         self.is_nested = "inner_gamma" in self._about.swept
         self.has_estimates = bool((self._at["scheme"] != "final").any())
 
@@ -144,7 +149,8 @@ class _Design:
             "boxes": self._is_kept,
         }
         found = [name for name in names if can_show.get(name, True)]
-        if names[0] == "curves" and not self._has_curves:
+        mixes_kinds = self._at["gamma"].isna().any() and self._at["gamma"].nunique() <= _FEW_RATIOS
+        if names[0] == "curves" and (mixes_kinds or not self._has_curves):
             return sorted(found, key=lambda name: name not in ("methods", "ranking"))
         return found
 
@@ -152,8 +158,9 @@ class _Design:
         judges = list(_ACCURACY)
         if self._has_curves and self._about.model in _PAPERS_MODELS and not self._has_candidates:
             judges.sort(key=lambda name: name != "mse")
-        metric = self._facts["metric"].iloc[0] if "metric" in self._about.swept else "error"
-        subject = "performance" if self._facts["metric"].nunique() > 1 else metric
+        subject = "performance" if self._about.metrics else "error"
+        if self.compares:
+            subject = "difference"
         title = f"How well is the {subject} estimated?"
         if self.varies(*SCHEME):
             title = f"Which scheme estimates the {subject} best?"
@@ -177,7 +184,7 @@ class _Design:
         )
 
     def learner(self) -> Question:
-        plots = self._plots("ranking", "metrics", "curves", "boxes")
+        plots = self._plots("metrics", "ranking", "curves", "boxes")
         title = "Which learner is best?"
         return Question(
             "learner", title, "winner", ("candidates",), self._of_final_model, plots, claim="is best"
@@ -189,15 +196,22 @@ class _Design:
         plots = self._plots("coverage", "curves")
         return Question("intervals", "Do the error bars hold?", "level", SCHEME, judges, plots, others)
 
+    def tests(self) -> Question:
+        title = "Do the tests keep their level, and what is their power?"
+        plots = self._plots("rejections", "curves")
+        return Question("tests", title, "level", SCHEME, ["rejects"], plots, ["rejects_wrong", "risk"])
+
     def performance(self) -> Question:
         plots = ["metrics", *self._plots("boxes", "curves")]
-        title = "How good is the final model?"
+        title = "How much do the learners differ?" if self.compares else "How good is the final model?"
         return Question("performance", title, "value", SCHEME, self._of_final_model, plots)
 
     def size(self) -> Question:
         chances = [*_CHANCES, *self._chances] if self._has_candidates else []
         judges = [*self._of_final_model, *_ACCURACY, "estimate", *chances, "coverage", "width"]
-        if self.has_estimates and not self._has_candidates and not self.varies("candidates", *UNITS):
+        if self.share_with("test"):
+            judges.insert(0, "rejects")
+        elif self.has_estimates and not self._has_candidates and not self.varies("candidates", *UNITS):
             judges.sort(key=lambda name: name != "rmse")
         return Question("size", "How does it change with n?", "trend", ("n",), judges, ["curves"])
 

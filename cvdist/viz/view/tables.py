@@ -45,7 +45,9 @@ def cell_table(cells: Slice) -> pd.DataFrame:
     free = cells.free("scheme", "gamma")
     keys = [*(key for key in free if key in UNITS), *(key for key in free if key not in (*UNITS, "n"))]
     has_schemes = not cells.ignores_scheme or cells.at["scheme"].nunique() > 1
-    label = cells.label
+    label = (
+        cells.label if cells.rows["unit"].nunique() == 1 else words.statistic(cells.statistic, "value").label
+    )
     found = []
     for place, index in cells.groups([*keys, "scheme"]):
         for row in cells.at.loc[index].sort_values(["n", "gamma"]).index:

@@ -35,6 +35,7 @@ TABS = {
     "metrics": Tab("Metrics", metrics.metrics, _ROWS, spans=UNITS),
     "boxes": Tab("Distributions", metrics.boxes, _ROWS, spans=UNITS),
     "coverage": Tab("Coverage", levels.coverage, _ROWS, statistics=("coverage", "coverage_risk")),
+    "rejections": Tab("Rejections", levels.rejections, _ROWS, statistics=("rejects",)),
     "terms": Tab("Terms of the MSE", terms.mse_terms, ("facet",), ("logy",), ("gamma",), ("mse",)),
     "selection": Tab("Selection", terms.selection_frequencies, ("facet",), spans=("gamma",)),
     "tradeoff": Tab(

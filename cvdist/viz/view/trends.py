@@ -29,7 +29,7 @@ def trends(summary: Summary, statistic: str, experiment: str, at: Place) -> list
         if moves:
             span = f"from {labels.value(key, steps[0])} to {labels.value(key, steps[-1])}"
             told = ". That of ".join(f"{words.listing(schemes)} {move}" for move, schemes in moves.items())
-            start = f"At {labels.place(held)}, as" if held else "As"
+            start = f"For {cells.name(held, cells.at.index)}, as" if held else "As"
             found.append(f"{start} {words.dimension(key)} goes {span}, the best γ of {told}.")
     return found
 

@@ -12,7 +12,7 @@ from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.scales import INK, Axis
 from cvdist.viz.plots.scenes.scene import ERRORS, Drawing, Scene, described
-from cvdist.viz.plots.slices import Slice
+from cvdist.viz.plots.slices import Slice, has_excess
 
 FOLDS = "folds"  # in place of γ across: K-fold's cells by their K
 
@@ -53,7 +53,7 @@ def curves(request: PlotRequest) -> Drawing:
         x_axis, places = scales.coordinate_axis(FOLDS, cells.rows["folds"].astype("Int64"), log=True)
     else:
         x_axis, places = scales.coordinate_axis(key, cells.at[key], request.logx)
-    if not has_merit(cells.statistic):
+    if not has_merit(cells.statistic) or cells.rows["ideal"].isna().any():
         cells.rows.loc[:, ["best", "tied", "near"]] = False
     by, facet = request.roles(cells, key)
     series = all_series(cells, by, places)
@@ -89,7 +89,9 @@ def _framed(title: str, x_axis: Axis, alike: Slice, request: PlotRequest) -> Sce
         title, x_axis, scales.value_axis(alike.label, alike.rows, request.logy, also=ideals + goals)
     )
     for ideal in ideals:
-        scene.level(ideal, "Ideal")
+        scene.level(
+            ideal, "Ideal" if has_merit(alike.statistic) or has_excess(alike.statistic) else "Nominal level"
+        )
     for goal in goals:
         scene.level(goal, f"Goal, {goal:g}", _GOAL)
     return scene

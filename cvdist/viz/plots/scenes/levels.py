@@ -38,6 +38,31 @@ def coverage(request: PlotRequest) -> Drawing:
     return drawing
 
 
+def rejections(request: PlotRequest) -> Drawing:
+    """Set each test's rejection rate beside the true difference, which tells a false alarm from power."""
+    line = lineup(replace(request, statistic="rejects"), having="test")
+    rate = Dots(line.cells.label, line.rows("rejects"))
+    truth = Dots(words.statistic("risk", line.cells.metric).label, line.rows("risk"))
+    wrong = Dots(words.statistic("rejects_wrong").label, line.rows("rejects_wrong"))
+    dots = [rate, truth]
+    scenes = [
+        _shares(line, rate.name, "Share of data sets", [rate], rate.rows["ideal"]),
+        line.panel("True difference", axis_of(truth.name, [truth], 0), [truth], 0),
+    ]
+    if wrong.rows["value"].notna().any():
+        dots.append(wrong)
+        scenes.append(line.panel(wrong.name, axis_of("Share of data sets", [wrong], 0), [wrong]))
+    notes = [
+        "Bars are two standard errors. Where the true difference is 0, a rejection is a false alarm, and "
+        "the rate should be at the dashed line. Elsewhere the rate is the test's power."
+    ]
+    for test in map(words.significance_test, rate.rows["test"].unique()):
+        notes.append(f"“{words.sentence(test.label)}” means {test.meaning}.")
+    drawing = line.drawing(scenes, dots, notes)
+    drawing.columns |= {"test": rate.rows["test"], "level": rate.rows["level"]}
+    return drawing
+
+
 def _shares(line: Lineup, title: str, label: str, dots: Sequence[Dots], nominal: pd.Series) -> Scene:
     """Make a panel of shares, with each row's nominal share marked. Its axis ends near 0 and 1."""
     axis = axis_of(label, dots, *nominal.unique())

@@ -34,7 +34,8 @@ def metrics(request: PlotRequest) -> Drawing:
             listed = [own, estimate]
             drawn = [Dots("True", own.rows, INK), Dots("Estimated", estimate.rows, COLOURS[1])]
         ideal = _ideal(line, request.statistic)
-        scene = line.panel(title, axis_of(_axis_label(line, ideal), drawn, ideal), drawn, ideal)
+        label = _axis_label(line.cells.label if len(drawn) == 1 else "Mean", ideal)
+        scene = line.panel(title, axis_of(label, drawn, ideal), drawn, ideal)
         drawings.append(line.drawing([scene], listed, ["Bars are two standard errors."]))
     return _joined(drawings)
 
@@ -50,7 +51,9 @@ def boxes(request: PlotRequest) -> Drawing:
             raise InputError(f"there is no distribution to plot, because {median['why_empty'].iloc[0]}")
         ends = np.array([each["value"] for each in quantiles]).T  # (row, quantile)
         ideal = median["ideal"].iloc[0] if request.statistic in ("estimate", "risk", "risk_refit") else np.nan
-        scene = line.frame(title, scales.spanning(_axis_label(line, ideal), np.r_[ends.ravel(), ideal]))
+        scene = line.frame(
+            title, scales.spanning(_axis_label(line.cells.label, ideal), np.r_[ends.ravel(), ideal])
+        )
         if np.isfinite(ideal):
             scene.upright(ideal)
         _draw_boxes(scene, line, ends, median)
@@ -117,8 +120,8 @@ def _ideal(line: Lineup, statistic: str) -> float:
     return ideals[0] if len(ideals) == 1 and has_merit(statistic) else np.nan
 
 
-def _axis_label(line: Lineup, ideal: float) -> str:
-    return line.cells.label if np.isnan(ideal) else f"{line.cells.label}\n({labels.direction(ideal)})"
+def _axis_label(label: str, ideal: float) -> str:
+    return label if np.isnan(ideal) else f"{label}\n({labels.direction(ideal)})"
 
 
 def _joined(drawings: list[Drawing]) -> Drawing:
