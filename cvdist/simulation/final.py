@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cvdist.kernels.splits import resamples
-from cvdist.metrics.base import RowMetric, Targets
+from cvdist.metrics.base import Metric, RowMetric, Targets
 from cvdist.schemes.data import Place
 from cvdist.schemes.splitting import Splitting
 from cvdist.task import Prediction
@@ -30,6 +30,11 @@ class FinalFit(NamedTuple):
 def width(splitting: Splitting) -> int:
     """Return the most values that one candidate has at a time under a splitting, in one data set."""
     return min(splitting.n**2, MOST_PAIRS) if "no_information" in splitting.uses else splitting.n
+
+
+def lacks_worst_value(metric: Metric, splitting: Splitting) -> bool:
+    """Tell whether a splitting needs the value of useless predictions, and the metric's ideal is a target."""
+    return "no_information" in splitting.uses and not isinstance(metric.ideal, str)
 
 
 def final_fit(view: "DataView") -> FinalFit:
@@ -64,6 +69,8 @@ def _no_information(
     view: "DataView", predictions: np.ndarray, pairs: np.ndarray | None
 ) -> np.ndarray | float:
     metric = view.metric
+    if not isinstance(metric.ideal, str):
+        return np.nan
     if metric.no_information is not None:
         return metric.no_information
     if not _needs_pairs(view):
@@ -83,7 +90,7 @@ def _no_information(
 def _needs_pairs(view: "DataView") -> bool:
     """For a mean over rows with classes, each class's share stands for all the targets."""
     by_shares = view.has_row_losses and view.metric.takes_distribution and view.metric.task.classifies
-    return view.metric.no_information is None and not by_shares
+    return view.metric.no_information is None and isinstance(view.metric.ideal, str) and not by_shares
 
 
 def _pairs(view: "DataView") -> np.ndarray:

@@ -17,6 +17,7 @@ from cvdist.models.reports import LOWEST
 from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.comparison import compared
 from cvdist.simulation.failures import FAILURES, FATAL, Tracebacks, failure_text
+from cvdist.simulation.final import lacks_worst_value
 from cvdist.simulation.outputs import OUTPUTS, Outcomes, fill_of
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import ScoreTable, score
@@ -96,7 +97,8 @@ def _chosen(table: ScoreTable, metric: Metric, batch: Batch, choice: np.ndarray)
     has_splits = np.array([each.has_estimate for each in batch.splittings])[:, None]
     is_sound = np.isfinite(refit) & (np.isfinite(risk) | ~has_splits)
     if metric.has_estimate:
-        is_sound &= np.isfinite(estimate) | ~has_splits
+        is_excused = np.array([lacks_worst_value(metric, each) for each in batch.splittings])[:, None]
+        is_sound &= np.isfinite(estimate) | ~has_splits | is_excused
     values = {"estimate": estimate, "risk": risk, "risk_refit": refit}
     outcomes = Outcomes({name: np.where(is_sound, each, np.nan) for name, each in values.items()})
     outcomes["selected"] = np.where(is_sound, choice, -1).astype(np.int16)

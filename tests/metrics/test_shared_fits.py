@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_validate
 
+import cvdist
 from cvdist.errors import InputError
 from cvdist.models.own.adapter import adapt
 from cvdist.simulation.fitter import Fitter
@@ -15,6 +16,7 @@ from cvdist.simulation.outcomes import simulate
 from tests.models.learners.test_learners import NEWTON
 from tests.models.rig import data_of, linear, simulated, table
 from tests.schemes.rig import batch_of, drawn
+from tests.support import study
 
 METRICS = [
     "auc",
@@ -176,3 +178,17 @@ def test_a_users_model_that_predicts_probabilities_has_the_built_in_metrics():
     (X,), (y,) = data_of(Fixed(), batch)
     assert auc.outcomes.estimate.item() == pytest.approx(roc_auc_score(y, X[:, 0]))
     assert brier.outcomes.estimate == pytest.approx(simulated(Fixed(), batch).outcomes.estimate)
+
+
+def test_632_plus_of_a_metric_with_a_target_is_empty_with_its_reason(run, store, quick_trials, cli):
+    keys = {"model": "linear", "n": 60, "candidates": "LogisticRegression()", "replications": 4}
+    run(
+        study(**keys, metrics=["auc", "calibration_slope"], schemes={"scheme": "632+", "resamples": 3}), store
+    )
+    rows = cvdist.summarize(store).table.set_index("metric")
+    assert rows["estimate"].isna().tolist() == [False, True]
+    assert rows["risk_refit"].notna().all()
+    assert not rows["failed"].any()
+    assert "632+ gives no estimate of the calibration slope" in " ".join(
+        "".join(cli("summary", store)[1:]).split()
+    )

@@ -21,7 +21,7 @@ from cvdist.simulation import engine_check as engines
 from cvdist.simulation.contract import CHECKS, Broken, Misleading
 from cvdist.simulation.engine_check import Objection
 from cvdist.simulation.failures import FAILURES
-from cvdist.simulation.final import width
+from cvdist.simulation.final import lacks_worst_value, width
 from cvdist.simulation.fitter import Fitter
 from cvdist.simulation.outcomes import recorded
 from cvdist.simulation.scores import view_of
@@ -88,7 +88,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
         engines=model.engines,
         plain={each.key for each in splittings if model.path(each, is_nested) is Path.PLAIN},
         estimated=model.estimated(metric),
-        notes=model.notes,
+        notes=[*model.notes, *_without_estimate(metric, splittings)],
         solved=model.source.solved,
         data_digest=model.source.data_digest,
         has_record=model.record is not None or model.counts_separation,
@@ -128,11 +128,14 @@ def _check_meaning(metric: Metric, splitting: Splitting) -> None:
             f'interval = "{interval.name}" needs a loss for each row, and {metric.name} is one of a whole '
             'set. Use "splits" or "corrected".'
         )
-    if "no_information" in splitting.uses and not isinstance(metric.ideal, str):
-        raise InputError(
-            f"632+ measures overfitting towards the worst value of a metric, and {metric.name} has none: it "
-            f'should be near {metric.ideal:g}. Use "632" or "optimism", or give it an experiment of its own.'
-        )
+
+
+def _without_estimate(metric: Metric, splittings: Sequence[Splitting]) -> list[str]:
+    if not (metric.has_estimate and any(lacks_worst_value(metric, each) for each in splittings)):
+        return []
+    return [
+        f"632+ gives no estimate of the {metric.words}. It needs a worst value, and this metric has none."
+    ]
 
 
 def _best_risk(model: Model) -> float | None:
