@@ -32,10 +32,7 @@ class _Recalibration(EventMetric):
     ) -> np.ndarray:
         limits = (self.clip, 1 - self.clip)
         logits = np.log(np.clip(p, *limits) / np.clip(not_p, *limits))
-        lines = (
-            np.require(each.reshape(-1, p.shape[-1]), float, ["C", "W"]) for each in (logits, others, events)
-        )
-        return recalibrate(*lines, self.frees_slope).reshape(p.shape[:-1])
+        return recalibrate(logits, others, events, self.frees_slope)
 
 
 class CalibrationSlope(_Recalibration):
