@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, owens_t
 
+from cvdist.kernels.logistic_normal import mean_logistic
 from cvdist.metrics.probabilities import TINY
 
 CLIPPED = -np.log(TINY)  # no metric tells larger log odds apart
@@ -22,12 +23,14 @@ _DENSITY_KNOTS = np.array([-8.5, -4.5, -2, 0, 2, 4.5, 8.5])
 _SCORE_KNOTS = np.array([-CLIPPED, -15, -6, -2, 0, 2, 6, 15, CLIPPED])
 _CLASS_KNOTS = np.array([-7, -3, 0, 3, 7])
 _AT_ONCE = 512
+_SMALL_SIGNAL = 5  # a standard deviation
 
 
 class Noise(NamedTuple):
     shares: np.ndarray
     deviations: np.ndarray
     quantile: Callable[[np.ndarray], np.ndarray]  # of the probability with these log odds
+    is_logistic: bool = False
 
     @classmethod
     def normal(cls, sigma: float) -> "Noise":
@@ -42,7 +45,7 @@ class Noise(NamedTuple):
         shares += [0.274149576158423, 0.131076880695470, 0.027912418727972, 0.001449567805354]
         precisions = [1.365340806296348, 1.059523971016916, 0.830791313765644, 0.650732166639391]
         precisions += [0.508135425366489, 0.396313345166341, 0.308904252267995, 0.238212616409306]
-        return cls(np.array(shares), 1 / np.array(precisions), np.asarray)
+        return cls(np.array(shares), 1 / np.array(precisions), np.asarray, is_logistic=True)
 
     def mixed(self, of_deviation: Callable[[float], np.ndarray]) -> np.ndarray:
         pairs = zip(self.shares.tolist(), self.deviations.tolist(), strict=True)
@@ -78,8 +81,10 @@ class ScoreLaw:
         return float(self.noise.mixed(lambda deviation: ndtr(self.level / self._scale(deviation))))
 
     def event_probability(self, z: np.ndarray) -> np.ndarray:
-        """Return P(class 1 | z)."""
+        """Return P(class 1 | z), by (fit, node)."""
         signal = self.level + self.loading * z
+        if self.noise.is_logistic and self.signal_variance < _SMALL_SIGNAL**2:  # the same, and quicker
+            return mean_logistic(signal, np.sqrt(np.nan_to_num(self._untold[:, 0])))
         return self.noise.mixed(lambda deviation: ndtr(signal / np.sqrt(self._untold + deviation**2)))
 
     def events_above(self, z: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, ndtr
 
+from cvdist.kernels.logistic_normal import mean_logistic
 from cvdist.task import REGRESSION, Prediction
 from cvdist.truths.normal import NormalTruth
 from cvdist.truths.scores import Noise
@@ -32,6 +33,13 @@ def assert_within_four_errors(exact, parts):
         parts.mean(axis=1),
         errors,
     )
+
+
+@pytest.mark.parametrize("deviation", [0, 0.3, 1, 4.9])
+def test_the_trapezoid_rule_gives_the_mixtures_probabilities(deviation):
+    x = np.linspace(-30, 30, 101)[None]
+    expected = Noise.logistic().mixed(lambda each: ndtr(x / np.hypot(each, deviation)))
+    np.testing.assert_allclose(mean_logistic(x, np.array([deviation])), expected, rtol=0, atol=3e-9)
 
 
 def test_the_mixture_is_the_logistic_law():
