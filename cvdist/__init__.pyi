@@ -5,9 +5,9 @@ from .learners.shrinkage import FirthLogistic as FirthLogistic
 from .learners.shrinkage import ShrunkLogistic as ShrunkLogistic
 from .models.estimators import EstimatorModel as EstimatorModel
 from .paper.reproduce import reproduce as reproduce
-from .runner.batch.cancel import cancel as cancel
-from .runner.batch.submit import submit as submit
 from .runner.check import check as check
+from .runner.jobs.cancel import cancel as cancel
+from .runner.jobs.submit import submit as submit
 from .runner.plan import plan as plan
 from .runner.replay import replay as replay
 from .runner.run import run as run

@@ -15,7 +15,7 @@ import pytest
 
 import cvdist
 from cvdist.cli import build_app
-from cvdist.runner.batch.profile import load_profile
+from cvdist.runner.jobs.profile import load_profile
 from cvdist.study.load import load_study
 from tests.support import ROOT, study
 

@@ -9,7 +9,7 @@ import pkgutil
 import cvdist
 from cvdist.cli import COMMANDS, build_app
 from cvdist.models.registry import parameters
-from cvdist.runner.batch.profile import Profile
+from cvdist.runner.jobs.profile import Profile
 from cvdist.schemes.registry import SCHEMES
 from cvdist.simulation.outputs import OUTPUTS
 from cvdist.sources.registry import SOURCES
@@ -25,8 +25,8 @@ RESULTS = [
     "advice.answers:Split",
     "store.verify:Verification",
     "runner.check:Finding",
-    "runner.batch.shares:ClusterCost",
-    "runner.batch.submit:Submission",
+    "runner.jobs.shares:ClusterCost",
+    "runner.jobs.submit:Submission",
     "runner.plan:Cost",
     "runner.plan:Plan",
     "runner.replay:Replay",

@@ -14,8 +14,8 @@ from cvdist.advice.layout import INDENT
 from cvdist.advice.sizes import LEVEL
 from cvdist.atomic import replacing
 from cvdist.errors import InputError
-from cvdist.grid import Grid
 from cvdist.paths import resolved
+from cvdist.text_table import TextTable
 
 _CHART_WIDTH = 20  # characters
 
@@ -56,7 +56,7 @@ class Curve(NamedTuple):
             return "undefined"
         return f"{value} ({low} to {high})" if np.isfinite(values).all() else f"{value} (no range)"
 
-    def _grid(self) -> Grid:
+    def _grid(self) -> TextTable:
         rows = [
             [
                 f"{rows:,}",
@@ -66,7 +66,7 @@ class Curve(NamedTuple):
             ]
             for rows in self.sizes.index
         ]
-        return Grid(["rows", "true error", "change", "RMSE of the estimate"], rows)
+        return TextTable(["rows", "true error", "change", "RMSE of the estimate"], rows)
 
     def _chart(self) -> Iterator[str]:
         ends = self.sizes[["error_low", "error", "error_high"]].ffill(axis=1).bfill(axis=1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from cvdist.errors import printable
-from cvdist.grid import Grid
+from cvdist.text_table import TextTable
 
 _WIDTH = 100
 INDENT = " " * 5  # of code and tables
@@ -70,7 +70,7 @@ class Listing(NamedTuple):
 class Inset(NamedTuple):
     """An indented table."""
 
-    grid: Grid
+    grid: TextTable
 
     def text(self) -> str:
         return f"\n{textwrap.indent(self.grid.text(), INDENT)}\n"

@@ -14,7 +14,7 @@ from cvdist.advice.question import Question
 from cvdist.advice.sentences import loss_in_words
 from cvdist.advice.splits import BOOTSTRAPS
 from cvdist.errors import counted
-from cvdist.grid import Grid
+from cvdist.text_table import TextTable
 
 
 class Report(NamedTuple):
@@ -143,7 +143,7 @@ def _table(answer: Answer, title: str, root: bool) -> Inset:
         above = "the best" if _is_best(split) else f"{excess:.1%} ± {se:.1%}"
         mark = "<- advised" if split is answer.advised else ""
         rows.append([split.name, f"{split.fits:,}", figure(value), above, mark])
-    return Inset(Grid(["split", "fits", title, "above the best", ""], rows))
+    return Inset(TextTable(["split", "fits", title, "above the best", ""], rows))
 
 
 def _is_best(split: Split) -> bool:

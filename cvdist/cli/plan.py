@@ -51,7 +51,7 @@ def plan(
     verbose
         Also count the blocks and files, and say what computes each scheme and candidate.
     """
-    from cvdist.runner.plan import cost_grid, remarks
+    from cvdist.runner.plan import cost_table, remarks
 
     result = cvdist.plan(
         study,
@@ -62,7 +62,7 @@ def plan(
         accept_changes=accept_changes,
         cluster=cluster,
     )
-    print(cost_grid(result, verbose).text())
+    print(cost_table(result, verbose).text())
     print("", *remarks(result), sep="\n")
     if verbose:
         for name, cost in result.experiments.items():

@@ -6,14 +6,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from cvdist.errors import InputError
-from cvdist.grid import Grid
+from cvdist.text_table import TextTable
 
 Output = Annotated[str, Parameter(name=["--output", "-o"])]  # a Path would turn s3:// into s3:/
 Stores = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(Grid(header, list(rows)).text())
+    print(TextTable(header, list(rows)).text())
 
 
 def coordinate(text: str, flag: str) -> tuple[str, str]:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from rich.filesize import decimal
 
 from cvdist.errors import counted, duration
-from cvdist.grid import Grid
 from cvdist.runner import sizes
-from cvdist.runner.batch.profile import ProfileLike, load_profile
-from cvdist.runner.batch.shares import ClusterCost, cluster_cost
 from cvdist.runner.block import Block
 from cvdist.runner.bundle import bundles_of, fits_key
+from cvdist.runner.jobs.profile import ProfileLike, load_profile
+from cvdist.runner.jobs.shares import ClusterCost, cluster_cost
 from cvdist.runner.pilot import likely_counts
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.runner.work.stored import Position
 from cvdist.runner.work.todo import ExperimentWork
 from cvdist.store.backends import StoreLike
 from cvdist.study.load import StudyLike, load_study
+from cvdist.text_table import TextTable
 
 _METADATA_FILE_BYTES = 700
 
@@ -43,10 +43,10 @@ class Plan(Cost):
     cluster: ClusterCost | None = None
 
     def _repr_html_(self) -> str:
-        return replace(cost_grid(self), notes=remarks(self)).html()
+        return replace(cost_table(self), notes=remarks(self)).html()
 
 
-def cost_grid(plan: Plan, is_verbose: bool = False) -> Grid:
+def cost_table(plan: Plan, is_verbose: bool = False) -> TextTable:
     """Tabulate a plan. A cell is shown as a result, which is one row of the summary."""
     header = ["experiment", "results", "CPU time", "disk space"]
     costs = list(plan.experiments.items())
@@ -56,7 +56,7 @@ def cost_grid(plan: Plan, is_verbose: bool = False) -> Grid:
     if is_verbose:
         header += ["blocks", "files"]
         rows = [[*row, f"{c.blocks:,}", f"{c.files:,}"] for row, (_, c) in zip(rows, costs, strict=True)]
-    return Grid(header, rows)
+    return TextTable(header, rows)
 
 
 def remarks(plan: Plan) -> list[str]:

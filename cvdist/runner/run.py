@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cvdist.errors import RunError, counted, printable
-from cvdist.runner.batch.folders import unmade_on_error
-from cvdist.runner.batch.holding import are_alive
-from cvdist.runner.batch.profile import ProfileLike, load_profile
-from cvdist.runner.batch.shares import check_walltime
 from cvdist.runner.bundle import bundles_of
 from cvdist.runner.checkpoints import Checkpoints, most_at_once
+from cvdist.runner.jobs.folders import unmade_on_error
+from cvdist.runner.jobs.holding import are_alive
+from cvdist.runner.jobs.profile import ProfileLike, load_profile
+from cvdist.runner.jobs.shares import check_walltime
 from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
 from cvdist.runner.status import Status, status

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cvdist.runner.batch.holding import are_alive
-from cvdist.runner.batch.overview import overview
+from cvdist.runner.jobs.holding import are_alive
+from cvdist.runner.jobs.overview import overview
 from cvdist.runner.stopping import outlook_of
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import holder

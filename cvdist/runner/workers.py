@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from cvdist.errors import InputError, counted
-from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import Executor
+from cvdist.runner.jobs.profile import Profile
 from cvdist.runner.sizes import workers_that_fit
 from cvdist.store.backends import Backend, Writer
 
@@ -55,8 +55,8 @@ class Workers:
 
         A cluster keeps its scripts and logs for the store `backend`, and reports on its jobs through `say`.
         """
-        from cvdist.runner.batch.fleet import fleet
         from cvdist.runner.executors import local, remote, tasks
+        from cvdist.runner.jobs.fleet import fleet
 
         with contextlib.ExitStack() as stack:
             if self.cluster is not None:

@@ -13,7 +13,6 @@ import pandas as pd
 
 from cvdist import words
 from cvdist.errors import InputError, unknown
-from cvdist.grid import Grid
 from cvdist.latex import Marked
 from cvdist.paths import resolved
 from cvdist.schemes.final import FINAL
@@ -27,8 +26,9 @@ from cvdist.statistics.printout import to_json
 from cvdist.statistics.summary import Summary
 from cvdist.statistics.versus import printed
 from cvdist.study.load import Study
+from cvdist.text_table import TextTable
 
-_GRID_FORMATS = {"table": Grid.text, "markdown": Grid.markdown, "latex": Grid.latex}
+_GRID_FORMATS = {"table": TextTable.text, "markdown": TextTable.markdown, "latex": TextTable.latex}
 _DATA_FORMATS = {"json": to_json, "csv": to_csv}
 _COUNTS = ["n", "n_low", "n_high", "events"]
 _PANELS_ACROSS = 3
@@ -181,14 +181,14 @@ class Sizes:
     def _repr_html_(self) -> str:
         return "".join(grid.html() for grid in self._grids())
 
-    def _grids(self) -> list[Grid]:
+    def _grids(self) -> list[TextTable]:
         names = dict.fromkeys(answer.curve.experiment for answer in self._answers)
         return [
             self._grid(name, [each for each in self._answers if each.curve.experiment == name])
             for name in names
         ]
 
-    def _grid(self, experiment: str, answers: Sequence[Answer]) -> Grid:
+    def _grid(self, experiment: str, answers: Sequence[Answer]) -> TextTable:
         about = self.summary.experiments[experiment]
         swept = [key for key in about.swept if key != METRIC or not about.metrics]
         places = {words.dimension(key): printed([each.coordinates[key] for each in answers]) for key in swept}
@@ -210,7 +210,7 @@ class Sizes:
         metrics = {each.metric for each in answers}
         label = words.statistic(self._goal.statistic, metrics.pop() if len(metrics) == 1 else "loss").label
         relation = self._goal.relation.replace(">=", "≥").replace("<=", "≤")
-        return Grid(
+        return TextTable(
             header=[*places, "n", "95% range", *(["Events"] if has_events else [])],
             rows=rows,
             title=f"{experiment}: the smallest n for “{label} {relation} {self._goal.target:g}”",

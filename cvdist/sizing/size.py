@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cvdist.errors import InputError, RunError, counted
-from cvdist.runner.batch.holding import are_alive
-from cvdist.runner.batch.profile import ProfileLike, load_profile
+from cvdist.runner.jobs.holding import are_alive
+from cvdist.runner.jobs.profile import ProfileLike, load_profile
 from cvdist.runner.progress import say
 from cvdist.runner.run import do_work
 from cvdist.runner.work import Work, find_work

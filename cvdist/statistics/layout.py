@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from cvdist import words
-from cvdist.grid import Grid
 from cvdist.latex import Marked
 from cvdist.statistics import footnotes
 from cvdist.statistics.about import HIGH, LOW
@@ -15,6 +14,7 @@ from cvdist.statistics.export import with_error, without_error
 from cvdist.statistics.footnotes import Footnotes
 from cvdist.statistics.places import Place, is_rounded, places_of
 from cvdist.statistics.text import Section, has_intervals, has_tests
+from cvdist.text_table import TextTable
 
 ERRORS = "± is one Monte Carlo standard error."
 _NO_VALUE = "–"
@@ -25,7 +25,7 @@ class Column(NamedTuple):
     cells: list[Marked]  # by row
 
 
-def grid_of(section: Section) -> Grid:
+def grid_of(section: Section) -> TextTable:
     """Lay out a section. What all its rows share goes into the title."""
     request = section.listing.request
     notes = Footnotes(for_paper=request.format != "table")
@@ -51,7 +51,7 @@ def grid_of(section: Section) -> Grid:
         headings, rows = _wide(names, across, columns)
     else:
         headings, rows = _long(names, columns)
-    return Grid(
+    return TextTable(
         header=[*header, *headings],
         rows=rows,
         title=_title(section, subject, shared),

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cvdist.errors import InputError, printable, unknown
-from cvdist.grid import Grid, paragraph
 from cvdist.statistics.export import to_csv
 from cvdist.statistics.footnotes import explained
 from cvdist.statistics.layout import ERRORS, grid_of, shown_statistics, wording
 from cvdist.statistics.text import DATA_FORMATS, Listing, Section, dimensions, sections
+from cvdist.text_table import TextTable, paragraph
 
 log = logging.getLogger(__name__)
 
-_SETTERS = {"table": Grid.text, "markdown": Grid.markdown, "latex": Grid.latex}
+_SETTERS = {"table": TextTable.text, "markdown": TextTable.markdown, "latex": TextTable.latex}
 
 
 def text_of(listing: Listing, notices: Sequence[str]) -> str:
@@ -39,7 +39,7 @@ def text_of(listing: Listing, notices: Sequence[str]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def grids_of(listing: Listing) -> list[Grid]:
+def grids_of(listing: Listing) -> list[TextTable]:
     abouts = [listing.experiments[name] for name in listing.rows["experiment"].unique()]
     known = dict.fromkeys(key for about in abouts for key in dimensions(about))
     if listing.request.across and listing.request.across not in known:

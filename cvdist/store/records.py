@@ -36,7 +36,7 @@ class Settings(Record):
     inner: dict[str, Any] | None = None  # its scheme and options
     compare: bool = False  # whether its values are the second candidate's less the first's
     engine: str
-    frames: bool = False  # whether `fit` got the DataFrames that `sample` returns. Now it always does.
+    frames: bool = Field(False, exclude=True)  # a key of format 2, which nothing reads
 
 
 class MetricFacts(Record):

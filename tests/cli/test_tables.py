@@ -14,9 +14,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import cvdist
-from cvdist.grid import Grid
 from cvdist.statistics.export import with_error
 from cvdist.statistics.versus import position_of, printed
+from cvdist.text_table import TextTable
 from tests.support import ROOT, require_program, study
 
 WILD = [
@@ -206,7 +206,7 @@ def test_flags_are_sentences_and_an_optimum_has_its_verdict(run, store, cli):
 
 
 def test_a_long_table_is_cut_in_a_notebook():
-    assert cells_of(Grid(["i"], [[i] for i in range(1060)]).html())[-2:] == [["59"], ["and 1,000 more"]]
+    assert cells_of(TextTable(["i"], [[i] for i in range(1060)]).html())[-2:] == [["59"], ["and 1,000 more"]]
 
 
 def test_a_plan_is_a_table_in_a_notebook():
@@ -216,7 +216,7 @@ def test_a_plan_is_a_table_in_a_notebook():
 def test_latex_compiles_with_no_package(results, cli, tmp_path):
     latex, reader = require_program("pdflatex"), require_program("pdftotext")
     every = "".join(map(chr, [*range(1, 0x250), *range(0x370, 0x3D0), *range(0x2010, 0x2030)]))
-    long = Grid(["n"], [[f"row {i}"] for i in range(2200)] + [[c] for c in every], every[:127]).latex()
+    long = TextTable(["n"], [[f"row {i}"] for i in range(2200)] + [[c] for c in every], every[:127]).latex()
     tables = "".join(
         cli("summary", results, "--format", "latex", *flags)[1]
         for flags in (

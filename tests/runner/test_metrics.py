@@ -10,9 +10,9 @@ import pytest
 from sklearn.metrics import max_error
 
 import cvdist
-from cvdist.runner.batch.frozen import Frozen
-from cvdist.runner.batch.profile import load_profile
 from cvdist.runner.bundle import bundles_of
+from cvdist.runner.jobs.frozen import Frozen
+from cvdist.runner.jobs.profile import load_profile
 from cvdist.runner.updating import commit
 from cvdist.runner.work import find_work
 from cvdist.runner.writing import run_bundle

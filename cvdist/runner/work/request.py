@@ -135,7 +135,7 @@ class Request:
         inner = asked.inner_entry.options if asked.inner_entry else None
         given = asked.model_dump(include=set(Settings.model_fields) - {"inner", "engine"})
         if self.old is None:
-            return Settings(**given, inner=inner, engine=self.recipe.engine, frames=True)
+            return Settings(**given, inner=inner, engine=self.recipe.engine)
         # The verdict has seen to it that no stored cell has used these otherwise.
         used = keys_used_by([*(entry.options for entry in asked.entries), inner or {}])
         update = {key: given[key] for key in used} | {"engine": self.recipe.engine}

@@ -8,10 +8,10 @@ from http.client import HTTPConnection
 import pytest
 
 import cvdist
-from cvdist.runner.batch import fleet, task
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.profile import load_profile
-from cvdist.runner.batch.schedulers.registry import SCHEDULERS
+from cvdist.runner.jobs import fleet, task
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.profile import load_profile
+from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import backend_at
 from tests import support
 from tests.runner.batch.rig import profile

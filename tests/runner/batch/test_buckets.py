@@ -36,7 +36,7 @@ def test_submit_and_a_cluster_fill_a_bucket(slurm, folder, store, run, tmp_path,
         assert cvdist.status(URL).complete and cvdist.status(URL).writer is None
 
         monkeypatch.chdir(folder)
-        with mock.patch("cvdist.runner.batch.folders.JobFolder.remove"):  # to keep its logs
+        with mock.patch("cvdist.runner.jobs.folders.JobFolder.remove"):  # to keep its logs
             cvdist.run(STUDY, URL, cluster=profile(jobs=1))
         assert "themselves" in capsys.readouterr().err
         assert_no_credential_in(folder)

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, Security
 
 import cvdist
-from cvdist.runner.batch import fleet
+from cvdist.runner.jobs import fleet
 from tests import support
 from tests.runner.batch.rig import blocks_done, started, until, write_profile, write_study
 

@@ -14,11 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cvdist
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.holding import are_alive
-from cvdist.runner.batch.profile import load_profile
-from cvdist.runner.batch.scripts import worker_script
-from cvdist.runner.batch.shares import pack
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.holding import are_alive
+from cvdist.runner.jobs.profile import load_profile
+from cvdist.runner.jobs.scripts import worker_script
+from cvdist.runner.jobs.shares import pack
 from cvdist.store.lease import holder, lease_for_jobs
 from tests import support
 from tests.runner.batch.rig import profile, write_profile

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import cvdist
-from cvdist.runner.batch.folders import CLEAN_END
+from cvdist.runner.jobs.folders import CLEAN_END
 from tests import support
 from tests.runner.batch.rig import blocks_done, profile, queued, until, write_profile, write_study
 from tests.support import assert_same_store

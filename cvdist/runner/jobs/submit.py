@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cvdist.runner.batch.cancel import cancel_folder
-from cvdist.runner.batch.folders import JobFolder, unmade_on_error
-from cvdist.runner.batch.frozen import Frozen, includes, release
-from cvdist.runner.batch.holding import are_alive, folders_of
-from cvdist.runner.batch.profile import Profile, ProfileLike, load_profile
-from cvdist.runner.batch.scripts import array_script
-from cvdist.runner.batch.shares import cluster_cost
 from cvdist.runner.executors.handshake import expectations
+from cvdist.runner.jobs.cancel import cancel_folder
+from cvdist.runner.jobs.folders import JobFolder, unmade_on_error
+from cvdist.runner.jobs.frozen import Frozen, includes, release
+from cvdist.runner.jobs.holding import are_alive, folders_of
+from cvdist.runner.jobs.profile import Profile, ProfileLike, load_profile
+from cvdist.runner.jobs.scripts import array_script
+from cvdist.runner.jobs.shares import cluster_cost
 from cvdist.runner.loop import replay_command
 from cvdist.runner.updating import commit, without_workers
 from cvdist.runner.work import Stores, Work, find_work

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 from cvdist.errors import InputError, printable
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.commands import ask
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.schedulers.commands import ask
 
 # A job's states, in Slurm's words where it has them.
 PENDING, RUNNING, SUSPENDED = "PENDING", "RUNNING", "SUSPENDED"

@@ -3,10 +3,10 @@
 import logging
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batch import holding
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.base import Scheduler
-from cvdist.runner.batch.schedulers.registry import SCHEDULERS
+from cvdist.runner.jobs import holding
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.schedulers.base import Scheduler
+from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import StoreLike, backend_at
 from cvdist.store.lease import Holder, Jobs, holder
 from cvdist.store.manifest import read_manifest

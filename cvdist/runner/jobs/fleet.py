@@ -13,11 +13,11 @@ from pathlib import Path
 from distributed import Client
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batch.folders import SLURM_CANCELLED, JobFolder, tail, write_private
-from cvdist.runner.batch.hub import hub
-from cvdist.runner.batch.profile import Profile
-from cvdist.runner.batch.schedulers.base import HELD, STUCK, SUSPENDED, Queued
-from cvdist.runner.batch.scripts import worker_script
+from cvdist.runner.jobs.folders import SLURM_CANCELLED, JobFolder, tail, write_private
+from cvdist.runner.jobs.hub import hub
+from cvdist.runner.jobs.profile import Profile
+from cvdist.runner.jobs.schedulers.base import HELD, STUCK, SUSPENDED, Queued
+from cvdist.runner.jobs.scripts import worker_script
 from cvdist.store.backends import Backend
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from pydantic import BeforeValidator, model_validator
 from cvdist.errors import InputError
 from cvdist.fields import one_of, whole_number
 from cvdist.paths import resolved
-from cvdist.runner.batch.schedulers.base import Arrays, Resources, Scheduler
-from cvdist.runner.batch.schedulers.registry import SCHEDULERS
+from cvdist.runner.jobs.schedulers.base import Arrays, Resources, Scheduler
+from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.study.files import read_toml, validate
 from cvdist.study.schema import Keys
 

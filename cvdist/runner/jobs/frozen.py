@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batch.folders import JobFolder, write_private
-from cvdist.runner.batch.holding import record_of
-from cvdist.runner.batch.profile import Profile
-from cvdist.runner.batch.scripts import array_script, follow_up_script
-from cvdist.runner.batch.shares import pack
 from cvdist.runner.block import Block
 from cvdist.runner.bundle import bundles_of
 from cvdist.runner.executors.handshake import Environment
+from cvdist.runner.jobs.folders import JobFolder, write_private
+from cvdist.runner.jobs.holding import record_of
+from cvdist.runner.jobs.profile import Profile
+from cvdist.runner.jobs.scripts import array_script, follow_up_script
+from cvdist.runner.jobs.shares import pack
 from cvdist.runner.updating import Review, Reviewer
 from cvdist.runner.work import Work
 from cvdist.runner.work.missing import unwritten

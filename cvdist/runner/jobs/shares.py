@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cvdist.runner import sizes
-from cvdist.runner.batch.profile import Profile
 from cvdist.runner.block import Block
 from cvdist.runner.bundle import bundles_of
+from cvdist.runner.jobs.profile import Profile
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import contextlib
 from pathlib import Path
 
-from cvdist.runner.batch.folders import CLEAN_END, JobFolder, tail
-from cvdist.runner.batch.holding import folders_of
-from cvdist.runner.batch.schedulers.registry import SCHEDULERS
+from cvdist.runner.jobs.folders import CLEAN_END, JobFolder, tail
+from cvdist.runner.jobs.holding import folders_of
+from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import holder
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cvdist.errors import InputError
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers.base import HELD, Arrays, JobOptions, Queued, Resources, Scheduler
-from cvdist.runner.batch.schedulers.commands import ask
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.schedulers.base import HELD, Arrays, JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.jobs.schedulers.commands import ask
 
 # sbatch lets a variable SBATCH_NAME override a script's --name. These options have variables of other names.
 _MEMORY = ["MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU"]  # any of the three would displace another

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from distributed.utils import get_ip_interface
 
 from cvdist.errors import InputError
-from cvdist.runner.batch.profile import Profile
+from cvdist.runner.jobs.profile import Profile
 from cvdist.runner.tls import temporary_security
 
 _CONFIG: dict[str, object] = {

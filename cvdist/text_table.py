@@ -15,7 +15,7 @@ _HTML_ROWS = 60
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """A table of text. Its first `keys` columns name a row and are set on the left, the others on the right.
 
     A cell that is `Marked` refers to footnotes.

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from unittest import mock
 from urllib.parse import urlsplit
 
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.profile import Profile
 from cvdist.runner.executors import ALLOCATOR
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.profile import Profile
 
 if TYPE_CHECKING:
     from dask_jobqueue.core import Job
@@ -81,7 +81,7 @@ def _task_script(profile: Profile, folder: JobFolder, home: Path, log: str, argu
     command = shutil.which(profile.kind.submit_command)
     if command:  # a job may not inherit the PATH
         lines.append(f'export PATH="$PATH":{shlex.quote(str(Path(command).absolute().parent))}')
-    lines += [*_prologue(profile, home), f"exec {_PYTHON} -u -m cvdist.runner.batch.task {place} {arguments}"]
+    lines += [*_prologue(profile, home), f"exec {_PYTHON} -u -m cvdist.runner.jobs.task {place} {arguments}"]
     return "\n".join(["#!/usr/bin/env bash", _job(profile, folder).job_header, "", *lines, ""])
 
 

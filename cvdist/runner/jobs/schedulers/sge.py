@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import Arrays, JobOptions, Queued, Resources, Scheduler
-from cvdist.runner.batch.schedulers.commands import ask, ask_for_each
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.schedulers import base
+from cvdist.runner.jobs.schedulers.base import Arrays, JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.jobs.schedulers.commands import ask, ask_for_each
 
 _GONE = "do(es)? not exist|has (deleted|registered)|already in deletion"
 

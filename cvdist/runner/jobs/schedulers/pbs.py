@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from cvdist.runner.batch.folders import JobFolder
-from cvdist.runner.batch.schedulers import base
-from cvdist.runner.batch.schedulers.base import JobOptions, Queued, Resources, Scheduler
-from cvdist.runner.batch.schedulers.commands import ask, ask_for_each
+from cvdist.runner.jobs.folders import JobFolder
+from cvdist.runner.jobs.schedulers import base
+from cvdist.runner.jobs.schedulers.base import JobOptions, Queued, Resources, Scheduler
+from cvdist.runner.jobs.schedulers.commands import ask, ask_for_each
 
 _GONE = "unknown job id|job has finished|nonexistent job id|invalid for state of job"
 _STATES = {"R": base.RUNNING, "H": base.HELD, "S": base.SUSPENDED, "U": base.SUSPENDED}

@@ -5,9 +5,9 @@ import getpass
 import re
 from pathlib import Path
 
-from cvdist.runner.batch.folders import JobFolder, job_folders
-from cvdist.runner.batch.schedulers.base import DEPENDENCY, STUCK, Scheduler
-from cvdist.runner.batch.schedulers.registry import SCHEDULERS
+from cvdist.runner.jobs.folders import JobFolder, job_folders
+from cvdist.runner.jobs.schedulers.base import DEPENDENCY, STUCK, Scheduler
+from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import Backend
 from cvdist.store.lease import LIFETIME_SECONDS, Holder, JobRecord, Jobs
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import psutil
 
 from cvdist.errors import InputError, RunError, counted, printable
-from cvdist.runner.batch.folders import CLEAN_END, JobFolder
-from cvdist.runner.batch.frozen import Frozen, await_release, thaw
-from cvdist.runner.batch.schedulers.base import PENDING, STUCK
 from cvdist.runner.checkpoints import delays_look
 from cvdist.runner.executors.handshake import reaches, unfitness
 from cvdist.runner.executors.processes import Processes
+from cvdist.runner.jobs.folders import CLEAN_END, JobFolder
+from cvdist.runner.jobs.frozen import Frozen, await_release, thaw
+from cvdist.runner.jobs.schedulers.base import PENDING, STUCK
 from cvdist.runner.loop import Loop
 from cvdist.runner.progress import Progress
 from cvdist.runner.updating import Review
