@@ -42,14 +42,16 @@ class Metric:
     needs: Prediction
     for_classes: bool | None = None  # None where it suits either task
     for_regression: "type[Metric] | None" = None  # what a metric of classes becomes, if it has such a form
-    ideal: Ideal = "low"
+    ideal: Ideal = "low"  # one that is best when low can also be a loss
     undefined = "on some sets of rows"  # completes "It is undefined …"
     has_estimate = True  # False where it needs the true probabilities, which a sample does not show
-    no_information: float | None = None  # its value where predictions say nothing of y, if that is fixed
-    takes_distribution = False  # whether `of_population` can use targets that are not sure
-    cut: float | None = None  # the probability of the second class, if only the side of it matters
-    is_smooth = True  # between the usual bends of the log loss, so that a quadrature rule can integrate it
     note: str | None = None  # what the user should know of how it reads the task
+    no_information: float | None = None  # its value where predictions say nothing of y, if that is fixed
+
+    # These three tell a truth what it may do. With the defaults, it scores the metric on drawn targets.
+    takes_distribution = False  # whether the metric can average over the distribution of each target
+    cut: float | None = None  # the probability of the second class, where only the side of it matters
+    is_smooth = True  # whether the quadrature rule of the log loss can integrate it
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -60,6 +62,10 @@ class Metric:
             raise InputError(f"{self.name} is for two classes, not {self.task.classes}. {others} take more.")
 
     def of_set(self, predicted: np.ndarray, y: np.ndarray) -> float:
+        """Score one set. Both arrays have the rows first, and then any classes or columns of y.
+
+        Classes are codes. No prediction is NaN.
+        """
         raise NotImplementedError
 
     def weighted(self, predicted: np.ndarray, weights: np.ndarray, is_sample: bool) -> np.ndarray:
@@ -79,7 +85,7 @@ class Metric:
         for candidate, s in np.ndindex(scores.shape):
             own = predicted[..., candidate, s, : sizes[s]]
             if sizes[s] and not np.isnan(own).any():
-                scores[candidate, s] = self.of_set(own, y[s, : sizes[s]])
+                scores[candidate, s] = self.of_set(own.T, y[s, : sizes[s]])
         return scores
 
     def of_population(self, predicted: np.ndarray, targets: Targets) -> np.ndarray:

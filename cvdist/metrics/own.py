@@ -40,10 +40,10 @@ class FunctionMetric(Metric):
         if labels is not None and self.needs is Prediction.CLASS:
             predicted = labels[predicted.astype(int)]
         if self.needs is Prediction.PROBABILITY and self.task.classes == 2:
-            predicted = predicted[event_code(self.task, None)]
+            predicted = predicted[:, event_code(self.task, None)]
         elif labels is not None and self.needs is Prediction.PROBABILITY:
-            predicted = predicted[np.argsort(labels)]
-        result = np.asarray(self.function(y.copy(), predicted.T.copy()))
+            predicted = predicted[:, np.argsort(labels)]
+        result = np.asarray(self.function(y.copy(), predicted.copy()))
         if result.size != 1 or result.dtype.kind not in "biuf":
             what = f"shape {result.shape}" if result.size != 1 else repr(result.item())
             raise InputError(

@@ -7,6 +7,7 @@ from scipy.special import expit, logit, softmax
 from sklearn import metrics as theirs
 
 from cvdist.errors import InputError
+from cvdist.metrics.base import Metric
 from cvdist.metrics.registry import METRICS, loss_for, metric_for
 from cvdist.task import REGRESSION, TWO_CLASSES, Prediction, Task
 
@@ -206,3 +207,13 @@ def test_a_faulty_metric_is_refused(task, entry, message):
 def test_a_metric_that_is_not_better_when_low_cannot_select():
     with pytest.raises(InputError, match=r'metrics = \["calibration_slope"\]'):
         loss_for(TWO_CLASSES, "calibration_slope")
+
+
+def test_a_metric_of_one_set_gets_predictions_in_the_shape_of_y():
+    class Largest(Metric):
+        def of_set(self, predicted, y):
+            return np.abs(predicted - y).max()
+
+    y = np.array([[[1.0, 2.0], [3.0, 4.0]]])
+    by_column = np.moveaxis(y, -1, 0)[:, None]
+    assert Largest(Task(columns=2)).of_sets(by_column, y, np.array([2])).item() == 0
