@@ -7,6 +7,7 @@ import socket
 import socketserver
 import subprocess
 import threading
+import time
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 from urllib.request import urlopen
@@ -17,6 +18,7 @@ import psutil
 import pytest
 
 import cvdist
+from cvdist.viz.view import navigation
 from tests.support import CVDIST, study
 from tests.viz.browsing import Tab, curve
 from tests.viz.wild import MARKUP
@@ -114,6 +116,16 @@ def test_every_plot_fills_its_box_after_each_change_of_tab(browser, url, device)
             assert tab.frames()[0] > 0.55 * width
     tab.page.context.close()
     assert tab.complaints == []
+
+
+@pytest.mark.slow
+def test_a_view_that_takes_long_is_waited_for(tab, url, summary, monkeypatch):
+    tab.page.goto(f"{url}?experiment=select")
+    tab.settle()
+    moved = navigation.moved
+    monkeypatch.setattr(navigation, "moved", lambda *arguments: time.sleep(8) or moved(*arguments))
+    tab.press("Map")
+    tab.plotted(curve(summary, "risk_refit", "experiment == 'select'"))
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import pytest
+from bokeh.models import ColorBar
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
@@ -191,6 +192,20 @@ def test_the_summary_is_a_dataset_for_ones_own_slicing(summary):
     rows = summary.table.query("experiment == 'select' and w0 == 0.3 and scheme == 'holdout'")
     assert curve["risk_refit"].tolist() == rows["risk_refit"].tolist()
     assert curve.vdims[0].label == "True mean squared error"
+
+
+def test_a_refilled_map_takes_the_new_scale_of_colours(summary):
+    first, second = (
+        shown(summary, f"experiment=select&plot=map&statistic={name}").drawing
+        for name in ("risk", "p_correct")
+    )
+    panels = Panels(first, "plot")
+    panels.refill(second)
+    (bar,) = panels.figures[0].select(type=ColorBar)
+    shades = second.scenes[0].shades
+    assert (bar.color_mapper.low, bar.color_mapper.high) == (shades.low, shades.high)
+    assert bar.color_mapper is panels.figures[0].renderers[0].glyph.fill_color.transform
+    assert bar.title.startswith("Chance of selecting")
 
 
 def test_the_explorer_shows_the_same_holoviews_object_and_refills_it(summary):

@@ -59,7 +59,7 @@ export function render({ model, el }) {
     ask({ address: location.search });
   });
 
-  const heard = watchServer(isLost => {
+  const heard = watchServer(() => busy && !window.isConnectionLost, isLost => {
     find(".lost").hidden = !isLost;
     find(".page").inert = isLost;
   });
@@ -137,8 +137,9 @@ function watchPointer(el) {
   });
 }
 
-// The server speaks every second. One that answers but stays silent has lost this page, and the address restores it.
-function watchServer(onLost) {
+// The server speaks every second, unless it is working on a request. One that answers but stays silent has lost this
+// page, and the address restores it.
+function watchServer(isWorking, onLost) {
   let heardAt = Date.now(), answers = 0;
   async function check() {
     const before = heardAt;
@@ -146,7 +147,7 @@ function watchServer(onLost) {
       const asked = fetch("liveness", { cache: "no-store", signal: AbortSignal.timeout(SILENCE) });
       const lives = await asked.then(reply => reply.ok, () => false);
       if (heardAt === before && !lives) onLost(true);
-      if (heardAt === before && lives && ++answers === 3) location.reload();
+      if (heardAt === before && lives && !isWorking() && ++answers === 3) location.reload();
     }
     setTimeout(check, 1000);
   }

@@ -30,6 +30,7 @@ PORT = 5006
 # The browser keeps the latest token for this host and port. It leads bookmarks, and pages that were open
 # before a restart, to today's address.
 _REMEMBER_TOKEN = 'localStorage.setItem("cvdist", location.pathname)'
+_NOTE_LOSS = "window.isConnectionLost = true"  # page.js then knows that no answer will come
 _REFUSAL = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>cvdist</title>
 <p>Open the whole address that <code>cvdist explore</code> printed. It changes at each start.</p>
@@ -170,6 +171,7 @@ def _open_page(follower: Follower) -> "Viewable":
     from cvdist.viz.explorer.page import Page
 
     panel.state.curdoc.js_on_event("document_ready", CustomJS(code=_REMEMBER_TOKEN))
+    panel.state.curdoc.js_on_event("connection_lost", CustomJS(code=_NOTE_LOSS))
     return Page(follower).shell
 
 

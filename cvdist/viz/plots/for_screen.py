@@ -13,7 +13,7 @@ import pandas as pd
 from bokeh import models
 
 from cvdist.viz.plots.frames import Options, Plot, across, frame_options, shading_options, unformatted
-from cvdist.viz.plots.scenes.scales import INK, Axis, tick_marks
+from cvdist.viz.plots.scenes.scales import INK, Axis, round_ticks, tick_marks, wrapped
 from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, Drawing, Scene, Symbol
 
 HEIGHT = 380  # pixels
@@ -73,7 +73,7 @@ def height_of(scene: Scene, usual: int) -> int:
         return round(14 * scene.depth + 110)
     for_labels = 26 * len(scene.y.ticks) + 110 if scene.y.labelled else 0
     for_slant = 50 if scene.x.crowded and scene.x.labelled else 0
-    for_colour_bar = 50 if scene.shades else 0
+    for_colour_bar = 70 if scene.shades else 0
     return max(usual, for_labels) + for_slant + for_colour_bar
 
 
@@ -136,7 +136,15 @@ def _finish(scene: Scene, legend_among: int, rendered: Any, _overlay: Plot) -> N
     figure.title.update(text_font_size="14px", text_color=INK, align="right" if is_too_wide else "center")
     if scene.shades:
         for bar in figure.select(type=models.ColorBar):
-            bar.update(title=_literal(scene.shades.label), title_text_font_style="normal")
+            _set_colour_bar(bar, scene.shades)
+
+
+def _set_colour_bar(bar: Any, shades: Axis) -> None:
+    ticks = round_ticks(shades)
+    places = [place for place, _ in ticks[:: len(ticks) // 6 + 1]]
+    bar.update(title=_literal("\n".join(wrapped(shades.label, 36))), title_text_font_style="normal")
+    bar.ticker = models.FixedTicker(ticks=places)
+    bar.formatter = models.CustomJSTickFormatter(code="return String(Number(tick.toPrecision(8)))")
 
 
 def _style(figure: Any) -> None:

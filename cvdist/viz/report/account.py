@@ -146,7 +146,7 @@ class _Experiment:
             "min": "the one with the lowest estimated loss",
             "1se": "the first whose estimated loss was within one standard error of the lowest",
         }
-        used = about.values.get("select") or [getattr(self._layout.settings, "select", None) or "min"]
+        used = about.values["select"] if self._layout.has_rules else ["min"]
         found = [f"{start} selected candidate was {', or else '.join(rules[each] for each in used)}."]
         if not inner:
             return [*found, "The splits that selected also gave the estimate."]

@@ -33,6 +33,8 @@ def _rows(subject: Subject) -> list[str]:
     """List what can have the rows: the question's rivals, or another dimension."""
     rivals = [key for key in subject.question.among if key in subject.varying and key != "gamma"]
     taken = ("experiment", "gamma", *subject.tab.spans, *subject.idle, *UNITS)
+    if subject.question.form == "value" and "n" in subject.varying:
+        rivals.append("n")
     first = rivals[0] if rivals else "scheme"
     return list(dict.fromkeys([first, *(key for key in subject.varying if key not in taken)]))
 

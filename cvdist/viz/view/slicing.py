@@ -22,7 +22,7 @@ def slices(subject: Subject, laid_out: Mapping[str, str], wanted: Place) -> Slic
     """Choose a value for each dimension, but for the rivals and rows that the plot shows whole."""
     shown = subject.shown(laid_out)
     whole = {"experiment", *shown.intersection(subject.question.among)}
-    if subject.tab.has_rows:
+    if subject.tab.has_rows and subject.question.form != "value":
         whole.add(laid_out["y"])
     found = Slices({}, {})
     cells = subject.placed(laid_out)
