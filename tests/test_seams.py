@@ -46,7 +46,7 @@ def run_here(asked, store):
 def test_a_toy_of_each_reaches_the_store_the_summary_and_a_plot(monkeypatch, store, cli):
     head = Scheme(lambda gamma, n, permutations, gap: Head(n, int(gamma * n), 1))
     excess = Output(lambda sheet: sheet.risk - 1)
-    cubed = Statistic("mse", "Cubed excess", "A toy.", term=lambda of: of["excess"] ** 3, needs=("excess",))
+    cubed = Statistic("mse", term=lambda of: of["excess"] ** 3, needs=("excess",))
     monkeypatch.setitem(SCHEMES, "head", head)
     monkeypatch.setitem(OUTPUTS, "excess", excess)
     monkeypatch.setitem(STATISTICS, "cubed", cubed)
@@ -67,7 +67,7 @@ def test_a_toy_of_each_reaches_the_store_the_summary_and_a_plot(monkeypatch, sto
 
 def test_a_store_without_a_statistics_sums_leaves_it_empty(monkeypatch, store):
     run_here(study(gamma=0.5), store)
-    monkeypatch.setitem(STATISTICS, "twice", Statistic("mse", "Twice", "", term=lambda of: 2 * of["risk"]))
+    monkeypatch.setitem(STATISTICS, "twice", Statistic("mse", term=lambda of: 2 * of["risk"]))
     assert cvdist.summarize(store).table["twice"].isna().all()
     run_here(study(gamma=0.5, n=[8, 10]), store)
     table = cvdist.summarize(store).table.query("n == 10")

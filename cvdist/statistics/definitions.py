@@ -1,4 +1,4 @@
-"""Every statistic, as one entry: its sums, its value and error, and its words."""
+"""Every statistic, as one entry: its sums, value and error. Its words are in `cvdist.words`."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -23,8 +23,6 @@ class Statistic(NamedTuple):
     """One statistic. It has a `compute` from a cell's sums, or is the mean of a `term` of some outputs."""
 
     kind: Direction
-    label: str
-    meaning: str
     compute: Callable[[Moments], Values] | None = None
     term: Callable[[Outputs], np.ndarray] | None = None
     needs: tuple[str, ...] = ()  # the outputs, of those that only some cells have
@@ -40,8 +38,6 @@ def _mean(feature: int) -> Callable[[Moments], Values]:
 
 def _of_interval(
     kind: Direction,
-    label: str,
-    meaning: str,
     event: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray],
     truth: str = "risk_refit",
 ) -> Statistic:
@@ -52,7 +48,7 @@ def _of_interval(
         return np.where(np.isfinite(outputs["lower"]), happened, np.nan)
 
     limit = limits.of_coverage if truth == "risk_refit" else limits.of_coverage_risk
-    return Statistic(kind, label, meaning, term=term, needs=("lower", "upper"), is_share=True, limits=limit)
+    return Statistic(kind, term=term, needs=("lower", "upper"), is_share=True, limits=limit)
 
 
 def _holds(lower: np.ndarray, upper: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -60,165 +56,50 @@ def _holds(lower: np.ndarray, upper: np.ndarray, truth: np.ndarray) -> np.ndarra
 
 
 STATISTICS = {
-    "estimate": Statistic(
-        "risk",
-        "Cross-validation estimate",
-        "The mean error that cross-validation reports for the selected model. Selection flatters it, so its "
-        "lowest value need not mark the best split.",
-        _mean(m.ESTIMATE),
-    ),
-    "risk": Statistic(
-        "risk",
-        "True error of the fits",
-        "The generalization error of the selected model as fitted on the design sets. Lower is better.",
-        _mean(m.RISK),
-        of="risk",
-    ),
-    "risk_refit": Statistic(
-        "risk",
-        "True error after refitting",
-        "The generalization error of the selected model once it is fitted again on all N rows, as one would "
-        "ship it. Lower is better.",
-        _mean(m.RISK_REFIT),
-        of="risk_refit",
-    ),
-    "mse": Statistic(
-        "mse",
-        "MSE of the estimate",
-        "The mean squared distance of the cross-validation estimate from G*, the lowest error that any "
-        "candidate can reach. Lower is better.",
-        formulas.mse,
-    ),
-    "mse_variance": Statistic(
-        "mse",
-        "Variance term of the MSE",
-        "The part of the MSE that is noise in the estimate.",
-        formulas.mse_variance,
-        limits=limits.of_mse_variance,
-    ),
-    "mse_bias": Statistic(
-        "mse",
-        "Bias term of the MSE",
-        "The part of the MSE that comes from fitting on too few rows to reach G*.",
-        formulas.mse_bias,
-        limits=limits.of_holdout_term,
-    ),
-    "mse_cross": Statistic(
-        "mse",
-        "Cross term of the MSE",
-        "The MSE less its variance and bias terms.",
-        formulas.mse_cross,
-        limits=limits.of_holdout_term,
-    ),
-    "mse_refit": Statistic(
-        "mse",
-        "MSE against the refitted model",
-        "The mean squared distance of the estimate from the true error of the model fitted on all N rows. "
-        "Lower is better.",
-        formulas.mse_refit,
-        limits=limits.of_mse_refit,
-    ),
+    "estimate": Statistic("risk", _mean(m.ESTIMATE)),
+    "risk": Statistic("risk", _mean(m.RISK), of="risk"),
+    "risk_refit": Statistic("risk", _mean(m.RISK_REFIT), of="risk_refit"),
+    "mse": Statistic("mse", formulas.mse),
+    "mse_variance": Statistic("mse", formulas.mse_variance, limits=limits.of_mse_variance),
+    "mse_bias": Statistic("mse", formulas.mse_bias, limits=limits.of_holdout_term),
+    "mse_cross": Statistic("mse", formulas.mse_cross, limits=limits.of_holdout_term),
+    "mse_refit": Statistic("mse", formulas.mse_refit, limits=limits.of_mse_refit),
     "p_correct": Statistic(
         "probability",
-        "Chance of selecting the true model",
-        "How often the true candidate is selected. Higher is better.",
         lambda cells: cells.selected(cells.true_index, cells.true_index),
         of="selected",
         is_share=True,
     ),
     "p_not_over": Statistic(
-        "probability",
-        "Chance of not over-selecting",
-        "How often the selected candidate is the true one or a simpler one. Higher is better.",
-        lambda cells: cells.selected(0, cells.true_index),
-        of="selected",
-        is_share=True,
+        "probability", lambda cells: cells.selected(0, cells.true_index), of="selected", is_share=True
     ),
-    "bias": Statistic(
-        "bias",
-        "Bias of the estimate",
-        "The estimate less the true error of the model fitted on all N rows, on average. Below 0, it "
-        "flatters.",
-        formulas.bias,
-    ),
-    "sd": Statistic(
-        "mse",
-        "Spread of the estimate",
-        "The standard deviation of the estimate from one data set to the next. Lower is better.",
-        formulas.deviation,
-        limits=limits.of_sd,
-    ),
+    "bias": Statistic("bias", formulas.bias),
+    "sd": Statistic("mse", formulas.deviation, limits=limits.of_sd),
     "correlation": Statistic(
         "probability",
-        "Correlation with the true error",
-        "How far the estimate follows the true error of the model fitted on the same data. Higher is better.",
         correlation.correlation,
         limits=limits.of_correlation,
         by_group=correlation.pseudovalues,
     ),
-    "coverage": _of_interval(
-        "coverage",
-        "Coverage",
-        "How often the interval holds the true error of the model fitted on all N rows. It should be the "
-        "level.",
-        _holds,
-    ),
-    "coverage_risk": _of_interval(
-        "coverage",
-        "Coverage of the fits' error",
-        "How often the interval holds the true error of the fits to the design sets. It should be the level.",
-        _holds,
-        truth="risk",
-    ),
-    "miss_above": _of_interval(
-        "mse",
-        "Truth above the interval",
-        "How often the true error of the refitted model is above the interval, which then flatters it.",
-        lambda lower, upper, truth: truth > upper,
-    ),
-    "miss_below": _of_interval(
-        "mse",
-        "Truth below the interval",
-        "How often the true error of the refitted model is below the interval.",
-        lambda lower, upper, truth: truth < lower,
-    ),
+    "coverage": _of_interval("coverage", _holds),
+    "coverage_risk": _of_interval("coverage", _holds, truth="risk"),
+    "miss_above": _of_interval("mse", lambda lower, upper, truth: truth > upper),
+    "miss_below": _of_interval("mse", lambda lower, upper, truth: truth < lower),
     "width": Statistic(
-        "mse",
-        "Width of the interval",
-        "The mean distance between its ends. Shorter is better only at the same coverage.",
-        term=lambda outputs: outputs["upper"] - outputs["lower"],
-        needs=("lower", "upper"),
+        "mse", term=lambda outputs: outputs["upper"] - outputs["lower"], needs=("lower", "upper")
     ),
-    "rmse": Statistic(
-        "mse",
-        "RMSE of the estimate",
-        "The root of the MSE against the refitted model.",
-        formulas.rmse,
-        limits=limits.of_rmse,
-        by_group=formulas.rmse_by_group,
-    ),
-    "rejects": Statistic(
-        "value",
-        "Rejection rate",
-        "How often the test's p-value is below 1 − level.",
-        rejections.rejects,
-        is_share=True,
-    ),
+    "rmse": Statistic("mse", formulas.rmse, limits=limits.of_rmse, by_group=formulas.rmse_by_group),
+    "rejects": Statistic("value", rejections.rejects, is_share=True),
     "rejects_wrong": Statistic(
         "mse",
-        "Rejections in the wrong direction",
-        "How often the test rejects while the estimate has the opposite sign to the true difference.",
         rejections.rejects_wrong,
         is_share=True,
         limits=rejections.limits_of_wrong,
         by_group=rejections.rejects_wrong_by_group,
     ),
 }
-YIELDING = (
-    "rmse",
-    "rejects",
-    "rejects_wrong",
-)  # a model may record a value under such a name, which then means that value
+# A model may record a value under one of these names, which then means that value.
+YIELDING = ("rmse", "rejects", "rejects_wrong")
 
 
 def statistic_names(candidates: int, records: Iterable[str] = ()) -> list[str]:
@@ -249,22 +130,19 @@ def statistic(name: str, stored: Collection[str] = ()) -> Statistic:
         return STATISTICS[name]
     distribution = distribution_of(name)
     if isinstance(distribution, Share):
-        return Statistic("probability", name, name, is_share=True, of=distribution.of)
+        return Statistic("probability", is_share=True, of=distribution.of)
     if distribution:
-        return Statistic("risk" if distribution.of in OUTPUTS else "value", name, name, of=distribution.of)
+        return Statistic("risk" if distribution.of in OUTPUTS else "value", of=distribution.of)
     match = re.fullmatch(r"p_selected_(\d+)", name)
     if match:
         index = int(match[1])
         return Statistic(
             "probability",
-            f"Chance of selecting candidate {index}",
-            f"How often candidate {index} is selected.",
             lambda cells: cells.selected(index, index),
             of="selected",
             is_share=True,
         )
-    meaning = f"The mean of {name}, which the model records of the selected candidate's fit to all N rows."
-    return Statistic("value", name, meaning, term=lambda outputs: outputs[name], needs=(name,), of=name)
+    return Statistic("value", term=lambda outputs: outputs[name], needs=(name,), of=name)
 
 
 def values_of(name: str, cells: Moments) -> Values:

@@ -162,7 +162,7 @@ def _cells(section: Section, name: str, notes: Footnotes) -> Iterator[Marked]:
     rows = section.rows
     column = section.listing.columns[name]
     reasons = zip(section.why_empty(name), section.why_uncompared(name), strict=True)
-    is_mostly_lost = rows["failed"] > rows["replications"]
+    is_mostly_lost = (rows["failed"] > rows["replications"]) & (section.listing.request.versus is None)
     for value, se, flags, (empty, uncompared), is_lost in zip(
         rows[column], rows[f"{column}_se"], rows["flags"], reasons, is_mostly_lost, strict=True
     ):

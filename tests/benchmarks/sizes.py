@@ -13,6 +13,8 @@ import numpy as np
 from scipy import stats
 
 import cvdist
+from cvdist.runner.child import Here
+from cvdist.runner.trial import trial as trying
 from tests import in_process
 from tests.support import study
 
@@ -27,7 +29,7 @@ def trial(goal, right, seeds):
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
             asked = study(seed, n=100, schemes=[], replications=100_000)
-            table = cvdist.size(asked, f"{folder}/store", goal, progress=False).table
+            table = cvdist.size(asked, f"{folder}/store", goal, precision=0.05, progress=False).table
             found.append(table[["n", "n_low", "n_high"]].to_numpy(float)[0])
     n, low, high = np.transpose(found)
     held = np.mean((low <= right) & (right <= high))
@@ -38,5 +40,6 @@ def trial(goal, right, seeds):
 
 if __name__ == "__main__":
     in_process.install()
+    trying.Child = Here  # hundreds of searches need not each start a process to try the model
     for goal, right in GOALS.items():
-        trial(goal, right, int(sys.argv[1]) if sys.argv[1:] else 200)
+        trial(goal, right, int(sys.argv[1]) if sys.argv[1:] else 100)

@@ -61,3 +61,5 @@ def test_a_cell_that_mostly_fails_shows_no_value_in_a_table():
     assert "49.5 ± 2.9" in text
     assert "101" not in text
     assert "(a) Most replications are left out" in text
+    assert "3 replications" in summary_of({"estimate": values}).text(versus=("gamma", 0.001))
+    assert " 100\n" in summary_of({"estimate": values}).text(versus=("gamma", 0.001), statistic="estimate")
