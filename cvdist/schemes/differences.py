@@ -5,12 +5,17 @@ from typing import cast
 
 import numpy as np
 
+from cvdist.kernels.selection import TIE
 from cvdist.schemes.data import Assessment, Collector, DataSets, Fits, Place, Splits
 
 
 def difference(values: np.ndarray) -> np.ndarray:
-    """Subtract the first candidate's values from the second's, and keep the axis of candidates."""
-    return values[1:] - values[:1]
+    """Subtract the first candidate's values from the second's, and keep the axis of candidates.
+
+    Values that differ only by rounding give 0, or the mean of many would seem to be a real difference.
+    """
+    gap = values[1:] - values[:1]
+    return np.where(np.abs(gap) < TIE * np.abs(values[:1]), 0.0, gap)
 
 
 class OfDifference:

@@ -21,6 +21,8 @@ STUDIES = {
     "intervals": published.intervals,
     "stratifying": questions.stratifying,
     "auc": questions.auc,
+    "tests": questions.tests,
+    "one-standard-error": questions.one_standard_error,
 }
 
 

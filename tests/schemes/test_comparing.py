@@ -8,7 +8,7 @@ from scipy import stats
 
 import cvdist
 from cvdist.models.model import Path
-from tests.models.rig import linear, location
+from tests.models.rig import linear, location, logistic
 from tests.schemes.rig import Line, batch_of, comparing, drawn, outcomes_of
 from tests.support import study
 
@@ -140,6 +140,15 @@ def test_the_true_difference_of_the_exact_null_is_zero():
     assert (
         comparing(location(candidates=["pruned", "full"])).path(batch.splittings[0], False) is Path.COMPILED
     )
+
+
+def test_the_true_difference_on_a_fair_coin_is_exactly_zero():
+    model = logistic(
+        weights=[0, 0], candidates=["LogisticRegression()", "KNeighborsClassifier()"], risk_rows=99
+    )
+    found = outcomes_of(comparing(model), batch_of(40, "kfold", replications=range(20)))
+    assert not found.risk.any()
+    assert not found.risk_refit.any()
 
 
 def test_a_sampled_truth_gives_the_noise_of_the_difference():

@@ -6,7 +6,7 @@ import pytest
 
 import cvdist
 from cvdist import InputError
-from tests.models.rig import linear
+from tests.models.rig import linear, table
 from tests.schemes.rig import batch_of, drawn, outcomes_of
 from tests.support import study
 
@@ -65,6 +65,17 @@ def test_splits_by_time_are_refused_on_rows_drawn_from_a_table(model, keys, caus
     params = {"path": str(tmp_path / "t.csv"), "target": "y"}
     with pytest.raises(InputError, match=f"{cause} needs rows in the order of time"):
         cvdist.plan(study(model=model, n=40, gamma=0.25, params=params, **keys))
+
+
+@pytest.mark.parametrize(("learner", "is_even"), [("KNeighborsClassifier()", True), ("Ridge()", False)])
+@pytest.mark.parametrize("values", [10, 12])
+def test_a_tables_task_decides_its_strata(tmp_path, learner, is_even, values):
+    columns = {"x": np.random.default_rng(0).random(600), "y": np.arange(600) % values}
+    pd.DataFrame(columns).to_csv(tmp_path / "t.csv", index=False)
+    model = table(str(tmp_path / "t.csv"), "y", candidates=[learner])
+    _, y, _, splits = drawn(model, batch_of(200, [{"scheme": "kfold", "stratify": True}]))
+    counts = np.array([np.bincount(y[test].astype(int), minlength=values) for _, test in splits])
+    assert (np.ptp(counts, axis=0).max() <= 1) == is_even
 
 
 class Numbered:
