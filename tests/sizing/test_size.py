@@ -26,6 +26,7 @@ def sized(store, goal=GOAL, keys=None, **options):
     return cvdist.size(asked, store, goal, progress=False, **{"precision": 0.05} | options)
 
 
+@pytest.mark.slow
 def test_each_swept_point_gets_its_n_and_a_second_search_computes_nothing(store, cli, tmp_path):
     asked = study(n=20, schemes=[], sweep={"sigma": [1.0, 0.95, 1.1]})
     del asked["experiments"]["e"]["replications"]
@@ -49,12 +50,14 @@ def test_each_swept_point_gets_its_n_and_a_second_search_computes_nothing(store,
 
 def test_a_search_that_was_cut_off_comes_to_the_same_answer(store, tmp_path):
     whole = sized(store).table
+    assert whole["n_low"][0] <= rows_needed() <= whole["n_high"][0]
     marks = sorted(store.glob("_ledger/blocks/e/*"))
     for mark in marks[::2]:
         mark.unlink()
     pd.testing.assert_frame_equal(sized(store).table, whole)
 
 
+@pytest.mark.slow
 def test_each_scheme_is_sized_for_the_error_of_its_estimate(store, tmp_path):
     keys = {"schemes": [{"scheme": "holdout", "gamma": 0.5}, {"scheme": "kfold", "gamma": "loo"}]}
     holdout, loo = sized(store, "rmse < 0.15", keys, plot=tmp_path / "a.svg").table["n"]
