@@ -136,3 +136,12 @@ def test_jobs_that_are_stuck_in_the_queue_are_explained_and_removed(sge, store):
     with pytest.raises(cvdist.RunError, match=r"jobs cannot start.*Eqw: can't chdir to /absent"):
         cvdist.run(support.study(n=[10]), store, cluster=sge.profile(directives=["-wd /absent"]))
     assert not sge.queued()
+
+
+@pytest.mark.slow
+def test_a_search_for_n_gives_the_local_answer_and_leaves_no_job(slurm, store, tmp_path, capsys):
+    asked = support.study(n=20, schemes=[], replications=2000)
+    sizes = cvdist.size(asked, store, "risk_refit < 1.02", cluster=slurm.profile())
+    assert capsys.readouterr().err.count("replications at n") > 2
+    assert len(list(store.parent.glob("*.jobs"))) == len(slurm.queued()) == 0
+    assert sizes.table.equals(cvdist.size(asked, tmp_path / "local", "risk_refit < 1.02").table)
