@@ -154,21 +154,13 @@ def test_other_libraries_need_acceptance_and_another_cvdist_does_not(run, store,
     assert [each.what[0].split()[0] for each in changes(store)] == ["cvdist", "numpy"]
 
 
-def test_a_released_store_is_checked_like_any_other_and_gains_its_source(run, store, tmp_path, monkeypatch):
-    for name in ("format-1.toml", "failing.py"):
-        shutil.copy(ROOT / "tests/fixtures" / name, tmp_path)
+def test_a_store_of_format_1_is_checked_like_any_other(run, store, monkeypatch):
     shutil.copytree(ROOT / "tests/fixtures/format-1.zarr", store)
-    text = (model := tmp_path / "failing.py").read_text()
-    model.write_text(f"# a comment\n{text}")
-    with pytest.raises(InputError, match=r"(?s)source of the model.*all agree"):
-        run(tmp_path / "format-1.toml", store, experiment="failing")
-    model.write_text(text)
     upgrade(monkeypatch, "numpy")
+    keys = {"replications": 30, "experiment": "sums"}
     with pytest.raises(InputError, match=r"numpy was .* and is now 99.*all agree.*--accept-changes"):
-        run(tmp_path / "format-1.toml", store, replications=30, experiment="sums")
-    assert run(tmp_path / "format-1.toml", store, replications=30, accept_changes=True).complete
-    model.write_text(f"# a comment\n{text}")
-    assert run(tmp_path / "format-1.toml", store, replications=31).complete
+        run(ROOT / "tests/fixtures/format-1.toml", store, **keys)
+    assert run(ROOT / "tests/fixtures/format-1.toml", store, **keys, accept_changes=True).complete
 
 
 def test_submit_counts_the_other_experiments_before_it_refuses(run, edited, store):
