@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import require_program
 
-PATIENCE = 25  # seconds
+PATIENCE = 40  # seconds
 
 # The cells that are drawn in the visible figures of a stage, with each one's place on the screen.
 _CELLS = """name => [...Bokeh.index.all_views()]

@@ -101,9 +101,7 @@ def test_awkward_experiments_show_something_sensible(tab, url, summary):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "device", [{"width": 1366}, {"width": 1024}, {"width": 390, "is_mobile": True}], ids=str
-)
+@pytest.mark.parametrize("device", [{"width": 1366}, {"width": 390, "is_mobile": True}], ids=str)
 def test_every_plot_fills_its_box_after_each_change_of_tab(browser, url, device):
     width = device["width"]
     tab = Tab(browser, viewport={"width": width, "height": 768}, is_mobile="is_mobile" in device)

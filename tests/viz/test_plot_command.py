@@ -31,6 +31,7 @@ def test_a_teacher_gets_bias_and_spread_against_k_in_three_commands(cli, tmp_pat
         ),
     ],
 )
+@pytest.mark.slow
 def test_what_is_left_open_is_chosen_as_in_the_explorer(cli, kinds_cube, tmp_path, arguments, label):
     assert cli("plot", kinds_cube, *arguments, "-o", tmp_path / "f.svg")[:2] == (0, f"{tmp_path / 'f.svg'}\n")
     assert label in (tmp_path / "f.svg").read_text("utf-8")

@@ -119,6 +119,7 @@ def test_an_infinite_value_is_an_arrow_and_a_missing_one_is_a_gap(cube, backend)
     assert -1 < low < cells["y"].min() < cells["y"].max() == cells["y"][1] < high < 10
 
 
+@pytest.mark.slow
 def test_figures_are_saved_with_their_text_as_text(summary, tmp_path):
     plot = plots.curves(summary, "mse", experiment="wild", backend="matplotlib")
     plot += plots.optimum_map(summary, "mse", experiment="wild", x="kind", backend="matplotlib")

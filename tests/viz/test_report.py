@@ -64,6 +64,7 @@ def test_the_command_reports_on_a_store_without_results(cli, run, store, tmp_pat
     assert "No replication has finished here yet" in path.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_report_of_learners_on_a_table_is_true_and_reaches_every_n_and_loss(
     run, store, tmp_path, monkeypatch, capsys
 ):

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWar
 
 
 @pytest.mark.parametrize("missing", ["nothing", "0*", "*"], ids=["complete", "partial", "empty"])
+@pytest.mark.slow
 def test_every_plot_of_every_experiment_can_be_made_and_put_in_a_url(unfinished, missing):
     summary = cvdist.summarize(unfinished(missing))
     for experiment in EXPERIMENTS:

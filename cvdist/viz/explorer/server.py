@@ -29,7 +29,7 @@ PORT = 5006
 
 # The browser keeps the latest token for this host and port. It leads bookmarks, and pages that were open
 # before a restart, to today's address.
-_REMEMBER_TOKEN = 'localStorage.setItem("cvdist", location.pathname)'
+_REMEMBER_TOKEN = 'try { localStorage.setItem("cvdist", location.pathname) } catch {}'  # a frame may not
 _NOTE_LOSS = "window.isConnectionLost = true"  # page.js then knows that no answer will come
 _REFUSAL = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>cvdist</title>

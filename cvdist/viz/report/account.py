@@ -147,7 +147,8 @@ class _Experiment:
             "1se": "the first whose estimated loss was within one standard error of the lowest",
         }
         used = about.values["select"] if self._layout.has_rules else ["min"]
-        found = [f"{start} selected candidate was {', or else '.join(rules[each] for each in used)}."]
+        chosen = " under one rule, and under the other ".join(rules[each] for each in used)
+        found = [f"{start} selected candidate was {chosen}."]
         if not inner:
             return [*found, "The splits that selected also gave the estimate."]
         return [*found, self._nesting(inner)]

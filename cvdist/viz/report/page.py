@@ -35,7 +35,7 @@ from cvdist.viz.view.display import Display
 from cvdist.viz.view.questions import questions_of
 from cvdist.viz.view.view import View
 
-_MOST_IN_FULL = 20  # experiments. Of more, each question has only its first plot.
+_MOST_IN_FULL = 20  # experiments. Of more, even the opening question has only its first plot.
 _LINE_SECONDS = 5  # between lines of progress
 
 
@@ -133,7 +133,8 @@ class _Figures:
 def _asked(summary: Summary, experiment: str, question: str, figures: _Figures) -> Asked:
     first = Choices(summary, View(experiment, question=question))
     tabs: dict[str, dict[str, str]] = {}
-    for tab in tabs_of(first, is_brief=len(summary.experiments) > _MOST_IN_FULL):
+    is_brief = len(summary.experiments) > _MOST_IN_FULL or question != first.questions[0].key
+    for tab in tabs_of(first, is_brief):
         tabs[tab.title] = {point: _view(Display(choices), figures) for point, choices in tab.views.items()}
     cells = take(summary, first.statistic, experiment, {}, ["gamma"])
     cells = cells.only(cells.at.index.to_series().isin(first.subject.at.index))

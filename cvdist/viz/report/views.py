@@ -21,7 +21,7 @@ class Tab(NamedTuple):
 
 
 def tabs_of(first: Choices, is_brief: bool) -> list[Tab]:
-    """List the tabs of a question, given its first view. A brief report has only the first."""
+    """List the tabs of a question, given its first view. A brief list has only the first."""
     tabs = [Tab(first.tab.title, _at_each_point(first))]
     if is_brief:
         return tabs
@@ -32,8 +32,7 @@ def tabs_of(first: Choices, is_brief: bool) -> list[Tab]:
         is_shown = statistic == first.statistic or (first.plot == "methods" and statistic in ("mse", "rmse"))
         if statistic in first.statistics and statistic in first.question.judges and not is_shown:
             choices = changed(first, statistic=statistic)
-            if first.question.form != "trend" or statistic not in ("mse", "risk"):
-                tabs.append(Tab(choices.wording(statistic).label, {"": _without_sliders(choices)}))
+            tabs.append(Tab(choices.wording(statistic).label, {"": _without_sliders(choices)}))
     return tabs
 
 
