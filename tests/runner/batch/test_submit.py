@@ -42,6 +42,18 @@ def test_slurm_runs_a_study_under_the_profile_and_not_the_users_variables(
 
 
 @pytest.mark.slow
+def test_a_comparison_and_both_rules_of_selection_are_submitted(slurm, folder, store, run):
+    keys = {"model": "location", "n": 20, "folds": 4, "candidates": ["pruned", "full"]}
+    compared = keys | {"compare": True, "schemes": [{"scheme": "5x2", "test": "5x2-f"}]}
+    selected = keys | {"schemes": "kfold", "inner": {"scheme": "kfold", "select": ["min", "1se"]}}
+    study = {"replications": 40, "experiments": {"compared": compared, "selected": selected}}
+    run(study, folder / "local.zarr")
+    cvdist.submit(study, store, slurm.profile(jobs=1))
+    until(lambda: not slurm.queued())
+    assert_same_store(store, folder / "local.zarr")
+
+
+@pytest.mark.slow
 def test_a_frozen_study_finishes_with_a_job_cancelled(site, study, store, gate, reference, cli):
     sent = cvdist.submit(study, store, site.profile())
     study.unlink()
