@@ -10,13 +10,20 @@ SHORT_SET := tests/paper tests/test_docs.py tests/cli tests/kernels tests/runner
 # Modules are compiled as they are first imported, and once for all the processes that tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: paper gallery schema test test-all test-lowest test-generic lint bench faults trials
+.PHONY: paper gallery guides docs schema test test-all test-lowest test-generic lint bench faults trials
 
 paper: $(VENV)/.has-core
 	$(BIN)/cvdist paper
 
 gallery: $(VENV)/.has-sklearn
 	$(BIN)/python -m jobs.gallery.build
+
+guides: $(VENV)/.has-sklearn
+	$(BIN)/python -m jobs.guides.build
+
+# The manual as a site, at build/docs/index.html. Any warning, such as a broken link, fails it.
+docs: $(VENV)/.has-docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/docs
 
 test: ONLY = -m "not slow"
 test test-all: $(VENV)/.has-test

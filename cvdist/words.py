@@ -21,7 +21,7 @@ class Wording(NamedTuple):
 STATISTICS = {
     "estimate": Wording(
         "Estimated {metric}",
-        "The mean {metric} that the scheme reports for the selected model.",
+        "The {metric} that the scheme reports, averaged over the data sets.",
     ),
     "risk": Wording(
         "True {metric} of the splits' models",

@@ -1,5 +1,6 @@
 """Every example in the README and docs/ is run or planned, and so is every study in jobs/."""
 
+import doctest
 import functools
 import linecache
 import re
@@ -15,13 +16,23 @@ import pytest
 
 import cvdist
 from cvdist.cli import build_app
+from cvdist.metrics.registry import METRICS
 from cvdist.runner.jobs.profile import load_profile
+from cvdist.schemes.final import FINAL
+from cvdist.schemes.intervals import INTERVALS
+from cvdist.schemes.registry import SCHEMES
+from cvdist.schemes.significance import TESTS
+from cvdist.sources.registry import SOURCES
+from cvdist.statistics.definitions import STATISTICS
 from cvdist.study.load import load_study
 from tests.support import ROOT, study
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SITE_INDEX = ROOT / "docs/index.md"  # holds only directives of Sphinx
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").rglob("*.md")) - {SITE_INDEX})]
+GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
 by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 SLOW = {"advice.md", "explorer.md", "gallery.md", "henon-cluster.toml", "paper.toml"}
+SLOW |= {guide.name for guide in GUIDES}
 
 
 def marked(paths):
@@ -82,7 +93,7 @@ def try_commands(text, cli):
         elif words[:1] == ["cvdist"]:
             build_app().parse_args(words[1:], exit_on_error=False, print_error=False)
             lacks_store = words[2:] and words[2].endswith(".zarr") and not Path(words[2]).exists()
-            if not lacks_store and not {"--cluster", "--scheduler", "paper", "explore"} & set(words):
+            if not lacks_store and not {"--cluster", "--scheduler", "paper", "explore", "size"} & set(words):
                 status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] in ("advise", "run")))
                 assert status == 0, errors
 
@@ -98,6 +109,49 @@ def test_examples(page, desk, cli, monkeypatch):
             try_python(text, scope, monkeypatch)
         elif language == "sh":
             try_commands(text, cli)
+        else:
+            try_commands("\n".join(re.findall(r"^\$ .*", text, re.MULTILINE)), cli)
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_shows_its_study_file(page):
+    text = page.read_text(encoding="utf-8")
+    path = re.search(r"This is \[`(.*?)`\]", text).group(1)
+    assert f"```toml\n{(ROOT / path).read_text(encoding='utf-8')}```" in text
+
+
+def test_the_docstrings_examples_run(tmp_path, monkeypatch, quick_trials):
+    """They run in the order of the API's page, so that one may read the store of an earlier one."""
+    monkeypatch.chdir(tmp_path)
+    listed = re.findall(r":: cvdist\.(\w+)", (ROOT / "docs/api.rst").read_text(encoding="utf-8"))
+    assert set(listed) == set(cvdist.__all__) - {"__version__"}
+    runner = doctest.DocTestRunner(verbose=False)
+    for name in listed:
+        for example in doctest.DocTestFinder().find(
+            getattr(cvdist, name), name, extraglobs={"cvdist": cvdist}
+        ):
+            runner.run(example)
+    assert runner.tries
+    assert not runner.failures
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("studies.md", SOURCES),
+        ("metrics.md", METRICS),
+        ("schemes.md", [*SCHEMES.keys() - {FINAL}, *INTERVALS, *TESTS]),
+        ("method.md", STATISTICS),
+    ],
+    ids=["models", "metrics", "schemes", "statistics"],
+)
+def test_the_reference_has_a_row_for_every_registered_name(page, names):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    first_column = " ".join(re.findall(r"^\|([^|]*)\|", text, re.MULTILINE))
+    missing = [
+        name for name in names if f"`{name}`" not in first_column and f'`"{name}"`' not in first_column
+    ]
+    assert not missing
 
 
 @by_page

@@ -101,6 +101,12 @@ def plan(
 
     With `store`, the plan is of what that store lacks. With the profile `cluster`, it has the cost there.
     `experiment`, `reuse` and `accept_changes` are as in `run`.
+
+    Examples
+    --------
+    >>> experiment = {"model": "location", "n": [20, 50], "schemes": "kfold", "folds": [2, 5, 10]}
+    >>> cvdist.plan({"replications": 1000, "experiments": {"mean": experiment}}).cells
+    6
     """
     profile = None if cluster is None else load_profile(cluster)
     loaded = load_study(study, replications, experiment)

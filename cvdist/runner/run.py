@@ -57,6 +57,11 @@ def run(
 
     Raises InputError for bad input, before anything is written, and RunError if work is left unfinished.
     An experiment that cannot go on in the store raises its InputError once the others have run.
+
+    Examples
+    --------
+    >>> experiment = {"model": "location", "n": 20, "schemes": "kfold", "folds": [2, 10]}
+    >>> result = cvdist.run({"replications": 1000, "experiments": {"mean": experiment}}, "mean.zarr")
     """
     profile = None if cluster is None else load_profile(cluster)
     where = Workers(client, workers, scheduler, profile)

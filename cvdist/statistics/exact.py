@@ -38,7 +38,13 @@ def holdout_optimum(n: int) -> float:
 
 
 def kfold_mse(n: int, gamma: Ratio, sigma: float = 1.0) -> float:
-    """K-fold's MSE for the folds that are really used, equal or not."""
+    """K-fold's MSE for the folds that are really used, equal or not.
+
+    Examples
+    --------
+    >>> round(cvdist.exact.kfold_mse(25, 0.1), 4)
+    0.0975
+    """
     return sigma**4 * splitting_mse(_splitting("kfold", n, gamma))
 
 

@@ -22,7 +22,16 @@ if TYPE_CHECKING:
 
 
 def open(store: StoreLike) -> "xarray.DataTree":
-    """The cube as a lazy DataTree, with a node for each experiment and sorted coordinates."""
+    """The cube as a lazy DataTree, with a node for each experiment and sorted coordinates.
+
+    Examples
+    --------
+    With the store from the example of `run`:
+
+    >>> cube = cvdist.open("mean.zarr")["mean"]
+    >>> cube.estimate.sel(scheme="kfold", n=20, gamma=0.1).shape
+    (1000,)
+    """
     import xarray
 
     backend = backend_at(store)

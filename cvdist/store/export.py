@@ -40,6 +40,13 @@ def export(
 
     `where` maps dimensions to a value or a list of values. A failed replication has `failed` set, and no
     values. The file appears only once it is whole.
+
+    Examples
+    --------
+    With the store from the example of `run`:
+
+    >>> cvdist.export("mean.zarr", "ten-fold.csv", where={"gamma": 0.1})
+    1000
     """
     target = _target(output)
     backend = backend_at(store)

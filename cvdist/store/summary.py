@@ -33,6 +33,16 @@ def summarize(store: StoreLike) -> Summary:
     """Every statistic of every cell, with its standard error. The store may be partial, or being written.
 
     Where it is incomplete, or holds values that are known to be wrong, a warning says so.
+
+    Examples
+    --------
+    With the store from the example of `run`:
+
+    >>> table = cvdist.summarize("mean.zarr").table
+    >>> table[["gamma", "estimate", "estimate_se"]].round(2)
+       gamma  estimate  estimate_se
+    0    0.1      1.03         0.01
+    1    0.5      1.08         0.01
     """
     summary = read_summary(store)
     for notice in summary.notices:
