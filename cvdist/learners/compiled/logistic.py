@@ -86,9 +86,11 @@ class Logistic:
         # Shrinking the weights by _SLACK gives the loss a slope of about _SLACK·w′Hw/Σ|w|.
         needed = self.tol * sets.lengths[:, None] * length / _SLACK
         curvature = ridges * np.square(slopes).sum(axis=(2, 3))
-        doubtful = np.flatnonzero((curvature < needed).any(axis=1))
-        if len(doubtful):
-            curvature[doubtful] += _curvature_of_loss(sets.only(doubtful), weights[doubtful])
+        is_doubtful = curvature < needed
+        if is_doubtful.any():
+            some_sets = np.flatnonzero(is_doubtful.any(axis=1))
+            at = np.ix_(some_sets, np.flatnonzero(is_doubtful.any(axis=0)))
+            curvature[at] += _curvature_of_loss(sets.only(some_sets), weights[at])
         return curvature < needed
 
 
