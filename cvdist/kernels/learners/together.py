@@ -4,19 +4,20 @@ Every set starts from the fit to the whole replication, and takes Newton's steps
 a step is two passes over rows that all the lanes share, and no lane has a matrix of its own.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Row, inner, pointer
 from cvdist.kernels.learners.vectors import after, exp, if_below, inlined, matrix, splat
 from cvdist.kernels.simd import fma, magnitude, total
-from cvdist.kernels.trees.machine import Pointer
 
 AT_ONCE = 4  # rows, whose sums do not wait for each other
 WEIGHTS, RIDGE, _SLOPE = range(3)  # the rows of `terms`
 TERMS = 3
 
-_SETTLED = 1e-17  # the mean square of a step's change in the scores, weighted by the curvature
+_SETTLED = 1e-16  # the mean square of a step's change in the scores, weighted by the curvature
 _STEPS = 50
 
 
@@ -59,7 +60,7 @@ def fill_together(
 
 
 @inner
-def _add_slopes(x: Pointer, q: int, y: Pointer, counts: Row, weights: Row, slope: Row) -> None:
+def _add_slopes(x: Any, q: int, y: Any, counts: Row, weights: Row, slope: Row) -> None:
     first = second = third = fourth = splat(0.0)
     for j in range(q):
         first = fma(x[j], weights[j], first)

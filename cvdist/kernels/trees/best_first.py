@@ -11,6 +11,9 @@ from cvdist.kernels.trees.histograms import (
     BIN,
     SUMS,
     Binned,
+    Derivatives,
+    add_exactly,
+    add_rows,
     cut_histogram,
     fill_histogram,
     newton_step,
@@ -57,13 +60,15 @@ class Plan(NamedTuple):
     max_depth: int
     min_leaf: int
     most_bins: int  # that an input may have
-    totals_by_bins: bool
+    totals_by_bins: bool  # these two are habits of the installed scikit-learn
+    alternates_rows: bool
     targets: np.ndarray  # by row
     scores: np.ndarray  # (output, row), which start at the baselines
     gradients: np.ndarray  # (output, row)
     curvatures: np.ndarray  # (output, row)
     rows: np.ndarray  # node after node, and then as much room again
     histograms: np.ndarray  # one for each leaf
+    spare: np.ndarray  # for one group of a histogram
     heap: np.ndarray  # the leaves that can be split
     scratch: np.ndarray  # for a number from each of 256 bins
 
@@ -76,25 +81,24 @@ def fill_histogram_trees(binned: Binned, plan: Plan, nodes: np.ndarray, trees: T
     for _ in range(plan.stages):
         fill_gradients(plan.classes, size, room.targets, room.scores, room.gradients, room.curvatures)
         for k in range(plan.outputs):
-            count = _grow(
-                pointers(binned),
-                room,
-                nodes,
-                after(room.gradients, k * size),
-                after(room.curvatures, k * size),
-            )
+            gradients = after(room.gradients, k * size)
+            curvatures = after(room.curvatures, k * size)
+            alternates = plan.alternates_rows and not binned.is_one_to_one
+            is_needed = alternates and not (add_exactly(gradients, size) and add_exactly(curvatures, size))
+            derivatives = Derivatives(gradients, curvatures, is_needed)
+            count = _grow(pointers(binned), room, nodes, derivatives)
             _write(pointers(binned), room, nodes, count, after(room.scores, k * size), pointers(trees), tree)
             tree += 1
 
 
 @inlined
-def _grow(binned: Binned, plan: Plan, nodes: np.ndarray, gradients: Pointer, curvatures: Pointer) -> int:
+def _grow(binned: Binned, plan: Plan, nodes: np.ndarray, derivatives: Derivatives) -> int:
     """Grow a tree, and return the number of its nodes."""
     for row in range(binned.size):
         plan.rows[row] = row
     root = nodes[0]
     _begin(root, 0, binned.size, 0)
-    _search_root(binned, plan, root, gradients, curvatures)
+    _search_root(binned, plan, root, derivatives)
     waiting = _offer(plan.heap, 0, 0, nodes)
     count = 1
     while waiting:
@@ -113,7 +117,7 @@ def _grow(binned: Binned, plan: Plan, nodes: np.ndarray, gradients: Pointer, cur
             continue
         smaller.histogram = count // 2
         larger.histogram = parent.histogram
-        _search_children(binned, plan, smaller, larger, gradients, curvatures)
+        _search_children(binned, plan, smaller, larger, derivatives)
         for child in range(count - 2, count):
             waiting = _offer(plan.heap, waiting, child, nodes)
     return count
@@ -125,29 +129,31 @@ def _sums(binned: Binned, plan: Plan, node: Any, group: int) -> Pointer:
 
 
 @inlined
-def _search_root(binned: Binned, plan: Plan, root: Any, gradients: Pointer, curvatures: Pointer) -> None:
+def _search_root(binned: Binned, plan: Plan, root: Any, derivatives: Derivatives) -> None:
     for group in range(binned.groups):
         sums = _sums(binned, plan, root, group)
-        fill_histogram(binned, group, plan.rows, binned.size, gradients, curvatures, sums)
+        fill_histogram(binned, group, plan.rows, binned.size, derivatives, sums, plan.spare)
         if group == 0:
-            root.gradient = _total(binned, plan, gradients, 0)
-            root.curvature = _total(binned, plan, curvatures, 1)
+            root.gradient = _total(binned, plan, derivatives.gradients, 0)
+            root.curvature = _total(binned, plan, derivatives.curvatures, 1)
         cut_histogram(binned, group, sums, root, plan.min_leaf, plan.penalty, plan.scratch)
 
 
 @inlined
-def _search_children(
-    binned: Binned, plan: Plan, smaller: Any, larger: Any, gradients: Pointer, curvatures: Pointer
-) -> None:
+def _search_children(binned: Binned, plan: Plan, smaller: Any, larger: Any, derivatives: Derivatives) -> None:
     """Cut two children, a group at a time for the cache's sake. The larger's sums are by subtraction."""
     rows = after(plan.rows, smaller.start)
+    count = smaller.end - smaller.start
     for group in range(binned.groups):
         part = _sums(binned, plan, smaller, group)
         whole = _sums(binned, plan, larger, group)
-        fill_histogram(binned, group, rows, smaller.end - smaller.start, gradients, curvatures, part)
-        cut_histogram(binned, group, part, smaller, plan.min_leaf, plan.penalty, plan.scratch)
-        for i in range(binned.bins * SUMS):
-            vectors(whole)[i] = vectors(whole)[i] - vectors(part)[i]
+        if binned.is_one_to_one and count < 2 * plan.min_leaf:  # the same numbers, with less to do
+            add_rows(binned, group, rows, count, 1, derivatives, -1.0, whole)
+        else:
+            fill_histogram(binned, group, rows, count, derivatives, part, plan.spare)
+            cut_histogram(binned, group, part, smaller, plan.min_leaf, plan.penalty, plan.scratch)
+            for i in range(binned.bins * SUMS):
+                vectors(whole)[i] = vectors(whole)[i] - vectors(part)[i]
         cut_histogram(binned, group, whole, larger, plan.min_leaf, plan.penalty, plan.scratch)
 
 

@@ -24,23 +24,35 @@ LEAST_CURVATURE = 1e-3  # in a child
 _VECTOR = Vector(WIDTH)
 
 
+class Derivatives(NamedTuple):
+    """Of the loss, by row. They are rounded to float32 as they are added up."""
+
+    gradients: Pointer
+    curvatures: Pointer
+    are_alternated: bool  # whether odd rows are added up apart from even ones
+
+
 class Binned(NamedTuple):
     """One training set in bins. A value is in the first bin whose edge is not below it."""
 
     size: int
     groups: int
     bins: int  # that each input has room for
+    is_one_to_one: bool  # whether every row has a bin of its own, in every input
     codes: np.ndarray  # uint8 (group, row, input of the group)
     edges: np.ndarray  # (input, bin)
 
 
 @kernel
-def fill_bins(columns: np.ndarray, orders: np.ndarray, quantiles: np.ndarray, binned: Binned) -> int:
-    """Bin `columns` (input, row), whose rows are ranked in `orders`. Return the most bins that one has.
+def fill_bins(
+    columns: np.ndarray, orders: np.ndarray, quantiles: np.ndarray, binned: Binned
+) -> tuple[int, int]:
+    """Bin `columns` (input, row), whose rows are ranked in `orders`. Return the fewest and most bins of one.
 
     Edges lie halfway between distinct values. Where those are too many, each lies halfway between the
     values of the two ranks in a row of `quantiles`.
     """
+    fewest = binned.bins
     most = 1
     for j in range(len(columns)):
         column = columns[j]
@@ -63,19 +75,20 @@ def fill_bins(columns: np.ndarray, orders: np.ndarray, quantiles: np.ndarray, bi
                 code += 1
             binned.codes[j // WIDTH, row, j % WIDTH] = code
         most = max(most, count + 1)
-    return most
+        fewest = min(fewest, count + 1)
+    return fewest, most
 
 
 @intrinsic
-def _add_row(typing: Any, sums: Any, gradient: Any, curvature: Any) -> Any:
+def _add_row(typing: Any, sums: Any, gradient: Any, curvature: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        terms = ir.VectorType(ir.DoubleType(), SUMS)([0.0, 0.0, 1.0, 0.0])
-        for place in (0, 1):
+        terms = ir.VectorType(ir.DoubleType(), SUMS)(None)
+        for place in range(3):
             terms = builder.insert_element(terms, values[1 + place], ir.IntType(32)(place))
         address = vector_at(builder, values[0], SUMS)
         builder.store(builder.fadd(builder.load(address), terms), address)
 
-    return types.none(sums, types.float64, types.float64), emit
+    return types.none(sums, types.float64, types.float64, types.float64), emit
 
 
 @intrinsic
@@ -92,24 +105,58 @@ def _sums_in(typing: Any, one_bin: Any) -> Any:
 
 
 @inner
+def add_exactly(terms: Pointer, count: int) -> bool:
+    """Tell whether any sum of these terms as float32 fits in float64, so that its order does not matter."""
+    total = 0.0
+    least = np.inf
+    for i in range(count):
+        total += abs(terms[i])
+        least = min(least, abs(terms[i]))
+    return total < 2.0**28 * least
+
+
+@inner
 def fill_histogram(
     binned: Binned,
     group: int,
     rows: Pointer,
     count: int,
-    gradients: Pointer,
-    curvatures: Pointer,
+    derivatives: Derivatives,
     sums: Pointer,
+    spare: Pointer,
 ) -> None:
-    """Add up some rows in order, for one group of inputs. Their derivatives are first rounded to float32."""
+    """Give a group the sums of some rows. Alternation leaves the last count % 4 rows with the even ones."""
+    alternated = count // 4 * 4 if derivatives.are_alternated else 0
     for i in range(binned.bins * BIN):
         sums[i] = 0.0
-    for i in range(count):
+    add_rows(binned, group, rows, alternated, 2, derivatives, 1.0, sums)
+    add_rows(binned, group, after(rows, alternated), count - alternated, 1, derivatives, 1.0, sums)
+    if alternated:
+        for i in range(binned.bins * BIN):
+            spare[i] = 0.0
+        add_rows(binned, group, after(rows, 1), alternated - 1, 2, derivatives, 1.0, spare)
+        for i in range(binned.bins * BIN):
+            sums[i] += spare[i]
+
+
+@inner
+def add_rows(
+    binned: Binned,
+    group: int,
+    rows: Pointer,
+    end: int,
+    step: int,
+    derivatives: Derivatives,
+    sign: float,
+    sums: Pointer,
+) -> None:
+    """Add rows[:end:step] in order to a group's sums, or take them away."""
+    for i in range(0, end, step):
         codes = after(binned.codes, (group * binned.size + rows[i]) * WIDTH)
-        gradient = np.float32(gradients[rows[i]])
-        curvature = np.float32(curvatures[rows[i]])
+        gradient = sign * np.float32(derivatives.gradients[rows[i]])
+        curvature = sign * np.float32(derivatives.curvatures[rows[i]])
         for lane in range(WIDTH):
-            _add_row(after(sums, codes[lane] * BIN + lane * SUMS), gradient, curvature)
+            _add_row(after(sums, codes[lane] * BIN + lane * SUMS), gradient, curvature, sign)
 
 
 @inlined

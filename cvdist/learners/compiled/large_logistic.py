@@ -21,7 +21,7 @@ _CLOSE = 5e-3  # how far the whole fit may be from where its curvature was found
 _MOST_INFLATION = 1e8
 _MOST_CURVATURES = 8
 _STEPS_A_CURVATURE = 4
-_LEAST_RIDGE = 1e-6  # beside the curvature, for the penalty alone to settle every weight
+_LEAST_RIDGE = 1e-3  # beside the curvature, for the penalty alone to settle every weight
 _LEAST_SHARE = 0.05  # of the whole's curvature in any direction, for a set's rows to do so
 
 

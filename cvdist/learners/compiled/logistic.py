@@ -13,13 +13,14 @@ from cvdist.kernels.learners.vectors import WIDTH, blocks, zeros
 from cvdist.learners.compiled.arguments import NotCompiled, read_arguments
 from cvdist.learners.compiled.base import Affine, Twin, declined
 from cvdist.learners.compiled.large_logistic import LargeLogistic, suits
-from cvdist.learners.compiled.sets import WIDEST, Sets
+from cvdist.learners.compiled.sets import WIDEST, Sets, indices
 from cvdist.learners.expressions import Estimator
 
 _MOST_VALUES = 1 << 19  # of rows × weights. Past it, L-BFGS is as quick as Newton's method.
 _MOST_PRODUCTS = 1 << 24  # the same, of rows × weights²
 _SMOOTH_SOLVERS = ["lbfgs", "newton-cg", "newton-cholesky", "sag"]  # which take no penalty on Σ|w|
 _OTHER_SOLVERS = ["auto", "liblinear", "saga", "newton-cd", "newton-cd-gram"]
+_FIRST_ROWS = 128  # whose curvature is mostly enough to show that a fit is not flat
 _SLACK = 0.05  # by which share of the weights scikit-learn must not be able to stop short
 
 
@@ -86,12 +87,15 @@ class Logistic:
         # Shrinking the weights by _SLACK gives the loss a slope of about _SLACK·w′Hw/Σ|w|.
         needed = self.tol * sets.lengths[:, None] * length / _SLACK
         curvature = ridges * np.square(slopes).sum(axis=(2, 3))
-        is_doubtful = curvature < needed
-        if is_doubtful.any():
-            some_sets = np.flatnonzero(is_doubtful.any(axis=1))
-            at = np.ix_(some_sets, np.flatnonzero(is_doubtful.any(axis=0)))
-            curvature[at] += _curvature_of_loss(sets.only(some_sets), weights[at])
-        return curvature < needed
+        is_flat = curvature < needed
+        longest = sets.rows.shape[1]
+        for rows in (_FIRST_ROWS, longest) if longest > 2 * _FIRST_ROWS else (longest,):
+            if is_flat.any():
+                some = np.flatnonzero(is_flat.any(axis=1))
+                at = np.ix_(some, np.flatnonzero(is_flat.any(axis=0)))
+                first_rows = sets._replace(owners=sets.owners[some], rows=indices(sets.rows[some, :rows]))
+                is_flat[at] &= curvature[at] + _curvature_of_loss(first_rows, weights[at]) < needed[at]
+        return is_flat
 
 
 def _curvature_of_loss(sets: Sets, weights: np.ndarray) -> np.ndarray:

@@ -139,6 +139,11 @@ def test_a_twin_grows_the_same_trees_on_thousands_of_rows(text):
     assert_same_fit(estimator, X, y, np.arange(3000))
 
 
+def test_histograms_are_rounded_alike_where_their_sums_are_not_exact():
+    """Nine classes and long steps give curvatures from 10⁻¹⁰ to ¼."""
+    try_at_random(ensemble.HistGradientBoostingClassifier, "rare ones", 73)
+
+
 def test_a_balanced_forest_draws_the_same_rows_or_is_not_compiled():
     estimator = ensemble.RandomForestClassifier(5, class_weight="balanced", random_state=2)
     X, y = made_up(np.random.default_rng(0), 80, 5, 9)

@@ -80,12 +80,14 @@ class HistogramBoosting:
             min_leaf=self.min_leaf,
             most_bins=self.max_bins,
             totals_by_bins=installed().totals_by_bins,
+            alternates_rows=installed().alternates_rows,
             targets=np.empty(room),
             scores=np.empty(outputs * room),
             gradients=np.empty(outputs * room),
             curvatures=np.empty(outputs * room),
             rows=np.empty(2 * room + 1, np.int32),
             histograms=zeros(leaves * blocks(sets.p) * min(self.max_bins, room) * SUMS),
+            spare=zeros(self.max_bins * SUMS),
             heap=np.empty(leaves + 1, np.int64),
             scratch=zeros(256 // WIDTH),
         )
@@ -93,16 +95,11 @@ class HistogramBoosting:
     def _binned(self, X: np.ndarray) -> Binned:
         size, p = X.shape
         bins = min(self.max_bins, size)
-        binned = Binned(
-            size,
-            blocks(p),
-            bins,
-            np.empty((blocks(p), size, WIDTH), np.uint8),
-            np.empty((blocks(p) * WIDTH, bins)),
-        )
+        codes = np.empty((blocks(p), size, WIDTH), np.uint8)
+        binned = Binned(size, blocks(p), bins, False, codes, np.empty((blocks(p) * WIDTH, bins)))
         columns = X.T[np.minimum(np.arange(blocks(p) * WIDTH), p - 1)]  # spare lanes repeat the last input
-        used = fill_bins(columns, np.argsort(columns), _quantile_ranks(size, self.max_bins), binned)
-        return binned._replace(bins=used, edges=binned.edges[:, :used].copy())
+        fewest, most = fill_bins(columns, np.argsort(columns), _quantile_ranks(size, self.max_bins), binned)
+        return binned._replace(bins=most, is_one_to_one=fewest == size, edges=binned.edges[:, :most].copy())
 
 
 @functools.lru_cache(maxsize=64)

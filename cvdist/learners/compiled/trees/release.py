@@ -16,6 +16,7 @@ class Release(NamedTuple):
     draws_by_weight: bool  # whether a forest's class weights are chances in its resamples
     steps_by_means: bool  # whether boosting's Newton step is a ratio of means, or else of sums
     totals_by_bins: bool  # whether histogram boosting adds up a root's bins, or else its rows
+    alternates_rows: bool  # whether it adds up a bin's odd rows apart from its even ones
     quantile_method: str  # of histogram boosting's bins
 
 
@@ -32,5 +33,6 @@ def installed() -> Release:
         draws_by_weight=version >= (1, 9),
         steps_by_means=version < (1, 10),
         totals_by_bins=version >= (1, 7),
+        alternates_rows=version >= (1, 10),
         quantile_method="averaged_inverted_cdf" if version >= (1, 9) else "midpoint",
     )
