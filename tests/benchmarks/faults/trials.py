@@ -78,6 +78,7 @@ class Trials:
             shutil.copytree(self.reference(earlier), store)
 
     def finish(self, stage, store, **options):
+        options["accept_changes"] = stage == "upgrade"  # the fixture was computed with other libraries
         return cvdist.run(self.study(stage), store, self.client, progress=False, **options)
 
     def trial(self, moment, stage, fault, rng, is_cold=False, is_loaded=False):
@@ -112,6 +113,8 @@ class Trials:
         log.write_text("")
         study = self.study(stage, **({"timeout": 1} if fault == "hang" else {}))
         arguments = ["run", study, "-o", store, "--workers", WORKERS]
+        if stage == "upgrade":
+            arguments.append("--accept-changes")
         run = launch(arguments, log, {"MISCHIEF": str(orders)}, is_cold)
         try:
             self.wait_for(moment, run, store, before, rng, is_cold)

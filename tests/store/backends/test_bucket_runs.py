@@ -69,7 +69,13 @@ def test_a_released_store_reads_from_a_bucket_and_is_upgraded_there(url, minio, 
         minio.rclone("copy", FIXTURES / "format-1.zarr", each)
     assert_same_summary(cvdist.summarize(url).table, cvdist.summarize(store).table)
     for each in (url, store):
-        assert run(FIXTURES / "format-1.toml", each, replications=14).complete
+        assert run(
+            FIXTURES / "format-1.toml",
+            each,
+            replications=14,
+            experiment=["extended", "sums"],
+            accept_changes=True,
+        ).complete
     assert cvdist.open(url).attrs["format_version"] == FORMAT_VERSION and cvdist.verify(url).ok
     assert_same_summary(cvdist.summarize(url).table, cvdist.summarize(store).table)
 
