@@ -23,7 +23,8 @@ from cvdist.sources.inputs import (
     named_inputs,
 )
 from cvdist.task import Task
-from cvdist.truths.base import Rows
+from cvdist.truths.base import Rows, Truth
+from cvdist.truths.two_normals import TwoNormalsTruth
 
 
 class NormalClasses(Source):
@@ -107,6 +108,12 @@ class NormalClasses(Source):
         y = self._random_classes(rng, count)
         X = self._inputs_of(y, rng)
         return Rows.all_of(X, drawn=Targets.sure(y), expected=class_targets(self.probabilities(X)))
+
+    def truths(self, risk_rows: int | None) -> list[Truth]:
+        sampled = super().truths(risk_rows)
+        if len(self.shares) > 2:
+            return sampled
+        return [TwoNormalsTruth(self.shares, self.means, self.roots), *sampled]
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         """Return the true probabilities by (class, row), from Bayes's rule."""

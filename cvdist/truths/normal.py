@@ -85,6 +85,8 @@ def _of_classifiers(metrics: Sequence[Metric], law: ScoreLaw) -> np.ndarray:
     for position, metric in enumerate(metrics):
         if isinstance(metric, Auc):
             values[position] = metric.of_auc(law.auc())
+        elif isinstance(metric, ProbabilityError) and law.noise.is_logistic:
+            values[position] = law.logistic_probability_error()
         elif metric.needs is Prediction.CLASS or metric.cut is not None:
             values[position] = _of_decisions(metric, law)
         else:

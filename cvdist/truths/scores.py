@@ -19,8 +19,8 @@ NO_SPREAD = 1e-150  # stands for 0, and can be divided by
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 # An integrand bends on three scales: the density's, the score's, and that of the class's probability.
-_DENSITY_KNOTS = np.array([-8.5, -4.5, -2, 0, 2, 4.5, 8.5])
-_SCORE_KNOTS = np.array([-CLIPPED, -15, -6, -2, 0, 2, 6, 15, CLIPPED])
+DENSITY_KNOTS = np.array([-8.5, -4.5, -2, 0, 2, 4.5, 8.5])
+SCORE_KNOTS = np.array([-CLIPPED, -15, -6, -2, 0, 2, 6, 15, CLIPPED])
 _CLASS_KNOTS = np.array([-7, -3, 0, 3, 7])
 _AT_ONCE = 512
 _SMALL_SIGNAL = 5  # a standard deviation
@@ -132,6 +132,30 @@ class ScoreLaw:
         shortfall = p * ndtr(matching) - self.noise.mixed(events_below)  # E(p − q) where that is positive
         return self.event_probability(z) - p + 2 * shortfall
 
+    def logistic_probability_error(self) -> np.ndarray:
+        """Return E|p − q| under logistic noise, where p > q just if the score is above the signal.
+
+        With D for their difference, it is E(p sign D) − E(q sign D). Each is a mixture of normal orthants.
+        """
+        excess = self.spread - self.loading
+        gap_spread = np.sqrt(excess**2 + self._untold) + NO_SPREAD
+        gap = np.clip((self.mean - self.level) / gap_spread, -40, 40)
+
+        def signed(
+            mean: np.ndarray | float, variance: np.ndarray | float, covariance: np.ndarray
+        ) -> np.ndarray:
+            def of_deviation(deviation: float) -> np.ndarray:
+                scale = np.sqrt(variance + deviation**2)
+                level = np.clip(mean / scale, -40, 40)
+                correlation = np.clip(covariance / gap_spread / scale, TINY - 1, 1 - TINY)
+                return 2 * both_below(gap, level, correlation) - ndtr(level)
+
+            return self.noise.mixed(of_deviation)
+
+        of_score = signed(self.mean, self.spread**2, self.spread * excess)
+        of_signal = signed(self.level, self.signal_variance, self.loading * excess - self._untold)
+        return np.maximum(of_score - of_signal, 0)
+
     def rules(self) -> Iterator[Nodes]:
         """Yield Gauss–Legendre rules for fits with as many panels. A fit's rule depends on no other."""
         for first in range(0, len(self.mean), _AT_ONCE):
@@ -150,11 +174,11 @@ class ScoreLaw:
     def _edges(self) -> np.ndarray:
         blur = np.sqrt(self._untold + self.noise.mixed(np.square))
         knots = [
-            _DENSITY_KNOTS + 0 * self.mean,
-            (_SCORE_KNOTS - self.mean) / self.spread,
+            DENSITY_KNOTS + 0 * self.mean,
+            (SCORE_KNOTS - self.mean) / self.spread,
             (_CLASS_KNOTS * blur - self.level) / np.where(self.loading, self.loading, 1e-100),
         ]
-        return np.sort(np.clip(np.hstack(knots), _DENSITY_KNOTS[0], _DENSITY_KNOTS[-1]))
+        return np.sort(np.clip(np.hstack(knots), DENSITY_KNOTS[0], DENSITY_KNOTS[-1]))
 
     def _of(self, fits: np.ndarray) -> "ScoreLaw":
         own = (each[fits, None] for each in (self.mean, self.spread, self.loading))

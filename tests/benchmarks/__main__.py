@@ -2,10 +2,17 @@
 
 import sys
 
-from tests.benchmarks import learners, metrics, peers, scaling, speed
+from tests.benchmarks import learners, metrics, peers, prediction, scaling, speed
 from tests.benchmarks.harness import print_machine
 
-FILES = {"learners": learners, "comparisons": peers, "scores": metrics, "speed": speed, "scaling": scaling}
+FILES = {
+    "learners": learners,
+    "prediction": prediction,
+    "comparisons": peers,
+    "scores": metrics,
+    "speed": speed,
+    "scaling": scaling,
+}
 known = [*FILES, *(section for file in FILES.values() for section in file.SECTIONS)]
 asked = set(sys.argv[1:] or FILES)
 for name in sorted(asked - set(known)):

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from cvdist import streams
 from cvdist.errors import InputError
+from cvdist.simulation.fits import PlainFit
 from tests.models.rig import draw, fit, friedman, linear, logistic, loss_on, normal_classes, true_values
 
 MANY = 200_000
@@ -84,6 +85,16 @@ def test_friedman_is_scikit_learns_function():
     assert ks_2samp(y, make_friedman1(20_000, random_state=0)[1]).pvalue > 0.001
 
 
+@pytest.mark.parametrize("fitted", [[1.5, 0, -1], [1, -2, 0.5], [1, -2, 0], [0, 0, 0], [-30, 9, 4]])
+def test_the_probability_error_is_a_double_integral(fitted):
+    model = logistic([1, -2], intercept=0.5, metrics=["probability_error"])
+    first, second = np.meshgrid(*[np.linspace(-7, 7, 1201)] * 2)
+    errors = expit(fitted[0] * first + fitted[1] * second + fitted[2]) - expit(first - 2 * second + 0.5)
+    integral = np.average(np.abs(errors), weights=np.exp(-(first**2 + second**2) / 2))
+    (exact,) = model.truths[0].of_weights(model.metrics, np.array(fitted, float))
+    assert exact == pytest.approx(integral, abs=1e-5)
+
+
 def test_fresh_rows_carry_the_true_probabilities():
     rows = logistic([1, -2], intercept=0.5).source.fresh_rows(np.uint64(1), 50)
     np.testing.assert_allclose(rows.expected.probabilities[1], expit(rows.table.X @ [1, -2] + 0.5))
@@ -105,6 +116,24 @@ def test_the_truth_is_the_loss_on_many_rows(build, parameters, error):
     fitted = fit(model, *draw(model, 60)[:2])
     on_rows = loss_on(model, fitted, *draw(model, MANY, seed=1)[:2])
     assert true_values(model, fitted, n=1000)[0] == pytest.approx(on_rows, abs=4 * error)
+
+
+@pytest.mark.parametrize("candidate", ["LogisticRegression()", "ShrunkLogistic()"])
+def test_two_normal_classes_have_exact_truths(candidate):
+    """Shrinkage leaves no weight where there is no signal."""
+    names = ["auc", "brier", "log", "zero_one", "sensitivity", "net_benefit", "calibration_intercept"]
+    names += ["calibration_slope"] if candidate == "LogisticRegression()" else []
+    means = [[0, 0.2], [1, -0.5]] if candidate == "LogisticRegression()" else [[0, 0], [0, 0]]
+    shape = {"covariance": [[2, 0.8], [0.8, 1]], "covariance_scales": [1, 0.4], "prevalence": 0.3}
+    model = normal_classes(means, **shape, candidates=[candidate], metrics=names)
+    fitted = fit(model, *draw(model, 80)[:2])
+    assert fitted.fitted.coef_.any() == (candidate == "LogisticRegression()")
+    rows = model.source.fresh_rows(np.uint64(0), MANY)
+    for metric in model.metrics:
+        assert model.truth(metric, model.learners[0]).is_exact
+        parts = [PlainFit(fitted).score(metric, rows.take(slice(k, None, 20))) for k in range(20)]
+        error = np.std(parts) / 20**0.5 + 1e-9
+        assert true_values(model, fitted, metric=metric)[0] == pytest.approx(np.mean(parts), abs=4 * error)
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,8 @@ def twin_of(estimator: Estimator) -> Twin | None:
     Raises NotCompiled where there is such a kernel, and it cannot stand in for this estimator.
     """
     *transformers, last = steps_of(estimator)
+    if any(map(_is_sampler, transformers)):
+        return None
     family = next((_name(base) for base in type(last).__mro__ if _name(base) in READERS), None)
     if family is None or (family == "GridSearchCV" and not _has_kernel(last.estimator)):
         return None
@@ -75,7 +77,13 @@ def twin_of(estimator: Estimator) -> Twin | None:
 
 def is_linear(estimator: Estimator) -> bool:
     *transformers, last = steps_of(estimator)
-    if transformers and not _is_one_scaler(estimator, transformers):
+    if type(estimator).__module__ == "imblearn.pipeline":  # whose samplers act only on the training rows
+        if [_name(type(each)) for each in transformers if not _is_sampler(each)] not in (
+            [],
+            ["StandardScaler"],
+        ):
+            return False
+    elif transformers and not _is_one_scaler(estimator, transformers):
         return False
     if _name(type(last)) == "GridSearchCV":
         with contextlib.suppress(TypeError, ValueError):  # a grid that scikit-learn will refuse
@@ -95,6 +103,10 @@ def steps_of(estimator: Estimator) -> list[Estimator]:
     """Return a pipeline's steps, or else the estimator alone."""
     is_pipeline = "Pipeline" in map(_name, type(estimator).__mro__)
     return [step for _, step in estimator.steps] if is_pipeline else [estimator]
+
+
+def _is_sampler(step: Estimator) -> bool:
+    return hasattr(step, "fit_resample")
 
 
 def _has_kernel(estimator: Estimator) -> bool:

@@ -125,6 +125,8 @@ def test_samplers_of_imbalanced_learn_are_seeded_and_resample_only_the_training_
     first, second = (fit(model, X, y).fitted.predict_proba(X)[:, 1] for _ in range(2))
     np.testing.assert_array_equal(first, second)
     assert first.shape == y.shape
+    assert model.truth(model.loss, model.learners[0]).is_exact
+    assert not model.notes
     assert first.mean() == pytest.approx(0.5, abs=0.05)
 
 
