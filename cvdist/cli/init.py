@@ -27,7 +27,7 @@ def init(
         Also write model.py, a model of your own for the study to use.
     gallery
         Copy this study of the gallery instead: screening, tuning, small-samples, autoregression, intervals,
-        stratifying, auc, tests or one-standard-error.
+        samplesizedev, pmsims, van-calster, carriero, stratifying, auc, tests or one-standard-error.
     """
     if model and gallery:
         raise InputError("--model cannot go with --from: a study of the gallery brings its own model.")

@@ -3,6 +3,7 @@
 python -m jobs.gallery.build [FOLDER FOR THE STORES [NAME…]]
 """
 
+import importlib.util
 import re
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import cvdist
-from jobs.gallery import published, questions
+from jobs.gallery import prediction, published, questions
 
 HERE = Path(__file__).parent
 STUDIES = {
@@ -19,6 +20,10 @@ STUDIES = {
     "small-samples": published.small_samples,
     "autoregression": published.autoregression,
     "intervals": published.intervals,
+    "samplesizedev": prediction.samplesizedev,
+    "pmsims": prediction.pmsims,
+    "van-calster": prediction.van_calster,
+    "carriero": prediction.carriero,
     "stratifying": questions.stratifying,
     "auc": questions.auc,
     "tests": questions.tests,
@@ -43,6 +48,9 @@ def publish(name: str, store: Path, docs: Path) -> None:
 
 def main(stores: str = "gallery-output", *names: str) -> None:
     for name in names or STUDIES:
+        if name == "carriero" and not importlib.util.find_spec("imblearn"):
+            print("carriero is left as it is, since it needs imbalanced-learn.")
+            continue
         cvdist.run(HERE / name / "study.toml", store := Path(stores, f"{name}.zarr"))
         publish(name, store, HERE.parent.parent / "docs")
 

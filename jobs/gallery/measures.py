@@ -67,7 +67,12 @@ def comparison(rows: Iterable[Row]) -> str:
         cells = [quantity, f"{ours.value:z.{places}f} ± {ours.se:.{places}f}", f"{ours.replications:,.0f}"]
         if theirs:
             error, distance = theirs.error(ours), theirs.distance(ours)
-            cells += [theirs.text + f" ± {error:.2g}" * bool(error), theirs.source, f"{distance:+z.1f}"]
+            cells += [
+                theirs.text
+                + f" ± {np.format_float_positional(error, 2, fractional=False, trim='-')}" * bool(error),
+                theirs.source,
+                f"{distance:+z.1f}",
+            ]
             cells += ["yes" if abs(distance) <= AGREEMENT else "**no**"]
         lines.append(f"| {' | '.join(cells + [''] * (7 - len(cells)))} |")
     return "\n".join(lines)

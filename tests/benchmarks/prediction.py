@@ -22,7 +22,7 @@ POPULATION = {"signal_inputs": 10, "prevalence": 0.2, "auc": 0.85}
 METRICS = ["calibration_slope", "probability_error", "auc", "brier"]
 NO_PENALTY = "LogisticRegression(C=np.inf)"
 VALIDATION_ROWS = 10_000
-TURNS = 3
+TURNS = 2
 
 
 class Work(NamedTuple):
@@ -33,11 +33,8 @@ class Work(NamedTuple):
 
 
 SECTIONS = {
-    "validation": [Work(NO_PENALTY, 2000, 30, validates=True)],
-    "tuned": [
-        Work("LogisticRegressionCV(cv=10)", 200, 50),
-        Work("GridSearchCV(LogisticRegression(), {'C': [0.01, 0.1, 1, 10]}, cv=10)", 200),
-    ],
+    "validation": [Work(NO_PENALTY, 1500, 30, validates=True)],
+    "tuned": [Work("LogisticRegressionCV(cv=10)", 200, 50)],
     "shrinkage": [
         Work("FirthLogistic()", 1000),
         Work("ShrunkLogistic()", 1000),

@@ -13,6 +13,7 @@ from cvdist.cli.init import init
 from cvdist.study.load import load_study
 from jobs.gallery.build import HERE, STUDIES, publish
 from jobs.gallery.measures import Measure, Reference, comparison, mean, values
+from jobs.gallery.prediction import truths
 from tests.support import ROOT, make_batch
 
 
@@ -92,3 +93,10 @@ def test_the_page_is_rebuilt_from_a_store(run, store, monkeypatch, tmp_path):
 def test_a_disagreement_is_shown_as_one():
     row = comparison([("x", Measure(0.136, 0.003, 1000), Reference("0.158", "published", 250))])
     assert row.endswith("| x | 0.1360 ± 0.0030 | 1,000 | 0.158 ± 0.006 | published | -3.3 | **no** |")
+
+
+def test_samplesizedev_has_its_published_slope_and_auc(run, store, monkeypatch):
+    run(part("samplesizedev", monkeypatch, size={"replications": 300, "n": [309]}), store)
+    for metric, published in {"calibration_slope": "0.837", "auc": "0.836"}.items():
+        ours = mean(truths(store, "size", metric=metric))
+        assert abs(Reference(published, "published", 1000).distance(ours)) < 3
