@@ -82,6 +82,16 @@ def try_python(text, scope, monkeypatch):
         exec(compile(text, cell, "exec"), scope)
 
 
+def shortened(arguments):
+    """A command's arguments, with few replications if it simulates."""
+    if arguments[0] not in ("advise", "run"):
+        return arguments
+    if "--replications" in arguments:
+        place = arguments.index("--replications")
+        arguments = arguments[:place] + arguments[place + 2 :]
+    return [*arguments, "--replications", 32]
+
+
 def try_commands(text, cli):
     """Commands that wait, take minutes or need a cluster are only parsed, with those that depend on them."""
     for line in text.replace("\\\n", " ").splitlines():
@@ -94,7 +104,7 @@ def try_commands(text, cli):
             build_app().parse_args(words[1:], exit_on_error=False, print_error=False)
             lacks_store = words[2:] and words[2].endswith(".zarr") and not Path(words[2]).exists()
             if not lacks_store and not {"--cluster", "--scheduler", "paper", "explore", "size"} & set(words):
-                status, _, errors = cli(*words[1:], *["--replications", 32] * (words[1] in ("advise", "run")))
+                status, _, errors = cli(*shortened(words[1:]))
                 assert status == 0, errors
 
 
