@@ -85,11 +85,13 @@ def _scores(sets: Sets, weights: np.ndarray) -> np.ndarray:
 def _refitted(sets: Sets, event: float, weights: np.ndarray) -> np.ndarray:
     """Fit the intercepts again, with the weights held."""
     refitted = weights.copy()
-    settled = np.flatnonzero(np.isfinite(weights[:, -1]))
-    if len(settled):
-        some = sets.only(settled)
-        scores = _scores(some, weights[settled])
-        refitted[settled, -1] += recalibrate(scores, *_classes_at_rows(some, event), False)
+    lengths = np.where(np.isfinite(weights[:, -1]), sets.lengths, 0)
+    for length in np.unique(lengths[lengths > 0]):  # rows of no weight would change the rounding
+        alike = np.flatnonzero(lengths == length)
+        some = sets.only(alike)
+        by_row = (_scores(some, weights[alike]), *_classes_at_rows(some, event))
+        scores, others, events = (each[:, :length] for each in by_row)
+        refitted[alike, -1] += recalibrate(scores, others, events, False)
     return refitted
 
 
