@@ -63,7 +63,9 @@ def run(work, count, client):
         (start,) = client.run(time.process_time).values()
         cvdist.run(asked, store, client, progress=False)
         taken = sum(client.run(time.process_time).values()) - start
-        return taken, cvdist.open(store)["e"].risk_refit.sel(metric=METRICS).squeeze().transpose("metric", ...).values
+        return taken, cvdist.open(store)["e"].risk_refit.sel(metric=METRICS).squeeze().transpose(
+            "metric", ...
+        ).values
 
 
 def measure(work, client):
