@@ -16,7 +16,7 @@ from cvdist.errors import InputError
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
-from cvdist.runner.batches import simulate_counting
+from cvdist.runner.cases import simulate_with_warnings
 from cvdist.runner.costs import seconds_of
 from cvdist.schemes.holdout import Holdout
 from cvdist.simulation.engine_check import MOST_REPLICATIONS, engine_check
@@ -142,7 +142,7 @@ def _engine(experiments: Experiments) -> str:
         (batch,) = _batches(experiment)
         holdout = Holdout(batch.n, max(batch.n // 5, 1), 1)
         with threadpool_limits(1):
-            tried = simulate_counting(model, replace(batch, splittings=(holdout,)))
+            tried = simulate_with_warnings(model, replace(batch, splittings=(holdout,)))
             for traceback in tried.tracebacks.values():
                 errors = re.findall(r"^[\w.]+(?:Error|Exception): .*", traceback, re.MULTILINE)
                 if errors:

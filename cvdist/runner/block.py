@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from cvdist.runner.batches import Case
+from cvdist.runner.cases import Case
 from cvdist.simulation.outputs import Outcomes
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.ledger import BlockMarker
@@ -79,7 +79,7 @@ class Block:
         return f"{self.series}, replications {self.replications[0]} to {self.replications[-1]}"
 
 
-class Piece(NamedTuple):
+class BlockResult(NamedTuple):
     """What was computed of a block. It has the whole block's shape, and is empty elsewhere."""
 
     tally: BlockSums

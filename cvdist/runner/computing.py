@@ -10,26 +10,26 @@ from fractions import Fraction
 import numpy as np
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batches import simulated
-from cvdist.runner.block import Block, Piece
+from cvdist.runner.block import Block, BlockResult
 from cvdist.runner.bundle import Bundle
+from cvdist.runner.cases import simulated
 from cvdist.runner.failures import BlockFailed, ExperimentStopped, stop_if_broken
 from cvdist.simulation.failures import NON_FINITE
-from cvdist.simulation.outcomes import Result
 from cvdist.simulation.outputs import Outcomes
+from cvdist.simulation.simulate import Result
 from cvdist.store.tally import FAILURES_KEPT, Failure, accumulate
 
 _FINGERPRINTED = 32  # replications
 _TRACEBACK_CHARACTERS = 8000
 
 
-def compute(bundle: Bundle) -> list[Piece]:
-    """Give a piece for each block. An error here says nothing of the store, or of other bundles."""
+def compute(bundle: Bundle) -> list[BlockResult]:
+    """Compute each block's result. An error here says nothing of the store, or of other bundles."""
     try:
-        pieces = [Piece.empty(block) for block in bundle.blocks]
+        results = [BlockResult.empty(block) for block in bundle.blocks]
         for stretch in _stretches(bundle):
-            _compute_stretch(bundle, stretch, pieces)
-        return pieces
+            _compute_stretch(bundle, stretch, results)
+        return results
     except (ExperimentStopped, MemoryError):
         raise
     except (InputError, RunError) as error:
@@ -46,15 +46,15 @@ def _stretches(bundle: Bundle) -> Iterator[range]:
         yield bundle.replications[start:stop]
 
 
-def _compute_stretch(bundle: Bundle, stretch: range, pieces: list[Piece]) -> None:
+def _compute_stretch(bundle: Bundle, stretch: range, results: list[BlockResult]) -> None:
     """Fit once for all the splittings that lack a stretch, and score only the metrics that lack it."""
     lacking = [block.lacking(stretch.start) for block in bundle.blocks]
     keys = frozenset().union(*lacking)
     splittings = [each for each in bundle.blocks[0].case.batch.splittings if each.key in keys]
     order = [each.key for each in splittings]
     collectors = [
-        _Collector(block, piece, order, own)
-        for block, piece, own in zip(bundle.blocks, pieces, lacking, strict=True)
+        _Collector(block, result, order, own)
+        for block, result, own in zip(bundle.blocks, results, lacking, strict=True)
         if own
     ]
     if not collectors:
@@ -65,7 +65,7 @@ def _compute_stretch(bundle: Bundle, stretch: range, pieces: list[Piece]) -> Non
     has_succeeded = False
     last_has_succeeded = True
     for found in simulated(case, first.series.seconds):
-        collectors[0].piece.tally.warn(found.warnings)  # once, since they come from the fits
+        collectors[0].result.tally.warn(found.warnings)  # once, since they come from the fits
         for collector, result in zip(collectors, found.results, strict=True):
             collector.add(result, found.replications)
         has_succeeded = has_succeeded or bool(found.succeeded.any())
@@ -73,22 +73,24 @@ def _compute_stretch(bundle: Bundle, stretch: range, pieces: list[Piece]) -> Non
     for collector in collectors:
         collector.finish()
     if not last_has_succeeded:
-        cause = collectors[0].piece.tally.failures[-1].traceback
+        cause = collectors[0].result.tally.failures[-1].traceback
         stop_if_broken(first.canary, None if has_succeeded else case, cause)
 
 
 class _Collector:
-    """Adds one metric's results to its block's piece. Of the `computed` splittings, it takes the `wanted`."""
+    """Adds one metric's results to its block's result. Of the `computed` splittings, it takes the `wanted`."""
 
-    def __init__(self, block: Block, piece: Piece, computed: list[str], wanted: frozenset[str]) -> None:
+    def __init__(
+        self, block: Block, result: BlockResult, computed: list[str], wanted: frozenset[str]
+    ) -> None:
         self.block = block
-        self.piece = piece
+        self.result = result
         self.taken = [row for row, key in enumerate(computed) if key in wanted]  # rows of a result
         self.keys = [computed[row] for row in self.taken]
         self.takes_all = len(self.taken) == len(computed)
-        is_whole = self.keys == piece.tally.splittings
-        self.rows = slice(None) if is_whole else piece.tally.positions(self.keys)  # of the piece
-        self.sums = piece.tally.sums[self.rows]
+        is_whole = self.keys == result.tally.splittings
+        self.rows = slice(None) if is_whole else result.tally.positions(self.keys)  # of the result
+        self.sums = result.tally.sums[self.rows]
         self.beginning = np.empty((2, 0))  # the first splitting's first estimates and risks
 
     def add(self, result: Result, replications: range) -> None:
@@ -96,14 +98,14 @@ class _Collector:
         if not self.takes_all:
             outcomes = Outcomes({name: values[self.taken] for name, values in outcomes.items()})
         accumulate(self.sums, self.block.series, outcomes, replications.start)
-        if self.piece.values:
-            self.piece.values.place(self.rows, replications.start - self.block.replications.start, outcomes)
+        if self.result.values:
+            self.result.values.place(self.rows, replications.start - self.block.replications.start, outcomes)
         room = _FINGERPRINTED - self.beginning.shape[1]
         if room:
             self.beginning = np.hstack(
                 [self.beginning, [outcomes.estimate[0, :room], outcomes.risk[0, :room]]]
             )
-        failures = self.piece.tally.failures
+        failures = self.result.tally.failures
         if len(failures) < FAILURES_KEPT and outcomes.selected.min() < 0:
             for column, row in np.argwhere(outcomes.selected.T < 0)[: FAILURES_KEPT - len(failures)].tolist():
                 text = result.tracebacks.get((self.taken[row], replications[column]), NON_FINITE)
@@ -111,10 +113,10 @@ class _Collector:
 
     def finish(self) -> None:
         """Put the sums back, with a fingerprint by which blocks that repeat each other are found."""
-        self.piece.tally.sums[self.rows] = self.sums
-        is_first = not self.block.held and not self.piece.tally.fingerprints
+        self.result.tally.sums[self.rows] = self.sums
+        is_first = not self.block.held and not self.result.tally.fingerprints
         if self.block.recipe.code and is_first and _cannot_recur(self.beginning):
-            self.piece.tally.fingerprints = [hashlib.sha256(self.beginning.tobytes()).hexdigest()[:12]]
+            self.result.tally.fingerprints = [hashlib.sha256(self.beginning.tobytes()).hexdigest()[:12]]
 
 
 def _cannot_recur(outcomes: np.ndarray) -> bool:

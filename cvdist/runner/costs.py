@@ -10,9 +10,9 @@ import numpy as np
 from cvdist.kernels.moments import accumulate
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model, Path
-from cvdist.runner.batches import Case, simulate_counting
+from cvdist.runner.cases import Case, simulate_with_warnings
 from cvdist.schemes.splitting import Splitting, shared_fits
-from cvdist.simulation.outcomes import batch_length
+from cvdist.simulation.simulate import batch_length
 from cvdist.statistics.sums import empty_sums
 
 _LANES = 16  # a fast path may take as long for one replication as for this many
@@ -92,7 +92,7 @@ def _time(model: Model, batch: Batch) -> float:
     if model.path(batch.splittings[0], bool(batch.inner)) is Path.FUSED:
         _ = batch.table  # it is made once for a whole block
     start = clock()
-    found = simulate_counting(model, batch).outcomes
+    found = simulate_with_warnings(model, batch).outcomes
     accumulate(sums, found.estimate, found.risk, found.risk_refit, found.selected, 0, 0.0)
     return clock() - start
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cvdist.errors import RunError
-from cvdist.runner.batches import TIMED_OUT, Case, first_of
+from cvdist.runner.cases import TIMED_OUT, Case, first_of
 from cvdist.store.ledger import SeriesState
 from cvdist.store.tally import BlockSums
 

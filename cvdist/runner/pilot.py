@@ -52,8 +52,8 @@ def _needs(trial: Trial, bundle: Bundle, seconds: float, level: float) -> dict[s
         return {}
     blocks = tuple(replace(block, series=_shortened(block.series, count)) for block in bundle.blocks)
     needs = {}
-    for block, piece in zip(blocks, trial.may(compute, Bundle(blocks)) or [], strict=False):
-        outlook = judge(part_of(block.series, piece.tally, piece.values), first.stop.rule, level)
+    for block, result in zip(blocks, trial.may(compute, Bundle(blocks)) or [], strict=False):
+        outlook = judge(part_of(block.series, result.tally, result.values), first.stop.rule, level)
         needs[_metric_of(block)] = count * outlook.factor
     return needs
 

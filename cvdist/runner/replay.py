@@ -12,7 +12,7 @@ from cvdist import streams
 from cvdist.errors import InputError
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
-from cvdist.runner.batches import TIMED_OUT, Case, first_of
+from cvdist.runner.cases import TIMED_OUT, Case, first_of
 from cvdist.runner.work import compatibility
 from cvdist.runner.work.request import method_of, with_engine_of
 from cvdist.runner.work.sameness.replaying import check_not_outdated, check_unedited

@@ -15,7 +15,7 @@ from cvdist.runner.jobs.shares import check_walltime
 from cvdist.runner.loop import Loop, replay_command
 from cvdist.runner.progress import Progress, say
 from cvdist.runner.status import Status, status
-from cvdist.runner.updating import commit, without_workers
+from cvdist.runner.updating import commit, reuse_and_tidy
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.runner.workers import AnyWorkers, Workers
 from cvdist.store.backends import Backend, StoreLike, backend_at
@@ -76,7 +76,7 @@ def do_work(found: Work, loaded: Study, backend: Backend, where: AnyWorkers, pro
     """Do the work that has been found for a study, and raise the refusals of its experiments."""
     for name in found.refusals:
         log.warning("%s cannot go on in this store. The reason follows when the others have run.", name)
-    work = without_workers(found, backend, are_alive)
+    work = reuse_and_tidy(found, backend, are_alive)
     if found.reuses:
         say(f"reused {_share_reused(found, work):.0%} of the work", progress)
     if work.blocks and where.cluster:
@@ -87,7 +87,7 @@ def do_work(found: Work, loaded: Study, backend: Backend, where: AnyWorkers, pro
         result = status(backend)
         # An extension reads each block's own sums again, and may find damage that their merged copy hid.
         if work.blocks and not result.complete:
-            compute(without_workers(find_work(loaded.only(work.experiments), backend), backend, are_alive))
+            compute(reuse_and_tidy(find_work(loaded.only(work.experiments), backend), backend, are_alive))
             result = status(backend)
     except RunError as error:
         if not work.refusals:

@@ -40,7 +40,7 @@ def commit(work: Work, writer: Writer) -> Work:
     return replace(work, stored=manifest, manifest=manifest)
 
 
-def without_workers(work: Work, backend: Backend, alive: Alive) -> Work:
+def reuse_and_tidy(work: Work, backend: Backend, alive: Alive) -> Work:
     """Do all that takes no computing, and give what is left.
 
     That is copying from other stores and, where no block is missing, tidying up and judging `until`.

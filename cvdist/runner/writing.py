@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvdist.runner.block import Block, Piece
+from cvdist.runner.block import Block, BlockResult
 from cvdist.runner.bundle import Bundle
 from cvdist.runner.computing import compute
 from cvdist.runner.failures import BlockFailed, stop_if_unlikely
@@ -17,15 +17,15 @@ class _Earlier(NamedTuple):
     """A block's earlier results, as far as its sums and values are there and agree."""
 
     held: dict[str, int]
-    piece: Piece | None = None
+    result: BlockResult | None = None
 
 
 def run_bundle(bundle: Bundle, writer: Writer) -> bool:
     """Compute a bundle and write it. Whether any replication succeeded is all that returns to the client."""
     earlier = [_read_earlier(block, writer.backend) for block in bundle.blocks]
     blocks = tuple(replace(block, held=each.held) for block, each in zip(bundle.blocks, earlier, strict=True))
-    pieces = compute(Bundle(blocks))
-    succeeded = [_write_piece(*each, writer) for each in zip(blocks, pieces, earlier, strict=True)]
+    results = compute(Bundle(blocks))
+    succeeded = [_write_result(*each, writer) for each in zip(blocks, results, earlier, strict=True)]
     return any(succeeded)
 
 
@@ -34,16 +34,16 @@ def narrowed(bundle: Bundle, backend: Backend) -> Bundle:
     return Bundle(tuple(replace(each, held=_read_earlier(each, backend).held) for each in bundle.blocks))
 
 
-def write_pieces(bundle: Bundle, pieces: list[Piece], writer: Writer) -> bool:
+def write_results(bundle: Bundle, results: list[BlockResult], writer: Writer) -> bool:
     """Write what such a worker has handed back. Gives what `run_bundle` does."""
     succeeded = []
-    for block, piece in zip(bundle.blocks, pieces, strict=True):
+    for block, result in zip(bundle.blocks, results, strict=True):
         earlier = _read_earlier(block, writer.backend) if block.held else _Earlier({})
-        succeeded.append(_write_piece(block, piece, earlier, writer))
+        succeeded.append(_write_result(block, result, earlier, writer))
     return any(succeeded)
 
 
-def _write_piece(block: Block, piece: Piece, earlier: _Earlier, writer: Writer) -> bool:
+def _write_result(block: Block, result: BlockResult, earlier: _Earlier, writer: Writer) -> bool:
     """Join what was computed with the block's earlier results, and write that."""
     series = block.series
     ledger = Ledger(writer.backend)
@@ -51,15 +51,15 @@ def _write_piece(block: Block, piece: Piece, earlier: _Earlier, writer: Writer) 
         latest = ledger.marks(series).get(block.index)
         if latest and latest.version >= block.mark.version:  # a repeat, which a later look may have overtaken
             return True
-    if piece.tally.failures and not piece.tally.succeeded.any():
-        stop_if_unlikely(ledger.read(series).tally, piece.tally)
+    if result.tally.failures and not result.tally.succeeded.any():
+        stop_if_unlikely(ledger.read(series).tally, result.tally)
     if block.held:
-        _add_earlier(block, piece, earlier)
+        _add_earlier(block, result, earlier)
     # A cell that the study does not ask for is not computed even if it proves to be damaged.
-    is_whole = piece.tally.having(len(block.replications)) >= series.growing_keys
+    is_whole = result.tally.having(len(block.replications)) >= series.growing_keys
     marker = block.mark if is_whole else block.mark._replace(cover=PARTIAL)
-    write_block(writer, series, marker, piece.files(block), piece.tally)
-    return bool(piece.tally.succeeded.any())
+    write_block(writer, series, marker, result.files(block), result.tally)
+    return bool(result.tally.succeeded.any())
 
 
 def _read_earlier(block: Block, backend: Backend) -> _Earlier:
@@ -76,21 +76,21 @@ def _read_earlier(block: Block, backend: Backend) -> _Earlier:
         redone = failing & block.computed_keys
         held = {key: count for key, count in held.items() if key not in redone}
     if not series.shard:
-        return _Earlier(held, Piece(sums, None))
+        return _Earlier(held, BlockResult(sums, None))
     kept = read_kept(backend, series, marker, sums)
     sound = kept.sound_cells(series)
     cells = [sound.get(each.key, 0) for each in series.splittings]
     values = Outcomes({name: own[cells] for name, own in kept.values.items()})
-    return _Earlier({key: count for key, count in held.items() if key in sound}, Piece(sums, values))
+    return _Earlier({key: count for key, count in held.items() if key in sound}, BlockResult(sums, values))
 
 
-def _add_earlier(block: Block, piece: Piece, earlier: _Earlier) -> None:
-    if earlier.piece is None or not earlier.held.items() >= block.held.items():
+def _add_earlier(block: Block, result: BlockResult, earlier: _Earlier) -> None:
+    if earlier.result is None or not earlier.held.items() >= block.held.items():
         raise BlockFailed("Their earlier results were damaged while they were being extended.")
-    piece.tally.add(earlier.piece.tally, block.series, block.held)
-    if not piece.values or not earlier.piece.values:
+    result.tally.add(earlier.result.tally, block.series, block.held)
+    if not result.values or not earlier.result.values:
         return
     for count in set(block.held.values()):
-        rows = [row for row, key in enumerate(piece.tally.splittings) if block.held.get(key) == count]
-        values = {name: own[rows, :count] for name, own in earlier.piece.values.items()}
-        piece.values.place(rows, 0, Outcomes(values))
+        rows = [row for row, key in enumerate(result.tally.splittings) if block.held.get(key) == count]
+        values = {name: own[rows, :count] for name, own in earlier.result.values.items()}
+        result.values.place(rows, 0, Outcomes(values))

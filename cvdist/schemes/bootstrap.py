@@ -10,7 +10,7 @@ from pydantic import StrictBool
 
 from cvdist.fields import whole_number
 from cvdist.kernels.splits import resamples as draw
-from cvdist.schemes.data import Assessment, DataSets, Estimation, Fits, Splits
+from cvdist.schemes.data import Assessment, DataSets, Estimation, SplitFits, Splits
 from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.totals import Total
 from cvdist.schemes.units import chosen_rows
@@ -106,7 +106,7 @@ class _Corrected:
         self.optimism = _Mean(skips=not data.has_row_losses)
         self.risk = Total()
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         drawn = fits.splits.training
         self.risk.add(fits.risk)
         if set(self.rules) != {"optimism"}:

@@ -23,7 +23,7 @@ class Place(NamedTuple):
         return Place(self.first + splits.test.shape[1], self.total)
 
 
-class Fits(NamedTuple):
+class SplitFits(NamedTuple):
     """What the fits to some splits gave, by (candidate, data set, split). NaN marks a failure."""
 
     splits: Splits
@@ -96,7 +96,7 @@ class DataSets(Protocol):
     def build(self, text: str) -> Any:
         """Make the object that a study names."""
 
-    def fit(self, splits: Splits, place: Place | None = None) -> Fits:
+    def fit(self, splits: Splits, place: Place | None = None) -> SplitFits:
         """Fit and score. Without a place, no truth is found, and the risk of a sound fit is 0."""
 
     def measure(self, rows: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ class DataSets(Protocol):
 class Collector(Protocol):
     """Takes a splitting's fits as they come, and then refines the assessment."""
 
-    def add(self, fits: Fits) -> None: ...
+    def add(self, fits: SplitFits) -> None: ...
 
     def finish(self, assessment: Assessment) -> Assessment: ...
 
@@ -120,6 +120,6 @@ class Collector(Protocol):
 class Estimation(Protocol):
     """Takes the fits that some splittings share as they come, and then assesses each splitting."""
 
-    def add(self, fits: Fits) -> None: ...
+    def add(self, fits: SplitFits) -> None: ...
 
     def finish(self) -> list[Assessment]: ...

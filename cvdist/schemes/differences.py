@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from cvdist.kernels.selection import TIE
-from cvdist.schemes.data import Assessment, Collector, DataSets, Fits, Place, Splits
+from cvdist.schemes.data import Assessment, Collector, DataSets, Place, SplitFits, Splits
 
 
 def difference(values: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ class OfDifference:
     def __init__(self, make: Callable[[DataSets], Collector], data: DataSets) -> None:
         self.collector = make(cast(DataSets, _Subtracted(data)))
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.collector.add(_subtracted(fits))
 
     def finish(self, assessment: Assessment) -> Assessment:
@@ -48,10 +48,10 @@ class _Subtracted:
     def __len__(self) -> int:
         return len(self._data)
 
-    def fit(self, splits: Splits, place: Place | None = None) -> Fits:
+    def fit(self, splits: Splits, place: Place | None = None) -> SplitFits:
         return _subtracted(self._data.fit(splits, place))
 
 
-def _subtracted(fits: Fits) -> Fits:
+def _subtracted(fits: SplitFits) -> SplitFits:
     """Subtract every value. That of `rows` has a meaning only where those are losses."""
-    return Fits(fits.splits, difference(fits.rows), difference(fits.score), difference(fits.risk))
+    return SplitFits(fits.splits, difference(fits.rows), difference(fits.score), difference(fits.risk))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cvdist.kernels.random import permutations
 from cvdist.kernels.splits import HALVES
-from cvdist.schemes.data import DataSets, Fits, Splits
+from cvdist.schemes.data import DataSets, SplitFits, Splits
 from cvdist.schemes.spread import Spread
 from cvdist.schemes.totals import Total
 
@@ -23,7 +23,7 @@ class OverHalves:
         self.scores = Total()
         self.test_rows = 0
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.scores.add(fits.score)
         self.test_rows = fits.splits.test.shape[2]
 

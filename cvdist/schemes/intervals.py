@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
-from cvdist.schemes.data import Assessment, Collector, DataSets, Fits
+from cvdist.schemes.data import Assessment, Collector, DataSets, SplitFits
 from cvdist.schemes.differences import OfDifference
 from cvdist.schemes.halves import HALVINGS, OverHalves
 from cvdist.schemes.repeats import Bates
@@ -20,7 +20,7 @@ class _Symmetric(NamedTuple):
     level: float
     around_estimate: bool = True
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.gauge.add(fits)
 
     def finish(self, assessment: Assessment) -> Assessment:

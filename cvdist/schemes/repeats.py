@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from cvdist.schemes.data import Assessment, DataSets, Fits, Splits
+from cvdist.schemes.data import Assessment, DataSets, SplitFits, Splits
 from cvdist.schemes.totals import Total
 from cvdist.schemes.units import chosen_rows
 
@@ -18,7 +18,7 @@ class _ByRepeat:
         self.fold = np.full((len(data), data.n), -1)
         self.folds = 0  # so far in this repeat
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         if not self.rows.size:
             self.rows = np.empty((len(fits.rows), *self.fold.shape, *fits.rows.shape[4:]))
         test = fits.splits.test

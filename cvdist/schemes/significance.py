@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cvdist.errors import InputError
-from cvdist.schemes.data import Assessment, Collector, DataSets, Fits
+from cvdist.schemes.data import Assessment, Collector, DataSets, SplitFits
 from cvdist.schemes.differences import OfDifference
 from cvdist.schemes.intervals import check_size
 from cvdist.schemes.splitting import Splitting
@@ -18,7 +18,7 @@ from cvdist.schemes.spread import FiveByTwo, Gauge, OverRows, OverSplits, quotie
 
 
 class _Statistic(Protocol):
-    def add(self, fits: Fits) -> None: ...
+    def add(self, fits: SplitFits) -> None: ...
 
     def p_value(self) -> np.ndarray: ...
 
@@ -28,7 +28,7 @@ class _Student(NamedTuple):
 
     gauge: Gauge
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.gauge.add(fits)
 
     def p_value(self) -> np.ndarray:
@@ -47,7 +47,7 @@ class _CombinedF(FiveByTwo):
 class _McNemar:
     """(|b − c| − 1)²/(b + c), where b and c count the rows that only the one or the other gets right."""
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         differences = np.where(fits.splits.test >= 0, fits.rows, 0)[:, :, 0]
         if not np.isin(differences[np.isfinite(differences)], (-1, 0, 1)).all():
             raise InputError('test = "mcnemar" needs a loss of 0 or 1 at each row. Use test = "rows".')
@@ -77,7 +77,7 @@ class _Decision(NamedTuple):
     statistic: _Statistic
     level: float
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.statistic.add(fits)
 
     def finish(self, assessment: Assessment) -> Assessment:

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from cvdist.schemes.data import Assessment, Collector, DataSets, Estimation, Fits, Place, Splits
+from cvdist.schemes.data import Assessment, Collector, DataSets, Estimation, Place, SplitFits, Splits
 from cvdist.schemes.spread import StandardError
 from cvdist.schemes.totals import Total
 
@@ -167,7 +167,7 @@ class _MeanOfSplits:
         self.score = Total()
         self.risk = Total()
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.score.add(fits.score)
         self.risk.add(fits.risk)
         for own in self.collectors:

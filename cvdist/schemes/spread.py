@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cvdist.schemes.data import Assessment, Fits
+from cvdist.schemes.data import Assessment, SplitFits
 from cvdist.schemes.totals import Total
 
 
@@ -40,7 +40,7 @@ def quotient(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 class Gauge(Protocol):
     """Takes a splitting's fits as they come, and then gives their spread."""
 
-    def add(self, fits: Fits) -> None: ...
+    def add(self, fits: SplitFits) -> None: ...
 
     def spread(self) -> Spread: ...
 
@@ -51,7 +51,7 @@ class OverRows:
     def __init__(self, n: int) -> None:
         self.losses = Total(n)
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.losses.add(fits.rows, fits.splits.test)
 
     def spread(self) -> Spread:
@@ -73,7 +73,7 @@ class OverSplits:
         self.squares = Total()
         self.sizes = Total()
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         if not self.origin.size:
             self.origin = fits.score[..., :1]
         self.scores.add(fits.score - self.origin)
@@ -105,7 +105,7 @@ class FiveByTwo:
     def __init__(self) -> None:
         self.chunks: list[np.ndarray] = []
 
-    def add(self, fits: Fits) -> None:
+    def add(self, fits: SplitFits) -> None:
         self.chunks.append(fits.score)
 
     @property

@@ -14,9 +14,9 @@ from cvdist.models.model import Model, Path
 from cvdist.simulation.engine_check import engine_check
 from cvdist.simulation.fits import PlainFit, answers
 from cvdist.simulation.fitter import Fitter
-from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import score_fused, score_plainly, view_of
+from cvdist.simulation.simulate import simulate
 from cvdist.task import Prediction
 
 Build = Callable[[], Model]

@@ -15,7 +15,7 @@ from cvdist.metrics.base import Metric, RowMetric, row_means
 from cvdist.models.batch import Batch
 from cvdist.models.model import Model
 from cvdist.models.reports import ONE_STANDARD_ERROR
-from cvdist.schemes.data import Assessment, Fits, Place, Splits
+from cvdist.schemes.data import Assessment, Place, SplitFits, Splits
 from cvdist.schemes.splitting import Splitting
 from cvdist.schemes.strata import numbered, strata_of
 from cvdist.simulation.final import VALUES_AT_ONCE, FinalFit, final_fit
@@ -27,7 +27,11 @@ _SPLITS_TOGETHER = 32  # kernels fit this many side by side
 
 @dataclass
 class _Shared:
-    """The fits that the views of several metrics share. Each asks for the same ones, in the same order."""
+    """The fits that the views of several metrics share.
+
+    A scheme runs the same code for each metric, so every view's k-th call asks for the same fits. The first
+    view to make that call has them fitted, and they wait here until the last has read them.
+    """
 
     readers: int = 1
     waiting: dict[int, tuple[Predicted, int]] = field(default_factory=dict)  # with its readers still to come
@@ -128,12 +132,12 @@ class DataView:
     def build(self, text: str) -> Any:
         return build(self.batch, text)
 
-    def fit(self, splits: Splits, place: Place | None = None) -> Fits:
+    def fit(self, splits: Splits, place: Place | None = None) -> SplitFits:
         shape = (len(self), splits.training.shape[1])
         splits = Splits(*(np.broadcast_to(rows, (*shape, rows.shape[2])) for rows in splits))
         predicted = self._predicted(splits, place)
         rows = self.at_rows(predicted.predictions, splits.test)
-        return Fits(splits, rows, self.measure(rows, splits.test), predicted.risks[0, self.position])
+        return SplitFits(splits, rows, self.measure(rows, splits.test), predicted.risks[0, self.position])
 
     def request(self, training: np.ndarray, test: np.ndarray, place: Place | None) -> Request:
         """Ask for fits to this view's rows, as the fitter counts them."""
@@ -151,7 +155,7 @@ class DataView:
         return request
 
     def at_rows(self, predictions: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """Return what `Fits.rows` holds, from the predictions (output, candidate, data set, split, row)."""
+        """Return what `SplitFits.rows` holds, from the predictions (output, candidate, data set, split, row)."""
         own = predictions[self.fitter.scoring.places[self.metric.needs]]
         if isinstance(self.metric, RowMetric):
             return self.metric.at_rows(own, self._targets(test))

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.scores import score_plainly
+from cvdist.simulation.simulate import simulate
 from tests.benchmarks.harness import at_least, cpu_seconds, report
 from tests.models.rig import draw, linear
 from tests.support import make_batch

@@ -9,7 +9,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import cvdist
-from cvdist.simulation.outcomes import batch_length
+from cvdist.simulation.simulate import batch_length
 from tests.benchmarks.harness import (
     W1,
     W2,

@@ -12,7 +12,7 @@ import cvdist
 from cvdist.errors import InputError
 from cvdist.models.own.adapter import adapt
 from cvdist.simulation.fitter import Fitter
-from cvdist.simulation.outcomes import simulate
+from cvdist.simulation.simulate import simulate
 from tests.models.learners.test_learners import NEWTON
 from tests.models.rig import data_of, linear, simulated, table
 from tests.schemes.rig import batch_of, drawn

@@ -11,9 +11,9 @@ from cvdist.models.model import Model
 from cvdist.models.own.adapter import adapt
 from cvdist.models.registry import built_in
 from cvdist.simulation.fits import PlainFit
-from cvdist.simulation.outcomes import simulate
 from cvdist.simulation.samples import Samples
 from cvdist.simulation.scores import score_plainly
+from cvdist.simulation.simulate import simulate
 from cvdist.truths.base import Question, Replications, Rows
 
 

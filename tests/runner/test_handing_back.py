@@ -87,13 +87,13 @@ def test_an_extension_computes_only_what_is_new(blind, hidden, run, store, monke
     small = support.study(gamma=[0.5], schemes="holdout", replications=40, block_size=16)
     large = support.study(gamma=[0.25, 0.5], schemes="holdout", replications=50, block_size=16)
     run(small, extended := hidden / "extended.zarr")
-    computed, write = [], relay.write_pieces
+    computed, write = [], relay.write_results
 
     def counting(bundle, pieces, writer):
         computed.append(pieces[0].tally.succeeded.sum())
         return write(bundle, pieces, writer)
 
-    monkeypatch.setattr(relay, "write_pieces", counting)
+    monkeypatch.setattr(relay, "write_results", counting)
     assert cvdist.run(large, extended, blind, progress=False).complete
     assert sum(computed) == 2 * 50 - 40
     run(large, store)
@@ -112,7 +112,7 @@ def test_the_metrics_of_one_task_are_handed_back_together(blind, hidden, run, st
 
 
 def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
-    threads, at_once, on_the_worker, write = set(), [], [], relay.write_pieces
+    threads, at_once, on_the_worker, write = set(), [], [], relay.write_results
 
     def slowly(bundle, pieces, writer):
         threads.add(threading.get_ident())
@@ -122,7 +122,7 @@ def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
         threads.remove(threading.get_ident())
         return write(bundle, pieces, writer)
 
-    monkeypatch.setattr(relay, "write_pieces", slowly)
+    monkeypatch.setattr(relay, "write_results", slowly)
     monkeypatch.setattr(relay, "HELD_BYTES", 1)
     study = support.study(gamma=0.5, replications=120, block_size=10)
     assert cvdist.run(study, hidden / "slow.zarr", blind, progress=False).complete

@@ -9,7 +9,7 @@ from scipy import stats
 import cvdist
 from cvdist.models.reports import Report
 from cvdist.simulation.fitter import Fitter
-from cvdist.simulation.outcomes import simulate
+from cvdist.simulation.simulate import simulate
 from tests.models.rig import as_model, linear, simulated
 from tests.schemes.rig import Line, batch_of, drawn
 from tests.support import study

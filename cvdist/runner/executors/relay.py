@@ -13,7 +13,7 @@ from cvdist.errors import RunError
 from cvdist.runner.bundle import Bundle
 from cvdist.runner.executors import worker_task
 from cvdist.runner.executors.leaks import Leak
-from cvdist.runner.writing import narrowed, write_pieces
+from cvdist.runner.writing import narrowed, write_results
 from cvdist.simulation.recipe import DataFile
 from cvdist.statistics.sums import sums_bytes
 from cvdist.store.backends import Writer
@@ -21,7 +21,7 @@ from cvdist.store.backends import Writer
 HELD_BYTES = 128e6  # of results, by the client and by each worker. A larger block is held alone.
 
 
-def piece_bytes(bundle: Bundle) -> int:
+def result_bytes(bundle: Bundle) -> int:
     """Give the size of a bundle's sums and values, as a worker would hand them back."""
     total = 0
     for block in bundle.blocks:
@@ -55,7 +55,7 @@ class Relay:
     def received(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
         """Take a worker's answer. Returns what `run_bundle` does, a Leak, or None to have it sent again.
 
-        A list of pieces waits on its worker until there is room for it here.
+        A list of results waits on its worker until there is room for it here.
         """
         with self._room(bundle) if task.type is list else contextlib.nullcontext():
             answer = task.result()
@@ -65,7 +65,7 @@ class Relay:
                 self._supply(answer)
                 return None
             self._note(hands_back=isinstance(answer, list))
-            return write_pieces(bundle, answer, self.writer) if isinstance(answer, list) else answer
+            return write_results(bundle, answer, self.writer) if isinstance(answer, list) else answer
 
     def _supply(self, missing: worker_task.Missing) -> None:
         if missing.store:
@@ -101,7 +101,7 @@ class Relay:
     @contextlib.contextmanager
     def _room(self, bundle: Bundle) -> Iterator[None]:
         """Wait until the block's values fit in memory, beside those that other threads hold."""
-        size = piece_bytes(bundle)
+        size = result_bytes(bundle)
         with self.changed:
             self.changed.wait_for(lambda: not self.held_bytes or self.held_bytes + size <= HELD_BYTES)
             self.held_bytes += size

@@ -94,7 +94,7 @@ class CheckedTasks(Tasks):
 
     def submit(self, bundle: Bundle) -> Future[bool]:
         self.typical_seconds += (bundle.seconds - self.typical_seconds) / 4
-        self.largest_bytes = max(self.largest_bytes, relay.piece_bytes(bundle))
+        self.largest_bytes = max(self.largest_bytes, relay.result_bytes(bundle))
         return super().submit(bundle)
 
     def _bundles_per_thread(self) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from distributed import Worker, get_worker
 
 from cvdist.errors import InputError
-from cvdist.runner.block import Piece
+from cvdist.runner.block import BlockResult
 from cvdist.runner.bundle import Bundle
 from cvdist.runner.computing import compute
 from cvdist.runner.executors import handshake
@@ -32,7 +32,7 @@ class Missing:
 
 def run(
     bundle: Bundle, writer: Writer, is_narrowed: bool, may_replace: bool
-) -> bool | list[Piece] | Missing | Leak:
+) -> bool | list[BlockResult] | Missing | Leak:
     """Compute a bundle and write it, or return its values where the store is out of reach.
 
     `is_narrowed` says that the client has looked up which of the bundle's earlier results stand.
@@ -53,7 +53,7 @@ def run(
         return Missing(worker.address, missing, store=not has_store)
     local_bundle = _with_files(bundle, readable)
 
-    def task() -> bool | list[Piece]:
+    def task() -> bool | list[BlockResult]:
         return run_bundle(local_bundle, writer) if has_store else compute(local_bundle)
 
     return unless_leaking(task, worker.address, bundle.experiment) if may_replace else task()

@@ -14,7 +14,7 @@ from cvdist.runner.jobs.profile import Profile, ProfileLike, load_profile
 from cvdist.runner.jobs.scripts import array_script
 from cvdist.runner.jobs.shares import cluster_cost
 from cvdist.runner.loop import replay_command
-from cvdist.runner.updating import commit, without_workers
+from cvdist.runner.updating import commit, reuse_and_tidy
 from cvdist.runner.work import Stores, Work, find_work
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.lease import Jobs, holder, lease_for_jobs, refuse_if_held
@@ -63,7 +63,7 @@ def submit(
         result = Submission(len(work.blocks))
     else:
         refuse_if_held(backend, are_alive)
-        work = work.as_if_reused() if dry_run else without_workers(work, backend, are_alive)
+        work = work.as_if_reused() if dry_run else reuse_and_tidy(work, backend, are_alive)
         result = _submit(work, backend, profile, replay_command(backend, loaded), dry_run)
     work.raise_refusals(f"Job {result.jobs[0]} has the others" if result.jobs else "The others can go on")
     return result

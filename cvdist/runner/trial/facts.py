@@ -14,7 +14,7 @@ from cvdist.metrics.base import Metric, RowMetric
 from cvdist.metrics.own import OwnLoss
 from cvdist.models.model import Model, Path
 from cvdist.models.records import SEPARATED
-from cvdist.runner.batches import Case, simulate_counting
+from cvdist.runner.cases import Case, simulate_with_warnings
 from cvdist.schemes.intervals import OF_ROW_LOSSES
 from cvdist.schemes.splitting import Splitting
 from cvdist.simulation import engine_check as engines
@@ -23,8 +23,8 @@ from cvdist.simulation.engine_check import Objection
 from cvdist.simulation.failures import FAILURES
 from cvdist.simulation.final import lacks_worst_value, width
 from cvdist.simulation.fitter import Fitter
-from cvdist.simulation.outcomes import recorded
 from cvdist.simulation.scores import view_of
+from cvdist.simulation.simulate import recorded
 from cvdist.simulation.suitability import check_order_in_time, check_test
 from cvdist.store.records import MetricFacts
 
@@ -260,7 +260,7 @@ def _objection(case: Case, most_fits: int) -> Objection | None:
 def recomputed(case: Case, ranges: Sequence[range]) -> np.ndarray:
     """The estimate, risk and risk_refit of some replications, by (3, splitting, replication)."""
     model = case.build()
-    found = [simulate_counting(model, case.at(each).batch).outcomes for each in ranges]
+    found = [simulate_with_warnings(model, case.at(each).batch).outcomes for each in ranges]
     return np.array(
         [np.hstack([each[name] for each in found]) for name in ("estimate", "risk", "risk_refit")]
     )

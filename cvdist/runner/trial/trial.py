@@ -13,7 +13,7 @@ import numpy as np
 
 from cvdist.errors import InputError, RunError, printable
 from cvdist.runner import costs
-from cvdist.runner.batches import Case, Simulated, first_of, simulated
+from cvdist.runner.cases import Case, Simulated, first_of, simulated
 from cvdist.runner.child import Child, Died, Here, TimedOut
 from cvdist.runner.failures import FAILURES_TO_STOP
 from cvdist.runner.trial import facts

@@ -7,7 +7,6 @@ from typing import Any
 from cvdist.errors import printable
 from cvdist.runner import sizes
 from cvdist.runner.trial.trial import Trial
-from cvdist.runner.work.findings import try_model
 from cvdist.runner.work.growth import grown_layout, with_fingerprint
 from cvdist.runner.work.missing import missing_work
 from cvdist.runner.work.request import Request, with_engine_of
@@ -19,6 +18,7 @@ from cvdist.runner.work.sameness.fingerprint import Fingerprint
 from cvdist.runner.work.sameness.verdict import Answer, Verdict, compare
 from cvdist.runner.work.stored import StoredExperiment
 from cvdist.runner.work.todo import ExperimentWork
+from cvdist.runner.work.trial_results import try_model
 from cvdist.simulation.recipe import Recipe
 from cvdist.store.records import Layout
 from cvdist.study.cells import points_of

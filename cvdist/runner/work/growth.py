@@ -4,11 +4,11 @@ from fractions import Fraction
 
 from cvdist.runner import sizes
 from cvdist.runner.trial import facts
-from cvdist.runner.work.findings import Findings
 from cvdist.runner.work.learning import learn_facts
 from cvdist.runner.work.request import Request, Wanted
 from cvdist.runner.work.sameness.fingerprint import Fingerprint
 from cvdist.runner.work.sameness.verdict import Verdict
+from cvdist.runner.work.trial_results import TrialResults
 from cvdist.simulation.outputs import outputs_of
 from cvdist.store.records import CellRecord, CellSet, Layout, SeriesRecord, point_key
 from cvdist.store.rules import check_rule
@@ -18,7 +18,7 @@ from cvdist.study.cells import fits_of
 SplitCounts = dict[tuple[int, str], int]  # by n and key, of the splittings that follow the data
 
 
-def grown_layout(name: str, request: Request, findings: Findings) -> Layout:
+def grown_layout(name: str, request: Request, findings: TrialResults) -> Layout:
     """Make the layout that holds both the stored series and the request's."""
     old = request.old
     experiment = request.experiment
@@ -56,7 +56,7 @@ def grown_layout(name: str, request: Request, findings: Findings) -> Layout:
 
 
 def with_fingerprint(
-    layout: Layout, request: Request, findings: Findings, now: Fingerprint, verdict: Verdict
+    layout: Layout, request: Request, findings: TrialResults, now: Fingerprint, verdict: Verdict
 ) -> Layout:
     """Record the model as it is now, once the verdict has found that it gave any stored values."""
     settings = layout.settings
@@ -89,7 +89,7 @@ def with_fingerprint(
     )
 
 
-def _series_records(request: Request, findings: Findings) -> tuple[list[CellSet], list[SeriesRecord]]:
+def _series_records(request: Request, findings: TrialResults) -> tuple[list[CellSet], list[SeriesRecord]]:
     """Make the record of every series, and the sets of cells that they point to."""
     old = request.old
     records = {each.position: each for each in old.series} if old else {}
@@ -114,7 +114,7 @@ def _series_records(request: Request, findings: Findings) -> tuple[list[CellSet]
     return list(distinct.values()), series
 
 
-def _split_counts(request: Request, findings: Findings) -> SplitCounts:
+def _split_counts(request: Request, findings: TrialResults) -> SplitCounts:
     by_n = {
         wanted.case.batch.n: wanted.case
         for wanted in request.series.values()

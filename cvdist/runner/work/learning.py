@@ -6,13 +6,13 @@ from dataclasses import replace
 from pydantic import TypeAdapter, ValidationError
 
 from cvdist.errors import InputError, printable
-from cvdist.runner.batches import Case
 from cvdist.runner.bundle import fits_key
+from cvdist.runner.cases import Case
 from cvdist.runner.trial import facts
 from cvdist.runner.trial.facts import Described
-from cvdist.runner.work.findings import Findings
 from cvdist.runner.work.request import Request, Wanted
 from cvdist.runner.work.stored import Position
+from cvdist.runner.work.trial_results import TrialResults
 from cvdist.simulation.outputs import OUTPUTS
 from cvdist.statistics.definitions import STATISTICS, YIELDING
 from cvdist.store.records import Facts, Truth, point_key
@@ -21,7 +21,7 @@ from cvdist.study.kinds import TAKEN, Name
 log = logging.getLogger(__name__)
 
 
-def learn_facts(name: str, request: Request, findings: Findings) -> Facts:
+def learn_facts(name: str, request: Request, findings: TrialResults) -> Facts:
     """Add to the stored facts, or make the first. The costs are timed anew."""
     trial = findings.trial
     old = request.old.facts if request.old else None

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from cvdist.errors import InputError
 from cvdist.runner import sizes
-from cvdist.runner.batches import Case
 from cvdist.runner.block import Block
+from cvdist.runner.cases import Case
 from cvdist.runner.failures import has_only_failed, stop_if_repeating
 from cvdist.runner.work.request import Request
 from cvdist.runner.work.todo import ExperimentWork

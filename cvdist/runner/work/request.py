@@ -10,7 +10,7 @@ from typing import Any
 from cvdist.errors import InputError, printable
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.models.batch import Batch
-from cvdist.runner.batches import Case
+from cvdist.runner.cases import Case
 from cvdist.runner.stopping import Target, target_of
 from cvdist.runner.work.stored import Position, StoredExperiment
 from cvdist.schemes.ratios import ratios_at

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from cvdist.errors import InputError, RunError
-from cvdist.runner.batches import Case
 from cvdist.runner.block import Block
+from cvdist.runner.cases import Case
 from cvdist.runner.work.reuse.plan import ReusePlan
 from cvdist.runner.work.stored import Position
 from cvdist.simulation.recipe import Recipe

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvdist.runner.block import Block, Piece
+from cvdist.runner.block import Block, BlockResult
 from cvdist.runner.work.reuse.routes import (
     Routes,
     SourceBlock,
@@ -90,8 +90,8 @@ def _copy(
     block: Block, marker: BlockMarker, givers: list[SourceBlock], routes: Routes, writer: Writer
 ) -> _Damage | None:
     """Write the block. If a source proves to be damaged, write nothing and say where."""
-    piece = Piece.empty(block)
-    sums = piece.tally
+    result = BlockResult.empty(block)
+    sums = result.tally
     steps = [(step, keys) for route, keys in routes.items() for step in route]
     steps.sort(key=lambda pair: pair[0].replications.start)
     for step, keys in steps:
@@ -100,7 +100,7 @@ def _copy(
             damaged = set(keys) - _read_values(giver.source, giver.marker)[1].keys()
             if damaged:
                 return _Damage(step.giver, damaged)
-            _add_values(block, giver, step.replications, keys, piece)
+            _add_values(block, giver, step.replications, keys, result)
         else:
             _add_sums(block.series, giver.sums, keys, sums)
         failures = [each for each in giver.sums.failures if each.splitting in keys]
@@ -112,7 +112,7 @@ def _copy(
         if giver.replications.start == block.replications.start:
             sums.fingerprints = giver.sums.fingerprints[:1]
     sums.failures = sorted(sums.failures, key=lambda each: each.replication)[:FAILURES_KEPT]
-    write_block(writer, block.series, marker, piece.files(block), sums)
+    write_block(writer, block.series, marker, result.files(block), sums)
     return None
 
 
@@ -124,19 +124,19 @@ def _add_sums(series: Series, theirs: BlockSums, keys: list[str], ours: BlockSum
     ours.sums[rows] = merge(ours.sums[rows], sums, len(series.terms))
 
 
-def _add_values(block: Block, giver: SourceBlock, span: range, keys: list[str], piece: Piece) -> None:
+def _add_values(block: Block, giver: SourceBlock, span: range, keys: list[str], result: BlockResult) -> None:
     values, cells_by_key = _read_values(giver.source, giver.marker)
     cells = [cells_by_key[key] for key in keys]
-    rows = piece.tally.positions(keys)
-    sums = piece.tally.sums[rows]
+    rows = result.tally.positions(keys)
+    sums = result.tally.sums[rows]
     for first in span[::_AT_ONCE]:
         offset = first - giver.replications.start
         columns = slice(offset, offset + min(_AT_ONCE, span.stop - first))
         outcomes = Outcomes({name: np.ascontiguousarray(own[cells, columns]) for name, own in values.items()})
         accumulate(sums, block.series, outcomes, first)
-        if piece.values:
-            piece.values.place(rows, first - block.replications.start, outcomes)
-    piece.tally.sums[rows] = sums
+        if result.values:
+            result.values.place(rows, first - block.replications.start, outcomes)
+    result.tally.sums[rows] = sums
 
 
 @functools.lru_cache(maxsize=2)

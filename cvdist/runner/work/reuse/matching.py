@@ -7,7 +7,6 @@ from typing import Any
 
 from cvdist.errors import InputError, printable
 from cvdist.runner.work import compatibility
-from cvdist.runner.work.findings import Findings
 from cvdist.runner.work.request import Request, method_of, rebuilt_splittings
 from cvdist.runner.work.reuse.plan import Offer, Sources
 from cvdist.runner.work.reuse.routes import SourceSeries
@@ -15,6 +14,7 @@ from cvdist.runner.work.sameness.fingerprint import Fingerprint
 from cvdist.runner.work.sameness.recheck import Pair, recheck
 from cvdist.runner.work.sameness.verdict import Answer, Verdict, compare
 from cvdist.runner.work.stored import Position, StoredExperiment
+from cvdist.runner.work.trial_results import TrialResults
 from cvdist.schemes.splitting import Splitting
 from cvdist.simulation.recipe import INNER_GAMMA
 from cvdist.store.backends import StoreLike, backend_at
@@ -52,7 +52,7 @@ class Search:
     """Looks for the series of one experiment, whose `layout` is up to date, in other stores."""
 
     def __init__(
-        self, name: str, request: Request, layout: Layout, findings: Findings, accept_changes: bool
+        self, name: str, request: Request, layout: Layout, findings: TrialResults, accept_changes: bool
     ) -> None:
         self.name = name
         self.request = request

@@ -1,18 +1,20 @@
 """Asking the model whether it is still the one that gave an experiment's stored values."""
 
-from cvdist.runner.batches import Case
+from cvdist.runner.cases import Case
 from cvdist.runner.trial import facts
 from cvdist.runner.work.compatibility import close
-from cvdist.runner.work.findings import Findings
 from cvdist.runner.work.request import Request
 from cvdist.runner.work.sameness.recheck import Evidence, Pair, recheck
 from cvdist.runner.work.sameness.spelling import can_build
 from cvdist.runner.work.sameness.verdict import Answer, Verdict
 from cvdist.runner.work.stored import StoredExperiment
+from cvdist.runner.work.trial_results import TrialResults
 from cvdist.store.records import Layout, Truth, point_key
 
 
-def evidence_on(verdict: Verdict, stored: StoredExperiment, request: Request, findings: Findings) -> Evidence:
+def evidence_on(
+    verdict: Verdict, stored: StoredExperiment, request: Request, findings: TrialResults
+) -> Evidence:
     """Compare what the model says of itself and, if the verdict asks for that, some finished values."""
     difference = _other_data(stored.layout, request, findings)
     if not difference and verdict.is_edit:
@@ -34,7 +36,7 @@ def _pairs(stored: StoredExperiment, request: Request) -> list[Pair]:
     return pairs
 
 
-def _other_data(layout: Layout, request: Request, findings: Findings) -> str | None:
+def _other_data(layout: Layout, request: Request, findings: TrialResults) -> str | None:
     digests = layout.facts.data_digests
     if any(key in digests and digests[key] != each.data_digest for key, each in findings.points.items()):
         return "The table is another, or is now read in another way."
@@ -46,7 +48,7 @@ def _other_data(layout: Layout, request: Request, findings: Findings) -> str | N
     return None
 
 
-def _other_members(layout: Layout, request: Request, findings: Findings) -> str | None:
+def _other_members(layout: Layout, request: Request, findings: TrialResults) -> str | None:
     """Look for a change that the statistics depend on, and that no replication would show."""
     cases = {point_key(position): wanted.case for position, wanted in request.series.items()}
     labels: list[str] | None = layout.facts.candidates  # which are those of the first point
@@ -66,7 +68,7 @@ def _other_members(layout: Layout, request: Request, findings: Findings) -> str 
 
 
 def _other_member(
-    findings: Findings, case: Case, then: Truth, labels: list[str] | None, count: int
+    findings: TrialResults, case: Case, then: Truth, labels: list[str] | None, count: int
 ) -> str | None:
     """Name a member that differs at one swept point. Where its `labels` are unknown, their count is not."""
     now = findings.trial.must(facts.described, [case], True)

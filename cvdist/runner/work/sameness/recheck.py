@@ -9,9 +9,9 @@ import numpy as np
 
 from cvdist.errors import counted
 from cvdist.kernels.moments import FAILED, GROUPS
-from cvdist.runner.batches import Case, simulate_counting
+from cvdist.runner.cases import Case, simulate_with_warnings
 from cvdist.runner.trial.trial import Trial
-from cvdist.runner.work.findings import Findings
+from cvdist.runner.work.trial_results import TrialResults
 from cvdist.simulation.outputs import Outcomes
 from cvdist.statistics.sums import by_name
 from cvdist.store.kept import read_kept
@@ -76,7 +76,7 @@ class _StoredBlock:
         return self.marker.span(self.series)
 
 
-def recheck(findings: Findings, ledger: Ledger, pairs: Sequence[Pair], is_thorough: bool) -> Evidence:
+def recheck(findings: TrialResults, ledger: Ledger, pairs: Sequence[Pair], is_thorough: bool) -> Evidence:
     """Compare series that have a finished block. A glance does for a change that would show anywhere."""
     if not findings.is_repeatable or not pairs:
         return Evidence()
@@ -108,7 +108,7 @@ def _spread(pairs: Sequence[Pair]) -> list[Pair]:
     return chosen[:: math.ceil(len(chosen) / _MOST_SERIES)]
 
 
-def _compare(findings: Findings, ledger: Ledger, pair: Pair, seconds: float) -> _Compared | None:
+def _compare(findings: TrialResults, ledger: Ledger, pair: Pair, seconds: float) -> _Compared | None:
     """Compare in the first finished block: every cell if the time allows, and otherwise the cheapest."""
     series = pair.series
     marker = next(iter(ledger.marks(series).values()))
@@ -202,5 +202,5 @@ def _difference(series: Series, compared: _Compared, is_iterative: bool, is_thor
 def recomputed(case: Case, spans: Sequence[range]) -> Outcomes:
     """Compute some replications, by (splitting, replication). It runs in the trial's process."""
     model = case.build()
-    found = [simulate_counting(model, case.at(span).batch).outcomes for span in spans]
+    found = [simulate_with_warnings(model, case.at(span).batch).outcomes for span in spans]
     return Outcomes({name: np.hstack([each[name] for each in found]) for name in found[0]})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvdist.runner.batches import Case
+from cvdist.runner.cases import Case
 from cvdist.runner.trial import facts
 from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.request import Request

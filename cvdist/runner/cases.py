@@ -19,9 +19,9 @@ from cvdist.models.model import Model
 from cvdist.models.registry import built_in
 from cvdist.runner.child import Child, Died, TimedOut
 from cvdist.simulation.failures import Tracebacks
-from cvdist.simulation.outcomes import Result, batch_length, simulate
 from cvdist.simulation.outputs import Outcomes, outputs_of
 from cvdist.simulation.recipe import Recipe
+from cvdist.simulation.simulate import Result, batch_length, simulate
 
 TIMED_OUT = "TimeoutError: the replication ran past its timeout"
 # What a process's first replication may take besides its timeout.
@@ -39,7 +39,7 @@ class Case:
     point: dict[str, Any]
     batch: Batch
     timeout: float | None = None
-    siblings: tuple[dict[str, Any], ...] = ()  # points whose results come from the same fits
+    siblings: tuple[dict[str, Any], ...] = ()  # the points of the other metrics and rules that share its fits
 
     def build(self) -> Model:
         return self.recipe.build(self.point, self.siblings)
@@ -79,7 +79,7 @@ def simulated(case: Case, seconds: float = float("inf"), child: Child | None = N
     whole = case.batch
     with _thread_pools(case.recipe.model).limit(limits=1):
         for batch in parts(whole, batch_length(model, whole.n, len(whole.splittings))):
-            yield simulate_counting(model, batch)
+            yield simulate_with_warnings(model, batch)
 
 
 def first_of(case: Case) -> Simulated:
@@ -87,7 +87,7 @@ def first_of(case: Case) -> Simulated:
     return [*simulated(case)][0]  # noqa: RUF015 (the generator must end, to give the threads back)
 
 
-def simulate_counting(model: Model, batch: Batch) -> Simulated:
+def simulate_with_warnings(model: Model, batch: Batch) -> Simulated:
     counts = Counter[str]()
 
     def count(message: Warning | str, category: type[Warning], *_: object) -> None:
@@ -179,4 +179,4 @@ def _build_in_child(case: Case) -> tuple[int, bool]:
 
 
 def _simulate_in_child(batch: Batch) -> Simulated:
-    return simulate_counting(_built[0], batch)
+    return simulate_with_warnings(_built[0], batch)

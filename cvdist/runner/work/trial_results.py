@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cvdist.errors import InputError
 from cvdist.learners.engines import COMPILED, SCIKIT_LEARN
 from cvdist.runner import sizes
-from cvdist.runner.batches import Case
+from cvdist.runner.cases import Case
 from cvdist.runner.trial import facts
 from cvdist.runner.trial.facts import Described
 from cvdist.runner.trial.trial import Trial
@@ -15,7 +15,7 @@ from cvdist.store.records import point_key
 
 
 @dataclass(frozen=True)
-class Findings:
+class TrialResults:
     """What a trial has found out so far, with the trial, which can be asked for more."""
 
     trial: Trial
@@ -35,7 +35,7 @@ class Findings:
         return any(each.iterative for each in self.points.values())
 
 
-def try_model(request: Request, trial: Trial) -> tuple[Request, Findings]:
+def try_model(request: Request, trial: Trial) -> tuple[Request, TrialResults]:
     """Try the model. The request comes back with another engine if the compiled one cannot stand in."""
     points = _describe(request, trial)
     largest = max(request.experiment.n)
@@ -53,7 +53,7 @@ def try_model(request: Request, trial: Trial) -> tuple[Request, Findings]:
     cases = [wanted.case for wanted in request.series.values()]
     canary = trial.canary(cases)
     is_repeatable = trial.check(cases[0])
-    return request, Findings(trial, points, list(dict.fromkeys(notes)), canary, is_repeatable, data_bytes)
+    return request, TrialResults(trial, points, list(dict.fromkeys(notes)), canary, is_repeatable, data_bytes)
 
 
 def _describe(request: Request, trial: Trial) -> dict[str, Described]:
