@@ -78,7 +78,7 @@ def _compute_stretch(bundle: Bundle, stretch: range, results: list[BlockResult])
 
 
 class _Collector:
-    """Adds one metric's results to its block's result. Of the `computed` splittings, it takes the `wanted`."""
+    """Adds one metric's values to its block's result. Of the `computed` splittings, it takes the `wanted`."""
 
     def __init__(
         self, block: Block, result: BlockResult, computed: list[str], wanted: frozenset[str]

@@ -155,7 +155,7 @@ class DataView:
         return request
 
     def at_rows(self, predictions: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """Return what `SplitFits.rows` holds, from the predictions (output, candidate, data set, split, row)."""
+        """Return `SplitFits.rows`, from the predictions (output, candidate, data set, split, row)."""
         own = predictions[self.fitter.scoring.places[self.metric.needs]]
         if isinstance(self.metric, RowMetric):
             return self.metric.at_rows(own, self._targets(test))
