@@ -25,11 +25,11 @@ STATISTICS = {
     ),
     "risk": Wording(
         "True {metric} of the splits' models",
-        "The {metric} in the population of the models that were fitted on the training sets.",
+        "The value that the models fitted on the training sets have in the whole population.",
     ),
     "risk_refit": Wording(
         "True {metric}",
-        "The {metric} in the population of the final model, which is fitted on all n rows.",
+        "The value that the final model, which is fitted on all n rows, has in the whole population.",
     ),
     "mse": Wording(
         "MSE against the best possible model",
@@ -137,7 +137,7 @@ FLAGS = {  # each completes a sentence about a cell, or about its value of a sta
     "unmet": "the run stopped because the rule for stopping cannot be met",
     "repeated": "replications repeat each other, so the standard error is too small",
     "dominated": "a few replications carry the value, so it has no standard error",
-    "skewed": "one replication carries the standard error, which may be too small",
+    "skewed": "one extreme replication makes up much of the standard error, which may be too small",
     "rare": "there are too few events for a sure standard error",
     "partial": "the value is known for only some of the replications",
     "outdated": "the value is known to be wrong, and has to be computed again",
@@ -163,10 +163,11 @@ def statistic(name: str, metric: str = ERROR, candidates: Sequence[str] = ()) ->
 def recorded(name: str) -> Wording:
     """Word a value that the model records."""
     if name == "separated":
-        meaning = (
-            "The share of data sets whose classes a plane separates, so that logistic regression without"
+        return Wording(
+            "Share separated",
+            "The share of data sets with complete or quasi-complete separation of the classes, where "
+            "logistic regression without a penalty has no finite weights.",
         )
-        return Wording("Share separated", f"{meaning} a penalty has no finite weights.")
     return Wording(name, f"The mean of {name}, which is recorded of the final model.")
 
 

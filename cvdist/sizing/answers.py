@@ -33,7 +33,7 @@ _DATA_FORMATS = {"json": to_json, "csv": to_csv}
 _COUNTS = ["n", "n_low", "n_high", "events"]
 _PANELS_ACROSS = 3
 _RANGE = "The range allows only for the simulation's own error."
-_CAPPED = "The range is wider than was asked for. To narrow it, raise the study's replications."
+_CAPPED = "The range is wider than --precision aims for. To narrow it, raise the study's replications."
 
 
 class Answer(NamedTuple):

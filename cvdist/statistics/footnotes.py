@@ -25,7 +25,7 @@ MOSTLY_LOST = (
 COMPARED = "Two cells are compared on the replications that both have."
 SETS = (
     "Best, tied and near compare the ratios of one scheme. Tied is within two paired standard errors of the "
-    "best, and near is at most 5% farther from the ideal."
+    "best. Near is at most 5% farther than the best from the best possible value."
 )
 _MOST_VERDICTS = 6
 _MOST_TIED = 3

@@ -81,7 +81,7 @@ def described(cases: Sequence[Case], needs_truth: bool) -> Described:
     sizes = [case.batch.n for case in cases]
     labels = [learner.label for learner in model.learners]
     return Described(
-        candidates=[f"{labels[1]} less {labels[0]}"] if model.compares else labels,
+        candidates=[f"“{labels[1]}” minus “{labels[0]}”"] if model.compares else labels,
         compared=labels if model.compares else None,
         best_risk=best,
         true_index=true,

@@ -21,7 +21,7 @@ _SCHEMES = {  # each with its keys in references.bib
     "kfold": ("K-fold cross-validation", ("stone1974", "geisser1975")),
     "permutation": ("randomized permutation cross-validation", ("burman1989",)),
     "rolling": ("rolling-origin evaluation", ("tashman2000",)),
-    "apparent": ("the apparent error", ()),
+    "apparent": ("the apparent value (on the rows that were fitted)", ()),
     "bootstrap": ("the leave-one-out bootstrap", ("efron1997",)),
     "632": ("the .632 bootstrap", ("efron1983",)),
     "632+": ("the .632+ bootstrap", ("efron1997",)),
@@ -37,7 +37,7 @@ _INTERVALS = {
     "conservative": ("the conservative z interval", ("nadeau2003",)),
 }
 _OPTIONS = {
-    "repeats": "{} random order{} of the rows",
+    "repeats": "{} repeat{} on shuffled rows",
     "stratify": "stratification",
     "group": "groups kept whole",
     "pool": "pooled predictions",
@@ -67,6 +67,11 @@ def account(summary: Summary, manifest: Manifest, is_complete: bool) -> Account:
     ]
     if summary.table["gamma_effective"].notna().any():
         opening.append("γ is the share of the rows that is tested on, rounded to whole rows or folds.")
+    if summary.table[summary.column("estimate")].notna().any():
+        opening.append(
+            "An estimate's bias and root mean squared error are measured against the true value of the model "
+            "that is fitted to all n rows."
+        )
     if not is_complete:
         opening.append("The run is unfinished, so the counts below are not final.")
     paragraphs = [

@@ -19,7 +19,7 @@ def coverage(request: PlotRequest) -> Drawing:
     level = held.rows["level"]
     misses = [
         Dots(words.statistic(name).label, line.rows(name), colour)
-        for name, colour in (("miss_above", COLOURS[1]), ("miss_below", COLOURS[2]))
+        for name, colour in (("miss_above", COLOURS[-2]), ("miss_below", COLOURS[-3]))  # seldom a row's
     ]
     width = Dots(words.statistic("width").label, line.rows("width"))
     scenes = [
