@@ -76,7 +76,8 @@ def replay(
 def _print_data(result: "Replay") -> None:
     if result.X is None or result.y is None:
         return
-    X, y = result.X[:_SHOWN, :6], result.y.reshape(len(result.y), -1)[:_SHOWN, :6]
+    X = result.X[:_SHOWN, :6]
+    y = result.y.reshape(len(result.y), -1)[:_SHOWN, :6]
     targets = [f"y{j}" for j in range(y.shape[1])] if result.y.ndim > 1 else ["y"]
     print(f"Data: {_some_of(len(result.y), 'row')}, with {_some_of(result.X.shape[1], 'input', 6)}")
     rows = [[i, *(f"{v:.6g}" if isinstance(v, float) else v for v in (*y[i], *X[i]))] for i in range(len(y))]

@@ -14,10 +14,12 @@ def stationary_series(noise: np.ndarray, n: int, predictors: np.ndarray, spreads
     value back, each given those after it. More lags then change nothing that was drawn before.
     """
     replications, length = noise.shape
-    past, order = length - n, spreads.size - 1
+    past = length - n
+    order = spreads.size - 1
     series = np.empty_like(noise)
     for r in range(replications):
-        y, normals = series[r], noise[r]
+        y = series[r]
+        normals = noise[r]
         for j in range(past):
             known = min(j, order)
             value = spreads[known] * normals[n + j]

@@ -22,9 +22,12 @@ def score_location(
     """Scores for y = w0 + σ·noise, of shape (replication, n). `full` says which candidates fit the mean."""
     replications, n = noise.shape
     estimate = np.empty((full.size, table.splits.size, replications))
-    risk, refit = np.empty_like(estimate), np.empty((full.size, replications))
+    risk = np.empty_like(estimate)
+    refit = np.empty((full.size, replications))
     width = min(_LANES if n <= 2048 else 8, replications)  # fewer where long rows would overflow the cache
-    rows, sums, squares = np.empty((n, width)), np.zeros((n + 1, width)), np.zeros((n + 1, width))
+    rows = np.empty((n, width))
+    sums = np.zeros((n + 1, width))
+    squares = np.zeros((n + 1, width))
     totals = np.empty((3, table.splits.size, width))
     for first in range(0, replications, width):
         lanes = min(width, replications - first)
@@ -37,8 +40,10 @@ def score_location(
         for c in range(full.size):
             for s in range(table.splits.size):
                 share = 1.0 / table.splits[s]
-                losses, excesses = totals[_FULL if full[c] else _PRUNED, s], totals[_EXCESS, s]
-                estimates, risks = estimate[c, s, first:], risk[c, s, first:]
+                losses = totals[_FULL if full[c] else _PRUNED, s]
+                excesses = totals[_EXCESS, s]
+                estimates = estimate[c, s, first:]
+                risks = risk[c, s, first:]
                 for lane in range(lanes):
                     estimates[lane] = losses[lane] * share
                     risks[lane] = sigma * sigma + (excesses[lane] * share if full[c] else w0 * w0)
@@ -74,10 +79,17 @@ def _add_contiguous(
         # A set is `all·outside + sign·range`, which keeps branches out of the loop over lanes.
         test_all, design_all, sign = (1.0, 0.0, -1.0) if inverted else (0.0, 1.0, 1.0)
         has_spread = 1.0 if per_test < 1.0 else 0.0
-        everything, all_squares = sums[0], squares[0]
-        sum_a, sum_b, sum_c, sum_d = sums[a], sums[b], sums[c], sums[d]
-        square_a, square_b = squares[a], squares[b]
-        full, pruned, excess = totals[_FULL, s], totals[_PRUNED, s], totals[_EXCESS, s]
+        everything = sums[0]
+        all_squares = squares[0]
+        sum_a = sums[a]
+        sum_b = sums[b]
+        sum_c = sums[c]
+        sum_d = sums[d]
+        square_a = squares[a]
+        square_b = squares[b]
+        full = totals[_FULL, s]
+        pruned = totals[_PRUNED, s]
+        excess = totals[_EXCESS, s]
         for i in range(everything.size):
             mean = (test_all * everything[i] + sign * (sum_a[i] - sum_b[i])) * per_test
             square = (test_all * all_squares[i] + sign * (square_a[i] - square_b[i])) * per_test
@@ -91,7 +103,8 @@ def _add_contiguous(
 @kernel
 def _add_scattered(rows: np.ndarray, w0: float, table: Any, key: np.uint64, totals: np.ndarray) -> None:
     """One replication's subsets and random permutations. One pass over a permutation serves all ratios."""
-    total, order = rows.sum(), np.empty(rows.size, np.int64)
+    total = rows.sum()
+    order = np.empty(rows.size, np.int64)
     for j in range(table.subsets.shape[0]):
         _add_tails(rows, total, w0, table.subset_orders[j], table.subsets[j : j + 1], totals)
     for p in range(table.permutations):
@@ -103,16 +116,21 @@ def _add_scattered(rows: np.ndarray, w0: float, table: Any, key: np.uint64, tota
 def _add_tails(
     rows: np.ndarray, total: float, w0: float, order: np.ndarray, tails: np.ndarray, totals: np.ndarray
 ) -> None:
-    n, taken, tail_sum, tail_squares = rows.size, 0, 0.0, 0.0
+    n = rows.size
+    taken = 0
+    tail_sum = 0.0
+    tail_squares = 0.0
     for t in range(tails.shape[0]):
-        s, n_test = np.uint64(tails[t, 0]), tails[t, 1]
+        s = np.uint64(tails[t, 0])
+        n_test = tails[t, 1]
         while taken < n_test:
             taken += 1
             row = rows[np.uint64(order[np.uint64(n - taken)])]
             tail_sum += row
             tail_squares += row * row
         per_test = 1.0 / n_test
-        mean, fitted = tail_sum * per_test, (total - tail_sum) / (n - n_test)
+        mean = tail_sum * per_test
+        fitted = (total - tail_sum) / (n - n_test)
         variance = tail_squares * per_test - mean * mean
         totals[_FULL, s] += variance + (mean - fitted) * (mean - fitted)
         totals[_PRUNED, s] += variance + (mean + w0) * (mean + w0)

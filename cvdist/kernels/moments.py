@@ -16,7 +16,8 @@ REFIT_ERROR = 7  # (e − f)²
 FEATURES = 8
 
 # The rows of a table of sums. `statistics.sums` names them for the store.
-COUNT, FAILED = 0, 1
+COUNT = 0
+FAILED = 1
 M3, M4, LOWEST, HIGHEST = 2, 3, 4, 5  # of the estimate: sums of centred powers, and extremes
 MEAN, M2, LARGEST = 6, 6 + FEATURES, 6 + 2 * FEATURES  # a row a feature; LARGEST is of absolute values
 SELECTED = 6 + 3 * FEATURES  # a row a candidate: how often it was selected
@@ -40,7 +41,8 @@ def accumulate(
         for start in range(-(first % GROUPS), replications, GROUPS):
             lanes[:] = 0.0
             for r in range(max(start, 0), min(start + GROUPS, replications)):
-                at, group = np.uint64(r), np.uint64(r - start)
+                at = np.uint64(r)
+                group = np.uint64(r - start)
                 choice = selected[s, at]
                 if choice < 0:
                     sums[s, FAILED, group] += 1.0
@@ -57,9 +59,13 @@ def accumulate(
 def accumulate_term(sums: np.ndarray, row: int, values: np.ndarray, first: int) -> None:
     """Add values of shape (splitting, replication) to a count, mean, M2 and largest. NaN is no value."""
     for s in range(values.shape[0]):
-        count, mean, m2, largest = sums[s, row], sums[s, row + 1], sums[s, row + 2], sums[s, row + 3]
+        count = sums[s, row]
+        mean = sums[s, row + 1]
+        m2 = sums[s, row + 2]
+        largest = sums[s, row + 3]
         for r in range(values.shape[1]):
-            value, i = values[s, r], np.uint64((first + r) % GROUPS)
+            value = values[s, r]
+            i = np.uint64((first + r) % GROUPS)
             if not np.isnan(value):
                 count[i] += 1.0
                 step = value - mean[i]
@@ -72,12 +78,17 @@ def accumulate_term(sums: np.ndarray, row: int, values: np.ndarray, first: int) 
 def _add_lanes(table: np.ndarray, lanes: np.ndarray, best_risk: float) -> None:
     """Welford's update, and Terriberry's for the higher moments. A lane of weight 0 changes nothing."""
     for i in range(GROUPS):
-        weight, e, g, f = lanes[i], lanes[GROUPS + i], lanes[2 * GROUPS + i], lanes[3 * GROUPS + i]
+        weight = lanes[i]
+        e = lanes[GROUPS + i]
+        g = lanes[2 * GROUPS + i]
+        f = lanes[3 * GROUPS + i]
         before = table[COUNT * GROUPS + i]
         count = before + weight
         share = weight / max(count, 1.0)
         step = (e - table[MEAN * GROUPS + i]) * share
-        added, m2, m3 = step * step * count * before, table[M2 * GROUPS + i], table[M3 * GROUPS + i]
+        added = step * step * count * before
+        m2 = table[M2 * GROUPS + i]
+        m3 = table[M3 * GROUPS + i]
         table[M4 * GROUPS + i] += step * (step * (added * (count * (count - 3) + 3) + 6 * m2) - 4 * m3)
         table[M3 * GROUPS + i] = m3 + step * (added * (count - 2) - 3 * m2)
         table[LOWEST * GROUPS + i] = min(table[LOWEST * GROUPS + i], e if weight else np.inf)

@@ -48,14 +48,22 @@ def normals(rng: np.random.Generator, state: np.ndarray, keys: np.ndarray, count
     """`count` standard normals for each key. `state` is a view of the four words of rng's SFC64."""
     out = np.empty((keys.size, count))
     for r in range(keys.size):
-        a, b, c, counter = derive(keys[r], 0), derive(keys[r], 1), derive(keys[r], 2), np.uint64(1)
+        a = derive(keys[r], 0)
+        b = derive(keys[r], 1)
+        c = derive(keys[r], 2)
+        counter = np.uint64(1)
         for _ in range(12):  # the rounds that NumPy discards when it seeds an SFC64
             word = a + b + counter
             counter += np.uint64(1)
-            a, b = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3))
+            a = b ^ (b >> np.uint64(11))
+            b = c + (c << np.uint64(3))
             c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
-        state[0], state[1], state[2], state[3] = a, b, c, counter
-        row, drawn = out[r], rng.standard_normal(count)
+        state[0] = a
+        state[1] = b
+        state[2] = c
+        state[3] = counter
+        row = out[r]
+        drawn = rng.standard_normal(count)
         for i in range(count):
             row[i] = drawn[i]
     return out

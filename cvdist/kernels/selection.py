@@ -23,15 +23,25 @@ def select(
     for s in range(splittings):
         limit[:] = np.inf
         for c in range(candidates):
-            e, g, f = estimate[c, s], risk[c, s], refit[c]
+            e = estimate[c, s]
+            g = risk[c, s]
+            f = refit[c]
             for r in range(replications):
                 poison = e[r] * 0.0 + g[r] * 0.0 + f[r] * 0.0  # NaN unless all three are finite
                 bound = e[r] + TIE * abs(e[r]) + poison
                 limit[r] = bound if bound < limit[r] or bound != bound else limit[r]
-        best_e, best_g, best_f, index = out[0, s], out[1, s], out[2, s], selected[s]
-        best_e[:], best_g[:], best_f[:], index[:] = np.nan, np.nan, np.nan, -1
+        best_e = out[0, s]
+        best_g = out[1, s]
+        best_f = out[2, s]
+        index = selected[s]
+        best_e[:] = np.nan
+        best_g[:] = np.nan
+        best_f[:] = np.nan
+        index[:] = -1
         for c in range(candidates - 1, -1, -1):
-            e, g, f = estimate[c, s], risk[c, s], refit[c]
+            e = estimate[c, s]
+            g = risk[c, s]
+            f = refit[c]
             for r in range(replications):
                 if e[r] <= limit[r]:
                     best_e[r], best_g[r], best_f[r], index[r] = e[r], g[r], f[r], c

@@ -130,11 +130,13 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes, by halves."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, half = values[0], vector.width // 2
+        sums = values[0]
+        half = vector.width // 2
         while half:
             lanes = ir.VectorType(ir.IntType(32), half)
             halves = (lanes(list(range(first, first + half))) for first in (0, half))
-            sums, half = builder.fadd(*(builder.shuffle_vector(sums, sums, h) for h in halves)), half // 2
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, h) for h in halves))
+            half = half // 2
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return types.float64(vector), generate

@@ -27,13 +27,15 @@ def uniforms(keys: np.ndarray, index: int) -> np.ndarray:
 @kernel
 def resamples(keys: np.ndarray, first: int, count: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     """Resamples `first`… of each stream: n rows drawn with replacement, and which rows each lacks."""
-    drawn, lacked = np.empty((keys.size, count, n), np.int64), np.ones((keys.size, count, n), np.bool_)
+    drawn = np.empty((keys.size, count, n), np.int64)
+    lacked = np.ones((keys.size, count, n), np.bool_)
     for v in range(keys.size):
         for s in range(count):
             stream = derive(keys[v], _RESAMPLES + first + s)
             for i in range(n):
                 row = np.int64(np.int64(derive(stream, i) >> np.uint64(11)) * 2.0**-53 * n)
-                drawn[v, s, i], lacked[v, s, np.uint64(row)] = row, False
+                drawn[v, s, i] = row
+                lacked[v, s, np.uint64(row)] = False
     return drawn, lacked
 
 
@@ -61,7 +63,8 @@ def distinct_rows(rows: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
 def rows_where(chosen: np.ndarray, order: np.ndarray, width: int) -> np.ndarray:
     """The rows of `order` (data set, n) at which `chosen` (data set, split, n) is set, ending in −1."""
     sets, splits, n = chosen.shape
-    rows, line = np.empty((sets, splits, width), np.int64), np.empty(n + 1, np.int64)
+    rows = np.empty((sets, splits, width), np.int64)
+    line = np.empty(n + 1, np.int64)
     for v in range(sets):
         for s in range(splits):
             count = 0
@@ -86,7 +89,8 @@ def add_at(totals: np.ndarray, slots: np.ndarray, values: np.ndarray) -> None:
 @kernel
 def by_first_appearance(codes: np.ndarray) -> np.ndarray:
     """Each line's codes, which are 0 or more, numbered again as they first appear."""
-    numbered, numbers = np.empty_like(codes), np.empty(codes.max() + 1, np.int64)
+    numbered = np.empty_like(codes)
+    numbers = np.empty(codes.max() + 1, np.int64)
     for v in range(len(codes)):
         seen = 0
         for code in codes[v]:
@@ -102,9 +106,11 @@ def by_first_appearance(codes: np.ndarray) -> np.ndarray:
 @kernel
 def fill_parts(strata: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Each row's part, where the next counts[v, stratum, part] rows of a stratum go to each part in turn."""
-    parts, at = np.empty_like(strata), np.empty(counts.shape[1], np.int64)
+    parts = np.empty_like(strata)
+    at = np.empty(counts.shape[1], np.int64)
     for v in range(len(strata)):
-        left, at[:] = counts[v].copy(), 0
+        left = counts[v].copy()
+        at[:] = 0
         for i in range(strata.shape[1]):
             stratum = strata[v, i]
             while left[stratum, at[stratum]] == 0:

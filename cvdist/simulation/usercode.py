@@ -59,7 +59,8 @@ class Code:
         """The texts, by the paths from which they would import each other. The module's own comes first."""
         found = {}
         for module in dict.fromkeys([self.module, *self.sources]):
-            path, parts = Path(self.sources[module].path), module.split(".")
+            path = Path(self.sources[module].path)
+            parts = module.split(".")
             folders = parts if path.name == "__init__.py" and not module.startswith(_PREFIX) else parts[:-1]
             found["/".join([*folders, path.name])] = self.sources[module].text
         return found
@@ -101,7 +102,8 @@ def read_code(reference: str, folder: Path) -> Code:
     elif where.partition(".")[0] in _LIBRARIES and f"{where}.{name}".replace(".", "_").isidentifier():
         return code_of(Source(f"use_{name}.py", f"from {where} import {name}\n"), name, folder)
     else:
-        module, top = where, where.partition(".")[0]
+        module = where
+        top = where.partition(".")[0]
         root = _root_of(top, folder)
         if root is None or not _follow(module, root, "" if root == folder.resolve() else top, sources):
             raise InputError(f'there is no module {module!r}. Install it, or name a file: "model.py:{name}".')

@@ -25,7 +25,7 @@ Ratio = float | str | Fraction
 
 
 def holdout_mse(n: int, gamma: Ratio, sigma: float = 1.0) -> float:
-    """σ⁴ (2/T · (1 + 2/D) + 3/D²), for T test rows and D design rows."""
+    """σ⁴ (2/T · (1 + 2/D) + 3/D²), for T test rows and D training rows."""
     return sigma**4 * splitting_mse(_splitting("holdout", n, gamma))
 
 

@@ -27,7 +27,8 @@ def row_names(candidates: int, terms: tuple[str, ...] = ()) -> tuple[str, ...]:
 
 def empty_sums(splittings: int, candidates: int, terms: int = 0) -> np.ndarray:
     sums = np.zeros((splittings, m.SELECTED + candidates + len(TERM) * terms, m.GROUPS))
-    sums[:, m.LOWEST], sums[:, m.HIGHEST] = np.inf, -np.inf
+    sums[:, m.LOWEST] = np.inf
+    sums[:, m.HIGHEST] = -np.inf
     return sums
 
 

@@ -4,7 +4,6 @@ y is (replication, n), and estimates are (K, replication).
 """
 
 import numpy as np
-import xyzpy
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold, cross_val_score
 
@@ -31,6 +30,8 @@ def numpy_estimates(y, folds):
 
 def xyzpy_estimates(data, replications, folds):
     """A sweep into a labelled array, with one call a replication. `data(r)` gives replication r's rows."""
+    import xyzpy
+
     runner = xyzpy.Runner(
         lambda replication: numpy_estimates(data(replication), folds),
         var_names="estimate",

@@ -1,5 +1,7 @@
 """cvdist beside other tools, on one core, in one run."""
 
+import importlib.util
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -49,20 +51,21 @@ def baseline(name, action, count, expected):
 def w1(client):
     _, y, cube = stored(W1, location(), 2048, client)
     tools, expected, rng = location_baselines, cube.estimate.values, np.random.default_rng(0)
-    np.testing.assert_allclose(tools.xyzpy_estimates(y.__getitem__, 2048, W1_FOLDS), expected, rtol=1e-7)
     np.testing.assert_allclose(tools.numpy_estimates(y, W1_FOLDS), expected, rtol=1e-7)
     baseline("W1 scikit-learn", lambda count: tools.sklearn_estimates(y[:count], W1_FOLDS), 5, expected)
 
     def draw(replication):
         return np.random.default_rng([0, replication]).standard_normal(64)
 
-    xyzpy = cost("W1 xyzpy", seconds(tools.xyzpy_estimates, draw, 20_000, W1_FOLDS) / 20_000)
     batched = seconds(lambda: tools.numpy_estimates(rng.standard_normal(y.shape), W1_FOLDS), repeats=200)
     cost("W1 batched NumPy, estimates only", batched / len(y))
     normals = cost("W1 NumPy drawing the normals", seconds(rng.standard_normal, out=y, repeats=200) / len(y))
     full = cost("W1 cvdist", added_seconds(W1, 6_000_000, client))
     sums = cost("W1 cvdist, keep = summary", added_seconds(W1 | {"keep": "summary"}, 10_000_000, client))
-    at_least("W1 speed over xyzpy", xyzpy / full, 40)
+    if importlib.util.find_spec("xyzpy"):  # it cannot be installed on the newest Python
+        np.testing.assert_allclose(tools.xyzpy_estimates(y.__getitem__, 2048, W1_FOLDS), expected, rtol=1e-7)
+        xyzpy = cost("W1 xyzpy", seconds(tools.xyzpy_estimates, draw, 20_000, W1_FOLDS) / 20_000)
+        at_least("W1 speed over xyzpy", xyzpy / full, 40)
     at_most("W1 time over drawing the normals", full / normals, 4)
     at_most("W1 time over drawing the normals, keep = summary", sums / normals, 2.5)
 

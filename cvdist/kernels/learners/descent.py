@@ -21,18 +21,17 @@ def descend(
 
     A lane stops once Σ Dⱼ·(a sweep's change in wⱼ)² is within its tolerance. Returns 1 if it has not.
     """
-    linear, thresholds, diagonal, inverses = (
-        terms[LINEAR],
-        terms[THRESHOLDS],
-        terms[DIAGONAL],
-        terms[INVERSES],
-    )
+    linear = terms[LINEAR]
+    thresholds = terms[THRESHOLDS]
+    diagonal = terms[DIAGONAL]
+    inverses = terms[INVERSES]
     for sweep in range(1, 400):
         change = splat(0.0)
         for j in range(size):
             pull = linear[j] - dot(A[j], w, size)
             new = if_below(0.0, live, (pull - clip(pull, -thresholds[j], thresholds[j])) * inverses[j], w[j])
-            change, w[j] = fma((new - w[j]) * diagonal[j], new - w[j], change), new
+            change = fma((new - w[j]) * diagonal[j], new - w[j], change)
+            w[j] = new
         live = if_below(tolerance, change, live, 0.0)
         if total(live) == 0:
             break
@@ -44,8 +43,11 @@ def descend(
 @inner
 def _jump(A: Matrix, size: int, terms: Matrix, w: Row, live: Lanes, work: Matrix) -> Lanes:
     """Move towards the best weights with the signs of w, until one is 0. Returns 0 if none is best."""
-    used, step = work[size + 4], work[size + 5]
-    linear, thresholds, diagonal = terms[LINEAR], terms[THRESHOLDS], terms[DIAGONAL]
+    used = work[size + 4]
+    step = work[size + 5]
+    linear = terms[LINEAR]
+    thresholds = terms[THRESHOLDS]
+    diagonal = terms[DIAGONAL]
     for i in range(size):
         used[i], row = if_below(0.0, magnitude(w[i]), 1.0, 0.0), work[i]
         for j in range(i):

@@ -21,11 +21,18 @@ def fill_discriminant(
     spread of the classes' means, is so near to a lower rank that rounding is magnified by over `limit`.
     """
     _, _, classes, size = out.shape
-    p, A, small, gaps, weights = size - 1, matrix(work, 0), matrix(work, 1), matrix(work, 2), matrix(work, 3)
-    z, scales, sizes = p + classes, small[0], small[1]
+    p = size - 1
+    A = matrix(work, 0)
+    small = matrix(work, 1)
+    gaps = matrix(work, 2)
+    weights = matrix(work, 3)
+    z = p + classes
+    scales = small[0]
+    sizes = small[1]
     for group in range(len(out) // WIDTH):
         M = matrix(moments, group)
-        means, count = M[z], M[z][z]
+        means = M[z]
+        count = M[z][z]
         for c in range(classes):
             sizes[c] = means[p + c] * count
             for j in range(p):
@@ -37,9 +44,11 @@ def fill_discriminant(
                     within = fma(-M[p + c][i], gaps[c][j], within)
                 A[i][j] = within
             # A constant is left out. Unless it is whole, scikit-learn's result rests on rounding.
-            fraction, scales[i] = magnitude((means[i] + _WHOLE) - _WHOLE - means[i]), M[i][i]
+            fraction = magnitude((means[i] + _WHOLE) - _WHOLE - means[i])
+            scales[i] = M[i][i]
             A[i][i] = if_below(0.0, M[i][i] + fraction, A[i][i], 1.0)
-        inflation, spread = factor(A, p, scales), splat(0.0)
+        inflation = factor(A, p, scales)
+        spread = splat(0.0)
         for c in range(classes):
             for j in range(p):
                 weights[c][j] = gaps[c][j] * (count - spent)

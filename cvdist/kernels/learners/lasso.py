@@ -31,11 +31,18 @@ def fill_lasso(
     A candidate's penalties (a, b) add a·Σ|w| + ½b·Σw² to half the mean squared error.
     """
     _, candidates, _, size = out.shape
-    p, A, terms, centred = size - 1, matrix(work, 0), matrix(work, 1), scaled or intercept
-    variances, squares, w, spare = terms[4], terms[5], terms[6], matrix(work, 2)
+    p = size - 1
+    A = matrix(work, 0)
+    terms = matrix(work, 1)
+    centred = scaled or intercept
+    variances = terms[4]
+    squares = terms[5]
+    w = terms[6]
+    spare = matrix(work, 2)
     for group in range(len(out) // WIDTH):
         M = matrix(moments, group)
-        means, count = M[size], M[size][size]
+        means = M[size]
+        count = M[size][size]
         uncentred = splat(0.0) if centred else count
         for i in range(size):
             for j in range(i + 1):
@@ -117,15 +124,22 @@ def solve_lasso(
     Sweeps find the columns that have weight, and Newton's method finds their weights. The penalty comes down
     by halves, so that few columns are tried in vain. Returns whether it converged.
     """
-    X, p, length = matrix(columns, 0), len(w), columns.shape[2]
-    every, active, squares, weights = pointer(lists), after(pointer(lists), p), pointer(work), pointer(w)
-    residual, level = X[p], 0.0
+    X = matrix(columns, 0)
+    p = len(w)
+    length = columns.shape[2]
+    every = pointer(lists)
+    active = after(pointer(lists), p)
+    squares = pointer(work)
+    weights = pointer(w)
+    residual = X[p]
+    level = 0.0
     tolerance = _TOLERANCE * total(dot(residual, residual, length))
     for j in range(p):
         every[j], squares[j] = j, total(dot(X[j], X[j], length))
         level = max(level, abs(total(dot(X[j], residual, length))))
     for turn in range(_ROUNDS):
-        level, count = max(0.5 * level, a) if turn < 20 else a, np.int64(0)
+        level = max(0.5 * level, a) if turn < 20 else a
+        count = np.int64(0)
         if _sweep(X, p, length, every, p, squares, level, b, weights) <= tolerance and level == a:
             return True
         for _ in range(6):
@@ -150,7 +164,8 @@ def _sweep(
         new = 0.0 if abs(pull) <= a else (pull - a if pull > 0 else pull + a) / (squares[j] + b)
         if new != w[j]:
             _add(X[p], w[j] - new, X[j], length)
-            change, w[j] = change + squares[j] * (new - w[j]) * (new - w[j]), new
+            change = change + squares[j] * (new - w[j]) * (new - w[j])
+            w[j] = new
     return change
 
 
@@ -165,9 +180,12 @@ def _newton(
     X: Matrix, p: int, length: int, some: Any, count: int, a: float, b: float, R: Any, work: Any, w: Any
 ) -> None:
     """Move the weights of `some` to the best that have their signs. One that reaches 0 stays there."""
-    slope, step, start = work, after(work, count), after(work, 2 * count)
+    slope = work
+    step = after(work, count)
+    start = after(work, 2 * count)
     for i in range(count):
-        column, row = X[some[i]], after(R, i * count)
+        column = X[some[i]]
+        row = after(R, i * count)
         for j in range(i, count):
             row[j] = total(dot(column, X[some[j]], length))
         row[i], start[i] = row[i] * (1 + _DAMPING) + b, w[some[i]]
@@ -185,10 +203,12 @@ def _newton(
             if w[some[i]] == 0 and R[i * count + i] != np.inf:
                 _drop(R, count, i, step)
         _solve(R, count, slope, step)
-        share, first = 1.0, -1
+        share = 1.0
+        first = -1
         for i in range(count):
             if step[i] * w[some[i]] < 0 and -w[some[i]] / step[i] < share:
-                share, first = -w[some[i]] / step[i], i
+                share = -w[some[i]] / step[i]
+                first = i
         for i in range(count):
             w[some[i]] = 0.0 if i == first else w[some[i]] + share * step[i]
             slope[i] *= 1 - share
@@ -208,7 +228,8 @@ def _drop(R: Any, count: int, gone: int, rest: Any) -> None:
         row = after(R, i * count)
         if row[i] != np.inf:
             size = np.sqrt(row[i] * row[i] + rest[i] * rest[i])
-            cosine, sine = row[i] / size, rest[i] / size
+            cosine = row[i] / size
+            sine = rest[i] / size
             for j in range(i, count):
                 row[j], rest[j] = cosine * row[j] + sine * rest[j], cosine * rest[j] - sine * row[j]
 
@@ -223,7 +244,8 @@ def _solve(R: Any, count: int, right: Any, x: Any) -> None:
         for j in range(i + 1, count):
             x[j] -= known * row[j]
     for i in range(count - 1, -1, -1):
-        row, rest = after(R, i * count), x[i]
+        row = after(R, i * count)
+        rest = x[i]
         for j in range(i + 1, count):
             rest -= row[j] * x[j]
         x[i] = rest / row[i]

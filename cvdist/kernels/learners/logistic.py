@@ -1,4 +1,4 @@
-"""Logistic regression, binary or multinomial: each design set's rows and penalties, as a `Problem`."""
+"""Logistic regression, binary or multinomial: each training set's rows and penalties, as a `Problem`."""
 
 from typing import Any
 
@@ -53,8 +53,12 @@ def fill_logistic(
     _, candidates, outputs, q = out.shape
     scaled, balanced, constant, free = options
     rows, small, blocks, system = memory
-    vectors, p, size = matrix(small, 0), q - 1, outputs * q
-    w, means, found = vectors[WEIGHTS], vectors[MEANS], vectors[SCRATCH]
+    vectors = matrix(small, 0)
+    p = q - 1
+    size = outputs * q
+    w = vectors[WEIGHTS]
+    means = vectors[MEANS]
+    found = vectors[SCRATCH]
     for group in range(len(out) // WIDTH):
         length = load_sets(
             pointer(data),
@@ -109,10 +113,13 @@ def load_sets(
 ) -> int:
     """Each lane's distinct rows, weighted by how often they occur. Returns how many the longest has."""
     _, n, width = shape
-    counts, lengths = after(lists, 2 * WIDTH * step), after(lists, (2 * WIDTH + 1) * step)
-    starts, longest = after(lengths, WIDTH), 0
+    counts = after(lists, 2 * WIDTH * step)
+    lengths = after(lists, (2 * WIDTH + 1) * step)
+    starts = after(lengths, WIDTH)
+    longest = 0
     for lane in range(WIDTH):
-        s, listed = min(group * WIDTH + lane, sets[0] - 1), after(lists, lane * step)
+        s = min(group * WIDTH + lane, sets[0] - 1)
+        listed = after(lists, lane * step)
         count_rows(after(design, s * sets[1]), sets[1], n, counts)
         lengths[lane] = list_rows(counts, n, np.int64(0), listed, after(listed, WIDTH * step))
         longest = max(longest, lengths[lane])
@@ -131,20 +138,23 @@ def _prepare(
     fit: Problem, classes: Any, count: int, scaled: bool, balanced: bool, constant: float, free: bool
 ) -> None:
     """Centre the inputs where that changes no prediction, and weigh the classes."""
-    rows, q, p, size = fit.rows, fit.q, fit.q - 1, splat(0.0)
-    means, squares, variances, sizes = (
-        fit.vectors[MEANS],
-        fit.vectors[SQUARES],
-        fit.vectors[VARIANCES],
-        fit.vectors[SCRATCH],
-    )
+    rows = fit.rows
+    q = fit.q
+    p = fit.q - 1
+    size = splat(0.0)
+    means = fit.vectors[MEANS]
+    squares = fit.vectors[SQUARES]
+    variances = fit.vectors[VARIANCES]
+    sizes = fit.vectors[SCRATCH]
     for j in range(q + count):
         means[j] = squares[j] = sizes[j] = splat(0.0)
     for r in range(fit.length):
-        row, position = rows[r], splat(0.0)
+        row = rows[r]
+        position = splat(0.0)
         for c in range(count):
             member = if_below(magnitude(row[p] - classes[c]), 0.5, 1.0, 0.0)
-            position, sizes[c] = fma(member, float(c), position), fma(member, row[q], sizes[c])
+            position = fma(member, float(c), position)
+            sizes[c] = fma(member, row[q], sizes[c])
         row[p], row[q + 1], size = splat(constant), position, size + row[q]
         for j in range(p):
             means[j] = fma(row[j] - rows[0][j], row[q], means[j])
@@ -166,11 +176,13 @@ def _prepare(
 
 @inner
 def _penalize(fit: Problem, a: float, b: float, scaled: bool, constant: float, free: bool) -> None:
-    vectors, q = fit.vectors, fit.q
+    vectors = fit.vectors
+    q = fit.q
     for o in range(fit.outputs):
         for j in range(q):
             variance = splat(0.0) if free and j == q - 1 else vectors[VARIANCES][j]
-            ridge, size = b * variance, vectors[SQUARES][j]
+            ridge = b * variance
+            size = vectors[SQUARES][j]
             if not scaled:  # without a penalty, a constant that is not 0 leaves the intercept a choice
                 size = size + magnitude(vectors[MEANS][j])
             if o == fit.outputs - 1 and o > 0 and (a + b == 0 or (free and j == q - 1)):

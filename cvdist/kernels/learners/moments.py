@@ -1,4 +1,4 @@
-"""The means and scatter matrix of each design set: all that least squares, the lasso and LDA need.
+"""The means and scatter matrix of each training set: all that least squares, the lasso and LDA need.
 
 Their columns are the p inputs and then the targets, z in all. In a set's matrix M, M[i][j] for j ≤ i < z is
 the sum of products about the means, M[z][j] is a mean, and M[z][z] is the number of rows.
@@ -52,16 +52,24 @@ def fill_moments(
     `wholes`, and takes out the others. Without `places`, none does.
     """
     _, n, width = data.shape
-    z, step = p + max(len(classes), 1), lists.shape[1]
-    small, at = matrix(work, 2), pointer(lists)
-    shift, source, weight, afresh = small[0], small[1], small[2], small[3]
-    counts, lengths = after(at, 2 * WIDTH * step), after(at, (2 * WIDTH + 1) * step)
-    origins, starts = after(lengths, WIDTH), after(lengths, 2 * WIDTH)
+    z = p + max(len(classes), 1)
+    step = lists.shape[1]
+    small = matrix(work, 2)
+    at = pointer(lists)
+    shift = small[0]
+    source = small[1]
+    weight = small[2]
+    afresh = small[3]
+    counts = after(at, 2 * WIDTH * step)
+    lengths = after(at, (2 * WIDTH + 1) * step)
+    origins = after(lengths, WIDTH)
+    starts = after(lengths, 2 * WIDTH)
     listed = Listed(
         pointer(data), width, p, pointer(classes), len(classes), at, step, lengths, origins, starts
     )
     for group in range((len(design) + WIDTH - 1) // WIDTH):
-        M, again = matrix(out, group), True
+        M = matrix(out, group)
+        again = True
         afresh[0] = splat(0.0 if len(places) else 1.0)
         while again:
             for i in range(z + 1):
@@ -69,7 +77,8 @@ def fill_moments(
                     M[i][j] = splat(0.0)
             for lane in range(WIDTH):
                 s = min(group * WIDTH + lane, len(design) - 1)
-                own, rows = after(pointer(design), s * design.shape[1]), after(at, lane * step)
+                own = after(pointer(design), s * design.shape[1])
+                rows = after(at, lane * step)
                 base = np.int64(count_rows(own, design.shape[1], n, counts) and not numbers(afresh)[lane])
                 lengths[lane] = list_rows(counts, n, base, rows, after(rows, WIDTH * step))
                 origins[lane] = owners[s] * n * width
@@ -84,10 +93,12 @@ def fill_moments(
             for j in range(z):
                 source[j] = M[j][j]
             _add_rows(M, z, listed, shift, matrix(work, 0), matrix(work, 1), weight)
-            afresh[1], again = _centre(M, z, shift, source), False
+            afresh[1] = _centre(M, z, shift, source)
+            again = False
             for lane in range(WIDTH):
                 if numbers(afresh)[WIDTH + lane] and not numbers(afresh)[lane]:
-                    numbers(afresh)[lane], again = 1.0, True
+                    numbers(afresh)[lane] = 1.0
+                    again = True
 
 
 @inlined
@@ -95,7 +106,10 @@ def _add_rows(
     M: Matrix, z: int, listed: Listed, shift: Row, rows: Matrix, weighted: Matrix, weight: Row
 ) -> None:
     """Add their weighted products about `shift`, a run of rows at a time."""
-    p, lists, step, longest = listed.p, listed.lists, listed.step, 0
+    p = listed.p
+    lists = listed.lists
+    step = listed.step
+    longest = 0
     for lane in range(WIDTH):
         longest = max(longest, listed.lengths[lane])
     for first in range(0, longest, RUN):
@@ -106,7 +120,8 @@ def _add_rows(
                 at = lane * step + (first + r if has else 0)
                 listed.starts[lane] = listed.origins[lane] + lists[at] * listed.width
                 numbers(weight)[lane] = lists[WIDTH * step + at] if has else 0
-            row, scaled = rows[r], weighted[r]
+            row = rows[r]
+            scaled = weighted[r]
             load_rows(listed.data, listed.starts, p + 1, row)
             y = row[p]
             for c in range(listed.kinds):
@@ -121,7 +136,8 @@ def _add_rows(
 @inner
 def _copy_lane(whole: Matrix, place: int, M: Matrix, lane: int, z: int, shift: Row) -> None:
     for i in range(z):
-        source, target = after(numbers(whole[i]), place), after(numbers(M[i]), lane)
+        source = after(numbers(whole[i]), place)
+        target = after(numbers(M[i]), lane)
         for j in range(i + 1):
             target[j * WIDTH] = source[j * WIDTH]
         numbers(shift)[i * WIDTH + lane] = numbers(whole[z])[i * WIDTH + place]
@@ -131,9 +147,12 @@ def _copy_lane(whole: Matrix, place: int, M: Matrix, lane: int, z: int, shift: R
 @inner
 def _centre(M: Matrix, z: int, shift: Row, source: Row) -> Lanes:
     """From sums about `shift` to moments. Returns 1 where too little of `source` is left."""
-    sums, share, lost = M[z], 1.0 / M[z][z], splat(0.0)
+    sums = M[z]
+    share = 1.0 / M[z][z]
+    lost = splat(0.0)
     for i in range(z - 1, -1, -1):
-        row, mean = M[i], sums[i] * share
+        row = M[i]
+        mean = sums[i] * share
         for j in range(i + 1):
             row[j] = fma(-mean, sums[j], row[j])
         sums[i] = shift[i] + mean

@@ -1,7 +1,7 @@
 """Nearest neighbours by Euclidean distance, for eight query rows at once.
 
 Each squared distance is tagged with its point, so a sort needs only minima and maxima. It goes on only as far
-as the votes need, and design sets that have the same points and queries share it.
+as the votes need, and training sets that have the same points and queries share it.
 """
 
 from typing import Any, NamedTuple
@@ -63,13 +63,20 @@ def fill_votes(
     p, scaled, by_distance, sharing = options
     work, room, counts, lists = memory
     _, candidates, outputs, length = out.shape
-    small, points = matrix(work, 0), matrix(room, 0)[0]
-    x, votes, gains, y = small[3], small[4], numbers(small[5]), numbers(small[6])
-    listed, kinds = pointer(lists), len(classes)
+    small = matrix(work, 0)
+    points = matrix(room, 0)[0]
+    x = small[3]
+    votes = small[4]
+    gains = numbers(small[5])
+    y = numbers(small[6])
+    listed = pointer(lists)
+    kinds = len(classes)
     starts = after(listed, n)
     for first in range(0, len(design), sharing):
-        sets, own = min(sharing, len(design) - first), min(first, len(query_rows) - 1)
-        rows, size = after(pointer(data), owners[first] * n * width), design.shape[1]
+        sets = min(sharing, len(design) - first)
+        own = min(first, len(query_rows) - 1)
+        rows = after(pointer(data), owners[first] * n * width)
+        size = design.shape[1]
         count = _list_points(after(pointer(design), first * size), size, sets, n, listed, pointer(counts))
         for i in range(count):
             y[i] = rows[listed[i] * width + p]
@@ -85,7 +92,8 @@ def fill_votes(
                 x[j] = x[j] * gains[j]
             _measure(x, p, numbers(points), width, count, sort.rest)
             # scikit-learn expands the square, and so rounds more.
-            slack, done = 1e-14 * dot(x, x, p), np.int64(0)
+            slack = 1e-14 * dot(x, x, p)
+            done = np.int64(0)
             for s in range(sets):
                 times = after(pointer(counts), s * n)
                 for c in range(candidates):
@@ -105,7 +113,8 @@ def _list_points(designs: Any, length: int, sets: int, n: int, listed: Any, coun
         count = np.int64(0)
         for i in range(n):
             if listed[i] or sets > 1:
-                counts[s * n + count], listed[count] = listed[i], i
+                counts[s * n + count] = listed[i]
+                listed[count] = i
                 count += 1
     return count
 
@@ -127,10 +136,14 @@ def _place_points(
     for j in range(step):
         gains[j] = splat(1.0)
         if scaled:
-            origin, size, sum_so_far, squares = rows[listed[0] * step + j], 0.0, splat(0.0), splat(0.0)
+            origin = rows[listed[0] * step + j]
+            size = 0.0
+            sum_so_far = splat(0.0)
+            squares = splat(0.0)
             for i in range(count):
                 value = rows[listed[i] * step + j] - origin
-                size, sum_so_far = size + counts[i], fma(counts[i], value, sum_so_far)
+                size = size + counts[i]
+                sum_so_far = fma(counts[i], value, sum_so_far)
                 squares = fma(counts[i] * value, value, squares)
             mean = sum_so_far / size
             gains[j] = 1.0 / root(scaler_variance(squares - mean * sum_so_far, origin + mean, splat(size)))
@@ -141,12 +154,20 @@ def _place_points(
 @inner
 def _measure(x: Row, p: int, points: Any, width: int, count: int, out: Row) -> None:
     for i in range(0, count, 4):
-        a, b = after(points, i * width), after(points, (i + 1) * width)
-        c, d = after(points, (i + 2) * width), after(points, (i + 3) * width)
+        a = after(points, i * width)
+        b = after(points, (i + 1) * width)
+        c = after(points, (i + 2) * width)
+        d = after(points, (i + 3) * width)
         s0 = s1 = s2 = s3 = splat(1e-280)  # a tagged 0 would be subnormal, and slow
         for j in range(p):
-            d0, d1, d2, d3 = x[j] - a[j], x[j] - b[j], x[j] - c[j], x[j] - d[j]
-            s0, s1, s2, s3 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2), fma(d3, d3, s3)
+            d0 = x[j] - a[j]
+            d1 = x[j] - b[j]
+            d2 = x[j] - c[j]
+            d3 = x[j] - d[j]
+            s0 = fma(d0, d0, s0)
+            s1 = fma(d1, d1, s1)
+            s2 = fma(d2, d2, s2)
+            s3 = fma(d3, d3, s3)
         out[i], out[i + 1] = tagged(s0, i), tagged(s1, i + 1)
         out[i + 2], out[i + 3] = tagged(s2, i + 2), tagged(s3, i + 3)
 
@@ -158,7 +179,8 @@ def _ordered(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
 
 @inner
 def _sort_more(sort: Sort, done: int) -> None:
-    rest, out = sort.rest, after(sort.nearest, done)
+    rest = sort.rest
+    out = after(sort.nearest, done)
     k0 = k1 = k2 = k3 = k4 = k5 = splat(_FAR)
     for i in range(sort.length):
         k0, key = _ordered(k0, rest[i])
@@ -167,7 +189,12 @@ def _sort_more(sort: Sort, done: int) -> None:
         k3, key = _ordered(k3, key)
         k4, key = _ordered(k4, key)
         k5, rest[i] = _ordered(k5, key)
-    out[0], out[1], out[2], out[3], out[4], out[5] = k0, k1, k2, k3, k4, k5
+    out[0] = k0
+    out[1] = k1
+    out[2] = k2
+    out[3] = k3
+    out[4] = k4
+    out[5] = k5
     for i in range(done, done + PASS):
         sort.targets[i] = by_tag(sort.y, after(sort.nearest, i))
 
@@ -187,21 +214,25 @@ def _vote(
     """Walk out until `size` rows are taken and none ties with the last. Returns how many are sorted."""
     for o in range(max(kinds, 1)):
         votes[o] = splat(0.0)
-    wanted, reach = splat(float(size)), splat(-1.0)
+    wanted = splat(float(size))
+    reach = splat(-1.0)
     whole = last = mixed = spare = splat(0.0)
     for i in range(sort.length):
         if i == done:
             _sort_more(sort, done)
             done += PASS
-        key, y = sort.nearest[i], sort.targets[i]
+        key = sort.nearest[i]
+        y = sort.targets[i]
         tied = if_below(key, reach, 1.0, 0.0)
         if i >= size and total(wanted + tied) == 0:
             break
         rows = if_below(0.0, wanted + tied, by_tag(counts, after(sort.nearest, i)), 0.0)
         taken = if_below(rows, wanted, rows, wanted)
         mixed = if_below(0.0, rows, tied * (mixed + magnitude(y - last)), mixed)
-        last, reach = if_below(0.0, rows, y, last), if_below(0.0, rows, fma(key, 1 + _TIED, slack), reach)
-        wanted, spare = wanted - taken, spare + (rows - taken)
+        last = if_below(0.0, rows, y, last)
+        reach = if_below(0.0, rows, fma(key, 1 + _TIED, slack), reach)
+        wanted = wanted - taken
+        spare = spare + (rows - taken)
         if by_distance:
             taken = taken / root(tagged(key, 0))
         whole = whole + taken

@@ -46,9 +46,17 @@ class Problem(NamedTuple):
 @inner
 def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
     """Returns 1 in the lanes that found no optimum. Those not `cold` have a curvature to start on."""
-    vectors, size = fit.vectors, fit.outputs * fit.q
-    w, last, step, slope = vectors[WEIGHTS], vectors[_LAST], vectors[_STEP], vectors[_SLOPE]
-    live, failed, best, moved, stride = splat(1.0), splat(0.0), splat(np.inf), cold, splat(1.0)
+    vectors = fit.vectors
+    size = fit.outputs * fit.q
+    w = vectors[WEIGHTS]
+    last = vectors[_LAST]
+    step = vectors[_STEP]
+    slope = vectors[_SLOPE]
+    live = splat(1.0)
+    failed = splat(0.0)
+    best = splat(np.inf)
+    moved = cold
+    stride = splat(1.0)
     for turn in range(_STEPS):
         renew = if_below(_STALE, moved, live, 0.0)
         cost = _evaluate(fit, renew)
@@ -57,7 +65,8 @@ def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
         for i in range(size):
             slope[i] = fma(vectors[RIDGE][i], w[i], slope[i])
             cost = cost + 0.5 * vectors[RIDGE][i] * w[i] * w[i] + vectors[LASSO][i] * magnitude(w[i])
-        better, unsolved = if_below(cost, best * (1 + 1e-11), live, 0.0), splat(0.0)
+        better = if_below(cost, best * (1 + 1e-11), live, 0.0)
+        unsolved = splat(0.0)
         if turn == 0 or total(renew) > 0:
             _assemble(fit, sparse)
             if not sparse:
@@ -78,7 +87,8 @@ def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
                 )
                 w[i] = if_below(0.0, live, last[i] + step[i], w[i])
                 stride = fma(step[i] * step[i], vectors[SQUARES][j], stride)
-        stride, best = root(stride), if_below(0.0, better, cost, best)
+        stride = root(stride)
+        best = if_below(0.0, better, cost, best)
         moved = if_below(0.0, renew, stride, moved + stride) + (1.0 - better) + (_STALE if turn > 11 else 0.0)
         live = if_below(stride + unsolved + (1.0 - better), _SETTLED, 0.0, if_below(0.0, failed, 0.0, live))
         if total(live) == 0:
@@ -89,7 +99,11 @@ def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
 @inner
 def _evaluate(fit: Problem, renew: Lanes) -> Lanes:
     """The loss, its slope, and its curvature in the lanes where `renew` is 1."""
-    q, outputs, w, slope, cost = fit.q, fit.outputs, fit.vectors[WEIGHTS], fit.vectors[_SLOPE], splat(0.0)
+    q = fit.q
+    outputs = fit.outputs
+    w = fit.vectors[WEIGHTS]
+    slope = fit.vectors[_SLOPE]
+    cost = splat(0.0)
     curves = total(renew) > 0
     for i in range(outputs * q):
         slope[i] = splat(0.0)
@@ -110,7 +124,9 @@ def _evaluate(fit: Problem, renew: Lanes) -> Lanes:
             _add_slope(fit, o, first, count)
             for other in range(o + 1 if curves else 0):
                 for r in range(count):
-                    row, chances, weighted = fit.rows[first + r], fit.chances[r], fit.weighted[r]
+                    row = fit.rows[first + r]
+                    chances = fit.chances[r]
+                    weighted = fit.weighted[r]
                     weight = row[q] * chances[o] * ((1.0 if o == other else 0.0) - chances[other])
                     weight = if_below(0.0, renew, weight, 0.0)
                     for j in range(q):
@@ -130,7 +146,8 @@ def _to_chances(scores: Row, outputs: int, position: Lanes) -> Lanes:
         return log(1.0 + odds) + if_below(score * (position - 0.5), 0.0, magnitude(score), 0.0)
     top = own = scores[0]
     for o in range(1, outputs):
-        top, own = if_below(top, scores[o], scores[o], top), if_below(o - 0.5, position, scores[o], own)
+        top = if_below(top, scores[o], scores[o], top)
+        own = if_below(o - 0.5, position, scores[o], own)
     whole = splat(0.0)
     for o in range(outputs):
         scores[o] = exp(scores[o] - top)
@@ -142,8 +159,11 @@ def _to_chances(scores: Row, outputs: int, position: Lanes) -> Lanes:
 
 @inner
 def _add_slope(fit: Problem, o: int, first: int, count: int) -> None:
-    q, outputs, residuals = fit.q, fit.outputs, fit.vectors[SCRATCH]
-    slope, position = after(fit.vectors[_SLOPE], o * q), float(o if outputs > 1 else 1)
+    q = fit.q
+    outputs = fit.outputs
+    residuals = fit.vectors[SCRATCH]
+    slope = after(fit.vectors[_SLOPE], o * q)
+    position = float(o if outputs > 1 else 1)
     for r in range(count):
         row = fit.rows[first + r]
         residuals[r] = row[q] * (
@@ -159,7 +179,9 @@ def _add_slope(fit: Problem, o: int, first: int, count: int) -> None:
 @inner
 def _assemble(fit: Problem, sparse: bool) -> None:
     """The blocks and the penalty as one matrix, in the form that `factor` or `descend` takes."""
-    q, A, vectors = fit.q, fit.system, fit.vectors
+    q = fit.q
+    A = fit.system
+    vectors = fit.vectors
     for o in range(fit.outputs):
         for other in range(o + 1):
             block = below(fit.blocks, (o * (o + 1) // 2 + other) * (q + SPARE))
@@ -177,8 +199,11 @@ def _assemble(fit: Problem, sparse: bool) -> None:
 @inner
 def _sparse_step(fit: Problem, live: Lanes, stride: Lanes) -> Lanes:
     """Make the slope minus the step to the quadratic model's optimum. Returns 1 where that is rough."""
-    vectors, size = fit.vectors, fit.outputs * fit.q
-    w, slope, new = vectors[WEIGHTS], vectors[_SLOPE], vectors[SCRATCH]
+    vectors = fit.vectors
+    size = fit.outputs * fit.q
+    w = vectors[WEIGHTS]
+    slope = vectors[_SLOPE]
+    new = vectors[SCRATCH]
     for i in range(size):
         vectors[LINEAR][i] = fma(vectors[DIAGONAL][i], w[i], dot(fit.system[i], w, size)) - slope[i]
         vectors[THRESHOLDS][i], new[i] = vectors[LASSO][i], w[i]

@@ -14,5 +14,7 @@ def fill_wins(low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
             i = j = 0
             while i < high.shape[1] and j < low.shape[1]:  # without branches, which would be guessed wrongly
                 passed = (low[f, j] < high[f, i]) | ((low[f, j] == high[f, i]) & (not strict))
-                twice, i, j = twice + passed * (high.shape[1] - i), i + 1 - passed, j + passed
+                twice = twice + passed * (high.shape[1] - i)
+                i = i + 1 - passed
+                j = j + passed
         out[f] = twice / 2

@@ -31,20 +31,31 @@ def fill_ridge(
     may be under `cutoff` times the largest.
     """
     _, candidates, targets, size = out.shape
-    p, A, small = size - 1, matrix(work, 0), matrix(work, 1)
-    z, variances, scales, x, weights = p + targets, small[0], small[1], small[2], small[3]
+    p = size - 1
+    A = matrix(work, 0)
+    small = matrix(work, 1)
+    z = p + targets
+    variances = small[0]
+    scales = small[1]
+    x = small[2]
+    weights = small[3]
     gain, offset = (2.0, -1.0) if signs else (1.0, 0.0)
     for group in range(len(out) // WIDTH):
         M = matrix(moments, group)
-        means, count = M[z], M[z][z]
+        means = M[z]
+        count = M[z][z]
         uncentred = splat(0.0) if centred else count
         for j in range(p):
             variances[j] = scaler_variance(M[j][j], means[j], count) if scaled else splat(1.0)
         for c in range(candidates):
-            own, used, trace = after(pointer(columns), c * size), np.int64(0), splat(0.0)
+            own = after(pointer(columns), c * size)
+            used = np.int64(0)
+            trace = splat(0.0)
             while own[used] >= 0:
-                i, row = own[used], A[used]
-                source, mean = M[i], uncentred * means[i]
+                i = own[used]
+                row = A[used]
+                source = M[i]
+                mean = uncentred * means[i]
                 for k in range(used + 1):
                     row[k] = fma(mean, means[own[k]], source[own[k]])
                 trace = trace + row[used] / variances[i]

@@ -41,23 +41,37 @@ def fill_linear(
 ) -> None:
     """out[s, f, i] is function weights[s, f] at row sets[s, i]. The last weight is the intercept."""
     _, n, width = data.shape
-    functions, p, length = weights.shape[1], weights.shape[2] - 1, sets.shape[1]
-    x, sums = matrix(work, 0)[0], matrix(work, 0)[1]
+    functions = weights.shape[1]
+    p = weights.shape[2] - 1
+    length = sets.shape[1]
+    x = matrix(work, 0)[0]
+    sums = matrix(work, 0)[1]
     for s in range(len(sets)):
-        own, last = after(pointer(weights), s * functions * (p + 1)), functions - 1
+        own = after(pointer(weights), s * functions * (p + 1))
+        last = functions - 1
         for first in range(0, length, WIDTH):
             count = min(WIDTH, length - first)
             for lane in range(WIDTH):
                 starts[lane] = (owners[s] * n + max(sets[s, first + min(lane, count - 1)], 0)) * width
             load_rows(pointer(data), pointer(starts), p, x)
             for f in range(0, functions, 4):  # four sums at once, as each must wait for its last addition
-                w0, w1 = after(own, f * (p + 1)), after(own, min(f + 1, last) * (p + 1))
-                w2, w3 = after(own, min(f + 2, last) * (p + 1)), after(own, min(f + 3, last) * (p + 1))
-                s0, s1, s2, s3 = splat(w0[p]), splat(w1[p]), splat(w2[p]), splat(w3[p])
+                w0 = after(own, f * (p + 1))
+                w1 = after(own, min(f + 1, last) * (p + 1))
+                w2 = after(own, min(f + 2, last) * (p + 1))
+                w3 = after(own, min(f + 3, last) * (p + 1))
+                s0 = splat(w0[p])
+                s1 = splat(w1[p])
+                s2 = splat(w2[p])
+                s3 = splat(w3[p])
                 for j in range(p):
-                    s0, s1 = fma(x[j], w0[j], s0), fma(x[j], w1[j], s1)
-                    s2, s3 = fma(x[j], w2[j], s2), fma(x[j], w3[j], s3)
-                sums[0], sums[1], sums[2], sums[3] = s0, s1, s2, s3
+                    s0 = fma(x[j], w0[j], s0)
+                    s1 = fma(x[j], w1[j], s1)
+                    s2 = fma(x[j], w2[j], s2)
+                    s3 = fma(x[j], w3[j], s3)
+                sums[0] = s0
+                sums[1] = s1
+                sums[2] = s2
+                sums[3] = s3
                 for k in range(min(4, functions - f)):
                     place = after(pointer(out), (s * functions + f + k) * length + first)
                     for lane in range(WIDTH):
@@ -93,5 +107,6 @@ def list_rows(counts: Any, n: int, base: int, rows: Any, weights: Any) -> int:
 @inner
 def scaler_variance(scatter: Lanes, mean: Lanes, count: Lanes) -> Lanes:
     """The square of what StandardScaler divides by: 1 for a column that is constant within rounding."""
-    variance, rounding = scatter / count, count * mean * _EPSILON
+    variance = scatter / count
+    rounding = count * mean * _EPSILON
     return if_below(rounding * rounding, variance, variance, 1.0)

@@ -14,14 +14,18 @@ from cvdist.kernels.simd import Vector, clip, fma, low_bits_as_exponent, splat_f
 
 WIDTH = 8
 
-_VECTOR, _DOUBLES, _WORD = Vector(WIDTH), ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(64)
-_WORDS, _TAG = ir.VectorType(_WORD, WIDTH), 0xFFFF
+_VECTOR = Vector(WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+_WORD = ir.IntType(64)
+_WORDS = ir.VectorType(_WORD, WIDTH)
+_TAG = 0xFFFF
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole k, and leaves k + 1023 in the lowest bits
 _LN2 = math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 _ATANH = tuple(2 / k for k in range(19, 0, -2))
 
-splat, matrix = splat_for(_VECTOR), matrix_for(_VECTOR)
+splat = splat_for(_VECTOR)
+matrix = matrix_for(_VECTOR)
 inlined = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
@@ -128,7 +132,8 @@ def by_tag(typing: Any, table: Any, row: Any) -> Any:
     """table[tag], for the tag in each lane of row[0]."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, found = builder.bitcast(values[1], _WORD.as_pointer()), _DOUBLES(ir.Undefined)
+        words = builder.bitcast(values[1], _WORD.as_pointer())
+        found = _DOUBLES(ir.Undefined)
         for lane in map(_WORD, range(WIDTH)):
             tag = builder.and_(builder.load(builder.gep(words, [lane])), _WORD(_TAG))
             found = builder.insert_element(found, builder.load(builder.gep(values[0], [tag])), lane)
@@ -154,7 +159,8 @@ def exp(x: Lanes) -> Lanes:
     """For x ≤ 0: 2ᵏeʳ, with Taylor's series for |r| ≤ ½ ln 2. It stops at e⁻²⁰⁰, short of slow subnormals."""
     x = clip(x, -200.0, 0.0)
     rounded = fma(x, 1 / _LN2, _ROUNDER)
-    r, series = fma(rounded - _ROUNDER, -_LN2, x), splat(0.0)
+    r = fma(rounded - _ROUNDER, -_LN2, x)
+    series = splat(0.0)
     for term in _EXP:
         series = fma(series, r, term)
     return series * low_bits_as_exponent(rounded)
@@ -165,7 +171,8 @@ def log(x: Lanes) -> Lanes:
     """With x = 2ᵏm and m within √2 of 1, it is k ln 2 + 2 atanh((m − 1)/(m + 1))."""
     k = _exponent(x * math.sqrt(2))
     m = x * low_bits_as_exponent(_ROUNDER - k)
-    t, series = (m - 1.0) / (m + 1.0), splat(0.0)
+    t = (m - 1.0) / (m + 1.0)
+    series = splat(0.0)
     for term in _ATANH:
         series = fma(series, t * t, term)
     return fma(k, _LN2, series * t)

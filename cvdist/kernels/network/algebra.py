@@ -37,7 +37,8 @@ def add_gram(blocks: np.ndarray, gram: np.ndarray) -> None:
 
 @kernel(forceinline=True)
 def _add_products(sums: Any, left: Any, right: Any) -> Any:
-    (a, b, c, d), (e, f, g, h) = sums, right
+    (a, b, c, d) = sums
+    (e, f, g, h) = right
     return fma(left, e, a), fma(left, f, b), fma(left, g, c), fma(left, h, d)
 
 
@@ -55,7 +56,9 @@ def solve_damped(
 
     `normal` holds the upper triangle of A and then the column g, each row cut into vectors.
     """
-    size, vectors, matrix = step.size, work.shape[1], work.reshape((len(work), -1))
+    size = step.size
+    vectors = work.shape[1]
+    matrix = work.reshape((len(work), -1))
     for i in range(size):
         for v in range(vectors):
             store(work, i, v, load(normal, i, v))
@@ -68,7 +71,8 @@ def solve_damped(
                 store(work, i, v, fma(matrix[k, np.uint64(i)], pivots, load(work, i, v)))
     promised = 0.0
     for i in range(size - 1, -1, -1):
-        row, rest = np.uint64(i), matrix[i, size]
+        row = np.uint64(i)
+        rest = matrix[i, size]
         for j in range(size - 1, i, -1):
             rest -= matrix[row, np.uint64(j)] * step[np.uint64(j)]
         step[i] = rest * (1.0 / matrix[i, i])

@@ -29,8 +29,11 @@ def pack(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The chosen rows, each y, x₁, x₂, …, as blocks."""
     blocks = zeros(-(-chosen.size // WIDTH), rows.shape[1] + 1)
     for i in range(chosen.size):
-        block, lane, row = np.uint64(i // WIDTH), np.uint64(i % WIDTH), np.uint64(chosen[i])
-        blocks[block, Y, lane], blocks[block, ONE, lane] = rows[row, 0], 1.0
+        block = np.uint64(i // WIDTH)
+        lane = np.uint64(i % WIDTH)
+        row = np.uint64(chosen[i])
+        blocks[block, Y, lane] = rows[row, 0]
+        blocks[block, ONE, lane] = 1.0
         for j in range(1, rows.shape[1]):
             blocks[block, j + 1, lane] = rows[row, j]
     return blocks
@@ -39,7 +42,8 @@ def pack(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 @kernel
 def squared_error(blocks: np.ndarray, inputs: int, weights: np.ndarray) -> float:
     """Σ(y − ŷ)²."""
-    outputs, error = zeros(CHUNK, weights.size // (inputs + 2) + 1), 0.0
+    outputs = zeros(CHUNK, weights.size // (inputs + 2) + 1)
+    error = 0.0
     for first in range(0, len(blocks), CHUNK):
         error += forward(blocks[first : first + CHUNK], inputs, weights, outputs)
     return error
@@ -49,16 +53,20 @@ def squared_error(blocks: np.ndarray, inputs: int, weights: np.ndarray) -> float
 def train(blocks: np.ndarray, inputs: int, start: np.ndarray, decay: float, steps: int) -> np.ndarray:
     """The weights after at most `steps` steps. They are NaN where the cost is not finite."""
     size = start.size
-    weights, trial, step = start.copy(), np.empty(size), np.empty(size)
+    weights = start.copy()
+    trial = np.empty(size)
+    step = np.empty(size)
     outputs = zeros(len(blocks), size // (inputs + 2) + 1)
     jacobian = zeros(min(len(blocks), CHUNK), (size // TILE + 1) * TILE)
-    normal, work = zeros(jacobian.shape[1], size // WIDTH + 1), zeros(size, size // WIDTH + 1)
+    normal = zeros(jacobian.shape[1], size // WIDTH + 1)
+    work = zeros(size, size // WIDTH + 1)
     cost = _cost(blocks, inputs, weights, decay, outputs)
     trace = _linearize(blocks, inputs, weights, decay, outputs, jacobian, normal)
     if not np.isfinite(cost + trace):
         weights[:] = np.nan
         return weights
-    damping, growth = FIRST_DAMPING * trace, 2.0
+    damping = FIRST_DAMPING * trace
+    growth = 2.0
     for _ in range(steps):
         promised = solve_damped(normal, decay, damping, work, step)
         if promised <= TOLERANCE * cost:
@@ -70,9 +78,11 @@ def train(blocks: np.ndarray, inputs: int, start: np.ndarray, decay: float, step
             gain = 2 * (cost - trial_cost) / promised - 1
             weights, trial, cost = trial, weights, trial_cost
             trace = _linearize(blocks, inputs, weights, decay, outputs, jacobian, normal)
-            damping, growth = max(damping * max(1 / 3, 1 - gain * gain * gain), LEAST_DAMPING * trace), 2.0
+            damping = max(damping * max(1 / 3, 1 - gain * gain * gain), LEAST_DAMPING * trace)
+            growth = 2.0
         else:
-            damping, growth = damping * growth, 2 * growth
+            damping = damping * growth
+            growth = 2 * growth
     return weights
 
 
@@ -90,7 +100,8 @@ def forward(blocks: np.ndarray, inputs: int, weights: np.ndarray, outputs: np.nd
 
     Short loops, one for each layer, let the CPU overlap more tanh's than one long loop does.
     """
-    hidden, stride = outputs.shape[1] - 1, inputs + 2
+    hidden = outputs.shape[1] - 1
+    stride = inputs + 2
     for b in range(len(blocks)):
         for h in range(hidden):
             activation = splat(0.0)
@@ -121,7 +132,8 @@ def _linearize(
     normal: np.ndarray,
 ) -> float:
     """Fill `normal` with J′J, and the column after it with J′(y − ŷ) − decay·w. Return the trace of J′J."""
-    size, matrix = weights.size, normal.reshape((len(normal), -1))
+    size = weights.size
+    matrix = normal.reshape((len(normal), -1))
     normal.fill(0.0)
     for first in range(0, len(blocks), CHUNK):
         chunk = blocks[first : first + CHUNK]
@@ -139,10 +151,12 @@ def _differentiate(
     blocks: np.ndarray, inputs: int, weights: np.ndarray, outputs: np.ndarray, jacobian: np.ndarray
 ) -> None:
     """Fill `jacobian` with ∂ŷ/∂w, and the column after it with y − ŷ."""
-    hidden, stride = outputs.shape[1] - 1, inputs + 2
+    hidden = outputs.shape[1] - 1
+    stride = inputs + 2
     for b in range(len(blocks)):
         for h in range(hidden):
-            output, last = load(outputs, b, h), h * stride + inputs + 1
+            output = load(outputs, b, h)
+            last = h * stride + inputs + 1
             slope = _at(weights, last) * (1.0 - output * output)
             for j in range(inputs + 1):
                 store(jacobian, b, h * stride + j, slope * load(blocks, b, ONE + j))

@@ -17,7 +17,8 @@ def observe(normals: np.ndarray, sigma: float, n: int) -> np.ndarray:
     lags = normals.size - 1 - n
     series = np.empty(lags + n)
     # (x, 0) with |x| < ½ lies in a region that the map sends into itself, so no orbit escapes.
-    x, previous = 0.5 * normals[0] / (1.0 + abs(normals[0])), 0.0
+    x = 0.5 * normals[0] / (1.0 + abs(normals[0]))
+    previous = 0.0
     for k in range(-_FIRST_TARGET, n):
         x, previous = 1.0 - 1.4 * x * x + 0.3 * previous, x
         if k >= -lags:

@@ -24,5 +24,6 @@ def tanh(x: Any) -> Any:
     p = r * fma(fma(21.0, square, 1260.0), square, 10395.0)
     q = fma(fma(square + 210.0, square, 4725.0), square, 10395.0)
     s = low_bits_as_exponent(rounded)
-    below, above = s - 1.0, s + 1.0
+    below = s - 1.0
+    above = s + 1.0
     return fma(below, q, above * p) / fma(above, q, below * p)

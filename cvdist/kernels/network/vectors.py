@@ -13,7 +13,8 @@ from cvdist.kernels.simd import Vector, splat_for
 
 WIDTH = 8
 
-_VECTOR, _DOUBLES = Vector(WIDTH), ir.VectorType(ir.DoubleType(), WIDTH)
+_VECTOR = Vector(WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _BLOCKS = types.Array(types.float64, 3, "C")
 
 splat = splat_for(_VECTOR)

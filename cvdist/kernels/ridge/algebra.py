@@ -35,12 +35,20 @@ def add_products(gram: Matrix, size: int, rows: Matrix, first: int, step: int, c
     for i in range(size):
         out = gram[i]
         for j in range(0, i + 1, 4):  # four sums at once, as each must wait for its last addition
-            s0, s1, s2, s3 = out[j], out[j + 1], out[j + 2], out[j + 3]
+            s0 = out[j]
+            s1 = out[j + 1]
+            s2 = out[j + 2]
+            s3 = out[j + 3]
             for r in range(count):
                 z = rows[first + r * step]
-                s0, s1 = fma(z[i], z[j], s0), fma(z[i], z[j + 1], s1)
-                s2, s3 = fma(z[i], z[j + 2], s2), fma(z[i], z[j + 3], s3)
-            out[j], out[j + 1], out[j + 2], out[j + 3] = s0, s1, s2, s3
+                s0 = fma(z[i], z[j], s0)
+                s1 = fma(z[i], z[j + 1], s1)
+                s2 = fma(z[i], z[j + 2], s2)
+                s3 = fma(z[i], z[j + 3], s3)
+            out[j] = s0
+            out[j + 1] = s1
+            out[j + 2] = s2
+            out[j + 3] = s3
 
 
 @inner
@@ -60,7 +68,8 @@ def factor(A: Matrix, columns: int, rows: int, scales: Row) -> Lanes:
     """
     inflation = splat(0.0)
     for j in range(columns):
-        row, scaled = A[j], A[rows + 1]
+        row = A[j]
+        scaled = A[rows + 1]
         pivot = row[j]
         for k in range(j):
             scaled[k] = -A[k][j]  # the upper half holds DL′

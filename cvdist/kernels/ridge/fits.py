@@ -1,4 +1,4 @@
-"""Every nested candidate's fit to one design set, by the smallest system that gives it.
+"""Every nested candidate's fit to one training set, by the smallest system that gives it.
 
 A fit is held as δ = ŵ − centre, and its risk is floor + |Tδ|² for an upper triangular T. Each function
 leaves the candidates' summed test losses and |Tδ|² in `fits.scores`, and returns the inflation of
@@ -44,7 +44,8 @@ class RidgeFits(NamedTuple):
 @inner
 def fit_all_rows(window: Window, fits: RidgeFits, total: Matrix) -> None:
     """Prepare `downdate`."""
-    q, roots = window.q, fits.vectors[_ROOTS]
+    q = window.q
+    roots = fits.vectors[_ROOTS]
     fits.vectors[_INFLATION][0] = _factor_design(fits, window.centre, q, q, total, total, fits.whole)
     for j in range(q):
         roots[j] = root(fits.whole[j][j])
@@ -63,10 +64,14 @@ def downdate(window: Window, fits: RidgeFits, a: int, b: int, c: int, d: int) ->
     With U those rows whitened, their residuals grow from e to r = (I − UU′)⁻¹e, and the whitened weights
     move by −U′r.
     """
-    q, count, first = window.q, d - c, fetch(window, c, d)
+    q = window.q
+    count = d - c
+    first = fetch(window, c, d)
     if not window.state[WHITENED]:
         _whiten_window(window, fits)
-    system, residuals, scales = fits.system, fits.vectors[_SOLUTION], fits.vectors[_SCALES]
+    system = fits.system
+    residuals = fits.vectors[_SOLUTION]
+    scales = fits.vectors[_SCALES]
     whole = inflation = fits.vectors[_INFLATION][0]
     done = 0
     clear(fits.products, count)
@@ -80,7 +85,8 @@ def downdate(window: Window, fits: RidgeFits, a: int, b: int, c: int, d: int) ->
             system[count][i] = fits.whitened[first + i][q + candidate]
             scales[i] = whole
         # The largest candidate has the highest leverages, so the last inflation stands for all.
-        done, inflation = size, whole + factor(system, count, count, scales)
+        done = size
+        inflation = whole + factor(system, count, count, scales)
         substitute(system, count, count, residuals)
         fits.scores[LOSS][candidate] = dot(residuals, residuals, a - c, b - c, splat(0.0))
         fits.scores[EXCESS][candidate] = _excess_after_step(fits, candidate, q, first, count)
@@ -91,7 +97,8 @@ def downdate(window: Window, fits: RidgeFits, a: int, b: int, c: int, d: int) ->
 def _whiten_window(window: Window, fits: RidgeFits) -> None:
     q = window.q
     for i in range(window.state[STOP] - window.state[START]):
-        row, out = window.rows[i], fits.whitened[i]
+        row = window.rows[i]
+        out = fits.whitened[i]
         whiten(fits.whole, fits.vectors[_ROOTS], q, row, out)
         for c in range(fits.candidates):
             out[q + c] = -dot(row, fits.deltas[c], 0, q + 1, splat(0.0))
@@ -100,7 +107,9 @@ def _whiten_window(window: Window, fits: RidgeFits) -> None:
 
 @inner
 def _excess_after_step(fits: RidgeFits, candidate: int, q: int, first: int, count: int) -> Lanes:
-    size, step, excess = fits.sizes[candidate], fits.vectors[_STEP], splat(0.0)
+    size = fits.sizes[candidate]
+    step = fits.vectors[_STEP]
+    excess = splat(0.0)
     _combine(fits.whitened, first, count, fits.vectors[_SOLUTION], size, step)
     for i in range(q):
         error = dot(fits.whitened_T[i], step, i, size, -fits.errors[candidate][i])
@@ -123,7 +132,9 @@ def solve(window: Window, fits: RidgeFits, design: Matrix, rows: int, source: Ma
 
     Candidates with more columns than that are fitted to the rows themselves, which must be in `fits.few`.
     """
-    q, delta, done = window.q, fits.vectors[_STEP], 0
+    q = window.q
+    delta = fits.vectors[_STEP]
+    done = 0
     inflation = _factor_design(fits, window.centre, q, min(q, rows), design, source, fits.system)
     if rows < q:
         clear(fits.products, rows)
@@ -133,13 +144,15 @@ def solve(window: Window, fits: RidgeFits, design: Matrix, rows: int, source: Ma
             _solve_design(fits.system, window.centre, size, q, delta)
         else:
             add_inner_products(fits.products, fits.few, 0, rows, done, size)
-            done, inflation = size, inflation + _solve_few(fits, window.centre, rows, size, q, delta)
+            done = size
+            inflation = inflation + _solve_few(fits, window.centre, rows, size, q, delta)
         excess = splat(0.0)
         for i in range(q):
             error = dot(fits.T[i], delta, i, q, splat(0.0))
             excess = fma(error, error, excess)
         loss = quadratic_form(test, delta, q + 1)
-        fits.scores[LOSS][c], fits.scores[EXCESS][c] = loss, excess
+        fits.scores[LOSS][c] = loss
+        fits.scores[EXCESS][c] = excess
         inflation = inflation + _cancellation(test, delta, q, loss)
     return inflation
 
@@ -158,7 +171,8 @@ def _factor_design(
     fits: RidgeFits, centre: Row, q: int, columns: int, design: Matrix, source: Matrix, out: Matrix
 ) -> Lanes:
     """(X′X + κI)δ = X′e − κ·centre. Its first k equations are those of the first k columns' fit."""
-    kappa, scales = splat(fits.kappa), fits.vectors[_SCALES]
+    kappa = splat(fits.kappa)
+    scales = fits.vectors[_SCALES]
     for i in range(q):
         for j in range(i):
             out[i][j] = design[i][j]
@@ -177,7 +191,9 @@ def _solve_design(factored: Matrix, centre: Row, size: int, q: int, delta: Row) 
 @inner
 def _solve_few(fits: RidgeFits, centre: Row, rows: int, size: int, q: int, delta: Row) -> Lanes:
     """ŵ = X′(XX′ + κI)⁻¹y, which at κ = 0 is the shortest of the exact fits."""
-    system, scales, solution = fits.system, fits.vectors[_SCALES], fits.vectors[_SOLUTION]
+    system = fits.system
+    scales = fits.vectors[_SCALES]
+    solution = fits.vectors[_SOLUTION]
     for i in range(rows):
         for j in range(i):
             system[i][j] = fits.products[i][j]

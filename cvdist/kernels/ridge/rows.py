@@ -34,7 +34,9 @@ class Window(NamedTuple):
 @inner
 def reorder(window: Window, orders: int) -> None:
     """Empty the window. Rows now follow the first `orders` of `window.orders`, or data order if that is 0."""
-    window.state[START], window.state[STOP], window.state[ORDERS] = 0, 0, orders
+    window.state[START] = 0
+    window.state[STOP] = 0
+    window.state[ORDERS] = orders
 
 
 @inner
@@ -43,7 +45,8 @@ def fetch(window: Window, start: int, stop: int) -> int:
     state = window.state
     if start < state[START] or stop > state[STOP]:
         if state[ORDERS]:
-            state[START], state[STOP] = start, stop
+            state[START] = start
+            state[STOP] = stop
         else:
             state[START] = start - start % PAGE
             state[STOP] = min(state[START] + PAGE + RUN + window.q, window.n)
@@ -54,7 +57,10 @@ def fetch(window: Window, start: int, stop: int) -> int:
 
 @inner
 def _load(window: Window) -> None:
-    q, start, orders, addresses = window.q, window.state[START], window.state[ORDERS], window.addresses
+    q = window.q
+    start = window.state[START]
+    orders = window.state[ORDERS]
+    addresses = window.addresses
     for i in range(start, window.state[STOP]):
         for lane in range(LANES):
             source = window.orders[min(lane, orders - 1) * window.n + i] if orders else i

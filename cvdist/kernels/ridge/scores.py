@@ -53,7 +53,7 @@ class _Grams(NamedTuple):
     """Sums of products of x and e."""
 
     total: Matrix
-    near: Matrix  # over a split's range of rows: its test set or, if it is inverted, its design set
+    near: Matrix  # over a split's range of rows: its test set or, if it is inverted, its training set
     far: Matrix  # over its other set
     gap: Matrix
 
@@ -67,7 +67,9 @@ def sum_scores(
     replication). Those left out are rows of (replication, split), where splits are counted through the
     plan: contiguous, subsets, then random for each permutation in turn.
     """
-    (replications, n), q, candidates = y.shape, len(chain.columns), len(chain.sizes)
+    (replications, n) = y.shape
+    q = len(chain.columns)
+    candidates = len(chain.sizes)
     groups = -(-replications // LANES)
     lanes = np.minimum(np.arange(groups * LANES), replications - 1).reshape(groups, LANES)
     starts = np.hstack([each.ctypes.data + lanes * each.strides[0] for each in (X, y)])
@@ -107,7 +109,8 @@ def _score_groups(
 ) -> None:
     starts, x_step, y_step, offsets = source
     m, pages, orders, words = memory
-    T, q = matrix(m, 0), offsets.size
+    T = matrix(m, 0)
+    q = offsets.size
     grams = _Grams(matrix(m, 1), matrix(m, 2), matrix(m, 3), matrix(m, 4))
     fits = RidgeFits(
         sizes.size, pointer(sizes), kappa, T, matrix(m, 5), matrix(m, 6), matrix(m, 7), matrix(m, 8),
@@ -122,7 +125,9 @@ def _score_groups(
         clear(grams.total, q + 1)
         add_rows(window, grams.total, np.int64(0), n)
         fit_all_rows(window, fits, grams.total)
-        out, marks, done = matrix(sums, g), doubts[g], len(plan.contiguous)
+        out = matrix(sums, g)
+        marks = doubts[g]
+        done = len(plan.contiguous)
         _add_splits(window, fits, grams, plan.contiguous, out, marks)
         for j in range(len(plan.subsets)):
             for i in range(n):
@@ -144,10 +149,18 @@ def _add_splits(
     window: Window, fits: RidgeFits, grams: _Grams, splits: np.ndarray, sums: Matrix, doubts: np.ndarray
 ) -> None:
     """Splits of one row order. Where a range extends the last one, its sum of products goes on from there."""
-    n, q, anchor, reached = window.n, window.q, -1, -1
+    n = window.n
+    q = window.q
+    anchor = -1
+    reached = -1
     for j in range(len(splits)):
         split = pointer(splits[j])
-        s, inverted, a, b, c, d = split[0], split[1], split[2], split[3], split[4], split[5]
+        s = split[0]
+        inverted = split[1]
+        a = split[2]
+        b = split[3]
+        c = split[4]
+        d = split[5]
         if not inverted and 2 * (d - c) <= q <= n - (d - c):
             inflation = downdate(window, fits, a, b, c, d)
         else:
@@ -156,11 +169,13 @@ def _add_splits(
                 clear(grams.near, q + 1)
                 anchor = reached = start
             add_rows(window, grams.near, reached, stop)
-            reached, inflation = stop, _solve_split(window, fits, grams, inverted, a, b, c, d)
+            reached = stop
+            inflation = _solve_split(window, fits, grams, inverted, a, b, c, d)
         doubt = not_below(inflation, splat(_TRUSTED_INFLATION))
         if doubt:
             doubts[j] = doubt
-        share, out = splat(1.0 / (n - (b - a) if inverted else b - a)), sums[s]
+        share = splat(1.0 / (n - (b - a) if inverted else b - a))
+        out = sums[s]
         for k in range(fits.candidates):
             out[k] = out[k] + unless(doubt, fits.scores[LOSS][k] * share)
             out[fits.candidates + k] = out[fits.candidates + k] + unless(doubt, fits.scores[EXCESS][k])
@@ -170,7 +185,8 @@ def _add_splits(
 def _solve_split(
     window: Window, fits: RidgeFits, grams: _Grams, inverted: int, a: int, b: int, c: int, d: int
 ) -> Lanes:
-    n, q = window.n, window.q
+    n = window.n
+    q = window.q
     subtract(grams.total, grams.near, q + 1, grams.far)
     if a != c or b != d:
         clear(grams.gap, q + 1)

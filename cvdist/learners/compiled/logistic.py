@@ -20,7 +20,7 @@ _MOST_VALUES = 1 << 19  # of rows × weights. Past it, L-BFGS is as quick as New
 _MOST_PRODUCTS = 1 << 24  # the same, of rows × weights²
 _SMOOTH_SOLVERS = ["lbfgs", "newton-cg", "newton-cholesky", "sag"]  # which take no penalty on Σ|w|
 _OTHER_SOLVERS = ["auto", "liblinear", "saga", "newton-cd", "newton-cd-gram"]
-_FIRST_ROWS = 128  # whose curvature is mostly enough to show that a fit is not flat
+_FIRST_ROWS = (24, 128)  # whose curvature is mostly enough to show that a fit is not flat
 _SLACK = 0.05  # by which share of the weights scikit-learn must not be able to stop short
 
 
@@ -89,7 +89,7 @@ class Logistic:
         curvature = ridges * np.square(slopes).sum(axis=(2, 3))
         is_flat = curvature < needed
         longest = sets.rows.shape[1]
-        for rows in (_FIRST_ROWS, longest) if longest > 2 * _FIRST_ROWS else (longest,):
+        for rows in [*(few for few in _FIRST_ROWS if 2 * few < longest), longest]:
             if is_flat.any():
                 some = np.flatnonzero(is_flat.any(axis=1))
                 at = np.ix_(some, np.flatnonzero(is_flat.any(axis=0)))

@@ -15,7 +15,8 @@ from cvdist.store.show.text import study_text
 from cvdist.store.show.union import experiment_of
 from cvdist.study.values import NONE, exact
 
-STUDY, CHANGES = "study.toml", "changes.diff"
+STUDY = "study.toml"
+CHANGES = "changes.diff"
 _PART = re.compile(r"\w[\w .+=,()-]*")  # of a path, on any system
 
 

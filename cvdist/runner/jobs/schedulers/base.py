@@ -10,7 +10,9 @@ from cvdist.runner.jobs.folders import JobFolder
 from cvdist.runner.jobs.schedulers.commands import ask
 
 # A job's states, in Slurm's words where it has them.
-PENDING, RUNNING, SUSPENDED = "PENDING", "RUNNING", "SUSPENDED"
+PENDING = "PENDING"
+RUNNING = "RUNNING"
+SUSPENDED = "SUSPENDED"
 HELD = "HELD"  # until a person releases it
 STUCK = "STUCK"  # it will never run, and stays in the queue until it is deleted
 DEPENDENCY = "Dependency"  # the reason for which a follow-up waits
