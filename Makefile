@@ -48,7 +48,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 
 faults: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks.faults $(TRIALS)
-	EVERY_SCHEDULER=1 $(BIN)/pytest tests/runner/batch
+	EVERY_SCHEDULER=1 $(BIN)/pytest tests/runner/jobs
 	$(BIN)/python -m tests.benchmarks.bucket_faults
 
 schema: $(VENV)/.has-test

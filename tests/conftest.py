@@ -41,7 +41,7 @@ settings.load_profile("seeded")
 
 # Workers take whole files in this order. The first two compile different kernels, and the last are short,
 # so that neither worker waits long for the other.
-FIRST = ("tests/paper/test_reproducing", "tests/models/learners/", "tests/runner/batch/", "tests/viz/")
+FIRST = ("tests/paper/test_reproducing", "tests/models/learners/", "tests/runner/jobs/", "tests/viz/")
 LAST = ("tests/statistics/", "tests/schemes/", "tests/study/", "tests/tables/")
 
 

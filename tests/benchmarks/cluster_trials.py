@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import cvdist
-from tests.runner.batch import rig
+from tests.runner.jobs import rig
 from tests.support import ROOT, assert_same_store, command
 
 

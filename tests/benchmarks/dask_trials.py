@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.runner.batch.rig import until, write_study
+from tests.runner.jobs.rig import until, write_study
 from tests.store.backends.servers import BUCKET, Server, free_port
 from tests.support import CVDIST, ROOT, assert_same_store, command
 

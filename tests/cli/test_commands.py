@@ -200,8 +200,8 @@ def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(store, tmp_path):
     ids=["script", "notebook"],
 )
 def test_run_needs_no_main_guard_and_works_inside_an_event_loop(tmp_path, call):
-    call = f"cvdist.run({study(n=10)}, 'store', workers=1, progress=False)"
-    main = f"import cvdist\ndef main(): print({call}.complete)\n"
+    running = f"cvdist.run({study(n=10)}, 'store', workers=1, progress=False)"
+    main = f"import cvdist\ndef main(): print({running}.complete)\n"
     (tmp_path / "script.py").write_text(main + call)
     result = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("True\n", "")

@@ -18,13 +18,18 @@ def trials(client, tmp_path_factory):
 @pytest.mark.parametrize(
     "case",
     [
-        ("blocks", "creation", "worker"),
         ("blocks", "extension", "client"),
-        ("metadata", "creation", "everything"),
-        ("metadata", "upgrade", "everything"),
-        ("blocks", "until", "everything"),
-        pytest.param(("blocks", "own creation", "outage"), marks=pytest.mark.slow),
-        ("blocks", "creation", "full disk"),
+        *(
+            pytest.param(case, marks=pytest.mark.slow)
+            for case in [
+                ("blocks", "creation", "worker"),
+                ("metadata", "creation", "everything"),
+                ("metadata", "upgrade", "everything"),
+                ("blocks", "until", "everything"),
+                ("blocks", "own creation", "outage"),
+                ("blocks", "creation", "full disk"),
+            ]
+        ),
     ],
     ids=" ".join,
 )

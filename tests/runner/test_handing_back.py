@@ -15,8 +15,8 @@ from distributed import Client
 import cvdist
 from cvdist.runner.executors import relay
 from tests import support
-from tests.runner.batch.rig import MODEL
-from tests.runner.batch.test_scheduler import cluster
+from tests.runner.jobs.rig import MODEL
+from tests.runner.jobs.test_scheduler import cluster
 
 SHIFTED = """
 class Shifted(Paced):
@@ -64,7 +64,7 @@ def blind(hidden):
 
 
 @pytest.mark.slow
-def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run, store, capsys):
+def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run_on_workers, store, capsys):
     (model := hidden / "model.py").write_text(MODEL + SHIFTED)
     rows = np.random.default_rng(0).random((40, 2))
     np.savetxt(data := hidden / "data.csv.gz", rows, delimiter=",", header="x,y", comments="")
@@ -77,7 +77,7 @@ def test_a_users_model_and_a_data_file_reach_them(blind, hidden, run, store, cap
     assert cvdist.run(study, hidden / "files.zarr", blind).complete
     said = capsys.readouterr().err
     assert "hand their blocks back" in said and "themselves" not in said and said.count("sent a copy") == 2
-    run(study, store, progress=True)
+    run_on_workers(study, store, progress=True)
     said = capsys.readouterr().err
     assert "themselves" in said and "hand their blocks back" not in said and "sent a copy" not in said
     support.assert_same_store(hidden / "files.zarr", store)
@@ -111,6 +111,7 @@ def test_the_metrics_of_one_task_are_handed_back_together(blind, hidden, run, st
     support.assert_same_store(hidden / "metrics.zarr", store)
 
 
+@pytest.mark.slow
 def test_a_slow_disk_does_not_pile_blocks_up(blind, hidden, monkeypatch):
     threads, at_once, on_the_worker, write = set(), [], [], relay.write_results
 

@@ -108,6 +108,7 @@ def test_warnings_are_counted_and_an_exit_is_a_traceback(run, edited, store, cli
     assert "UserWarning: odd #" in cli("status", store)[1]
 
 
+@pytest.mark.slow
 def test_a_timeout_fails_one_replication_even_in_compiled_code_and_keeps_its_block(
     run, edited, store, tmp_path
 ):

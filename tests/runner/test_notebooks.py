@@ -41,6 +41,7 @@ def execute(notebook, folder, monkeypatch):
     return NotebookClient(notebook, timeout=900, resources={"metadata": {"path": folder}}).execute()
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_a_class_resumes_after_a_restart(client, run, tmp_path, monkeypatch):
     """The tutorial's kernel serves as the first session, to save starting a third."""
     remote = f"scheduler={client.scheduler.address!r}"

@@ -202,6 +202,7 @@ def test_a_model_that_cannot_be_repeated_is_named_at_once_and_can_be_resumed(run
     assert run(study(model=reference, replications=200), store).complete
 
 
+@pytest.mark.slow
 def test_a_block_that_kills_its_worker_is_reported_and_the_others_finish(model, store, tmp_path):
     reference = model(FIT, f"        if self.mode == 0: os._exit(3)\n{FIT}")
     (tmp_path / "study.toml").write_text(

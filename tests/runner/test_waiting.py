@@ -11,8 +11,8 @@ import cvdist
 from cvdist.runner import loop
 from cvdist.runner.executors import local, remote
 from tests import support
-from tests.runner.batch.rig import until
-from tests.runner.batch.test_scheduler import cluster
+from tests.runner.jobs.rig import until
+from tests.runner.jobs.test_scheduler import cluster
 
 # On workers, it hangs while its gate exists.
 GATED = """
@@ -109,6 +109,7 @@ def test_a_model_may_leave_a_thread_running_and_its_exit_is_a_failure(store, tmp
 
 
 @pytest.mark.local_cluster
+@pytest.mark.slow
 def test_a_local_worker_whose_nanny_has_given_up_is_replaced(monkeypatch):
     monkeypatch.setattr(local, "_REVIVE_SECONDS", 2)
     with local.local_client(1, 1) as client:
@@ -125,6 +126,7 @@ def test_a_local_worker_whose_nanny_has_given_up_is_replaced(monkeypatch):
             until(lambda: watch(0))
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_grows_for_short_blocks(store, tmp_path):
     (tmp_path / "model.py").write_text(
         GATED.replace("        while ", "        time.sleep(0.02)\n        while ")

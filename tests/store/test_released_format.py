@@ -109,6 +109,7 @@ class Killed(Exception):
 
 
 @pytest.mark.usefixtures("quick_trials")
+@pytest.mark.slow
 def test_an_upgrade_that_is_cut_off_after_any_file_loses_nothing(run, released, tmp_path, monkeypatch):
     asked = load_study(FIXTURES / "format-1.toml", 20, SOUND)
     work, then = find_work(asked, released, accept_changes=True), cvdist.summarize(released).table

@@ -144,6 +144,7 @@ class Tab:
             place = cell["left"] + attempt % 2, cell["top"]
             self.page.mouse.move(*place)
             self.page.wait_for_timeout(250)
-            if self.page.locator(".bk-Tooltip").get_by_text(text).filter(visible=True).count():
+            has_tip = self.page.locator(".bk-Tooltip").get_by_text(text).filter(visible=True).count()
+            if has_tip and cell in self._cells():
                 return place
         raise AssertionError(f"no tip shows {text!r}")

@@ -62,6 +62,7 @@ def test_tabs_keep_the_choices_and_back_undoes_one_step(tab, url, summary):
     tab.plotted(at_one)
     tab.page.go_back()  # over both steps of the slider
     tab.plotted(curve(summary, "risk_refit", "experiment == 'select' and w0 == 0"))
+    tab.settle()  # the controls come after the plot
     assert tab.page.get_by_role("slider", name="w0").input_value() == "0"
 
     # Two choices before the first is answered.
@@ -134,6 +135,7 @@ def test_a_click_takes_the_top_dot_marks_it_and_brings_its_card_into_sight(tab, 
     for scheme in ("K-fold", "Hold-out"):
         tab.page.mouse.click(*place)
         tab.page.locator(".card h3", has_text=scheme).wait_for()
+        tab.page.locator(".card canvas").first.wait_for()  # the page moves as the card grows
         tab.page.wait_for_timeout(400)  # or it is a double click
         place = tab.point(row, "2 folds")
 

@@ -129,6 +129,7 @@ def test_a_block_whose_worker_dies_is_computed_again(place, run_on, quirky):
 
 
 @pytest.mark.parametrize("place", ["local cluster", PROCESSES])
+@pytest.mark.slow
 def test_a_worker_that_leaks_is_replaced_between_blocks(place, run_on, quirky, caplog, capsys):
     asked, store = quirky("leaks")
     assert run_on(place, asked, store).complete

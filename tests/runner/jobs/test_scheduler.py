@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster, Security
 import cvdist
 from cvdist.runner.executors import handshake, remote
 from tests import support
-from tests.runner.batch.rig import until
+from tests.runner.jobs.rig import until
 
 pytestmark = pytest.mark.usefixtures("quick_trials")
 

@@ -14,7 +14,7 @@ from cvdist.runner.jobs.profile import load_profile
 from cvdist.runner.jobs.schedulers.registry import SCHEDULERS
 from cvdist.store.backends import backend_at
 from tests import support
-from tests.runner.batch.rig import profile
+from tests.runner.jobs.rig import profile
 
 pytestmark = pytest.mark.usefixtures("quick_trials")
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.runner.batch import rig
+from tests.runner.jobs import rig
 from tests.support import require_program, unavailable
 
 

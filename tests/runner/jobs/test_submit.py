@@ -11,7 +11,7 @@ import pytest
 import cvdist
 from cvdist.runner.jobs.folders import CLEAN_END
 from tests import support
-from tests.runner.batch.rig import blocks_done, profile, queued, until, write_profile, write_study
+from tests.runner.jobs.rig import blocks_done, profile, queued, until, write_profile, write_study
 from tests.support import assert_same_store
 
 pytestmark = pytest.mark.usefixtures("quick_trials")

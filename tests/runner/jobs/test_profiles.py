@@ -21,7 +21,7 @@ from cvdist.runner.jobs.scripts import worker_script
 from cvdist.runner.jobs.shares import pack
 from cvdist.store.lease import holder, lease_for_jobs
 from tests import support
-from tests.runner.batch.rig import profile, write_profile
+from tests.runner.jobs.rig import profile, write_profile
 
 PROFILES = support.ROOT / "deploy/profiles"
 

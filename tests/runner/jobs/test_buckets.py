@@ -7,7 +7,7 @@ import pytest
 
 import cvdist
 from tests import support
-from tests.runner.batch.rig import profile, until
+from tests.runner.jobs.rig import profile, until
 from tests.store.backends.servers import BUCKET, KEY, SECRET, Server
 
 STUDY, URL = support.study(n=[10], gamma=0.5, block_size=16), f"s3://{BUCKET}/jobs.zarr"

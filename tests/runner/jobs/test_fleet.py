@@ -12,7 +12,7 @@ from distributed import Client, Security
 import cvdist
 from cvdist.runner.jobs import fleet
 from tests import support
-from tests.runner.batch.rig import blocks_done, started, until, write_profile, write_study
+from tests.runner.jobs.rig import blocks_done, started, until, write_profile, write_study
 
 
 def listening(processes):
