@@ -1,6 +1,6 @@
 from typing import Literal
 
-from cvdist.cli.printing import Output, coordinates
+from cvdist.cli.printing import Output, coordinates, split_names
 
 Kind = Literal[
     "curves",
@@ -81,7 +81,7 @@ def plot(
     """
     from cvdist.store.summary import summarize
     from cvdist.viz.plots.files import formats_of, save_figure
-    from cvdist.viz.view.figures import split_names, stated_plot
+    from cvdist.viz.view.figures import stated_plot
 
     formats_of(output)
     options = {

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -14,6 +15,12 @@ Stores = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(TextTable(header, list(rows)).text())
+
+
+def split_names(texts: Sequence[str] | None) -> list[str]:
+    """Split texts at their commas, but not at one in brackets, as in "quantile(estimate, 0.2)"."""
+    names = [name.strip() for text in texts or () for name in re.split(r",(?![^()]*\))", text)]
+    return [name for name in names if name]
 
 
 def coordinate(text: str, flag: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 import sys
 from typing import Literal
 
-from cvdist.cli.printing import coordinate, coordinates
+from cvdist.cli.printing import coordinate, coordinates, split_names
 from cvdist.errors import printable
 
 
@@ -35,8 +35,8 @@ def summary(
     optimum
         Mark this statistic's best ratio on each curve, and those tied with it or near it.
     statistic
-        Show this statistic alone, such as bias, rmse, coverage or "median(risk_refit)". Repeat it for
-        several.
+        Show this statistic alone, such as bias, rmse, coverage or "median(risk_refit)". For several,
+        put commas between them.
     target_se
         Say how many replications would bring the standard error down to this. It applies to the statistic
         that --optimum or the first --statistic names, or else to mse.
@@ -52,7 +52,7 @@ def summary(
         format,
         experiment=experiment,
         where=coordinates(where, "--where"),
-        statistic=statistic,
+        statistic=split_names(statistic) or None,
         optimum=optimum,
         versus=coordinate(versus, "--versus") if versus else None,
         target_se=target_se,

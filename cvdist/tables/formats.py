@@ -76,7 +76,8 @@ def _read_workbook(path: Path, reading: Reading) -> Cells:
             )
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path.name} is not a workbook that can be read: {error}. Save it again.") from None
-    grid = grid.replace(r"^\s*$", np.nan, regex=True).dropna(how="all").dropna(axis=1, how="all")
+    is_blank = grid.map(lambda cell: isinstance(cell, str) and not cell.strip()).astype(bool)
+    grid = grid.mask(is_blank).dropna(how="all").dropna(axis=1, how="all")
     if grid.empty:
         raise InputError(f"{path.name}: the sheet {found[0]!r} is empty. Name another in the sheet option.")
     start = header_row(grid[:HEAD].map(as_text).to_numpy().tolist(), reading.target)

@@ -16,6 +16,7 @@ from markdown_it import MarkdownIt
 import cvdist
 from cvdist.statistics.export import with_error
 from cvdist.statistics.versus import position_of, printed
+from cvdist.tables.delimited import _EXACT as EXACT
 from cvdist.text_table import TextTable
 from tests.support import ROOT, require_program, study
 
@@ -48,12 +49,16 @@ def results(run, tmp_path_factory):
     return store
 
 
+def read_csv(file):
+    return pd.read_csv(file, **EXACT)
+
+
 @pytest.fixture
 def rows(results, cli):
     def read(*flags):
         status, output, errors = cli("summary", results, "--format", "csv", *flags)
         assert status == 0, errors
-        return pd.read_csv(io.StringIO(output, newline=""))
+        return read_csv(io.StringIO(output, newline=""))
 
     return read
 
@@ -242,7 +247,7 @@ def test_latex_compiles_with_no_package(results, cli, tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_exported_rows_are_the_cube_s_replications(results, tmp_path, suffix, caplog):
     count = cvdist.export(results, path := tmp_path / f"new/all.{suffix}")
-    found = pd.read_csv(path) if suffix == "csv" else pd.read_parquet(path)
+    found = read_csv(path) if suffix == "csv" else pd.read_parquet(path)
     table = cvdist.summarize(results).table.query("experiment != 'sums'")
     assert count == len(found) == table["replications"].sum()
     assert "sums: keep" in caplog.text
@@ -258,7 +263,7 @@ def test_exported_rows_are_the_cube_s_replications(results, tmp_path, suffix, ca
 
 def test_export_of_a_released_store_marks_failures(tmp_path, cli):
     assert cli("export", FORMAT_1, "-o", tmp_path / "a.csv", "--experiment", "failing")[0] == 0
-    found, table = pd.read_csv(tmp_path / "a.csv"), cvdist.summarize(FORMAT_1).table
+    found, table = read_csv(tmp_path / "a.csv"), cvdist.summarize(FORMAT_1).table
     table = table.query("experiment == 'failing'")
     assert found["failed"].sum() == table["failed"].sum() == found["estimate"].isna().sum() > 0
     np.testing.assert_allclose(found.groupby(["scheme", "gamma"])["estimate"].mean(), table["estimate"])
@@ -270,7 +275,7 @@ def test_export_leaves_out_unfinished_blocks_and_stops_at_damage(results, tmp_pa
         mark.unlink()
     arguments = "export", store, "-o", tmp_path / "a.csv", "--experiment", "typed"
     assert cli(*arguments)[0] == 0
-    assert set(pd.read_csv(tmp_path / "a.csv")["replication"]) == set(range(32, 40))
+    assert set(read_csv(tmp_path / "a.csv")["replication"]) == set(range(32, 40))
     before = (tmp_path / "a.csv").read_bytes()
     max(store.glob("typed/risk/c.*.1")).write_bytes(b"damaged")
     status, _, errors = cli(*arguments)

@@ -119,7 +119,7 @@ def test_an_interval_is_that_of_the_difference():
 def test_an_interval_with_fits_of_its_own_is_that_of_the_difference(scheme):
     class Difference(Line):
         def fit(self, X, y, candidate, rng=None):
-            return [super().fit(X, y, each) for each in (1, 3)]
+            return [Line.fit(self, X, y, each) for each in (1, 3)]
 
         def loss(self, fitted, X, y):
             return super().loss(fitted[1], X, y) - super().loss(fitted[0], X, y)

@@ -3,7 +3,7 @@ import typing
 import pytest
 
 from cvdist.cli.plot import Kind
-from cvdist.viz.view.figures import split_names
+from cvdist.cli.printing import split_names
 from cvdist.viz.view.tabs import TABS
 
 

@@ -61,7 +61,7 @@ def facts(summary: Summary) -> pd.DataFrame:
     abouts = [summary.experiments[name] for name in table["experiment"]]
     entries = [about.schemes.get(scheme, {}) for about, scheme in zip(abouts, table["scheme"], strict=True)]
     metric = pd.Series([measure.words if measure else words.ERROR for measure in summary.metrics()])
-    units = pd.concat([metric, table[[key for key in UNITS if key in table]]], axis=1)
+    units = pd.DataFrame({"in_words": metric} | {key: table[key] for key in UNITS if key in table})
     counts = table[["n", "gamma_effective", "replications", "failed"]]
     return pd.concat([counts, summary.details()], axis=1).assign(
         interval=[entry.get("interval") or "" for entry in entries],

@@ -1,7 +1,6 @@
 """A plot as the command line states it. What is left open is chosen as the explorer would."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,12 +19,6 @@ from cvdist.viz.view.view import View
 
 _FURTHER_OPTIONS = {"curves": ("goal", "bars"), "methods": ("versus",), "ranking": ("versus",)}
 _RULES = (labels.BEST, labels.EVERY, labels.LOO)
-
-
-def split_names(texts: Sequence[str] | None) -> list[str]:
-    """Split texts at their commas, but not at one in brackets, as in "quantile(estimate, 0.2)"."""
-    names = [name.strip() for text in texts or () for name in re.split(r",(?![^()]*\))", text)]
-    return [name for name in names if name]
 
 
 def stated_plot(

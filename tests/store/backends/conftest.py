@@ -1,6 +1,4 @@
-import os
 import uuid
-from unittest import mock
 
 import pytest
 
@@ -18,5 +16,6 @@ def minio(tmp_path_factory):
 def url(minio, monkeypatch):
     """A new store's address, with the settings to reach it."""
     monkeypatch.setattr(bucket, "BRIEF_SECONDS", 0.5)
-    with mock.patch.dict(os.environ, minio.settings):
-        yield f"s3://{BUCKET}/my 100% é+/{uuid.uuid4().hex}.zarr"
+    for name, value in minio.settings.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/my 100% é+/{uuid.uuid4().hex}.zarr"
