@@ -35,7 +35,7 @@ def optimum_formula(cells: Rows) -> Ruling:
     best = _best_ratios(cells)
     expected = {n: exact.holdout_optimum(n) for n in best}
     close = [np.abs(best[n] - expected[n]) <= max(OPTIMUM_MARGIN, 1 / n) for n in best]
-    listed = "; ".join(f"N = {n}: {span(best[n])} ({expected[n]:.3f})" for n in best)
+    listed = "; ".join(f"n = {n}: {span(best[n])} ({expected[n]:.3f})" for n in best)
     return Ruling(
         verdict(shown=all(map(np.all, close)), refuted=not all(map(np.any, close))),
         f"Confidence sets of the best γ, with the formula's value. {listed}.",
@@ -47,7 +47,7 @@ def optimum_rises(cells: Rows) -> Ruling:
     best = _best_ratios(cells)
     sets = list(best.values())
     falls = any(later.max() < earlier.min() for earlier, later in combinations(sets, 2))
-    listed = "; ".join(f"N = {n}: {span(ratios)}" for n, ratios in best.items())
+    listed = "; ".join(f"n = {n}: {span(ratios)}" for n, ratios in best.items())
     return Ruling(
         verdict(shown=sets[-1].min() > sets[0].max(), refuted=falls),
         f"Confidence sets of the best γ. {listed}.",
@@ -60,7 +60,7 @@ def cube_root_rate(cells: Rows) -> Ruling:
     small, first = curves[0]
     large, last = curves[-1]
     if small == large:
-        raise NoEvidence("The store has only one N.")
+        raise NoEvidence("The store has only one n.")
     comparisons = len(first.rows) + len(last.rows)
     start = _training_share(first, comparisons)
     end = _training_share(last, comparisons)
@@ -70,7 +70,7 @@ def cube_root_rate(cells: Rows) -> Ruling:
     most = -1 / 3 + EXPONENT_MARGIN
     return Ruling(
         verdict(shown=least < low and high < most, refuted=high < least or most < low),
-        f"The best 1 − γ is {span(start)} at N = {small:,} and {span(end)} at N = {large:,}. "
+        f"The best 1 − γ is {span(start)} at n = {small:,} and {span(end)} at n = {large:,}. "
         f"So the exponent is {low:.2f} to {high:.2f}, against −1/3 ± {EXPONENT_MARGIN}.",
     )
 
@@ -91,7 +91,7 @@ def _best_ratios(cells: Rows) -> dict[int, np.ndarray]:
 
 def mse_rises(cells: Rows) -> Ruling:
     gaps = (
-        cells.gap(higher, lower, f"N = {n}, {cells.at(lower, 'gamma')} to {cells.at(higher, 'gamma')}")
+        cells.gap(higher, lower, f"n = {n}, {cells.at(lower, 'gamma')} to {cells.at(higher, 'gamma')}")
         for n, curve in cells.by("n")
         for lower, higher in pairwise(curve.rows.index)
     )

@@ -82,5 +82,5 @@ class Rows:
         return Gap(value, se if is_trusted else np.nan, place)
 
     def at(self, row: int, *keys: str) -> str:
-        """Name a row's place, as in "N = 25, γ = 0.2"."""
+        """Name a row's place, as in "n = 25, γ = 0.2"."""
         return labels.place({key: self.rows.at[row, key] for key in keys})

@@ -46,10 +46,10 @@ CLAIMS = {
         "Location: hold-out's best γ follows equation 9.",
         "location-precise", "mse", _HOLDOUT, assessment.optimum_formula),
     "location-optimum-rises": Claim(
-        "Location: hold-out's best γ rises with N.",
+        "Location: hold-out's best γ rises with n.",
         "location-assessment", "mse", _HOLDOUT, assessment.optimum_rises),
     "cube-root": Claim(
-        "Location: hold-out's best 1 − γ falls as N^(−1/3).",
+        "Location: hold-out's best 1 − γ falls as n^(−1/3).",
         "location-large", "mse", _HOLDOUT, assessment.cube_root_rate),
     "kfold-formula": Claim(
         "Location: with equal folds, K-fold's MSE follows equation 10.",
@@ -73,13 +73,13 @@ CLAIMS = {
         "Location: leave-one-out has permutation's lowest MSE.",
         "location-assessment", "mse", _PERMUTATION, assessment.loo_is_best),
     "theta-sigma": Claim(
-        "Location: selection depends on w0 and σ only through θ = w0 √N / σ.",
+        "Location: selection depends on w0 and σ only through θ = w0 √n / σ.",
         "location-theta", "p_selected_1", _ALL, selection.same_across_sigma),
     "theta-n": Claim(
-        "Location: at a given γ, selection by hold-out or K-fold depends on N only through θ.",
+        "Location: at a given γ, selection by hold-out or K-fold depends on n only through θ.",
         "location-theta", "p_selected_1", _ALL, selection.same_across_n),
     "theta-loo": Claim(
-        "Location: selection by leave-one-out depends on N only through θ (our question).",
+        "Location: selection by leave-one-out depends on n only through θ (our question).",
         "location-theta", "p_selected_1", f"{_KFOLD} and {LOO.ratios}", selection.loo_same_across_n),
     "holdout-transition": Claim(
         "Location: as θ grows, hold-out's best γ drops once, from the largest, and then grows again.",
@@ -97,7 +97,7 @@ CLAIMS = {
         "Location: K-fold's minimum is also the lower between those values of w0.",
         "location-transitions", "risk_refit", _ALL, selection.kfold_minimum_is_lower),
     "ar-optimum-rises": Claim(
-        "AR: hold-out's best γ rises with N.",
+        "AR: hold-out's best γ rises with n.",
         "ar-assessment", "mse", f"{_HOLDOUT} and {_AR}", assessment.optimum_rises),
     "ar-loo": Claim(
         "AR: leave-one-out has K-fold's lowest MSE.",
@@ -106,7 +106,7 @@ CLAIMS = {
         "AR: the order selected with a small γ generalizes better than with a large γ.",
         "ar-selection", "risk", _AR, selection.small_ratio_generalizes_better),
     "ar-refit": Claim(
-        "AR: a small γ still wins when the selected order is refitted to all N rows (our question).",
+        "AR: a small γ still wins when the selected order is refitted to all n rows (our question).",
         "ar-selection", "risk_refit", _AR, selection.small_ratio_generalizes_better),
     "ar-parsimony": Claim(
         "AR: a large γ overestimates the order less often than a small γ.",
@@ -115,7 +115,7 @@ CLAIMS = {
         "AR: orders 8 and 9 are often selected.",
         "ar-selection", "p_selected_0", _ALL, selection.low_orders_are_frequent),
     "network-optimum-rises": Claim(
-        "Network: hold-out's best γ rises with N.",
+        "Network: hold-out's best γ rises with n.",
         "henon-assessment", "mse", _HOLDOUT, assessment.optimum_rises),
 }
 # fmt: on

@@ -70,7 +70,7 @@ def _large_less_small(cells: Rows) -> list[Gap]:
     gaps = []
     for n, curve in cells.where(f"gamma >= {SMALL_RATIO}").by("n"):
         small, large = curve.rows.index[[0, -1]]
-        gaps.append(cells.gap(large, small, f"N = {n}, {_versus(cells, large, small, 'gamma')}"))
+        gaps.append(cells.gap(large, small, f"n = {n}, {_versus(cells, large, small, 'gamma')}"))
     return gaps
 
 
