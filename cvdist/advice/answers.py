@@ -39,7 +39,7 @@ class Split:
 
 @dataclass(frozen=True)
 class ErrorBar:
-    """A 95% interval around an estimate, and how often it held the error of the model that is shipped."""
+    """A 95% interval around an estimate, and how often it held the error of the final model."""
 
     name: str  # as for a scheme's `interval`
     split: str  # the name of the split that it was simulated with
@@ -59,7 +59,7 @@ class Answer:
     splits: tuple[Split, ...] = field(repr=False)  # all that were tried and did not fail
     failed_splits: tuple[str, ...]  # their names
     replications: int
-    risk: float  # of the model that is shipped, under the advised split
+    risk: float  # of the final model, under the advised split
     error_bars: tuple[ErrorBar, ...] = ()  # for the advised split, with the one to report first
     by_rows: float | None = None  # with groups: the mean estimate of a split that ignores them
 

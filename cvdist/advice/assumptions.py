@@ -20,7 +20,7 @@ def assumptions(model: TableModel) -> list[str]:
     units = "Groups" if model.pool.grouping else "Rows"
     return [
         f"{units} are independent, and future {units.lower()} come from the same source. This matters most.",
-        "After validating, you fit the model again on all rows, and ship that fit.",
+        "After validating, you fit the model again on all rows, and use that final model.",
         f"The truth is like the simulation: the table's inputs, a fitted {shape} response, and {drawn}.",
     ]
 

@@ -24,7 +24,7 @@ _HARDLY = {"mse_refit": 0.2, "risk_refit": 0.01}  # an excess below which a choi
 _BARS = {
     "rows": ("the interval from the rows' losses", "`losses`, each tested row's mean loss"),
     "corrected": ("Nadeau and Bengio's corrected interval", "the `scores` of cross_val_score"),
-    "splits": ("the plain standard error over folds", "the `scores` of cross_val_score"),
+    "splits": ("the usual t interval over the folds", "the `scores` of cross_val_score"),
 }
 
 
@@ -136,7 +136,7 @@ def those_as_good(answer: Answer) -> str:
             splits.reverse()  # the fewest folds first
         runs.append(f"{splits[0].name} to {splits[-1].name}" if len(splits) > 1 else splits[0].name)
     if not runs:
-        return "Nothing else that was tried is as good."
+        return "Every other split did at least a little worse."
     return f"As good, or too close to tell: {'; '.join(runs)}."
 
 
@@ -159,13 +159,13 @@ def precision(knowing: Answer, seconds: float, is_timed: bool) -> str:
     """Say how much was simulated, and how precise that makes the advice."""
     relative = knowing.advised.se / (2 * knowing.advised.value or 1)
     if is_timed:
-        more = "Four times the time would halve it. With --replications, the answer is the same at every run."
+        more = "Four times the --seconds would halve that, and --replications gives a repeatable answer."
     else:
-        more = "Four times the replications would halve it."
+        more = "Four times the replications would halve that."
     return (
         f"Simulated {knowing.replications:,} tables like yours in {seconds:.0f} s, which gives the "
-        f"RMSE to ±{relative:.1%}. Each ± is one standard error of the simulation, and leaves out "
-        f"what your table leaves unknown. {more}"
+        f"RMSE to ±{relative:.1%}. {more} Each ± is one standard error of the simulation. It does not "
+        "allow for the simulated tables being unlike the real population."
     )
 
 

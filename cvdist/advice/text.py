@@ -37,7 +37,7 @@ class Report(NamedTuple):
             Listing(advice.knowing.advised.code),
             *_section("Warnings", _warnings(advice.warnings)),
             *_section("Would more rows help?", self._sizes(self.curve) if self.curve else ()),
-            *_section("1. To know the error of the model that you will ship", self._knowing(advice.knowing)),
+            *_section("1. To estimate the error of your final model", self._knowing(advice.knowing)),
             *_section("2. To choose among candidates", self._choosing(advice.choosing)),
             *_section("Notes", notes),
             *_section("Assumed", map(Bullet, assumptions(model))),
@@ -96,14 +96,14 @@ class Report(NamedTuple):
         is_default = self.question.has_default_learner
         learner = sentences.learner(model, is_default)
         yield _paragraph(
-            f"Use {sentences.full_name(answer.advised)}. Shipping {learner} then "
-            f"gives a simulated {loss_in_words(model)} of {figure(answer.risk)}.",
+            f"Use {sentences.full_name(answer.advised)}. The final model, {learner}, then "
+            f"has a simulated {loss_in_words(model)} of {figure(answer.risk)}.",
             sentences.those_as_good(answer),
             sentences.hardly_matters(answer),
             "This depends on the candidates: name your own with --estimator." if is_default else None,
         )
         yield Listing(answer.advised.code)
-        yield _table(answer, "error shipped", root=False)
+        yield _table(answer, "error of the final model", root=False)
 
     def _sizes(self, curve: Curve) -> Iterator[Passage]:
         setting = self.question.setting

@@ -66,10 +66,11 @@ def remarks(plan: Plan) -> list[str]:
     if not plan.blocks:
         return ["There is nothing left to compute."]
     cores = min(CPU_COUNT, plan.blocks)
-    wait = duration(plan.cpu_seconds / cores)
+    seconds = plan.cpu_seconds / cores
+    wait = f"about {duration(seconds)}" if seconds >= 1 else "under a second"
     sentences = [f"{name}: {text}" for name, cost in plan.experiments.items() for text in cost.solved]
     sentences += [
-        f"On {counted(cores, 'core')} of this machine, that takes about {wait}, after a short start."
+        f"On {counted(cores, 'core')} of this machine, that takes {wait}, once the workers have started."
     ]
     if plan.cap_cpu_seconds > plan.cpu_seconds:
         sentences.append(

@@ -132,10 +132,10 @@ def _warn_of_failures(result: Status) -> None:
         place = [failure["experiment"], failure["scheme"], f"n = {failure['n']}"]
         place += [f"{key} = {label(value)}" for key, value in failure["at"].items()]
         cause = failure["traceback"].strip().rpartition("\n")[2]
-        first = printable(f"\n  The first is at {', '.join(place)}: {cause}", lines=True)
+        first = printable(f"\n  For example, in {', '.join(place)}: {cause}", lines=True)
     log.warning(
-        "%s failed, counting each scheme and metric apart. Each is left out only where it failed. "
-        "`cvdist status` says why, and --retry-failed computes them again.%s",
+        "%s failed, summed over all schemes and metrics. The statistics leave out a replication only where "
+        "it failed. `cvdist status` says why, and --retry-failed computes them again.%s",
         counted(result.failed, "replication"),
         first,
     )

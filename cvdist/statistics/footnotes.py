@@ -11,13 +11,13 @@ from cvdist.statistics.text import Section
 from cvdist.statistics.verdict import LEARNER, METHOD_DIMENSIONS, Verdict
 
 HEAVY_TAIL = (
-    "A number in brackets is only the average of these replications. A few of them carry it, so it has no "
-    "standard error, and its expectation may be infinite."
+    "A number in brackets cannot be trusted. A few extreme replications make up much of this average, so it "
+    "has no standard error, and its expectation may be infinite."
 )
 FAILED = "Replications that failed are left out. `cvdist status` says why they did."
 UNDEFINED = (
     "Replications in which the {metric} is undefined, or a fit failed, are left out. "
-    "`cvdist status` says which it was."
+    "`cvdist status` gives the reasons."
 )
 MOSTLY_LOST = (
     "Most replications are left out, and the others say little of the whole. CSV and JSON have their values."

@@ -14,7 +14,7 @@ def file(tmp_path):
 
 def test_plan_gives_the_wait_and_on_request_the_blocks_and_paths(cli, file):
     brief = cli("plan", file)[1]
-    assert "of this machine, that takes about" in brief and "block" not in brief
+    assert "of this machine, that takes " in brief and "block" not in brief
     verbose = cli("plan", file, "--verbose")[1]
     assert "blocks" in verbose and "many fits at once: holdout; kfold" in verbose
 

@@ -134,7 +134,8 @@ def _without_estimate(metric: Metric, splittings: Sequence[Splitting]) -> list[s
     if not (metric.has_estimate and any(lacks_worst_value(metric, each) for each in splittings)):
         return []
     return [
-        f"632+ gives no estimate of the {metric.words}. It needs a worst value, and this metric has none."
+        f"632+ gives no estimate of the {metric.words}. It needs a metric that is simply better "
+        "when higher, or when lower."
     ]
 
 
