@@ -134,7 +134,7 @@ def test_the_docstrings_examples_run(tmp_path, monkeypatch, quick_trials):
     """They run in the order of the API's page, so that one may read the store of an earlier one."""
     monkeypatch.chdir(tmp_path)
     listed = re.findall(r":: cvdist\.(\w+)", (ROOT / "docs/api.rst").read_text(encoding="utf-8"))
-    assert set(listed) == set(cvdist.__all__) - {"__version__"}
+    assert set(listed) == set(dir(cvdist)) - {"__version__"}
     runner = doctest.DocTestRunner(verbose=False)
     for name in listed:
         for example in doctest.DocTestFinder().find(
