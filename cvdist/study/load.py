@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from cvdist.errors import InputError, unknown
 from cvdist.learners.engines import COMPILED
 from cvdist.models.registry import source_class
@@ -17,6 +19,7 @@ from cvdist.simulation.usercode import Code, read_code
 from cvdist.study.capture.objects import Codes
 from cvdist.study.capture.table import plain_table
 from cvdist.study.files import read_toml, validate
+from cvdist.study.kinds import Replications
 from cvdist.study.schema import Experiment, StudyFile
 from cvdist.study.values import with_nones
 
@@ -60,8 +63,7 @@ def load_study(
         folder = path.parent
         table = read_toml(path)
         codes = {}
-    if replications is not None:
-        _set_replications(table, replications)
+    replaced = {} if replications is None else _set_replications(table, replications)
     if default_replications is not None:
         table.setdefault("replications", default_replications)
     parsed = validate(StudyFile, {key: with_nones(each) for key, each in table.items()}, source)
@@ -70,6 +72,8 @@ def load_study(
         if name not in parsed.experiments:
             raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")
     experiments = {name: each for name, each in parsed.experiments.items() if name in names}
+    for name in experiments.keys() & replaced.keys():
+        experiments[name] = experiments[name].in_place_of(replaced[name])
     recipes = {}
     for name, experiment in experiments.items():
         with located(source, name):
@@ -86,13 +90,18 @@ def located(source: str, experiment: str) -> Iterator[None]:
         raise InputError(f"{source}: experiments.{experiment}: {error}") from error.__cause__
 
 
-def _set_replications(table: dict[str, Any], replications: int) -> None:
+def _set_replications(table: dict[str, Any], replications: int) -> dict[str, int]:
+    """Replace every count of replications. Returns those that the experiments had."""
+    shared = table.get("replications")
     table["replications"] = replications
     experiments = table.get("experiments")
-    if isinstance(experiments, dict):
-        for experiment in experiments.values():
-            if isinstance(experiment, dict):
-                experiment.pop("replications", None)
+    replaced = {}
+    for name, experiment in experiments.items() if isinstance(experiments, dict) else ():
+        if isinstance(experiment, dict):
+            own = experiment.pop("replications", shared)
+            with contextlib.suppress(ValidationError):  # none was given, or it is not needed now
+                replaced[name] = TypeAdapter(Replications).validate_python(own)
+    return replaced
 
 
 def _recipe(experiment: Experiment, folder: Path, captured: Codes) -> Recipe:

@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PrivateAttr,
     StrictBool,
     ValidationInfo,
     field_validator,
@@ -163,6 +164,17 @@ class Experiment(Keys):
     engine: Engine | None = Field(
         default=None, description="What fits scikit-learn's estimators. By default, compiled code if it can."
     )
+    _own_replications: int = PrivateAttr(default=0)  # the study's count, where the caller has replaced it
+
+    def in_place_of(self, replications: int) -> Self:
+        """Copy the experiment, and remember the count that the study itself asks for."""
+        copy = self.model_copy()
+        copy._own_replications = replications
+        return copy
+
+    def at_full_size(self) -> Self:
+        """Give the experiment with the study's own count, if this is a smaller trial of it."""
+        return self.model_copy(update={"replications": max(self.replications, self._own_replications)})
 
     @classmethod
     def _unknown(cls, key: str) -> str:

@@ -32,8 +32,8 @@ def count_duplicates(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) ->
 def duplicates_note(count: int, rows: int) -> str:
     return (
         f"{counted(count, 'row')} of {rows:,} duplicate earlier ones. A copy in the training set makes its "
-        "twin look easy to predict: remove the copies, or give them one value in a column for groups "
-        "(--groups)."
+        "twin look easy to predict: remove the copies, or give them one value in a column, and name "
+        "that column as the groups."
     )
 
 

@@ -182,3 +182,9 @@ def test_an_extension_whose_blocks_would_not_fit_in_memory_is_refused(run, store
     run(study(gamma="all", schemes="holdout"), store)
     with pytest.raises(InputError, match="too large for a worker's memory"):
         run(study(n=[8, 2000], gamma="all", schemes="holdout", replications=12_000), store)
+
+
+def test_a_small_trial_gets_the_blocks_of_the_full_study(run, store, quick_trials):
+    full = study(n=[8], gamma=0.5, schemes=["kfold"], replications=10_000_000)
+    run(full, store, replications=40)
+    assert cvdist.plan(full, store).blocks == cvdist.plan(full).blocks == 611  # of 16,384, or 16 s

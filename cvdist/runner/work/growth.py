@@ -26,7 +26,7 @@ def grown_layout(name: str, request: Request, findings: TrialResults) -> Layout:
     cell_sets, series = _series_records(request, findings)
     asked_sets = {record.cells for record in series if record.position in request.series}
     widest = max(len({cell.key for cell in cell_sets[index].cells}) for index in asked_sets)
-    block_size = old.block_size if old else sizes.block_size(experiment, learnt, widest)
+    block_size = old.block_size if old else sizes.block_size(experiment.at_full_size(), learnt, widest)
     sizes.check_block(experiment, block_size, widest)
     named = dict(old.named) if old else {}
     for key, labels in request.recipe.named.items():
