@@ -36,7 +36,7 @@ def replay(
     experiment
         The experiment's name.
     scheme
-        The scheme's label, as `cvdist summary` shows it.
+        The scheme's label, or its name as `cvdist summary` shows it, such as 10-fold.
     n
         The number of rows.
     gamma

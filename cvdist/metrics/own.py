@@ -107,11 +107,17 @@ def takes_probabilities(function: Function) -> bool:
     try:
         signature = inspect.signature(function)
         signature.bind("y", "predicted")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
         raise InputError(
-            f"the function {name_of(function)} must take two arguments: (y, predicted)."
+            f"the function {name_of(function)} must take two arguments: (y, predicted). Python says: {error}. "
+            "An entry of metrics can give it further ones as options."
         ) from None
     second = "".join(list(signature.parameters)[1:2]).lower()
-    if _is_of_scikit_learn(function) and (second == "y_score" or name_of(function).endswith("log_loss")):
+    if _is_of_scikit_learn(function) and second == "pred_decision":
+        raise InputError(
+            f"{name_of(function)} needs the values of decision_function, and a function is given only "
+            "classes or probabilities. Choose another metric, or write a model of your own."
+        )
+    if _is_of_scikit_learn(function) and (second == "y_score" or "log_loss" in name_of(function)):
         return True
     return "prob" in second

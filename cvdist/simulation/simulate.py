@@ -152,8 +152,11 @@ def _reasons(
 def _remedy(metric: Metric, splitting: Splitting, name: str) -> str:
     """Advise those options against undefined scores that a splitting could take, and does not have."""
     kind = splitting.kind
+    if "pooled" in kind and splitting.inferences and not isinstance(metric, RowMetric):
+        return " An interval or a test needs each fold's own score, even with pool. Use fewer folds."
     options = []
-    if metric.task.classifies and splitting.size and kind != "rolling" and "stratified" not in kind:
+    has_several_test_rows = splitting.gamma_effective * splitting.n > 1.5
+    if metric.task.classifies and has_several_test_rows and kind != "rolling" and "stratified" not in kind:
         options.append("stratify = true")
     if "folds" in kind and "pooled" not in kind:
         options.append("pool = true")

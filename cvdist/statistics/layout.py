@@ -105,7 +105,8 @@ def _subject(section: Section) -> str:
         return "several metrics" if section.about.metrics else "several losses"
     if not section.about.metrics:
         return section.metric
-    best = {LOW: "lower is better", HIGH: "higher is better"}.get(ideals[0], f"ideally {ideals[0]:g}")
+    target = "neither sign is better in itself" if section.about.compare else f"ideally {ideals[0]:g}"
+    best = {LOW: "lower is better", HIGH: "higher is better"}.get(ideals[0], target)
     label = section.rows["metric"].iloc[0]
     is_ambiguous = [metric.words for metric in section.about.metrics.values()].count(section.metric) > 1
     return f"{section.metric} “{label}” ({best})" if is_ambiguous else f"{section.metric} ({best})"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvdist import words
 from cvdist.errors import InputError, unknown
 from cvdist.schemes.ratios import parse_ratio
 from cvdist.study.values import label
@@ -75,6 +76,18 @@ def _number(text: str) -> float:
     return math.nan
 
 
+def is_printed_as(wanted: object, scheme: str, n: int, gamma: float, folds: int | None) -> bool:
+    """Tell whether a table calls a cell's scheme that, as in "Hold-out" or "10-fold (stratify)"."""
+    names = [words.scheme(scheme), f"{words.scheme(scheme)}, γ = {printed([gamma])[0]}"]
+    if folds:
+        names.append(words.method(scheme, n, gamma, folds))
+    return _as_typed(str(wanted)) in map(_as_typed, names)
+
+
+def _as_typed(name: str) -> str:
+    return name.lower().replace("×", "x").replace("γ", "gamma").replace(" ", "")
+
+
 def at_value(cells: pd.DataFrame, dimension: str, value: object) -> pd.Series:
     """Tell which cells have a coordinate. One experiment's 0.3 may be another's 0.30000000000000004."""
     if dimension not in cells:
@@ -90,6 +103,12 @@ def at_value(cells: pd.DataFrame, dimension: str, value: object) -> pd.Series:
         known = own.drop_duplicates().tolist()
         with contextlib.suppress(InputError):
             found[own.index] = own == known[position_of(dimension, value, known)]
+    if not found.any() and dimension == "scheme":
+        rows = cells[["scheme", "n", "gamma", "folds"]].astype({"folds": float}).fillna({"folds": 0})
+        found[:] = [
+            is_printed_as(value, scheme, n, gamma, int(folds))
+            for scheme, n, gamma, folds in rows.itertuples(index=False)
+        ]
     if not found.any():
         choices = dict.fromkeys(printed([each])[0] for each in column.drop_duplicates().tolist())
         raise InputError(unknown(dimension, value, choices))

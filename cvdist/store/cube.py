@@ -9,12 +9,12 @@ from zarr.storage import StorePath
 
 from cvdist.errors import InputError, RunError, unknown
 from cvdist.schemes.ratios import parse_ratio
-from cvdist.statistics.versus import position_of
+from cvdist.statistics.versus import is_printed_as, position_of
 from cvdist.store import metadata
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.manifest import read_manifest
 from cvdist.store.records import Layout, Manifest
-from cvdist.store.series import Series, series_of
+from cvdist.store.series import Series, folds_of, series_of
 from cvdist.study.values import label
 
 if TYPE_CHECKING:
@@ -95,11 +95,26 @@ def find_cell(manifest: Manifest, coordinates: Mapping[str, Any]) -> Address:
     series = next((each for each in series_of(name, layout) if each.position == position), None)
     if series is None:
         raise InputError(f"{name} has no cell at that n and swept point. `cvdist summary` lists the cells.")
-    schemes = list(dict.fromkeys(cell.scheme for cell in series.cells))
-    scheme = schemes[_position("scheme", given.get("scheme"), schemes)]
-    cells = [i for i, cell in enumerate(series.cells) if cell.scheme == scheme]
+    cells = _cells_of_scheme(layout, series, given.get("scheme"))
     ratios = [float(series.cells[i].gamma) for i in cells]
     return Address(layout, series, cells[_position("gamma", _ratio(given.get("gamma"), series.n), ratios)])
+
+
+def _cells_of_scheme(layout: Layout, series: Series, wanted: object) -> list[int]:
+    """Find the cells of a scheme by its label, or else by the words that a summary has for it."""
+    schemes = list(dict.fromkeys(cell.scheme for cell in series.cells))
+    try:
+        scheme = schemes[_position("scheme", wanted, schemes)]
+    except InputError:
+        cells = [
+            i
+            for i, cell in enumerate(series.cells)
+            if is_printed_as(wanted, cell.scheme, series.n, float(cell.gamma), folds_of(layout, cell))
+        ]
+        if len({series.cells[i].scheme for i in cells}) != 1:
+            raise
+        return cells
+    return [i for i, cell in enumerate(series.cells) if cell.scheme == scheme]
 
 
 def read_cell(store: StoreLike | Backend, address: Address, replications: range) -> dict[str, np.ndarray]:

@@ -21,7 +21,7 @@ from cvdist.store.kept import read_kept
 from cvdist.store.ledger import BlockMarker, Ledger
 from cvdist.store.manifest import ledger_of, read_manifest
 from cvdist.store.records import Layout, are_numbers
-from cvdist.store.series import Series, series_of
+from cvdist.store.series import Series, folds_of, series_of
 from cvdist.study.values import label
 
 log = logging.getLogger(__name__)
@@ -89,6 +89,7 @@ def _wanted(layouts: dict[str, Layout], where: dict[str, list[Any]]) -> list[tup
     every = [series for name, layout in layouts.items() for series in series_of(name, layout)]
     places = [
         {"experiment": series.experiment, "scheme": cell.scheme, "n": series.n, "gamma": float(cell.gamma)}
+        | {"folds": folds_of(layouts[series.experiment], cell)}
         | series.coordinates
         for series in every
         for cell in series.cells
@@ -148,6 +149,8 @@ class _Columns:
                 labels = series.truth.candidates or self.layouts[series.experiment].facts.candidates
                 columns[self.names[output]] = pd.arrays.IntegerArray(selected, selected < 0)
                 columns[self.names[None]] = _taken(labels, "string", selected)
+        folds = [folds_of(self.layouts[series.experiment], cell) for cell in series.cells]
+        columns.setdefault("folds", _taken(folds, "Int64", cells))
         return pd.DataFrame(columns)
 
 

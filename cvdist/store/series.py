@@ -148,3 +148,9 @@ def _cell_fields(layout: Layout, cell_set: CellSet, n: int, gammas: list[Fractio
         "variables": {output: layout.variable(output) for output in outputs},
         "terms": terms_of(outputs, facts.records),
     }
+
+
+def folds_of(layout: Layout, cell: Cell) -> int | None:
+    """Give a cell's number of folds, if its scheme is K-fold."""
+    scheme = layout.schemes.get(cell.scheme, {}).get("scheme", cell.scheme)
+    return cell.splitting.size if scheme == "kfold" else None

@@ -196,6 +196,22 @@ def test_folds_are_a_column_a_slice_and_a_counterpart(rows):
     assert rows(*flags, "--versus", "folds=3").equals(rows(*flags, "--versus", "gamma=1/3"))
 
 
+def test_a_scheme_is_found_as_a_table_prints_it(results, rows, cli, tmp_path):
+    ranged = ["--experiment", "ranged"]
+    assert rows(*ranged, "--where", "scheme=3-fold").equals(rows(*ranged, "--where", "folds=3"))
+    assert rows("--where", "scheme=hold-out").equals(rows("--where", "scheme=holdout"))
+    assert set(rows(*ranged, "--where", "scheme=Hold-out, γ = 0.3333")["gamma"]) == {1 / 3}
+    assert set(rows(*ranged, "--versus", "scheme=leave-one-out")["scheme"]) == {"holdout", "kfold"}
+    replayed = cvdist.replay(
+        results, replication=0, experiment="ranged", scheme="3-fold", n=6, at={"w0": 0.1}
+    )
+    assert len(replayed.splits) == 3
+    for where in ("scheme=3-fold", "folds=3"):
+        assert cli("export", results, "-o", tmp_path / "a.csv", *ranged, "--where", where)[0] == 0
+        found = read_csv(tmp_path / "a.csv")
+        assert set(zip(found["scheme"], found["gamma"], found["folds"], strict=True)) == {("kfold", 1 / 3, 3)}
+
+
 def test_schemes_with_the_same_words_keep_their_rows(run, store, cli):
     run(study(gamma=0.5, schemes=["kfold", {"scheme": "holdout", "label": "2-fold"}]), store)
     assert [row[0] for row in markdown_cells(cli, store)[1:]] == ["2-fold “kfold”", "2-fold “2-fold”"]

@@ -191,6 +191,8 @@ def test_a_function_is_given_what_it_asks_for_and_is_missing_where_it_raises():
     [
         (TWO_CLASSES, {"metric": "C-statistic"}, "Did you mean 'auc'"),
         (TWO_CLASSES, {"metric": "recall"}, "Did you mean 'sensitivity'"),
+        (TWO_CLASSES, {"metric": theirs.hinge_loss}, "needs the values of decision_function"),
+        (TWO_CLASSES, {"metric": theirs.fbeta_score}, "argument: 'beta'"),
         (TWO_CLASSES, {"metric": "r2"}, "does not suit classification"),
         (REGRESSION, {"metric": "AUC"}, "does not suit regression"),
         (TWO_CLASSES, {"metric": "net benefit", "threshold": 10}, "between 0 and 1"),

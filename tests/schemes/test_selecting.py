@@ -105,6 +105,8 @@ def test_a_run_fits_once_for_both_rules(run, tmp_path, quick_trials, monkeypatch
     [
         ({"scheme": "kfold", "stratify": True}, None, "Give the scheme pool = true"),
         ({"scheme": "holdout", "stratify": True}, None, "lacks a class.\n"),
+        ({"scheme": "kfold", "gamma": "loo"}, None, "Give the scheme pool = true, or"),
+        ({"scheme": "kfold", "pool": True, "interval": "splits"}, None, "each fold's own score"),
         ("rolling", None, "lacks a class.\n"),
         ({"scheme": "kfold", "stratify": True, "pool": True}, "holdout", "class. Give inner stratify = true"),
     ],
