@@ -109,8 +109,8 @@ def takes_probabilities(function: Function) -> bool:
         signature.bind("y", "predicted")
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"the function {name_of(function)} must take two arguments: (y, predicted). Python says: {error}. "
-            "An entry of metrics can give it further ones as options."
+            f"the function {name_of(function)} must take two arguments: (y, predicted). "
+            f"Python says: {error}. An entry of metrics can give it further ones as options."
         ) from None
     second = "".join(list(signature.parameters)[1:2]).lower()
     if _is_of_scikit_learn(function) and second == "pred_decision":

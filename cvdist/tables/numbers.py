@@ -13,6 +13,7 @@ from cvdist.tables.cells import MISSING, Cells
 _NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "none", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 # A sign, a currency, the digits and a unit.
 _PARTS = r"^([-+]?)([$€£¥]?) ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?) ?(?![-+]$)(\D{0,8}[23]?)$"
+_NEGATIVE = r"^\(([$€£¥]? ?[\d.,][\d.,' ]*)\)$|^([$€£¥]? ?[\d.,][\d.,' ]*)-$"  # as accounts write it
 # G stands for the mark between thousands, and M for the decimal mark.
 _NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[G' ]\d{3})+)(?:[M]\d*)?|[M]\d+)(?:[eE][-+]?\d+)?"
 
@@ -38,6 +39,7 @@ def read_numbers(cells: Cells, j: int, missing: Collection[str]) -> Numbers | No
     # From here on, each distinct text is read once.
     positions, texts = cells.distinct(j)
     present = texts[[each.casefold() not in _NO_NUMBER and each.casefold() not in missing for each in texts]]
+    present = _with_leading_minus(present)
     if 2 * present.str.match(r"[-−+$€£¥ .,]*\d").sum() < len(present):
         return None
     parts = present.str.replace("−", "-").str.extract(_PARTS)
@@ -92,6 +94,15 @@ def choose_reading(cells: Cells, j: int, numbers: Numbers, marks: set[str]) -> n
             f'{others[0][row]:g}. Set the decimal option to "." or ",".'
         )
     return first
+
+
+def _with_leading_minus(texts: pd.Series) -> pd.Series:
+    """Write (5) and 5- as -5, where they stand among plain numbers. Bands such as 0-, 5- and 65+ stay."""
+    is_negative = texts.str.match(_NEGATIVE).astype(bool)
+    others = texts[~is_negative]
+    if not is_negative.any() or others.empty or not others.str.fullmatch(r"[$€£¥]? ?[\d.,' ]+").all():
+        return texts
+    return texts.where(~is_negative, "-" + texts.str.strip("()-"))
 
 
 def _are_codes(texts: pd.Series, numbers: pd.Index) -> bool:

@@ -37,6 +37,8 @@ def with_column(name, cells):
 
 SAME = {
     "clean": CLEAN,
+    "a negative number in brackets": CLEAN.replace("-81.75", "(81.75)"),
+    "a trailing minus": GERMAN.replace("-81,75", "81,75-"),
     "semicolons and decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1250,5", "1.250,5"),
     "thousands spaces": GERMAN.replace("1250,5", "1\u00a0250,5"),
@@ -271,3 +273,7 @@ def test_the_digest_of_a_reading_is_the_one_that_stores_hold(read):
 def test_dates_that_a_spreadsheet_saved_as_numbers_are_named(read):
     notes = read(with_column("visit", [45306, 45338, 45368, 45400, 45431, 45463])).notes
     assert "Kept 'visit' as an input, though it may be a spreadsheet's dates" in notes[0]
+
+
+def test_bands_are_not_negative_numbers(read):
+    assert read(with_column("band", ["0-", "5-", "65+"] * 2)).X.min(axis=0).tolist()[:2] == [0, 0]
