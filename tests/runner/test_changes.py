@@ -2,7 +2,9 @@
 
 import shutil
 
+import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import cvdist
 from cvdist import InputError
@@ -152,6 +154,17 @@ def test_other_libraries_need_acceptance_and_another_cvdist_does_not(run, store,
         run(study(replications=120), store)
     run(study(replications=120), store, accept_changes=True)
     assert [each.what[0].split()[0] for each in changes(store)] == ["cvdist", "numpy"]
+
+
+def test_a_library_that_changes_one_of_the_swept_learners_is_found(run, store, monkeypatch, quick_trials):
+    learners = {"a": ["LinearRegression()"], "b": ["DummyRegressor()"], "c": ["Ridge()"]}
+    experiment = {"model": "linear", "n": 20, "schemes": [], "engine": "scikit-learn"}
+    swept = {"replications": 4, "experiments": {"e": experiment | {"sweep": {"candidates": learners}}}}
+    run(swept, store)
+    upgrade(monkeypatch, "scikit-learn")
+    monkeypatch.setattr(DummyRegressor, "predict", lambda _, X: np.zeros(len(X)))
+    with pytest.raises(InputError, match=r"candidates = b.*other values"):
+        run(swept, store, replications=5, accept_changes=True)
 
 
 def test_a_store_of_format_1_is_checked_like_any_other(run, store, monkeypatch):

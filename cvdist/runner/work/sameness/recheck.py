@@ -13,6 +13,7 @@ from cvdist.runner.cases import Case, simulate_with_warnings
 from cvdist.runner.trial.trial import Trial
 from cvdist.runner.work.trial_results import TrialResults
 from cvdist.simulation.outputs import Outcomes
+from cvdist.simulation.recipe import METRIC
 from cvdist.statistics.sums import by_name
 from cvdist.store.kept import read_kept
 from cvdist.store.ledger import BlockMarker, Ledger
@@ -80,7 +81,7 @@ def recheck(findings: TrialResults, ledger: Ledger, pairs: Sequence[Pair], is_th
     """Compare series that have a finished block. A glance does for a change that would show anywhere."""
     if not findings.is_repeatable or not pairs:
         return Evidence()
-    chosen = _spread(pairs) if is_thorough else [pairs[at] for at in sorted({0, len(pairs) - 1})]
+    chosen = _spread(pairs) if is_thorough else _glance(pairs)
     seconds = _SECONDS / len(chosen) if is_thorough else 0
     counts = []
     for pair in chosen:
@@ -93,6 +94,15 @@ def recheck(findings: TrialResults, ledger: Ledger, pairs: Sequence[Pair], is_th
         if np.isfinite(compared.stored["risk_refit"] + compared.now["risk_refit"]).any():
             counts.append(compared.replications)
     return Evidence(sum(counts), len(counts), len(pairs))
+
+
+def _glance(pairs: Sequence[Pair]) -> list[Pair]:
+    """Choose the last, and the first of each swept learner and metric. A library may change only one."""
+    first: dict[tuple[str, str], int] = {}
+    for at, pair in enumerate(pairs):
+        for key in ("candidates", METRIC):
+            first.setdefault((key, repr(pair.series.point.get(key))), at)
+    return [pairs[at] for at in sorted({*first.values(), len(pairs) - 1})]
 
 
 def _spread(pairs: Sequence[Pair]) -> list[Pair]:
