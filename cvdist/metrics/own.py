@@ -32,6 +32,24 @@ class FunctionMetric(Metric):
             self.needs = Prediction.PROBABILITY
         else:
             self.needs = Prediction.CLASS
+        self.positive: object = None  # the event's label, where the function has a say in it
+        if task.classes == 2 and _is_of_scikit_learn(function):
+            self._agree_on_the_event()
+
+    def _agree_on_the_event(self) -> None:
+        """Give the probability of the class `pos_label`. Where its default is no class, name the event."""
+        parameter = inspect.signature(self.function).parameters.get("pos_label")
+        if parameter is None:
+            return
+        assert self.task.labels is not None
+        labels = self.task.labels.tolist()
+        if "pos_label" in self.function.keywords or parameter.default in labels:
+            self.positive = labels[event_code(self.task, parameter.default)]
+        else:
+            self.positive = labels[event_code(self.task, None)]
+            if isinstance(self.positive, str):
+                self.note = f"{self.name} takes {self.positive!r} for the event. Its option is `pos_label`."
+        self.function = functools.partial(self.function, pos_label=self.positive)
 
     def of_set(self, predicted: np.ndarray, y: np.ndarray) -> float:
         labels = self.task.labels
@@ -40,7 +58,7 @@ class FunctionMetric(Metric):
         if labels is not None and self.needs is Prediction.CLASS:
             predicted = labels[predicted.astype(int)]
         if self.needs is Prediction.PROBABILITY and self.task.classes == 2:
-            predicted = predicted[:, event_code(self.task, None)]
+            predicted = predicted[:, event_code(self.task, self.positive)]
         elif labels is not None and self.needs is Prediction.PROBABILITY:
             predicted = predicted[:, np.argsort(labels)]
         result = np.asarray(self.function(y.copy(), predicted.copy()))

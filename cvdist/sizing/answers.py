@@ -14,6 +14,7 @@ import pandas as pd
 from cvdist import words
 from cvdist.errors import InputError, unknown
 from cvdist.latex import Marked
+from cvdist.metrics.events import event_code
 from cvdist.paths import resolved
 from cvdist.schemes.final import FINAL
 from cvdist.simulation.recipe import METRIC
@@ -44,7 +45,7 @@ class Answer(NamedTuple):
     method: str  # its scheme and ratio in words; empty where nothing is estimated
     metric: str  # in words
     step: Step  # the search's last
-    events: int | None  # the rows of the second class among n, where there are two
+    events: int | None  # among the n rows, where there are two classes
     remarks: Sequence[str]
 
 
@@ -104,10 +105,19 @@ def _method(study: Study, curve: Curve) -> str:
 
 
 def _events(study: Study, curve: Curve, n: int) -> int | None:
-    """Give the expected rows of the second of two classes, where a built-in source knows their share."""
+    """Give the expected events, where a built-in source knows their share.
+
+    They are the second of two classes, unless a metric's option `positive` names the first.
+    """
     recipe = study.recipes[curve.experiment]
-    prevalence = None if recipe.code else recipe.build(curve.point).source.prevalence
-    return None if prevalence is None else round(n * prevalence)
+    source = None if recipe.code else recipe.build(curve.point).source
+    if source is None or source.prevalence is None:
+        return None
+    entries = recipe.named[METRIC] if recipe.has_metrics else {}
+    in_order = [entries[curve.point[METRIC]], *entries.values()] if entries else []
+    positive = next((entry["positive"] for entry in in_order if "positive" in entry), None)
+    is_second = event_code(source.task, positive) == 1
+    return round(n * (source.prevalence if is_second else 1 - source.prevalence))
 
 
 @dataclass(frozen=True, repr=False)

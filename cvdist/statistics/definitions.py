@@ -8,6 +8,7 @@ import numpy as np
 
 from cvdist.errors import InputError, unknown
 from cvdist.kernels import moments as m
+from cvdist.metrics.registry import METRICS
 from cvdist.statistics import correlation, formulas, limits, noise, rejections
 from cvdist.statistics.distributions import FORMS, OUTPUTS, Share, distribution_of
 from cvdist.statistics.limits import Limit
@@ -114,9 +115,15 @@ def check_name(name: str, candidates: int, records: Collection[str]) -> None:
     """Raise InputError unless the name is that of a statistic."""
     distribution = distribution_of(name)
     outputs = [*OUTPUTS, *records]
+    names = statistic_names(candidates, records)
+    subject = distribution.of if distribution else name
+    if subject.lower() in METRICS and subject not in (*names, *outputs):
+        raise InputError(
+            f"{subject!r} is a metric, and no statistic. Its true value is risk_refit and its estimate is "
+            f'estimate, as in "median(risk_refit)". The study lists it in metrics.'
+        )
     if distribution and distribution.of not in outputs:
         raise InputError(f"{name}: {unknown('value', distribution.of, outputs)}")
-    names = statistic_names(candidates, records)
     if not distribution and name not in names:
         raise InputError(f"{unknown('statistic', name, names)} A distribution is written as in {FORMS}.")
 

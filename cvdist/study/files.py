@@ -59,6 +59,8 @@ def problem_in(error: ValidationError) -> str:
     first = error.errors()[0]
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
+    if first["type"] == "missing" and first["loc"][-1:] == ("replications",):
+        return "this key is required. Add a line such as replications = 1000, or give --replications."
     if first["type"] == "missing":
         return "this key is required. Add it."
     return f"{first['msg']}; found {first['input']!r}."

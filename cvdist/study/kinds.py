@@ -45,6 +45,8 @@ def _model(value: str) -> str:
 
 
 def _swept_key(key: str) -> str:
+    if key in ("n", "gamma", "folds"):
+        raise ValueError(f"{key!r} is already a dimension. List its values outside sweep: {key} = [...].")
     if key != "candidates" and TAKEN.fullmatch(key.lower()):
         raise ValueError(f"{key!r} is already a dimension or column, so it cannot be swept. Rename it.")
     if not key.isidentifier() or key.startswith("__"):

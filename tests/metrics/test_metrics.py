@@ -187,6 +187,22 @@ def test_a_function_is_given_what_it_asks_for_and_is_missing_where_it_raises():
 
 
 @pytest.mark.parametrize(
+    ("labels", "options", "event"),
+    [([1, 2], {}, 0), (["no", "yes"], {}, 1), (["case", "control"], {"pos_label": "case"}, 0)],
+)
+def test_a_function_of_scikit_learn_gets_the_probability_of_its_pos_label(labels, options, event):
+    y = np.array([0, 1, 0, 1, 1])
+    p = np.array([0.1, 0.3, 0.35, 0.8, 0.9])
+    probabilities = np.column_stack([1 - p, p])
+    task = Task(labels=np.array(labels))
+    ranking = built(theirs.average_precision_score, task, **options)
+    expected = theirs.average_precision_score(y == event, probabilities[:, event])
+    assert ranking.of_set(probabilities, y) == expected
+    f1 = built(theirs.f1_score, task, **options)
+    assert f1.of_set(np.rint(p), y) == theirs.f1_score(y == event, np.rint(p) == event)
+
+
+@pytest.mark.parametrize(
     ("task", "entry", "message"),
     [
         (TWO_CLASSES, {"metric": "C-statistic"}, "Did you mean 'auc'"),

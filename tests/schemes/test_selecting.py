@@ -115,3 +115,11 @@ def test_a_scheme_is_advised_only_the_options_that_it_lacks(outer, inner, advice
     model = linear([1.0], intercept=-1.5, loss="1-auc", candidates=["LogisticRegression()"])
     tracebacks = simulated(model, batch_of(30, [outer], 0.1, range(8), inner=inner)).tracebacks
     assert any(advice in text for text in tracebacks.values())
+
+
+@pytest.mark.parametrize(("penalties", "is_warned"), [([0.1, 1], True), ([1, 0.1], False)])
+def test_a_grid_that_is_not_simplest_first_is_warned_of(penalties, is_warned, caplog, quick_trials):
+    candidates = [{"estimator": "Ridge()", "grid": {"alpha": penalties}}]
+    keys = {"model": "linear", "n": 20, "schemes": "kfold", "folds": 5, "select": "1se"}
+    cvdist.plan({"replications": 2, "experiments": {"e": keys | {"candidates": candidates}}})
+    assert ("the grid of alpha does not go from the simplest" in caplog.text) == is_warned

@@ -76,6 +76,13 @@ def test_the_metric_is_picked_and_the_events_are_counted(store):
     assert answer["events"] == pytest.approx(answer["n"] / 2, abs=1)
 
 
+def test_the_events_are_of_the_class_that_a_metric_names(store):
+    keys = {"model": "logistic", "n": 60, "params": {"prevalence": 0.8}, "replications": 200}
+    keys["metrics"] = ["auc", {"metric": "sensitivity", "positive": 0}]
+    (answer,) = sized(store, "risk_refit > 0.82", keys, metric="auc").table.to_dict("records")
+    assert answer["events"] == round(0.2 * answer["n"])
+
+
 def test_a_table_that_is_too_small_says_so(store, tmp_path):
     values = np.random.default_rng(0).standard_normal((80, 3))
     pd.DataFrame(values, columns=["a", "b", "y"]).to_csv(tmp_path / "t.csv", index=False)
@@ -94,6 +101,7 @@ def test_a_table_that_is_too_small_says_so(store, tmp_path):
         (GOAL, {}, {"precision": 2}, "between 0 and 1"),
         (GOAL, {}, {"plot": "curve.doc"}, r"\.png"),
         ("rmse < 1", {}, {}, "only a true value"),
+        ("median(AUC) > 0.8", {}, {}, "'AUC' is a metric.*risk_refit"),
         ("rmsee < 1", {}, {}, "Did you mean 'rmse'"),
     ],
 )

@@ -97,6 +97,7 @@ def _plan_additions(
     experiment = request.experiment
     if not request.is_recorded:
         request.warn_of_left_out(name)
+        request.warn_of_order(name)
     request, findings = try_model(request, trial)
     if stored:
         verdict = verdict.after(evidence_on(verdict, stored, request, findings), options.accept_changes)

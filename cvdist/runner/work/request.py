@@ -22,6 +22,7 @@ from cvdist.store.records import Axes, Layout, Settings, Slot, are_numbers
 from cvdist.store.series import Series
 from cvdist.study.cells import Cell, cells_at, inner_at, splittings_of
 from cvdist.study.schema import Experiment
+from cvdist.study.selecting import most_complex_first
 from cvdist.study.values import distinct, exact
 
 log = logging.getLogger(__name__)
@@ -104,6 +105,19 @@ class Request:
     def warn_of_left_out(self, name: str) -> None:
         if self._left_out:
             log.warning("%s: cells left out: %s.", name, printable(self._reasons()))
+
+    def warn_of_order(self, name: str) -> None:
+        """Say where the one-standard-error rule is given a grid that is not in order of simplicity."""
+        if not self.experiment.needs_standard_errors:
+            return
+        swept = self.experiment.sweep.get("candidates", [self.experiment.candidates])
+        lists = swept.values() if isinstance(swept, dict) else swept
+        for parameter in dict.fromkeys(filter(None, map(most_complex_first, lists))):
+            log.warning(
+                '%s: "1se" takes the first candidate that is good enough, and the grid of %s does not go '
+                "from the simplest to the most complex. Put it in that order.",
+                *(name, printable(parameter)),
+            )
 
     def witness(self) -> Case:
         """Give the case from which the store's sample is drawn: that at the start of every axis."""
