@@ -57,6 +57,7 @@ class Learner:
     is_linear = False  # whether its fits have `weights`, which can make a truth exact
     is_smooth = True  # whether its fits to different samples predict nearly alike, unlike neighbours'
     imputes = False  # whether it wants to see missing cells
+    follows_time = False  # whether it splits its own training rows by time, to tune itself
     minds_separation = False  # whether it is logistic regression without a penalty, or a remedy for that
     twin: Twin | None = None
     follows_engine = False  # whether a study's `engine` can turn the twin off

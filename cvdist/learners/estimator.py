@@ -40,6 +40,7 @@ class EstimatorLearner(Learner):
         self.is_smooth = not type(self._last).__module__.startswith(_ROUGH)
         self._part_types = {type(part) for part in parts_of(self.estimator)}
         self.imputes = any("Imputer" in cls.__name__ for cls in self._part_types)
+        self.follows_time = any(cls.__name__ == "TimeSeriesSplit" for cls in self._part_types)
         self._view: View | None = None
         try:
             self.twin = twin_of(self.estimator)

@@ -17,14 +17,19 @@ def check_order_in_time(model: Model, batch: Batch) -> None:
     if not model.source.shuffles_table:
         return
     inner = [batch.inner.at(batch.n)] if batch.inner else []
-    for splitting in (*batch.splittings, *inner):
-        if splitting.follows_time(functools.partial(build, batch)):
-            cause = {"rolling": "rolling", "splitter": "TimeSeriesSplit"}.get(splitting.kind, "gap")
-            raise InputError(
-                f"{cause} needs rows in the order of time, and this model draws a table's rows at random. "
-                'For a time series use model = "ar", or a model of your own whose `sample` returns a stretch '
-                "of your series."
-            )
+    causes = [
+        {"rolling": "rolling", "splitter": "TimeSeriesSplit"}.get(splitting.kind, "gap")
+        for splitting in (*batch.splittings, *inner)
+        if splitting.follows_time(functools.partial(build, batch))
+    ]
+    if any(learner.follows_time for learner in model.learners):
+        causes.append("TimeSeriesSplit")
+    if causes:
+        raise InputError(
+            f"{causes[0]} needs rows in the order of time, and this model draws a table's rows at random. "
+            'For a time series use model = "ar", or a model of your own whose `sample` returns a stretch '
+            "of your series."
+        )
 
 
 def check_test(metric: Metric, splitting: Splitting) -> None:

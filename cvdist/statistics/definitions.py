@@ -9,6 +9,7 @@ import numpy as np
 from cvdist.errors import InputError, unknown
 from cvdist.kernels import moments as m
 from cvdist.metrics.registry import METRICS
+from cvdist.models.records import SEPARATED
 from cvdist.statistics import correlation, formulas, limits, noise, rejections
 from cvdist.statistics.distributions import FORMS, OUTPUTS, Share, distribution_of
 from cvdist.statistics.limits import Limit
@@ -157,6 +158,8 @@ def values_of(name: str, cells: Moments) -> Values:
     found = statistic(name, cells.terms)
     if found.compute:
         return found.compute(cells)
+    if name == SEPARATED:  # a user's model may record anything under this name
+        return cells.share_or_mean(name)
     return cells.share(name) if found.is_share else cells.term(name)
 
 

@@ -81,6 +81,13 @@ class Moments:
         sums = self.term_sums(term)
         return share_of(np.round(sums.mean * sums.size), sums.size, can_vary=True)
 
+    def share_or_mean(self, term: str) -> Values:
+        """The mean of a further term, as a share in the cells where it is only 0 or 1."""
+        sums = self.term_sums(term)
+        is_binary = (sums.largest <= 1) & np.isclose(sums.squares, sums.size * sums.mean * (1 - sums.mean))
+        pairs = zip(self.share(term), self.term(term), strict=True)
+        return Values(*(np.where(is_binary, share, mean) for share, mean in pairs))
+
     def selected(self, first: int | None, last: int | None) -> Values:
         """How often one of the candidates first…last is selected."""
         if first is None or last is None or last >= self.candidates:

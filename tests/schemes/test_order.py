@@ -56,6 +56,7 @@ def test_an_inner_split_by_rows_is_misled_by_groups():
         ({"gap": 2}, "gap"),
         ({"schemes": [{"splitter": "TimeSeriesSplit(3)"}]}, "TimeSeriesSplit"),
         ({"inner": "rolling"}, "rolling"),
+        ({"candidates": ["RidgeCV(cv=TimeSeriesSplit(3))"]}, "TimeSeriesSplit"),
     ],
 )
 def test_splits_by_time_are_refused_on_rows_drawn_from_a_table(model, keys, cause, tmp_path):

@@ -63,3 +63,12 @@ def test_a_cell_that_mostly_fails_shows_no_value_in_a_table():
     assert "(a) Most replications are left out" in text
     assert "3 replications" in summary_of({"estimate": values}).text(versus=("gamma", 0.001))
     assert " 100\n" in summary_of({"estimate": values}).text(versus=("gamma", 0.001), statistic="estimate")
+
+
+def test_a_rare_separation_is_a_share_and_no_heavy_tail():
+    separated = np.array([np.arange(200) == 7, np.zeros(200), np.full(200, 2.25)])
+    part = part_of({"estimate": np.ones((3, 200)), "separated": separated}, records=["separated"])
+    values = part.values("separated")
+    assert values.value == pytest.approx([0.005, 0, 2.25])
+    assert values.se == pytest.approx([0.005, 1.5 / 200, 0])
+    assert not values.dominated.any()
