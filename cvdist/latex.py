@@ -10,6 +10,7 @@ from typing import NamedTuple
 _PAGE = 345
 _GAP = 8  # between two columns
 _LINES = 40  # on a page
+_WORD = 14  # characters. Only a longer word is ever broken.
 
 _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -23,6 +24,10 @@ _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "`": r"\textasciigrave{}",
     "[": "{[}",  # these two would be arguments of the \\ before them
     "*": "{*}",
+    "“": "{``}",
+    "”": "{''}",
+    "‘": "{`}",
+    "’": "{'}",
     "–": "--",
     "—": "---",
     "…": r"\dots{}",
@@ -95,7 +100,8 @@ def _columns(
     columns = []
     for at, heading in enumerate(header):
         cells = [_cell(row[at], style) for row in rows]
-        characters = max([style.heading, *(int(cell.width / 4.5) for cell in cells)])
+        words = [len(word) for word in heading.split() if len(word) <= _WORD]
+        characters = max([style.heading, *words, *(int(cell.width / 4.5) for cell in cells)])
         lines = textwrap.wrap(heading, characters, break_on_hyphens=False, break_long_words=len(heading) > 24)
         columns.append(
             [_stack([_text(line, _PAGE) for line in lines], "b", "l" if at < keys else "r"), *cells]
@@ -185,9 +191,16 @@ def _text(text: str, longest: int) -> _Box:
     length = _length(text)
     if length <= longest:
         return _Box(escaped(text), length)
-    pieces = r"\allowbreak{}".join(map(escaped, re.findall(r"[^(,=_]{0,13}.", text)))
+    pieces = " ".join(map(_breakable, text.split(" ")))
     source = rf"\parbox[t]{{{longest}pt}}{{\raggedright {pieces}\strut}}"
     return _Box(source, longest, int(1.2 * length / longest) + 1)
+
+
+def _breakable(word: str) -> str:
+    """Escape a word, and let a long one break, after its punctuation if it has any."""
+    if len(word) <= _WORD:
+        return escaped(word)
+    return r"\allowbreak{}".join(map(escaped, re.findall(r"\(?[^(,=_]{0,13}.", word)))
 
 
 def _stack(boxes: Sequence[_Box], anchor: str, alignment: str) -> _Box:
@@ -203,7 +216,7 @@ def _length(text: str) -> float:
 
     def width(character: str) -> float:
         if not character.isascii():
-            return 7 if character in _MATH or ord(character) < 0x250 else 40
+            return 7 if character in _MATH or character in _LATEX or ord(character) < 0x250 else 40
         if character.isupper() or character in "mw=%&@<>+#":
             return 6.9
         return 3 if character in " .,:;()[]fijlt-" else 4.5 if character.isalpha() else 4.3

@@ -234,6 +234,13 @@ def test_a_plan_is_a_table_in_a_notebook():
     assert cells_of(cvdist.plan(study(gamma=0.5))._repr_html_())[1][:2] == ["e", "2"]
 
 
+def test_a_narrow_latex_table_keeps_its_words_whole_and_sets_quotation_marks():
+    rows = [["Permutation (corrected t test), γ = 0.2", *["0.1234 ± 0.0012"] * 6]]
+    source = TextTable(["Scheme", *["Estimated difference in mean squared error"] * 6], rows, "“full”").latex()
+    assert r"Estimated\\difference\\" in source and "Permutation (corrected t test)" in source
+    assert r"\caption{{``}full{''}}" in source
+
+
 def test_latex_compiles_with_no_package(results, cli, tmp_path):
     latex, reader = require_program("pdflatex"), require_program("pdftotext")
     every = "".join(map(chr, [*range(1, 0x250), *range(0x370, 0x3D0), *range(0x2010, 0x2030)]))

@@ -199,7 +199,8 @@ def test_a_curve_is_printed_in_a_band_of_its_own_colour(summary):
     )
     axes = plots.figure(plot).axes[0]
     bands = [to_hex(each.get_facecolor()[0]) for each in axes.collections[:3]]
-    assert bands == [to_hex(line.get_color()) for line in axes.get_legend().get_lines()]
+    assert bands == [to_hex(line.get_color()) for line in axes.get_legend().get_lines()[:3]]
+    assert axes.get_legend().get_texts()[-1].get_text() == "Best"  # which explains the rings
 
 
 def test_the_methods_section_tells_what_was_done_and_cites_only_that(summary, cube):
@@ -216,3 +217,9 @@ def test_the_methods_section_tells_what_was_done_and_cites_only_that(summary, cu
         assert told in text
     keys = ["larsen1999", "bayle2020", "stone1974", "geisser1975", "nadeau2003", "efron1983", "varma2006"]
     assert re.findall(r"@\w+\{(\w+),", bibtex) == keys
+
+
+@pytest.mark.parametrize(("plot", "along"), [("curves", "x"), ("terms", "x"), ("optima", "y"), ("map", "y")])
+def test_the_axis_of_ratios_ends_soon_after_the_largest_that_was_tried(summary, plot, along):
+    scene = shown(summary, f"experiment=mixed&plot={plot}").drawing.scenes[0]
+    assert 0.5 < getattr(scene, along).high < 0.65

@@ -26,6 +26,10 @@ EXPERIMENTS = {
     "validation": CLINICAL
     | {"n": 100, "candidates": LEARNERS["plain"], "schemes": ["apparent", "holdout"], "gamma": 0.5},
     "final": CLINICAL | {"n": [100, 400], "schemes": [], "sweep": {"candidates": LEARNERS}},
+    # Some folds of 8 or 10 rows lack a class, and so have no AUC.
+    "failing": CLINICAL
+    | {"n": [60, 80], "candidates": LEARNERS["plain"], "schemes": ["kfold", "apparent"], "gamma": 0.125}
+    | {"metrics": ["brier", "auc"]},
     # On 9 training rows, the mean and 0 have the same expected error where w0² = 1/9.
     "tests": {
         "model": "location",
@@ -69,6 +73,32 @@ def test_metrics_stand_side_by_side_with_their_ideal_and_their_estimates(summary
     assert "True calibration slope: " in display.answers()[""].evidence[-1]
 
 
+def test_the_final_model_is_shown_once_and_from_the_scheme_that_lost_no_replication(summary):
+    rows = summary.table.query("experiment == 'failing' and metric == 'auc'")
+    lost = rows.query("scheme == 'kfold' and n == 80")["failed"].item()
+    whole = rows.query("scheme == 'apparent'")
+    assert lost > 0 and not whole["failed"].any()
+    for address in ("question=size", "question=performance&plot=curves", "question=performance&plot=boxes"):
+        scene = shown(summary, f"experiment=failing&at.metric=auc&{address}").drawing.scenes[-1]
+        assert sorted(scene.rows) == whole.index.tolist()
+    display = shown(summary, "experiment=failing&question=performance&at.metric=auc")
+    assert "the true AUC is" in display.answers()[""].headline
+    assert display.answers()[""].evidence[0] == "That is from 40 replications."
+    assert f"The AUC leaves out failed replications: {lost} for 8-fold." in display.caption()
+    boxes = shown(summary, "experiment=validation&question=performance&plot=boxes")
+    assert boxes.table()["Method"].tolist() == ["Final model"]
+    assert "curves" not in boxes.choices.question.plots
+
+
+def test_tables_and_axes_say_what_they_hold(summary):
+    table = shown(summary, "experiment=final&question=size").table()
+    assert table["Metric"].unique().tolist() == ["AUC", "Calibration slope"]
+    assert shown(summary, "experiment=failing&question=performance&plot=boxes").table().columns[0] != "Method"
+    estimates = shown(summary, "experiment=validation&plot=boxes&statistic=estimate")
+    assert estimates.drawing.scenes[0].x.label == "Estimated AUC"  # of which higher is not better
+    assert "about the means" in estimates.footnote()
+
+
 def test_a_learner_is_best_by_one_metric_in_that_metrics_own_direction(summary):
     """Crushed weights give a slope far above 1, which is the highest and the worst."""
     found = answer(summary, "experiment=final&at.metric=calibration_slope")
@@ -89,7 +119,7 @@ def test_metrics_share_no_axis_and_a_goal_is_of_one(summary):
 
 
 def test_false_alarms_are_told_from_power(summary):
-    display = shown(summary, f"experiment=tests&at.w0={1 / 3}")
+    display = shown(summary, "experiment=tests")  # which opens where the learners are equal
     rate, truth = display.drawing.scenes
     rows = (
         summary.table.query("experiment == 'tests' and w0 < 1")
@@ -100,7 +130,7 @@ def test_false_alarms_are_told_from_power(summary):
     assert dots(truth)["x"].tolist() == rows["risk"].tolist()
     assert "0.05" in dict(rate.x.ticks).values()
     assert display.answers()[""].badge == "Too many false alarms"
-    assert display.answers()[""].evidence[0].startswith("Too many false alarms: naive")
+    assert display.answers()[""].evidence[0].endswith("% for naive.")
     assert answer(summary, "experiment=tests&at.w0=2").badge == "Power"
 
 
@@ -119,7 +149,7 @@ def test_a_tests_card_has_its_p_values_and_its_running_rate(cube, summary):
 
 
 def test_the_methods_section_tells_of_metrics_comparisons_and_final_models(cube, summary):
-    _, validation, final, tests = account(summary, read_manifest(cube), True).paragraphs
+    _, validation, final, _, tests = account(summary, read_manifest(cube), True).paragraphs
     assert "The metrics were AUC and calibration slope." in validation
     assert "Only the final model was fitted" in final and "Estimates" not in final
     assert "the second's less the first's" in tests and "selected" not in tests
@@ -135,6 +165,6 @@ def test_the_explorer_changes_between_metrics_and_shows_tests(tab, url, summary)
     tab.press("Distributions")
     tab.wait_until_plots_fill_their_boxes()
     tab.choose("Experiment", "tests")
-    tab.see("a rejection rate is the test's power")
-    tab.slide("w0", "Home")
     tab.see("false alarms are above 5%")
+    tab.slide("w0", "End")
+    tab.see("a rejection rate is the test's power")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cvdist.viz.plots.frames import Options, Plot, across, frame_options, shading_options
-from cvdist.viz.plots.scenes.scales import tick_marks
+from cvdist.viz.plots.scenes.scales import INK, tick_marks
 from cvdist.viz.plots.scenes.scene import CORNERS, Drawing, Line, Scene
 
 _MARKERS = {"circle": "o", "triangle": "^", "inverted_triangle": "v", "x": "X"}
@@ -135,7 +135,7 @@ def _finish(scene: Scene, heading: str, is_left: bool, rendered: Any, _overlay: 
         axes.annotate(
             _literal(heading), (0, 1), above, "axes fraction", "offset points", size=10, weight="bold"
         )
-    if scene.legend:
+    if scene.legend or scene.symbols:
         _add_legend(axes, scene)
 
 
@@ -143,7 +143,11 @@ def _add_legend(axes: Any, scene: Scene) -> None:
     """Add a short legend where the curves leave room, and a long one below them."""
     from matplotlib.lines import Line2D
 
-    lines = {_literal(label): scene.lines[index] for label, index in scene.key().items()}
+    lines = {
+        _literal(label): Line2D([], [], **_stroke(scene.lines[index])) for label, index in scene.key().items()
+    }
+    if scene.symbols:  # a printed figure has no caption to explain its rings
+        lines["Best"] = Line2D([], [], linestyle="", marker="o", markersize=8, fillstyle="none", color=INK)
     style: Options = {"fontsize": 8, "edgecolor": "none", "columnspacing": 1, "handlelength": 1.6}
     longest = max(map(len, lines))
     if scene.depth:
@@ -153,7 +157,7 @@ def _add_legend(axes: Any, scene: Scene) -> None:
             "bbox_to_anchor": (0.5, -inches_below / (_LINE_OF_TEXT * scene.depth)),
         }
         style["ncols"] = 2 if longest < 12 else 1
-    elif len(lines) > 3:
+    elif len(scene.legend) > 3 or longest > 30:
         style |= {"loc": "upper center", "bbox_to_anchor": (0.5, -0.42 if scene.x.crowded else -0.16)}
         style["ncols"] = max(1, 58 // (longest + 6))
-    axes.legend([Line2D([], [], **_stroke(line)) for line in lines.values()], list(lines), **style)
+    axes.legend(list(lines.values()), list(lines), **style)

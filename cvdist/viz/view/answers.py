@@ -114,6 +114,9 @@ def value(cells: Slice, keys: Sequence[str]) -> Answer:
     rows = usable(cells)
     if rows.empty:
         return no_answer(cells, keys)
+    if cells.ignores_scheme and not cells.free("scheme", "gamma"):  # then they differ only by what failed
+        rows = rows.nlargest(1, "replications")
+        cells = replace(cells, rows=cells.rows.assign(failed=rows["failed"].iloc[0]))
     lowest, highest = rows["value"].agg(["idxmin", "idxmax"])
     subject = f"the {labels.in_sentence(cells.label)}"
     if np.isclose(rows["value"][lowest], rows["value"][highest], rtol=1e-9, atol=0):
@@ -141,7 +144,8 @@ def other_metrics(cells: Slice, row: int) -> list[str]:
     keys = [key for key in place.index if key not in (*UNITS, "gamma")]
     is_alike = (at[keys] == place[keys]).all(axis=1) & (at.index != row)
     rows = numbers(cells.summary, cells.statistic).loc[at.index[is_alike]]
-    rows = rows[rows["unit"] != cells.rows["unit"][row]].drop_duplicates("unit")
+    rows = rows[rows["unit"] != cells.rows["unit"][row]]
+    rows = rows.loc[rows.groupby("unit", sort=False)["replications"].idxmax()]
     return [
         f"{words.statistic(cells.statistic, cell['metric']).label}: {labels.reading(cell)}."
         for cell in records(rows)

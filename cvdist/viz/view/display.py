@@ -87,7 +87,7 @@ class Display:
 
     def _whole_curves(self, where: Place) -> Place:
         """Widen a slice at each curve's optimum to the whole curves, where the ratios are rivals."""
-        if "gamma" in self.choices.question.among and where.get("gamma") in (labels.BEST, labels.EVERY):
+        if "gamma" in self.choices.subject.among and where.get("gamma") in (labels.BEST, labels.EVERY):
             return {key: each for key, each in where.items() if key != "gamma"}
         return where
 
@@ -190,6 +190,8 @@ class Display:
     def footnote(self) -> str:
         """Explain the table, and how sure a winner is."""
         notes = [tables.ERRORS]
+        if self.choices.plot == "boxes":
+            notes.append(tables.MEANS)
         if self._is_about_optima and self.whole.table is None:
             notes.append(tables.SETS)
         if self.choices.question.form == "winner" and self._is_judged:

@@ -31,7 +31,7 @@ def roles(subject: Subject, wanted: Mapping[str, str]) -> Roles:
 
 def _rows(subject: Subject) -> list[str]:
     """List what can have the rows: the question's rivals, or another dimension."""
-    rivals = [key for key in subject.question.among if key in subject.varying and key != "gamma"]
+    rivals = [key for key in subject.among if key in subject.varying and key != "gamma"]
     taken = ("experiment", "gamma", *subject.tab.spans, *subject.idle, *UNITS)
     if subject.question.form == "value" and "n" in subject.varying:
         rivals.append("n")
@@ -57,7 +57,7 @@ def _options(subject: Subject, role: str, laid_out: Mapping[str, str]) -> list[s
 
 def _liked(subject: Subject, role: str, laid_out: Mapping[str, str]) -> list[str]:
     """List the dimensions that suit a role, the best first."""
-    among = [key for key in subject.question.among if key != "n"]
+    among = [key for key in subject.among if key != "n"]
     swept = [key for key in subject.varying if key not in ("experiment", "scheme", "n", "gamma", *among)]
     if role == "y":
         return ["gamma"]

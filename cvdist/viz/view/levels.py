@@ -21,9 +21,9 @@ def coverage(cells: Slice, keys: Sequence[str]) -> Answer:
     level = judged["level"].iloc[0]
     side = _sides(judged)
     groups = {
-        "Too seldom": judged[side < 0],
+        "Too low": judged[side < 0],
         "Within two standard errors of the level": judged[side == 0],
-        "More often than needed": judged[side > 0],
+        "Higher than needed": judged[side > 0],
     }
     evidence = _listed(cells, keys, groups)
     short = (side < 0).sum()
@@ -73,7 +73,7 @@ def _listed(cells: Slice, keys: Sequence[str], groups: dict[str, pd.DataFrame]) 
     """Give a sentence for each group of cells that has any, with their shares."""
     found = []
     for text, rows in groups.items():
-        named = [f"{name_of(cells, row, keys)} at {rows['value'][row]:.1%}" for row in rows.index]
+        named = [f"{rows['value'][row]:.1%} for {name_of(cells, row, keys)}" for row in rows.index]
         if named:
             found.append(f"{text}: {some_of(named)}.")
     return found

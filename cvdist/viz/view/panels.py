@@ -1,5 +1,6 @@
 """A drawing on a page: a DynamicMap for each panel, in a grid that wraps at any width."""
 
+import contextlib
 import functools
 from collections.abc import Hashable
 from dataclasses import replace
@@ -45,12 +46,15 @@ class Panels:
         pixels = _SMALL_WIDTH if is_small else NARROWEST
         share = 99 // (4 if is_small else across(count)) - 1
         columns = f"repeat(auto-fit, minmax(max(min(100%, {pixels}px), {share}%), 1fr))"
-        grid = {"display": "grid", "grid-template-columns": columns, "align-items": "end"}
+        grid = {"display": "grid", "grid-template-columns": columns, "align-items": "end", "row-gap": "10px"}
         self.root = models.Column(children=self.figures, sizing_mode="stretch_width", styles=grid)
 
     def refill(self, drawing: Drawing) -> None:
-        for stream, scene in zip(self._streams, drawing.scenes, strict=True):
-            stream.send(scene)
+        # After each panel, Bokeh would look through all models of the page. Frozen, it does so once.
+        document = self.root.document
+        with document.models.freeze() if document else contextlib.nullcontext():
+            for stream, scene in zip(self._streams, drawing.scenes, strict=True):
+                stream.send(scene)
 
     def close(self) -> None:
         for plot in self._plots:

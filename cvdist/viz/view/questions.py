@@ -202,7 +202,10 @@ class _Design:
         return Question("tests", title, "level", SCHEME, ["rejects"], plots, ["rejects_wrong", "risk"])
 
     def performance(self) -> Question:
-        plots = ["metrics", *self._plots("boxes", "curves")]
+        has_x = self._has_candidates or any(
+            self.varies(key) for key in ("n", *self._about.swept) if key not in UNITS
+        )
+        plots = ["metrics", *self._plots("boxes", *(["curves"] if has_x else []))]
         title = "How much do the learners differ?" if self.compares else "How good is the final model?"
         return Question("performance", title, "value", SCHEME, self._of_final_model, plots)
 

@@ -48,15 +48,22 @@ class Subject:
     def idle(self) -> tuple[str, ...]:
         """The dimensions that have no effect on the statistic, so that any one value stands for all."""
         is_asked_about = "scheme" in self.question.among
+        if self.question.form == "value":  # only Metrics has each scheme's estimate beside the true value
+            is_asked_about = self.plot == "metrics"
         if ignores_scheme(self.summary, self.statistic, self.experiments) and not is_asked_about:
             return SCHEME
         return ()
+
+    @property
+    def among(self) -> tuple[str, ...]:
+        """The dimensions that the question is about, but for the idle ones."""
+        return tuple(key for key in self.question.among if key not in self.idle)
 
     def shown(self, laid_out: Mapping[str, str]) -> set[str]:
         """Give the dimensions of which the plot has every value."""
         shown = {"gamma" if key == FOLDS else key for key in laid_out.values()} | set(self.tab.spans)
         if self.tab.has_rows:  # all rivals have rows, but their ratios can be too many
-            shown |= set(self.question.among) - {"gamma"} if laid_out["y"] in self.question.among else set()
+            shown |= set(self.among) - {"gamma"} if laid_out["y"] in self.among else set()
         return shown
 
     def placed(self, laid_out: Mapping[str, str]) -> pd.DataFrame:

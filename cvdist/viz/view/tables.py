@@ -4,13 +4,14 @@ import pandas as pd
 
 from cvdist import words
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import UNITS, record
+from cvdist.viz.plots.cells import UNITS, metric_names, record
 from cvdist.viz.plots.slices import Place, Slice, has_excess
 from cvdist.viz.view.winners import NEAR, ranges
 
 MOST_ROWS = 300
 TIED = "Tied with it"
 ERRORS = "± is one Monte Carlo standard error."
+MEANS = "The answer at the top is about the means, which may lie in another order than the medians."
 SETS = (
     "Tied ratios are within two paired standard errors of the best. The 5% is of the best's distance from "
     "the ideal: the best possible value for a true one, 0 for an MSE and 1 for a chance."
@@ -28,7 +29,7 @@ def optimum_table(cells: Slice) -> pd.DataFrame:
             break
         curve = cells.rows.loc[index]
         has_ratio = curve["gamma_effective"].notna().any()
-        row = _coordinates(place) | {"Best γ": "undecided" if has_ratio else "–"}
+        row = _coordinates(cells, place) | {"Best γ": "undecided" if has_ratio else "–"}
         for best in (record(curve, each) for each in index[curve["best"]]):
             row |= {"Split": labels.split(best), label: labels.reading(best)}
             if has_ratio:
@@ -52,7 +53,7 @@ def cell_table(cells: Slice) -> pd.DataFrame:
     for place, index in cells.groups([*keys, "scheme"]):
         for row in cells.at.loc[index].sort_values(["n", "gamma"]).index:
             cell = record(cells.rows, row)
-            texts = _coordinates({key: place[key] for key in keys})
+            texts = _coordinates(cells, {key: place[key] for key in keys})
             if has_schemes:
                 texts["Scheme"] = labels.method(place["scheme"], cell)
             found.append(texts | {"n": str(cell["n"]), label: labels.reading(cell, missing="–")})
@@ -61,7 +62,10 @@ def cell_table(cells: Slice) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def _coordinates(place: Place) -> dict[str, str]:
+def _coordinates(cells: Slice, place: Place) -> dict[str, str]:
+    names = metric_names(cells.summary, cells.experiments)
+    if place.get("metric") in names:
+        place = place | {"metric": words.sentence(names[place["metric"]])}
     return {
         words.dimension(key): "" if pd.isna(each) else labels.value(key, each) for key, each in place.items()
     }

@@ -47,7 +47,7 @@ def rejections(request: PlotRequest) -> Drawing:
     dots = [rate, truth]
     scenes = [
         _shares(line, rate.name, "Share of data sets", [rate], rate.rows["ideal"]),
-        line.panel("True difference", axis_of(truth.name, [truth], 0), [truth], 0),
+        line.panel("True difference", axis_of("Between the splits' models", [truth], 0), [truth], 0),
     ]
     if wrong.rows["value"].notna().any():
         dots.append(wrong)

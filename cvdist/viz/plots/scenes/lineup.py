@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cvdist import words
 from cvdist.errors import InputError
 from cvdist.statistics import definitions
 from cvdist.viz import labels
@@ -20,6 +21,8 @@ from cvdist.viz.plots.slices import Place, Slice
 
 MOST_METHODS = 40
 FEW_METHODS = 16  # up to here, each ratio has a row by default
+
+_HEADINGS = {"scheme": "Method", "candidates": "Learner", "n": "Sample size"}
 
 
 class Dots(NamedTuple):
@@ -79,7 +82,7 @@ class Lineup:
 
     def drawing(self, scenes: list[Scene], dots: Sequence[Dots], notes: list[str]) -> Drawing:
         """Gather panels, with a table that has a column for each of `dots`."""
-        table = {"Learner" if self.dimension == "candidates" else "Method": list(self.labels)}
+        table = {_HEADINGS.get(self.dimension, "Setting"): list(self.labels)}
         for each in dots:
             table[each.name] = [labels.reading(cell, missing="–") for cell in records(each.rows)]
         columns = self.cells.columns() | {"method": self.labels}
@@ -143,6 +146,8 @@ def _named(cells: Slice, dimension: str, names_scheme: bool) -> Lineup:
         keys.append(", ".join([*map(str, own.values()), *ratio]))
         method = _method(cells, row, bool(ratio or cells.ratio)) if names_method else ""
         texts.append(_label(own, method))
+    if len(texts) == 1 and dimension == "scheme" and cells.ignores_scheme and not names_scheme:
+        texts = [words.scheme("final")]
     colours = pd.Series(INK, order)
     for series in all_series(cells, [dimension], cells.rows["fits"]):
         colours[series.index] = series.colour

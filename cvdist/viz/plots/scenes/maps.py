@@ -24,7 +24,7 @@ def optimum_map(request: PlotRequest) -> Drawing:
     texts = described(cells.at, cells.rows)
     drawing = Drawing(notes=["Grey means that there is no trusted value."], columns=cells.columns())
     if has_gamma:
-        drawing.notes.insert(0, "Orange traces the best γ: a jump in it is a phase transition.")
+        drawing.notes.insert(0, "Orange traces the best γ.")
         drawing.columns["best"] = cells.rows["best"]
     shade = cells.rows["value"]
     if is_relative:
@@ -80,7 +80,7 @@ def _axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:
     """Make an axis for tiles. Sizes, labels and very uneven sweeps get tiles of one width."""
     axis, places = scales.coordinate_axis(key, column)
     if key == "gamma":
-        return Axis(axis.label, 0, 1), places
+        return scales.ratio_axis(axis.label, column, margin=0), places
     found = np.unique(places.dropna())
     steps = np.diff(found)
     is_even = steps.size > 0 and steps.max() <= 8 * steps.min()

@@ -36,7 +36,7 @@ def metrics(request: PlotRequest) -> Drawing:
         ideal = _ideal(line, request.statistic)
         label = _axis_label(line.cells.label if len(drawn) == 1 else "Mean", ideal)
         scene = line.panel(title, axis_of(label, drawn, ideal), drawn, ideal)
-        drawings.append(line.drawing([scene], listed, ["Bars are two standard errors."]))
+        drawings.append(line.drawing([scene], listed, ["Bars are two standard errors.", *_failures(line)]))
     return _joined(drawings)
 
 
@@ -51,14 +51,15 @@ def boxes(request: PlotRequest) -> Drawing:
             raise InputError(f"there is no distribution to plot, because {median['why_empty'].iloc[0]}")
         ends = np.array([each["value"] for each in quantiles]).T  # (row, quantile)
         ideal = median["ideal"].iloc[0] if request.statistic in ("estimate", "risk", "risk_refit") else np.nan
-        scene = line.frame(
-            title, scales.spanning(_axis_label(line.cells.label, ideal), np.r_[ends.ravel(), ideal])
-        )
+        label = line.cells.label  # an estimate is no better for being more flattering
+        if request.statistic != "estimate":
+            label = _axis_label(label, ideal)
+        scene = line.frame(title, scales.spanning(label, np.r_[ends.ravel(), ideal]))
         if np.isfinite(ideal):
             scene.upright(ideal)
         _draw_boxes(scene, line, ends, median)
         drawing = line.drawing(
-            [scene], [Dots(f"Median {labels.in_sentence(line.cells.label)}", median)], [note]
+            [scene], [Dots(f"Median {labels.in_sentence(line.cells.label)}", median)], [note, *_failures(line)]
         )
         for level, rows in zip(_BOX, quantiles, strict=True):
             drawing.columns[f"quantile({request.statistic}, {level})"] = rows["value"]
@@ -66,6 +67,15 @@ def boxes(request: PlotRequest) -> Drawing:
             drawing.table[f"{title}: 5% to 95%"] = [f"{each[0]:.3g} to {each[-1]:.3g}" for each in ends]
         drawings.append(drawing)
     return _joined(drawings)
+
+
+def _failures(line: Lineup) -> list[str]:
+    """Say which rows lack failed replications. The answer does so only for its own metric."""
+    failed = line.rows(line.cells.statistic)["failed"]
+    counts = [f"{count:,} for {line.labels[row]}" for row, count in failed.items() if count]
+    if not counts:
+        return []
+    return [f"The {line.cells.metric} leaves out failed replications: {words.listing(counts)}."]
 
 
 def _quantile(line: Lineup, level: float) -> pd.DataFrame:

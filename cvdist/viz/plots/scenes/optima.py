@@ -9,7 +9,6 @@ from cvdist.viz.plots.cells import runs
 from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.curves import Series, all_series, dot_places, within
-from cvdist.viz.plots.scenes.scales import Axis
 from cvdist.viz.plots.scenes.scene import Drawing, Scene, described
 from cvdist.viz.plots.slices import Slice
 
@@ -31,7 +30,7 @@ def optima(request: PlotRequest) -> Drawing:
     drawing = Drawing(notes=[_NOTE], columns={key: cells.rows[key] for key in ("best", "tied", "near")})
     for title, panel in cells.panels(facet, x, "gamma", *by):
         label = f"Best γ by {labels.in_sentence(cells.in_unit_of(panel).label)}"
-        scene = Scene(title, x_axis, Axis(label, -0.02, 1.02))
+        scene = Scene(title, x_axis, scales.ratio_axis(label, gamma))
         series = within(everywhere, panel)
         spots = dot_places(x_axis, places[panel], series)
         tied = [each.index[cells.rows["tied"][each.index]] for each in series]

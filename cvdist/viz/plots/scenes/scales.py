@@ -118,12 +118,19 @@ def coordinate_axis(key: str, column: pd.Series, log: bool = False) -> tuple[Axi
     if is_labels(found):
         return stepped_axis(key, column)
     if key == "gamma" and not log:
-        return Axis(words.axis(key), -0.02, 1.02), column
+        return ratio_axis(words.axis(key), column), column
     axis = spanning(words.axis(key), found, log and min(found, default=0) > 0, 0.04)
     are_apart = np.diff(axis.share(found)).min(initial=1) > 0.06
     if key != "gamma" and len(found) <= 9 and are_apart:
         axis = replace(axis, ticks=[(float(each), labels.value(key, each)) for each in found])
     return axis, column.astype(float)
+
+
+def ratio_axis(label: str, ratios: pd.Series, margin: float = 0.02) -> Axis:
+    """Make an axis for γ, from 0 to a round number beyond the largest that was tried."""
+    largest = max(levels(ratios), default=1)
+    top = min(np.ceil(12 * largest) / 10, 1)
+    return Axis(label, -margin * top, (1 + margin) * top)
 
 
 def stepped_axis(key: str, column: pd.Series) -> tuple[Axis, pd.Series]:

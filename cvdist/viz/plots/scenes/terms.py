@@ -107,7 +107,10 @@ def tradeoff(request: PlotRequest) -> Drawing:
         f"; not over-selecting {with_error(*pair)}" for pair in zip(chance, parsimony.rows["se"], strict=True)
     ]
     series = all_series(risk, by, gamma)
-    note = "Generalization against parsimony. Dots grow with γ, and a ring marks the best true value."
+    note = (
+        "To over-select is to pick a candidate that is more complex than the true one. "
+        "Dots grow with γ, and a ring marks the best true value."
+    )
     drawing = Drawing(notes=[note], columns=risk.columns())
     for title, panel in risk.panels(facet, "gamma", *by):
         alike = risk.in_unit_of(panel)
