@@ -236,7 +236,9 @@ def test_a_plan_is_a_table_in_a_notebook():
 
 def test_a_narrow_latex_table_keeps_its_words_whole_and_sets_quotation_marks():
     rows = [["Permutation (corrected t test), γ = 0.2", *["0.1234 ± 0.0012"] * 6]]
-    source = TextTable(["Scheme", *["Estimated difference in mean squared error"] * 6], rows, "“full”").latex()
+    source = TextTable(
+        ["Scheme", *["Estimated difference in mean squared error"] * 6], rows, "“full”"
+    ).latex()
     assert r"Estimated\\difference\\" in source and "Permutation (corrected t test)" in source
     assert r"\caption{{``}full{''}}" in source
 

@@ -105,6 +105,18 @@ class Tab:
             self.settle()
         self.page.wait_for_function(f"(slack => slack.length && slack.every(each => each < 16))({_SLACK})")
 
+    def visit_every_plot(self):
+        """Press each question and each of its tabs, see the plot fill its box, and give the tabs' names."""
+        seen = set()
+        self.settle()
+        for question in self.page.locator(".questions button").all_inner_texts():
+            self.press(question)
+            for name in self.text(".tabs button").split("\n"):
+                self.press(name)
+                self.wait_until_plots_fill_their_boxes()
+                seen.add(name)
+        return seen
+
     def csv(self):
         return pd.read_csv(io.BytesIO(self.download("CSV")))
 

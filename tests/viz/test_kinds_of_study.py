@@ -18,7 +18,9 @@ from cvdist.store.backends import backend_at
 from cvdist.store.manifest import read_manifest
 from cvdist.viz.explorer import follower
 from cvdist.viz.explorer.controls import controls
+from cvdist.viz.plots.scenes.scene import Drawing
 from cvdist.viz.report.account import account
+from cvdist.viz.view.panels import structure_of
 from tests.store.backends.servers import BUCKET, Server, remote
 from tests.support import study
 from tests.viz.browsing import curve
@@ -152,6 +154,20 @@ def test_the_explorer_tells_of_until_records_inner_ratios_learners_and_goals(tab
     tab.page.get_by_label("Goal").fill("1.09")
     tab.page.get_by_label("Goal").press("Enter")
     tab.see("It passes the goal 1.09 between n = 8 and 16")
+
+
+@pytest.mark.slow
+def test_every_plot_fills_its_box_after_each_change_of_question_and_tab(tab, url):
+    tab.page.goto(f"{url}?experiment=intervals")
+    assert {"Coverage", "Terms of the MSE"} <= tab.visit_every_plot()
+
+
+def test_a_chosen_method_has_a_stripe_and_the_panels_can_be_refilled_with_it(summary):
+    drawing = shown(summary, "experiment=compare").drawing
+    cell = dots(drawing.scenes[0]).iloc[1]
+    marked = [scene.with_chosen(cell["row"]) for scene in drawing.scenes]
+    assert [scene.lines[-1].y.tolist() for scene in marked] == [[cell["y"]] * 2] * len(marked)
+    assert structure_of(Drawing(marked)) == structure_of(drawing)
 
 
 def test_a_scheme_without_a_ratio_is_a_level_line_and_wins_only_where_it_is_shown(summary):

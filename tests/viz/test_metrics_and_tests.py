@@ -130,7 +130,7 @@ def test_false_alarms_are_told_from_power(summary):
     assert dots(truth)["x"].tolist() == rows["risk"].tolist()
     assert "0.05" in dict(rate.x.ticks).values()
     assert display.answers()[""].badge == "Too many false alarms"
-    assert display.answers()[""].evidence[0].endswith("% for naive.")
+    assert display.answers()[""].evidence[0].endswith("% for naive, γ = 0.25.")
     assert answer(summary, "experiment=tests&at.w0=2").badge == "Power"
 
 
@@ -168,3 +168,10 @@ def test_the_explorer_changes_between_metrics_and_shows_tests(tab, url, summary)
     tab.see("false alarms are above 5%")
     tab.slide("w0", "End")
     tab.see("a rejection rate is the test's power")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("experiment", "plot"), [("validation", "Metrics"), ("tests", "Rejections")])
+def test_every_plot_fills_its_box_after_each_change_of_question_and_tab(tab, url, experiment, plot):
+    tab.page.goto(f"{url}?experiment={experiment}")
+    assert {plot, "Methods", "Distributions"} <= tab.visit_every_plot()

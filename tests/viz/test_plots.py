@@ -193,6 +193,9 @@ def test_the_summary_is_a_dataset_for_ones_own_slicing(summary):
     rows = summary.table.query("experiment == 'select' and w0 == 0.3 and scheme == 'holdout'")
     assert curve["risk_refit"].tolist() == rows["risk_refit"].tolist()
     assert curve.vdims[0].label == "True mean squared error"
+    for backend in ("matplotlib", "bokeh"):  # without one, a notebook shows a slice as text
+        plots.dataset(summary, backend=backend)
+        assert hv.Store.current_backend == backend
 
 
 def test_a_refilled_map_takes_the_new_scale_of_colours(summary):

@@ -16,15 +16,17 @@ _PLOTTERS = {"bokeh": for_screen.plot, "matplotlib": for_print.plot}
 
 
 def draw(drawing: Drawing, backend: Backend) -> Plot:
-    """Give an Overlay for one panel, and a Layout of Overlays for several.
+    """Give an Overlay for one panel, and a Layout of Overlays for several."""
+    use(backend)
+    return _PLOTTERS[backend](drawing)
 
-    The backend becomes HoloViews' current one, so that a notebook shows the plot and `.opts` restyles it.
-    """
+
+def use(backend: Backend) -> None:
+    """Make a backend HoloViews' current one, so that a notebook shows a plot and `.opts` restyles it."""
     if backend not in _PLOTTERS:
         raise InputError(unknown("backend", backend, _PLOTTERS))
     _load(backend)
     hv.Store.set_current_backend(backend)
-    return _PLOTTERS[backend](drawing)
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,15 @@ from cvdist.statistics.summary import About, Summary
 
 UNITS = ("metric", "loss")  # values along these dimensions have different units, and share no axis
 
+_Kept = TypeVar("_Kept")
 
-def _kept_with_summary(function: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
+
+def kept_with_summary(function: Callable[..., _Kept]) -> Callable[..., _Kept]:
     """Cache a function of a summary for as long as that summary lives."""
-    kept: weakref.WeakKeyDictionary[Summary, dict[tuple[str, ...], pd.DataFrame]] = (
-        weakref.WeakKeyDictionary()
-    )
+    kept: weakref.WeakKeyDictionary[Summary, dict[tuple[str, ...], _Kept]] = weakref.WeakKeyDictionary()
 
     @functools.wraps(function)
-    def cached(summary: Summary, *arguments: str) -> pd.DataFrame:
+    def cached(summary: Summary, *arguments: str) -> _Kept:
         known = kept.setdefault(summary, {})
         if arguments not in known:
             known[arguments] = function(summary, *arguments)
@@ -32,7 +32,7 @@ def _kept_with_summary(function: Callable[..., pd.DataFrame]) -> Callable[..., p
     return cached
 
 
-@_kept_with_summary
+@kept_with_summary
 def coordinates(summary: Summary) -> pd.DataFrame:
     """Give each cell's place, with labels in the study's order. A scheme without a ratio has no γ."""
     at = summary.table[dimensions_of(summary, list(summary.experiments))]
@@ -54,7 +54,7 @@ def _in_study_order(at: pd.DataFrame, about: About) -> pd.DataFrame:
     )
 
 
-@_kept_with_summary
+@kept_with_summary
 def facts(summary: Summary) -> pd.DataFrame:
     """Give what holds of each cell whatever the statistic: its counts, sizes, interval and metric."""
     table = summary.table
@@ -73,7 +73,7 @@ def facts(summary: Summary) -> pd.DataFrame:
     )
 
 
-@_kept_with_summary
+@kept_with_summary
 def numbers(summary: Summary, statistic: str) -> pd.DataFrame:
     """Give `facts`, with each cell's `value` of a statistic, its `se`, and how far it can be trusted."""
     table = summary.statistic(statistic)
@@ -109,7 +109,7 @@ def _ideals(summary: Summary, statistic: str) -> pd.Series:
     return summary.ideal(statistic).mask(table["compares"] & is_true_or_estimated)
 
 
-@_kept_with_summary
+@kept_with_summary
 def ranked_numbers(summary: Summary, statistic: str) -> pd.DataFrame:
     """Give `numbers`, with each cell's standing on its curve along γ.
 
@@ -138,7 +138,7 @@ def metric_names(summary: Summary, experiments: Sequence[str]) -> dict[str, str]
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """List a table's rows as `to_dict` does, in a tenth of its time."""
-    keys = list(table)
+    keys = table.columns.tolist()
     return [dict(zip(keys, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 

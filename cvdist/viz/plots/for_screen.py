@@ -56,12 +56,12 @@ def plot(drawing: Drawing) -> Plot:
 
 
 def layer_names(scene: Scene) -> list[str]:
-    """Name a scene's layers. That of symbols is always there, so that marking a cell changes none."""
+    """Name a scene's layers. That which marks a chosen cell is always there, so a click changes none."""
     is_filled = {
         "tiles": scene.tiles is not None,
         "areas": bool(scene.areas),
         "lines": bool(scene.lines),
-        "symbols": True,
+        "symbols": bool(scene.symbols) or not scene.depth,
         "marks": any(len(marks) for marks in scene.marks),
     }
     return [name for name in _LAYERS if is_filled[name]]
@@ -98,6 +98,7 @@ def _element(scene: Scene, name: str, more: Options) -> Plot:
     values = [*dict.fromkeys(layer.mapped.values()), *layer.carried]
     element = layer.element(_data(scene, name, layer.place + values), layer.place, values)
     options = layer.mapped | layer.fixed | {"show_legend": False, "default_tools": [], "framewise": True}
+    options["apply_ranges"] = bool(more)  # only the first layer, which has the frame
     return element.opts(backend="bokeh", **(options | more))
 
 
@@ -124,7 +125,8 @@ def _finish(scene: Scene, legend_among: int, rendered: Any, _overlay: Plot) -> N
     if not figure.tags:
         figure.tags = ["cvdist"]
         for name, renderer in zip(layer_names(scene), figure.renderers, strict=False):
-            renderer.name = name
+            # Nothing is ever selected or muted, and each spare glyph would be restyled at every refill.
+            renderer.update(name=name, selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
         _style(figure)
         if legend_among and scene.legend:
             _add_legend(figure, scene.key(), legend_among)

@@ -10,7 +10,7 @@ import holoviews as hv
 from cvdist import words
 from cvdist.errors import InputError, unknown
 from cvdist.statistics.summary import Summary
-from cvdist.viz.plots.backends import Backend, draw
+from cvdist.viz.plots.backends import Backend, draw, use
 from cvdist.viz.plots.cells import dimensions_of, facts
 from cvdist.viz.plots.frames import Plot
 from cvdist.viz.plots.request import PlotRequest
@@ -216,11 +216,13 @@ def boxes(
     return draw(metric_scenes.boxes(PlotRequest(summary, statistic, experiment, where, y=y)), backend)
 
 
-def dataset(summary: Summary, *, experiment: Names = None) -> Plot:
+def dataset(summary: Summary, *, experiment: Names = None, backend: Backend = "bokeh") -> Plot:
     """The summary as a `holoviews.Dataset`, with the dimensions as keys and the statistics as values.
 
     Each column has its name in `summary.table`, and a label in words. Empty statistics are left out.
+    `backend` shows the plots that you make of it.
     """
+    use(backend)
     names = experiments_of(summary, experiment)
     is_shown = summary.table["experiment"].isin(names)
     table = summary.table[is_shown].dropna(axis=1, how="all")

@@ -74,11 +74,12 @@ def _padded(scene: Scene) -> Scene:
     nowhere = np.full(2, np.nan)
     blank = Symbol(np.nan, np.nan, _UNUSED, _UNUSED, "dot", 0)
     marks = [each.iloc[:1].assign(row=-1, **blank._asdict()) for each in scene.marks if len(each)][:1]
+    has_symbols = "symbols" in for_screen.layer_names(scene)
     return replace(
         scene,
         areas=scene.areas + [area._replace(colour=_UNUSED, alpha=0) for area in scene.areas[:1]],
         lines=[*scene.lines, Line(nowhere, nowhere, _UNUSED, 0, 0, "dotted")] if scene.lines else [],
-        symbols=[*(scene.symbols or [Symbol(np.nan, np.nan, INK)]), blank],
+        symbols=[*(scene.symbols or [Symbol(np.nan, np.nan, INK)]), blank] if has_symbols else [],
         marks=[*scene.marks, *marks],
     )
 

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from cvdist.statistics.summary import Summary
-from cvdist.viz.plots.cells import UNITS, coordinates, facts, has_curves
+from cvdist.viz.plots.cells import UNITS, coordinates, facts, has_curves, kept_with_summary
 
 SCHEME = ("scheme", "gamma")
 
@@ -38,6 +38,7 @@ class Question:
         return [*self.judges, *self.others]
 
 
+@kept_with_summary
 def questions_of(summary: Summary, experiment: str) -> list[Question]:
     """List the questions that an experiment can answer, with the one that fits it best first."""
     design = _Design(summary, experiment)

@@ -64,7 +64,7 @@ class Subject:
         shown = {"gamma" if key == FOLDS else key for key in laid_out.values()} | set(self.tab.spans)
         if self.tab.has_rows:  # all rivals have rows, but their ratios can be too many
             shown |= set(self.among) - {"gamma"} if laid_out["y"] in self.among else set()
-        return shown
+        return shown - set(self.idle)
 
     def placed(self, laid_out: Mapping[str, str]) -> pd.DataFrame:
         """Give the cells that have a place in the plot."""

@@ -10,8 +10,9 @@ import pandas as pd
 from cvdist import words
 from cvdist.errors import InputError
 from cvdist.statistics import definitions
+from cvdist.statistics.summary import Summary
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import numbers, record, records
+from cvdist.viz.plots.cells import numbers, records
 from cvdist.viz.plots.request import PlotRequest
 from cvdist.viz.plots.scenes import scales
 from cvdist.viz.plots.scenes.curves import all_series, trusted
@@ -140,11 +141,13 @@ def _named(cells: Slice, dimension: str, names_scheme: bool) -> Lineup:
     names_method = "scheme" in varying or cells.at["gamma"].nunique() > 1
     keys = []
     texts = []
-    for row, place in zip(order, records(cells.at.loc[order]), strict=True):
+    for row, place, cell in zip(
+        order, records(cells.at.loc[order]), records(cells.rows.loc[order]), strict=True
+    ):
         own = {key: place[key] for key in varying if not pd.isna(place[key])}
         ratio = [labels.value("gamma", place["gamma"])] if has_siblings[row] else []
         keys.append(", ".join([*map(str, own.values()), *ratio]))
-        method = _method(cells, row, bool(ratio or cells.ratio)) if names_method else ""
+        method = _method(cells.summary, place, cell, bool(ratio or cells.ratio)) if names_method else ""
         texts.append(_label(own, method))
     if len(texts) == 1 and dimension == "scheme" and cells.ignores_scheme and not names_scheme:
         texts = [words.scheme("final")]
@@ -156,14 +159,14 @@ def _named(cells: Slice, dimension: str, names_scheme: bool) -> Lineup:
     return Lineup(cells, dimension, pd.Series(keys, order), pd.Series(texts, order), colours, shared)
 
 
-def _method(cells: Slice, row: int, is_one_of_several: bool) -> str:
+def _method(summary: Summary, place: Place, cell: labels.Record, is_one_of_several: bool) -> str:
     """Name a row's scheme at its ratio. A label of the study's own gets the ratio only where it must."""
-    scheme = cells.at["scheme"][row]
-    entry = cells.summary.experiments[cells.at["experiment"][row]].schemes.get(scheme, {})
+    scheme = place["scheme"]
+    entry = summary.experiments[place["experiment"]].schemes.get(scheme, {})
     is_own = scheme.partition("(")[0] != entry.get("scheme", scheme)
     if is_own and not is_one_of_several:
         return labels.value("scheme", scheme)
-    return labels.method(scheme, record(cells.rows, row))
+    return labels.method(scheme, cell)
 
 
 def _label(place: Place, method: str) -> str:

@@ -59,7 +59,9 @@ def boxes(request: PlotRequest) -> Drawing:
             scene.upright(ideal)
         _draw_boxes(scene, line, ends, median)
         drawing = line.drawing(
-            [scene], [Dots(f"Median {labels.in_sentence(line.cells.label)}", median)], [note, *_failures(line)]
+            [scene],
+            [Dots(f"Median {labels.in_sentence(line.cells.label)}", median)],
+            [note, *_failures(line)],
         )
         for level, rows in zip(_BOX, quantiles, strict=True):
             drawing.columns[f"quantile({request.statistic}, {level})"] = rows["value"]

@@ -145,8 +145,13 @@ class Scene:
         return replace(self, x=x, y=y, rows=cells["row"][is_within_x & is_within_y].tolist())
 
     def with_chosen(self, row: int) -> "Scene":
-        """Give the scene with a frame around one row of the summary."""
+        """Give the scene with one row of the summary marked: by a frame, or by a stripe behind its method."""
         cells = self.cells()
+        if self.depth:
+            ends = np.array([self.x.low, self.x.high])
+            heights = cells.loc[cells["row"] == row, "y"].round().unique()
+            stripes = [Line(ends, np.full(2, y), INK, width=20, alpha=0.1) for y in heights]
+            return replace(self, lines=self.lines + stripes)
         frames = [
             Symbol((x0 + x1) / 2, (y0 + y1) / 2, INK, marker="square", size=19)
             for x0, y0, x1, y1 in cells.loc[cells["row"] == row, CORNERS].to_numpy()
