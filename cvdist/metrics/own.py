@@ -36,6 +36,11 @@ class FunctionMetric(Metric):
         if task.classes == 2 and _is_of_scikit_learn(function):
             self._agree_on_the_event()
 
+    def take_own_predictions(self) -> None:
+        """Give a user's function what their model's `predict` returns, also where that is probabilities."""
+        if self.needs is Prediction.CLASS and not _is_of_scikit_learn(self.function):
+            self.needs = Prediction.PROBABILITY
+
     def _agree_on_the_event(self) -> None:
         """Give the probability of the class `pos_label`. Where its default is no class, name the event."""
         parameter = inspect.signature(self.function).parameters.get("pos_label")

@@ -180,6 +180,43 @@ def test_a_users_model_that_predicts_probabilities_has_the_built_in_metrics():
     assert brier.outcomes.estimate == pytest.approx(simulated(Fixed(), batch).outcomes.estimate)
 
 
+class Chances:
+    candidates = ("true",)
+    risk_rows = 100
+
+    def sample(self, rng, n):
+        X = rng.random((n, 1))
+        return X, (rng.random(n) < X[:, 0]).astype(int)
+
+    def fit(self, X, y, candidate, rng):
+        return None
+
+    def predict(self, fitted, X):
+        return X[:, 0]
+
+    def set_loss(self, y, predicted):
+        return np.mean((y - predicted) ** 2)
+
+
+@pytest.mark.parametrize("metric", ["calibration_slope", lambda y, predicted: predicted.mean()])
+def test_a_metric_of_a_users_model_does_not_change_beside_one_of_classes(metric):
+    batch = batch_of(40, ["apparent"], replications=range(1))
+    (alone,) = simulate(adapt(Chances(), [{"metric": metric}]), batch)
+    beside, _ = simulate(adapt(Chances(), [{"metric": metric}, {"metric": "auc"}]), batch)
+    assert alone.outcomes.estimate == pytest.approx(beside.outcomes.estimate)
+
+
+def test_set_loss_gets_the_probabilities_beside_a_metric_of_classes():
+    loss = adapt(Chances(), [{"metric": "auc"}]).loss
+    assert loss.of_set(np.array([[0.75, 0.25]]), np.array([0])) == 0.25**2
+
+
+@pytest.mark.parametrize("metric", ["r2", "auc"])
+def test_a_built_in_metric_is_refused_where_y_has_columns(metric):
+    with pytest.raises(InputError, match=r"need y of shape \(30,\)"):
+        simulate(adapt(Survival(), [{"metric": metric}]), batch_of(30, ["apparent"]))
+
+
 def test_632_plus_of_a_metric_with_a_target_is_empty_with_its_reason(run, store, quick_trials, cli):
     keys = {"model": "linear", "n": 60, "candidates": "LogisticRegression()", "replications": 4}
     run(

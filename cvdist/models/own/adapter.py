@@ -1,5 +1,6 @@
 """A user's class as a model. Its optional members are looked up here, and nowhere else."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -60,9 +61,12 @@ def adapt(own: Any, metrics: Sequence[MetricEntry] = ()) -> Model:
     if _method(own, "risk"):
         truths.insert(0, OwnRisk(own.risk, loss))
 
-    model = Model(
-        source, learners, loss, [metric_for(source.task, each) for each in metrics] or [loss], truths
-    )
+    reported = [metric_for(source.task, each) for each in metrics]
+    if not isinstance(own, EstimatorModel):
+        for metric in (loss, *reported):
+            if isinstance(metric, FunctionMetric):
+                metric.take_own_predictions()
+    model = Model(source, learners, loss, reported or [loss], truths)
     model.picked = {"candidates": own.candidates}
     if isinstance(own, EstimatorModel):
         model.picked["loss"] = own.loss_name or loss_for(source.task, None).name
@@ -87,12 +91,24 @@ def _own_parts(own: Any, metrics: Sequence[MetricEntry]) -> tuple[OwnSource, lis
     if scores_sets or metrics:
         _require(own, "predict", because="A metric reads predictions, so ")
         labels = getattr(own, "class_labels", None)
-        if labels is None and any(asks_for_classes(each) for each in metrics):
-            labels = classes_of(own.sample)
+        if labels is None:
+            labels = _classes_for(metrics, own)
         task = None if labels is None else Task(np.unique(labels))
     source = OwnSource(own.sample, task)
+    source.needs_one_target = not all(callable(each["metric"]) for each in metrics)
     loss = FunctionMetric(source.task, own.set_loss) if scores_sets else OwnLoss(source.task)
     return source, [OwnLearner(own, each, gives_estimators=False) for each in own.candidates], loss
+
+
+def _classes_for(metrics: Sequence[MetricEntry], own: Any) -> np.ndarray | None:
+    """Find the classes, if a metric needs them. One that suits either task is of classes where y has two."""
+    if any(asks_for_classes(each) for each in metrics):
+        return classes_of(own.sample)
+    if any(not callable(each["metric"]) and asks_for_classes(each) is None for each in metrics):
+        with contextlib.suppress(InputError):  # a regression need not give so long a sample
+            values = classes_of(own.sample)
+            return values if len(values) == 2 else None
+    return None
 
 
 def _estimator_parts(

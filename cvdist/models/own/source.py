@@ -28,6 +28,8 @@ class OwnSource(Source):
     methods read.
     """
 
+    needs_one_target = False  # whether a built-in metric reads y
+
     def __init__(self, sample: Sampler, task: Task | None, learns_task: bool = False) -> None:
         """With `learns_task`, the task gains y's columns and any new class as samples show them."""
         self._sample = sample
@@ -39,6 +41,11 @@ class OwnSource(Source):
 
     def sample(self, rng: np.random.Generator, n: int) -> Drawn:
         drawn = _checked(self._sample(rng, n), n)
+        if self.needs_one_target and drawn.y.ndim == 2:
+            raise InputError(
+                f"the built-in metrics need y of shape ({n},), and sample returned {drawn.y.shape}. For "
+                "several columns, list a function of (y, predicted) in metrics."
+            )
         if self._learns_task:
             self._learn(drawn.y)
         return self._coded(drawn)
