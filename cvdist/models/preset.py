@@ -74,12 +74,17 @@ class Preset(Generic[S]):
     def add_knowledge(self, model: Model, source: S) -> None:
         """Give the model what is known of the preset's own candidates."""
 
-    def assemble(self, make_source: Callable[[Wanted], S], metrics: Sequence[MetricEntry]) -> Model:
+    def assemble(
+        self,
+        make_source: Callable[[Wanted], S],
+        metrics: Sequence[MetricEntry],
+        listed: Sequence[MetricEntry],
+    ) -> Model:
         """Build the named learners first, since they may decide the source's task, and then the rest."""
         entries: Sequence[Any] = self.candidates or ()
         named = {i: learners_of([entry]) for i, entry in enumerate(entries) if not self.is_own(entry)}
         others = [learner for each in named.values() for learner in each]
-        classes = self._wants_classes(others, has_own=len(named) < len(entries), metrics=metrics)
+        classes = self._wants_classes(others, has_own=len(named) < len(entries), metrics=[*listed, *metrics])
         source = make_source(self.wanted(classes, others))
 
         entries = self.candidates or self.default_candidates(source)

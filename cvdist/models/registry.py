@@ -43,8 +43,13 @@ def parameters(name: str) -> dict[str, inspect.Parameter]:
     return found
 
 
-def built_in(name: str, arguments: Mapping[str, Any], metrics: Sequence["MetricEntry"] = ()) -> "Model":
-    """Build a model from a study's `params` and `candidates`."""
+def built_in(
+    name: str,
+    arguments: Mapping[str, Any],
+    metrics: Sequence["MetricEntry"] = (),
+    listed: Sequence["MetricEntry"] = (),
+) -> "Model":
+    """Build a model from a study's `params` and `candidates`. It reports `metrics`, of all those `listed`."""
     known = parameters(name)
     for key in sorted(arguments.keys() - known.keys()):
         raise InputError(unknown("parameter", key, (each for each in known if each != "candidates")))
@@ -52,4 +57,4 @@ def built_in(name: str, arguments: Mapping[str, Any], metrics: Sequence["MetricE
     for_source = {key: value for key, value in arguments.items() if key in of_source}
     for_preset = {key: value for key, value in arguments.items() if key not in of_source}
     preset = preset_class(name)(**for_preset)
-    return preset.assemble(functools.partial(source_class(name), **for_source), metrics)
+    return preset.assemble(functools.partial(source_class(name), **for_source), metrics, listed)

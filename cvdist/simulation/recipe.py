@@ -147,7 +147,7 @@ class Recipe:
         self._find_files(arguments, source_class(self.model).file_parameters)
         for name in arguments.keys() & _FUNCTIONS:
             arguments[name] = self._with_functions(arguments[name])
-        return built_in(self.model, arguments, metrics)
+        return built_in(self.model, arguments, metrics, self._named_metrics())
 
     def _own_model(self, arguments: dict[str, Any], metrics: list[dict[str, Any]]) -> "Model":
         from cvdist.models.estimators import EstimatorModel
@@ -160,7 +160,7 @@ class Recipe:
         if "loss" in arguments and EstimatorModel in getattr(cls, "__mro__", ()):
             arguments["loss"] = self._with_functions(arguments["loss"])
         candidates = arguments.pop("candidates")
-        return adapt(construct(cls, arguments, candidates), metrics)
+        return adapt(construct(cls, arguments, candidates), metrics, self._named_metrics())
 
     def _find_files(self, arguments: dict[str, Any], names: Sequence[str]) -> None:
         for name in names:
@@ -176,6 +176,11 @@ class Recipe:
     def _metric(self, label: str) -> dict[str, Any]:
         entry = with_objects(self.named[METRIC][label], self._object)
         return entry | {METRIC: self._with_functions(entry[METRIC])}
+
+    def _named_metrics(self) -> list[dict[str, Any]]:
+        """List all the study's built-in metrics. They may decide the task, whichever are computed now."""
+        entries = self.named[METRIC].values() if self.has_metrics else ()
+        return [entry for entry in entries if not REFERENCE.fullmatch(entry[METRIC])]
 
     def _object(self, reference: str) -> Any:
         return copy.deepcopy(self.parts[reference].value())

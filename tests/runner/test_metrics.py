@@ -233,3 +233,18 @@ def test_a_sampled_truth_of_one_metric_does_not_bear_on_another(run, counting, s
     assert np.isfinite(table.loc["squared", "mse_refit"])
     without_the_first = make("squared", candidates=["Ridge()"], params={"weights": [1.0]}, replications=24)
     assert run(without_the_first, store).complete
+
+
+def test_the_default_learner_is_the_same_for_every_metric(run, store, tmp_path):
+    def asking(*metrics):
+        return study(model="linear", n=40, schemes=[], metrics=list(metrics), replications=3)
+
+    both = tmp_path / "both"
+    run(asking("calibration_slope", "auc"), both)
+    assert cvdist.replay(both, replication=1, at={"metric": "calibration_slope"}).matches
+    run(asking("calibration_slope"), store)
+    with pytest.raises(cvdist.InputError, match="names no candidates"):
+        run(asking("calibration_slope", "auc"), store)
+    run(asking("calibration_slope", "auc"), tmp_path / "reused", reuse=[store])
+    assert_same_summary(cvdist.summarize(tmp_path / "reused").table, cvdist.summarize(both).table)
+    assert run(asking("calibration_slope", "r2"), store).complete

@@ -47,12 +47,12 @@ def construct(cls: Any, arguments: Mapping[str, Any], candidates: list[Any] | No
     return own
 
 
-def adapt(own: Any, metrics: Sequence[MetricEntry] = ()) -> Model:
-    """Make a model of an object of a user's class."""
+def adapt(own: Any, metrics: Sequence[MetricEntry] = (), listed: Sequence[MetricEntry] = ()) -> Model:
+    """Make a model of an object of a user's class. It reports `metrics`, of all those `listed`."""
     _require(own, "sample", "fit")
     _check_candidates(own)
     source, learners, loss = (_estimator_parts if isinstance(own, EstimatorModel) else _own_parts)(
-        own, metrics
+        own, [*listed, *metrics]
     )
     source.notes = [str(note) for note in getattr(own, "notes", ())]
 

@@ -19,7 +19,7 @@ from cvdist.runner.work.sameness.verdict import Answer, Verdict, compare
 from cvdist.runner.work.stored import StoredExperiment
 from cvdist.runner.work.todo import ExperimentWork
 from cvdist.runner.work.trial_results import try_model
-from cvdist.simulation.recipe import Recipe
+from cvdist.simulation.recipe import METRIC, Recipe
 from cvdist.store.records import Layout
 from cvdist.study.cells import points_of
 from cvdist.study.load import Study
@@ -83,6 +83,20 @@ def _defaults(experiment: Experiment, recipe: Recipe, trial: Trial) -> dict[str,
     return trial.must(recipe.defaults, points)
 
 
+def _check_same_task(stored: Layout, experiment: Experiment, defaults: dict[str, Any]) -> None:
+    """Refuse other metrics where they turn the default learner from a regression to a classifier, or back."""
+    if not experiment.metrics or experiment.candidates or "candidates" in experiment.sweep:
+        return
+    if set(experiment.swept[METRIC]) == set(stored.axes.sweep[METRIC]):
+        return
+    key = "candidates" if "loss" in experiment.params else "loss"
+    before = (stored.facts.defaults or {}).get(key)
+    if before and defaults.get(key) and before != defaults[key]:
+        reason = "it names no candidates, and these metrics make the model pick other ones than it has stored"
+        remedy = "Name the candidates that you mean, and give the experiment another name."
+        raise Verdict(Answer.DIFFERENT, (reason,), remedy=remedy).refusal()
+
+
 def _warn_if_outdated(name: str, verdict: Verdict) -> None:
     if verdict.answer is Answer.DIFFERENT:
         text = f"{name} is complete, but {verdict.explanation()} It cannot be extended. {verdict.remedy}"
@@ -99,7 +113,9 @@ def _plan_additions(
         request.warn_of_left_out(name)
         request.warn_of_order(name)
     request, findings = try_model(request, trial)
+    defaults = _defaults(experiment, request.recipe, trial)
     if stored:
+        _check_same_task(stored.layout, experiment, defaults)
         verdict = verdict.after(evidence_on(verdict, stored, request, findings), options.accept_changes)
     if verdict.answer is not Answer.SAME:
         raise verdict.refusal()
@@ -107,7 +123,7 @@ def _plan_additions(
         log.warning("%s", printable(f"{name}: {verdict.explanation()} The store records this."))
 
     layout = stored.layout if stored and request.is_recorded else grown_layout(name, request, findings)
-    now = Fingerprint.of_study(experiment, request.recipe, _defaults(experiment, request.recipe, trial))
+    now = Fingerprint.of_study(experiment, request.recipe, defaults)
     layout = with_fingerprint(layout, request, findings, now, verdict)
     offers = []
     if options.reuse:
