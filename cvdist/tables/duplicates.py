@@ -33,7 +33,7 @@ def duplicates_note(count: int, rows: int) -> str:
     return (
         f"{counted(count, 'row')} of {rows:,} duplicate earlier ones. A copy in the training set makes its "
         "twin look easy to predict: remove the copies, or give them one value in a column, and name "
-        "that column as the groups."
+        "that column as the groups (in params, or with --groups for advise)."
     )
 
 

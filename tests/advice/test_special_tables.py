@@ -254,3 +254,10 @@ def test_more_rows_and_the_error_bar_agree_with_theory(advise, tmp_path):
 def test_a_faulty_question_is_refused(advise, firms, options, message):
     with pytest.raises(InputError, match=message):
         advise(firms.assign(big=firms.x0 > 0), **options)
+
+
+def test_the_command_does_not_mention_its_temporary_store(cli, events, tmp_path, quick_trials):
+    events.to_csv(tmp_path / "t.csv", index=False)
+    status, output, errors = cli("advise", tmp_path / "t.csv", "--target", "y", "--replications", 8)
+    assert status == 0
+    assert not re.search(r"\bstore\b|\.zarr", output + errors)

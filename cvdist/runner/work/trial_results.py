@@ -77,6 +77,7 @@ def _objection_to_engine(request: Request, trial: Trial, points: dict[str, Descr
         return objection.note
     if objection.changes_values:
         raise InputError(
-            f"{objection.note} The stored values are the compiled engine's, so use another experiment's name."
+            "the stored values are the compiled engine's, and it cannot compute the new cells. Give the "
+            f"experiment another name. There, {objection.note}"
         )
     return None
