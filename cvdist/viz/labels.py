@@ -31,6 +31,14 @@ def place(coordinates: Record) -> str:
     return ", ".join(_named(key, each) for key, each in coordinates.items() if not pd.isna(each))
 
 
+def cell_place(coordinates: Record, cell: Record) -> str:
+    """Write all of a cell's coordinates, with its effective ratio and its metric in words."""
+    shown = {**coordinates, "gamma": cell["gamma_effective"]}
+    if not pd.isna(shown.get("metric")) and cell["metric"] != words.ERROR:
+        shown["metric"] = cell["metric"]
+    return place(shown)
+
+
 def _named(key: str, coordinate: object) -> str:
     if key == "gamma" and isinstance(coordinate, str):
         return "at the best γ" if coordinate == BEST else "leave-one-out"

@@ -82,7 +82,7 @@ def test_the_final_model_is_shown_once_and_from_the_scheme_that_lost_no_replicat
         scene = shown(summary, f"experiment=failing&at.metric=auc&{address}").drawing.scenes[-1]
         assert sorted(scene.rows) == whole.index.tolist()
     display = shown(summary, "experiment=failing&question=performance&at.metric=auc")
-    assert "the true AUC is" in display.answers()[""].headline
+    assert display.answers()[""].headline.startswith("At n = 80: the true AUC is")
     assert display.answers()[""].evidence[0] == "That is from 40 replications."
     assert f"The AUC leaves out failed replications: {lost} for 8-fold." in display.caption()
     boxes = shown(summary, "experiment=validation&question=performance&plot=boxes")
@@ -95,6 +95,7 @@ def test_tables_and_axes_say_what_they_hold(summary):
     assert table["Metric"].unique().tolist() == ["AUC", "Calibration slope"]
     assert shown(summary, "experiment=failing&question=performance&plot=boxes").table().columns[0] != "Method"
     estimates = shown(summary, "experiment=validation&plot=boxes&statistic=estimate")
+    assert dots(estimates.drawing.scenes[1])["cell"].iloc[0] == "Apparent, n = 100, calibration slope"
     assert estimates.drawing.scenes[0].x.label == "Estimated AUC"  # of which higher is not better
     assert "about the means" in estimates.footnote()
 

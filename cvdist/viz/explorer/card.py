@@ -49,8 +49,8 @@ class Card:
             return
         summary = choices.summary
         cell = record(numbers(summary, choices.statistic), choices.row)
-        place = record(coordinates(summary), choices.row) | {"gamma": cell["gamma_effective"]}
-        title = f"{labels.place(place)} ({labels.split(cell)})"
+        place = record(coordinates(summary), choices.row)
+        title = f"{labels.cell_place(place, cell)} ({labels.split(cell)})"
         candidates = summary.experiments[place["experiment"]].candidates_of(place.get("candidates"))
         name = words.statistic(choices.statistic, cell["metric"], candidates).label
         text = f"{name}: {labels.reading(cell)}, from {cell['replications']:,} replications."

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cvdist import words
+from cvdist.errors import counted
 from cvdist.statistics.about import LOW
 from cvdist.store.backends import Backend, StoreLike, backend_at
 from cvdist.store.cube import Address, find_cell, read_cell
@@ -81,7 +82,7 @@ def detail(
         found.scenes.append(running.scene(words.statistic(statistic, metric).label, term.power))
     found.scenes += paired
     if histogram.outside:
-        found.remarks.append(f"{histogram.outside:,} values lie beyond the histogram.")
+        found.remarks.append(f"The histogram's range leaves out {counted(histogram.outside, 'value')}.")
     if statistic in ("mse_refit", "rmse") and "risk" in address.layout.facts.estimated:
         found.remarks.append(_NOISY)
     found.commands |= _worst(backend, address, histogram, measure)

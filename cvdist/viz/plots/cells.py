@@ -167,7 +167,7 @@ def has_curves(at: pd.DataFrame) -> bool:
 
 
 def is_loo(at: pd.DataFrame) -> pd.Series:
-    return pd.Series(np.isclose(at["gamma"] * at["n"], 1), at.index)
+    return pd.Series(np.isclose(at["gamma"].to_numpy(float) * at["n"].to_numpy(float), 1), at.index)
 
 
 def runs(curve: pd.DataFrame, column: str) -> list[tuple[float, float]]:

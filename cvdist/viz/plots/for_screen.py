@@ -23,6 +23,7 @@ _POINTABLE = {"hover_tooltips": [(label, f"@{key}") for key, label in HOVER.item
 _DOTS = {"line_color": "colour", "fill_color": "fill", "marker": "marker", "size": "size"}
 _STROKE = {"color": "colour", "line_width": "width", "line_alpha": "alpha", "line_dash": "dash"}
 _FILL = {"fill_color": "colour", "fill_alpha": "alpha"}
+_SMALL = 300  # pixels. A lower panel is narrow too.
 _GREY = "#9aa5b1"
 
 
@@ -80,7 +81,7 @@ def height_of(scene: Scene, usual: int) -> int:
 def overlay(scene: Scene, height: int = HEIGHT, legend_among: int = 0) -> Plot:
     """Give one panel. It has a legend of its own if `legend_among` says among how many panels it stands."""
     names = layer_names(scene)
-    frame = frame_options(scene, _literal, width=34 if scene.depth or height < 300 else 44)
+    frame = frame_options(scene, _literal, width=34 if scene.depth or height < _SMALL else 44)
     frame |= {"responsive": True, "height": height_of(scene, height), "shared_axes": False}
     frame |= {"default_tools": ["box_zoom", "reset"]}
     # The first layer has the frame too: an Overlay's options are lost when it is multiplied by an element.
@@ -134,7 +135,8 @@ def _finish(scene: Scene, legend_among: int, rendered: Any, _overlay: Plot) -> N
     _set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
     if scene.depth and isinstance(figure.xaxis[0].ticker, models.BasicTicker):
         figure.xaxis[0].ticker.desired_num_ticks = 4
-    is_too_wide = scene.depth > 0 and len(scene.title) > 22  # for the room beside the rows' labels
+    is_narrow = scene.depth > 0 or figure.height < _SMALL  # beside the rows' labels, or on a card
+    is_too_wide = is_narrow and len(scene.title) > 22
     figure.title.update(text_font_size="14px", text_color=INK, align="right" if is_too_wide else "center")
     if scene.shades:
         for bar in figure.select(type=models.ColorBar):

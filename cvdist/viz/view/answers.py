@@ -15,7 +15,7 @@ from cvdist.statistics.export import with_error
 from cvdist.statistics.optimum import TIED_ERRORS
 from cvdist.statistics.verdict import side_of
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import UNITS, coordinates, numbers, record, records
+from cvdist.viz.plots.cells import UNITS, coordinates, metric_names, numbers, record, records
 from cvdist.viz.plots.slices import Slice
 
 _MOST_NAMED = 4
@@ -47,7 +47,11 @@ def at_point(cells: Slice, keys: Sequence[str], text: str) -> str:
     """Start a sentence with the coordinates that the answer holds fixed."""
     point = replace(cells, ratio=None).fixed("experiment", *keys)
     point = dict(sorted(point.items(), key=lambda item: item[0] != "n"))
+    if metric_names(cells.summary, cells.experiments) and f" {cells.metric} " in text:
+        point.pop("metric", None)  # the sentence names it
     place = labels.place(point) if list(point) == ["candidates"] else cells.name(point, cells.at.index)
+    if list(point) == ["metric"] and cells.metric.islower():
+        place = labels.in_sentence(place)
     if not place:
         return words.sentence(text)
     return f"{'At' if 'n' in point else 'For'} {place}: {text}"

@@ -4,7 +4,7 @@ import pandas as pd
 
 from cvdist import words
 from cvdist.viz import labels
-from cvdist.viz.plots.cells import UNITS, metric_names, record
+from cvdist.viz.plots.cells import UNITS, metric_names, records
 from cvdist.viz.plots.slices import Place, Slice, has_excess
 from cvdist.viz.view.winners import NEAR, ranges
 
@@ -22,15 +22,18 @@ def optimum_table(cells: Slice) -> pd.DataFrame:
     """Give each curve a row, with its best ratio and those that are as good."""
     keys = [*cells.free("gamma", "scheme"), "scheme"]
     label = cells.label
+    optima = cells.rows[cells.rows["best"]]
+    optimum_at = dict(zip(optima.index, records(optima), strict=True))
+    sets = cells.rows[["gamma_effective", "tied", "near"]]
     found: list[dict[str, str]] = []
     for place, index in cells.groups(keys):
         if len(found) == MOST_ROWS:
             found.append({"Scheme": "…", "Split": "`cvdist summary --optimum` lists the rest."})
             break
-        curve = cells.rows.loc[index]
+        curve = sets.loc[index]
         has_ratio = curve["gamma_effective"].notna().any()
         row = _coordinates(cells, place) | {"Best γ": "undecided" if has_ratio else "–"}
-        for best in (record(curve, each) for each in index[curve["best"]]):
+        for best in (optimum_at[each] for each in index if each in optimum_at):
             row |= {"Split": labels.split(best), label: labels.reading(best)}
             if has_ratio:
                 unknown = "no best possible value" if has_excess(cells.statistic) else "–"
@@ -51,8 +54,8 @@ def cell_table(cells: Slice) -> pd.DataFrame:
     )
     found = []
     for place, index in cells.groups([*keys, "scheme"]):
-        for row in cells.at.loc[index].sort_values(["n", "gamma"]).index:
-            cell = record(cells.rows, row)
+        order = cells.at.loc[index].sort_values(["n", "gamma"]).index
+        for cell in records(cells.rows.loc[order[:MOST_ROWS]]):
             texts = _coordinates(cells, {key: place[key] for key in keys})
             if has_schemes:
                 texts["Scheme"] = labels.method(place["scheme"], cell)

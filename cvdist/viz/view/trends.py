@@ -110,10 +110,11 @@ def _all_tried(key: str, summary: Summary, best: pd.Index) -> bool:
     for other in at.columns.drop([key, "gamma"]):
         at = at[at[other].isin(optima[other])]
     wanted = optima["gamma"].to_numpy()[:, None]
+    is_optimum_loo = is_loo(optima).to_numpy()
     for _, step in at.groupby(key):
         n = step["n"].iloc[0]
         tried = step["gamma"].to_numpy()
         hits = (np.abs(tried - wanted.clip(1 / n, 1 - 1 / n)) * n <= 0.5 + 1e-9) | (tried == wanted)
-        if not (hits.any(axis=1) | (is_loo(optima) & is_loo(step).any())).all():
+        if not (hits.any(axis=1) | (is_optimum_loo & is_loo(step).any())).all():
             return False
     return True

@@ -107,12 +107,14 @@ def _draw_series(
 ) -> None:
     spots = dot_places(scene.x, places, series)
     for label, colour, index in series:
+        own = rows.loc[index]
         if places[index].isna().all():
-            draw_level(scene, rows.loc[index], colour, label)
+            draw_level(scene, own, colour, label)
             continue
-        draw_curve(scene, spots[index], rows.loc[index], colour, label, request.errors)
+        x = spots[index]
+        draw_curve(scene, x, own, colour, label, request.errors)
         if request.x in ("gamma", FOLDS):
-            draw_optimum(scene, spots[index], rows.loc[index], colour)
+            draw_optimum(scene, x, own, colour)
     for each in series:
         if rows["exact"][each.index].notna().any():
             _draw_exact(scene, spots[each.index].to_numpy(), rows["exact"][each.index].to_numpy())

@@ -223,10 +223,7 @@ def described(at: pd.DataFrame, rows: pd.DataFrame, prefix: str = "") -> pd.Data
     numbers = {key: rows[key].to_numpy() for key in ("value", "se", "doubtful")}
     texts = {
         "row": rows.index,
-        "cell": [
-            labels.place(place | omitted | {"gamma": cell["gamma_effective"]})
-            for place, cell in zip(places, cells, strict=True)
-        ],
+        "cell": [labels.cell_place(place | omitted, cell) for place, cell in zip(places, cells, strict=True)],
         "split": [labels.split(cell) for cell in cells],
         "reading": [prefix + labels.reading(cell) for cell in cells],
         "count": [f"{cell['replications']:,}" for cell in cells],
