@@ -102,7 +102,7 @@ def _print_splits(result: "Replay") -> None:
 
 
 def _some_of(count: int, noun: str, shown: int = _SHOWN) -> str:
-    return f"the first {shown} of " * (count > shown) + counted(count, noun)
+    return f"the first {shown} of {counted(count, noun)}" if count > shown else counted(count, noun)
 
 
 def _runs(rows: list[int]) -> str:

@@ -30,7 +30,10 @@ def recalibrate(logits: np.ndarray, others: np.ndarray, events: np.ndarray, free
 def _recalibrate(
     logits: np.ndarray, others: np.ndarray, events: np.ndarray, frees_slope: bool, work: np.ndarray
 ) -> np.ndarray:
-    """`work` takes one set's standardized log odds and its two weights, as whole vectors."""
+    """Fit each set's calibration slope, or else its intercept. Give NaN where there is no maximum.
+
+    `work` is room for one set's standardized log odds and its two weights, as whole vectors.
+    """
     found = np.full(len(logits), np.nan)
     for s in range(len(logits)):
         line = s % len(others)
@@ -54,7 +57,7 @@ def _recalibrate(
 
 @kernel
 def _has_maximum(x: np.ndarray, others: np.ndarray, events: np.ndarray, frees_slope: bool) -> bool:
-    """Both classes must be there. For a slope they must overlap too."""
+    """Tell whether the likelihood has a maximum: both classes are there, and for a slope they overlap."""
     lowest_other = lowest_event = np.inf
     highest_other = highest_event = -np.inf
     for i in range(len(x)):

@@ -15,7 +15,7 @@ _COMMON_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """`numba.njit`, cached, with the GIL released and with NaN instead of ZeroDivisionError."""
+    """Compile a function by `numba.njit`: cached, without the GIL, and with NaN for a division by zero."""
     if function is None:
         return functools.partial(kernel, **options)
     compiled = numba.njit(function, **_COMMON_OPTIONS, **options)

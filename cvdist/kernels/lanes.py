@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from cvdist.kernels.intrinsics import BaseContext, Emitter, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.simd import Vector, splat_for
 
@@ -26,6 +27,7 @@ _WORD = ir.IntType(64)
 # For kernels that only kernels call. They allocate nothing, so they need no reference counts.
 inner = kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
+Pointer = Any  # to the first number of an array. It is indexed as if the array were flat.
 Lanes = Any  # a value
 Row = Any  # row[j] is a value
 Matrix = Any  # matrix[i] is a row
@@ -52,15 +54,15 @@ splat = splat_for(_LANES)
 
 @register_model(_MatrixType)
 class _MatrixModel(models.StructModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
+    def __init__(self, manager: Any, numba_type: _MatrixType) -> None:
         super().__init__(manager, numba_type, [("first", numba_type.row), ("stride", types.int64)])
 
 
-def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _emitting(emit: Callable[..., ir.Value]) -> Emitter:
     return lambda context, builder, signature, arguments: emit(builder, *arguments)
 
 
-def _vector(builder: Any, values: list[Any]) -> Any:
+def _vector(builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
     vector = ir.Constant(_VECTOR, None)
     for lane, value in enumerate(values):
         vector = builder.insert_element(vector, value, _WORD(lane))
@@ -72,10 +74,12 @@ def matrix_for(vector: Vector) -> Any:
     kind = _MatrixType(vector)
 
     @intrinsic
-    def matrix(typing: Any, array: Any, index: Any) -> Any:
+    def matrix(typing: TypingContext, array: types.Type, index: types.Type) -> Intrinsic:
         """array[index], where `array` is `aligned_zeros(matrices, rows, columns)`. It keeps no reference."""
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(
+            context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+        ) -> ir.Value:
             source = context.make_array(array)(context, builder, arguments[0])
             _, rows, columns, _ = cgutils.unpack_tuple(builder, source.shape)
             skipped = builder.mul(arguments[1], builder.mul(rows, columns))
@@ -91,30 +95,34 @@ matrix = matrix_for(_LANES)
 
 
 @intrinsic
-def below(typing: Any, whole: Any, row: Any) -> Any:
+def below(typing: TypingContext, whole: types.Type, row: types.Type) -> Intrinsic:
     """whole[row:], of a matrix."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.insert_value(arguments[0], _row(context, builder, signature, arguments), 0)
 
     return whole(whole, types.int64), emit
 
 
 @intrinsic
-def pointer(typing: Any, array: Any) -> Any:
+def pointer(typing: TypingContext, array: types.Type) -> Intrinsic:
     """A contiguous array's first element. It is one word to pass, where the array is seven or more."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         return context.make_array(array)(context, builder, arguments[0]).data
 
     return types.CPointer(array.dtype)(array), emit
 
 
 @intrinsic
-def gather(typing: Any, addresses: Any, first: Any, offset: Any) -> Any:
-    """For each lane, the float64 that is `offset` bytes after `addresses[first + lane]`."""
+def gather(typing: TypingContext, addresses: types.Type, first: types.Type, offset: types.Type) -> Intrinsic:
+    """Load, for each lane, the float64 that is `offset` bytes after `addresses[first + lane]`."""
 
-    def emit(builder: Any, addresses: Any, first: Any, offset: Any) -> Any:
+    def emit(builder: ir.IRBuilder, addresses: ir.Value, first: ir.Value, offset: ir.Value) -> ir.Value:
         addresses = builder.gep(addresses, [first])
         starts = [builder.load(builder.gep(addresses, [_WORD(lane)])) for lane in range(LANES)]
         places = [builder.inttoptr(builder.add(s, offset), ir.DoubleType().as_pointer()) for s in starts]
@@ -124,10 +132,10 @@ def gather(typing: Any, addresses: Any, first: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def not_below(typing: Any, value: Any, limit: Any) -> Any:
+def not_below(typing: TypingContext, value: types.Type, limit: types.Type) -> Intrinsic:
     """A bit for each lane in which `value` is NaN or at least `limit`."""
 
-    def emit(builder: Any, value: Any, limit: Any) -> Any:
+    def emit(builder: ir.IRBuilder, value: ir.Value, limit: ir.Value) -> ir.Value:
         mask = builder.fcmp_unordered(">=", value, limit)
         return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _WORD)
 
@@ -135,10 +143,10 @@ def not_below(typing: Any, value: Any, limit: Any) -> Any:
 
 
 @intrinsic
-def unless(typing: Any, bits: Any, value: Any) -> Any:
-    """`value`, with 0 in each lane whose bit is set."""
+def unless(typing: TypingContext, bits: types.Type, value: types.Type) -> Intrinsic:
+    """Return `value`, with 0 in each lane whose bit is set."""
 
-    def emit(builder: Any, bits: Any, value: Any) -> Any:
+    def emit(builder: ir.IRBuilder, bits: ir.Value, value: ir.Value) -> ir.Value:
         mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
         return builder.select(mask, ir.Constant(_VECTOR, None), value)
 
@@ -153,6 +161,6 @@ class _RowTyping(AbstractTemplate):
 
 
 @lower_builtin(operator.getitem, _MatrixType, types.int64)
-def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _row(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
     first, stride = (builder.extract_value(arguments[0], field) for field in (0, 1))
     return builder.gep(first, [builder.mul(arguments[1], stride)])

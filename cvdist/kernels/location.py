@@ -19,7 +19,10 @@ _FULL, _PRUNED, _EXCESS = 0, 1, 2  # what is summed over the splits: two losses,
 def score_location(
     noise: np.ndarray, w0: float, sigma: float, full: np.ndarray, table: Any, keys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores for y = w0 + σ·noise, of shape (replication, n). `full` says which candidates fit the mean."""
+    """Score the location model, y = w0 + σ·noise.
+
+    `noise` has the axes (replication, row), and `full` says which candidates fit the mean.
+    """
     replications, n = noise.shape
     estimate = np.empty((full.size, table.splits.size, replications))
     risk = np.empty_like(estimate)
@@ -102,7 +105,7 @@ def _add_contiguous(
 
 @kernel
 def _add_scattered(rows: np.ndarray, w0: float, table: Any, key: np.uint64, totals: np.ndarray) -> None:
-    """One replication's subsets and random permutations. One pass over a permutation serves all ratios."""
+    """Add one replication's subsets and permutations to the totals. One pass serves all ratios."""
     total = rows.sum()
     order = np.empty(rows.size, np.int64)
     for j in range(table.subsets.shape[0]):

@@ -9,7 +9,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def derive(key: np.uint64, index: int) -> np.uint64:
-    """Output `index` of the SplitMix64 sequence that starts at `key`. Distinct indices never collide."""
+    """Return output `index` of the SplitMix64 sequence that starts at `key`. No two indices collide."""
     z = np.uint64(key) + np.uint64(index + 1) * _GOLDEN
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -45,7 +45,7 @@ def permutations(keys: np.ndarray, index: int, n: int) -> np.ndarray:
 
 @kernel
 def normals(rng: np.random.Generator, state: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-    """`count` standard normals for each key. `state` is a view of the four words of rng's SFC64."""
+    """Draw `count` standard normals for each key. `state` is a view of the four words of rng's SFC64."""
     out = np.empty((keys.size, count))
     for r in range(keys.size):
         a = derive(keys[r], 0)

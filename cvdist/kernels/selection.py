@@ -44,5 +44,8 @@ def select(
             f = refit[c]
             for r in range(replications):
                 if e[r] <= limit[r]:
-                    best_e[r], best_g[r], best_f[r], index[r] = e[r], g[r], f[r], c
+                    best_e[r] = e[r]
+                    best_g[r] = g[r]
+                    best_f[r] = f[r]
+                    index[r] = c
     return out[0], out[1], out[2], selected

@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from cvdist.kernels.intrinsics import BaseContext, Emitter, Intrinsic, Signature, TypingContext, Values
+
 
 class Vector(types.Type):
     def __init__(self, width: int) -> None:
@@ -28,13 +30,15 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.width))
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _lanewise(emit: Callable[..., ir.Value]) -> Emitter:
     """numba's code generator for `emit(builder, *vectors)`. A number among them is copied to every lane."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> ir.Value:
         kind = context.get_value_type(signature.return_type)
 
-        def widened(value: Any) -> Any:
+        def widened(value: ir.Value) -> ir.Value:
             first = builder.insert_element(kind(ir.Undefined), value, ir.IntType(32)(0))
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
 
@@ -43,13 +47,13 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     return generate
 
 
-def _signature(*operands: Any) -> Any:
+def _signature(*operands: types.Type) -> Signature | None:
     vector = next(each for each in operands if isinstance(each, Vector))
     return vector(*(each if each == vector else types.float64 for each in operands))
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, *values: Any) -> Any:
+def _llvm(name: str) -> Callable[..., ir.Value]:
+    def emit(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
         kind = ir.FunctionType(values[0].type, [value.type for value in values])
         symbol = f"llvm.{name}.v{values[0].type.count}f64"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
@@ -57,10 +61,10 @@ def _llvm(name: str) -> Callable[..., Any]:
     return _lanewise(emit)
 
 
-def _define(operation: Any, emit: Callable[..., Any]) -> None:
+def _define(operation: Callable[..., object], emit: Callable[..., ir.Value]) -> None:
     """Teach numba an operator directly. `overload` would compile a function for each."""
 
-    def result(a: Any, b: Any) -> Any:
+    def result(a: types.Type, b: types.Type) -> types.Type | None:
         vectors = {a, b} - {types.float64}
         return vectors.pop() if len(vectors) == 1 and isinstance(next(iter(vectors)), Vector) else None
 
@@ -81,33 +85,33 @@ def splat_for(vector: Vector) -> Any:
     """The kernels' function that puts one number in every lane of such a vector."""
 
     @intrinsic
-    def splat(typing: Any, number: Any) -> Any:
+    def splat(typing: TypingContext, number: types.Type) -> Intrinsic:
         return vector(types.float64), _lanewise(lambda builder, value: value)
 
     return splat
 
 
 @intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(typing: TypingContext, a: types.Type, b: types.Type, c: types.Type) -> Intrinsic:
     """a·b + c, in one instruction where the CPU has it. Two of the three may be numbers."""
     return _signature(a, b, c), _llvm("fmuladd")
 
 
 @intrinsic
-def root(typing: Any, vector: Any) -> Any:
+def root(typing: TypingContext, vector: types.Type) -> Intrinsic:
     return _signature(vector), _llvm("sqrt")
 
 
 @intrinsic
-def magnitude(typing: Any, vector: Any) -> Any:
+def magnitude(typing: TypingContext, vector: types.Type) -> Intrinsic:
     return _signature(vector), _llvm("fabs")
 
 
 @intrinsic
-def clip(typing: Any, vector: Any, low: Any, high: Any) -> Any:
-    """As `np.clip`: NaN stays NaN."""
+def clip(typing: TypingContext, vector: types.Type, low: types.Type, high: types.Type) -> Intrinsic:
+    """Limit each lane to a range. NaN stays NaN, as in `np.clip`."""
 
-    def emit(builder: Any, x: Any, least: Any, most: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value, least: ir.Value, most: ir.Value) -> ir.Value:
         x = builder.select(builder.fcmp_ordered(">", least, x), least, x)
         return builder.select(builder.fcmp_ordered("<", most, x), most, x)
 
@@ -115,10 +119,10 @@ def clip(typing: Any, vector: Any, low: Any, high: Any) -> Any:
 
 
 @intrinsic
-def low_bits_as_exponent(typing: Any, vector: Any) -> Any:
+def low_bits_as_exponent(typing: TypingContext, vector: types.Type) -> Intrinsic:
     """2^(b − 1023), where b is the lowest 12 bits of each lane."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         words = ir.VectorType(ir.IntType(64), vector.width)
         return builder.bitcast(builder.shl(builder.bitcast(x, words), words([52] * vector.width)), x.type)
 
@@ -126,10 +130,12 @@ def low_bits_as_exponent(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, vector: Any) -> Any:
+def total(typing: TypingContext, vector: types.Type) -> Intrinsic:
     """The sum of the lanes, by halves."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> ir.Value:
         sums = values[0]
         half = vector.width // 2
         while half:

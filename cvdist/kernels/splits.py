@@ -88,7 +88,7 @@ def add_at(totals: np.ndarray, slots: np.ndarray, values: np.ndarray) -> None:
 
 @kernel
 def by_first_appearance(codes: np.ndarray) -> np.ndarray:
-    """Each line's codes, which are 0 or more, numbered again as they first appear."""
+    """Number each line's codes, which are 0 or more, in the order in which they first appear."""
     numbered = np.empty_like(codes)
     numbers = np.empty(codes.max() + 1, np.int64)
     for v in range(len(codes)):
@@ -105,7 +105,7 @@ def by_first_appearance(codes: np.ndarray) -> np.ndarray:
 
 @kernel
 def fill_parts(strata: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each row's part, where the next counts[v, stratum, part] rows of a stratum go to each part in turn."""
+    """Give each row its part: the next counts[v, stratum, part] rows of a stratum go to each in turn."""
     parts = np.empty_like(strata)
     at = np.empty(counts.shape[1], np.int64)
     for v in range(len(strata)):

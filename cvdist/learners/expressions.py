@@ -78,7 +78,9 @@ def describe(value: Any) -> str:
         return describe(value.tolist())
     if isinstance(value, list | tuple):
         items = ", ".join(map(describe, value))
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, dict):
         return f"{{{', '.join(f'{describe(key)}: {describe(each)}' for key, each in value.items())}}}"
     if isinstance(value, np.ufunc | type) and _numpy(value.__name__) is value:

@@ -49,7 +49,8 @@ def _jump(A: Matrix, size: int, terms: Matrix, w: Row, live: Lanes, work: Matrix
     thresholds = terms[THRESHOLDS]
     diagonal = terms[DIAGONAL]
     for i in range(size):
-        used[i], row = if_below(0.0, magnitude(w[i]), 1.0, 0.0), work[i]
+        used[i] = if_below(0.0, magnitude(w[i]), 1.0, 0.0)
+        row = work[i]
         for j in range(i):
             row[j] = A[i][j] * used[i] * used[j]
         row[i] = step[i] = if_below(0.0, used[i], diagonal[i], 1.0)

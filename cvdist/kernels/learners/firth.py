@@ -1,6 +1,6 @@
 """Firth's logistic regression in each lane, by the steps of `cvdist.learners.likelihood.firth`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def fill_firth(
     event: float,
     owners: np.ndarray,
     sets: np.ndarray,
-    memory: Any,
+    memory: tuple[np.ndarray, ...],
     lists: np.ndarray,
     out: np.ndarray,
 ) -> None:

@@ -1,11 +1,9 @@
 """The lasso and the elastic net: eight narrow fits at once from moments, or a wide one from its rows."""
 
-from typing import Any
-
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Matrix, Row, inner, pointer
+from cvdist.kernels.lanes import Matrix, Pointer, Row, inner, pointer
 from cvdist.kernels.learners.algebra import dot, factor
 from cvdist.kernels.learners.descent import DIAGONAL, INVERSES, LINEAR, MOST_INFLATION, THRESHOLDS, descend
 from cvdist.kernels.learners.rows import scaler_variance
@@ -47,7 +45,8 @@ def fill_lasso(
         for i in range(size):
             for j in range(i + 1):
                 A[i][j] = A[j][i] = fma(uncentred * means[i], means[j], M[i][j])
-            squares[i], A[i][i] = A[i][i], splat(0.0)
+            squares[i] = A[i][i]
+            A[i][i] = splat(0.0)
             variances[i] = scaler_variance(M[i][i], means[i], count) if scaled else splat(1.0)
         # Where several fits are equally good, only plain sweeps from 0 end at scikit-learn's.
         for i in range(p):
@@ -57,12 +56,11 @@ def fill_lasso(
         unique = if_below(factor(spare, p, squares), MOST_INFLATION, 1.0, 0.0)
         for c in range(candidates):
             for j in range(p):
-                terms[LINEAR][j], terms[THRESHOLDS][j] = A[p][j], penalties[c, 0] * count * root(variances[j])
+                terms[LINEAR][j] = A[p][j]
+                terms[THRESHOLDS][j] = penalties[c, 0] * count * root(variances[j])
                 terms[DIAGONAL][j] = fma(penalties[c, 1] * count, variances[j], squares[j])
-                terms[INVERSES][j], w[j] = (
-                    if_below(0.0, squares[j], 1.0 / terms[DIAGONAL][j], 0.0),
-                    splat(0.0),
-                )
+                terms[INVERSES][j] = if_below(0.0, squares[j], 1.0 / terms[DIAGONAL][j], 0.0)
+                w[j] = splat(0.0)
             live = descend(A, p, terms, w, splat(1.0), _TOLERANCE * squares[p], unique, spare)
             constant = (means[p] if intercept else splat(0.0)) - (dot(w, means, p) if centred else splat(0.0))
             w[p] = if_below(0.0, live, np.nan, constant)
@@ -135,7 +133,8 @@ def solve_lasso(
     level = 0.0
     tolerance = _TOLERANCE * total(dot(residual, residual, length))
     for j in range(p):
-        every[j], squares[j] = j, total(dot(X[j], X[j], length))
+        every[j] = j
+        squares[j] = total(dot(X[j], X[j], length))
         level = max(level, abs(total(dot(X[j], residual, length))))
     for turn in range(_ROUNDS):
         level = max(0.5 * level, a) if turn < 20 else a
@@ -155,7 +154,15 @@ def solve_lasso(
 
 @inner
 def _sweep(
-    X: Matrix, p: int, length: int, some: Any, count: int, squares: Any, a: float, b: float, w: Any
+    X: Matrix,
+    p: int,
+    length: int,
+    some: Pointer,
+    count: int,
+    squares: Pointer,
+    a: float,
+    b: float,
+    w: Pointer,
 ) -> float:
     change = 0.0
     for i in range(count):
@@ -177,7 +184,16 @@ def _add(target: Row, times: float, source: Row, length: int) -> None:
 
 @inner
 def _newton(
-    X: Matrix, p: int, length: int, some: Any, count: int, a: float, b: float, R: Any, work: Any, w: Any
+    X: Matrix,
+    p: int,
+    length: int,
+    some: Pointer,
+    count: int,
+    a: float,
+    b: float,
+    R: Pointer,
+    work: Pointer,
+    w: Pointer,
 ) -> None:
     """Move the weights of `some` to the best that have their signs. One that reaches 0 stays there."""
     slope = work
@@ -188,7 +204,8 @@ def _newton(
         row = after(R, i * count)
         for j in range(i, count):
             row[j] = total(dot(column, X[some[j]], length))
-        row[i], start[i] = row[i] * (1 + _DAMPING) + b, w[some[i]]
+        row[i] = row[i] * (1 + _DAMPING) + b
+        start[i] = w[some[i]]
         slope[i] = total(dot(column, X[p], length)) - b * start[i] - (a if start[i] > 0 else -a)
         for k in range(i):  # Cholesky's R′R, a row at a time
             above = after(R, k * count)
@@ -219,7 +236,7 @@ def _newton(
 
 
 @inner
-def _drop(R: Any, count: int, gone: int, rest: Any) -> None:
+def _drop(R: Pointer, count: int, gone: int, rest: Pointer) -> None:
     """Rotate a row of R into those below it. An infinite diagonal then keeps its unknown at 0."""
     for j in range(gone + 1, count):
         rest[j] = R[gone * count + j]
@@ -235,7 +252,7 @@ def _drop(R: Any, count: int, gone: int, rest: Any) -> None:
 
 
 @inner
-def _solve(R: Any, count: int, right: Any, x: Any) -> None:
+def _solve(R: Pointer, count: int, right: Pointer, x: Pointer) -> None:
     for i in range(count):
         x[i] = right[i]
     for i in range(count):

@@ -1,11 +1,9 @@
 """Logistic regression, binary or multinomial: each training set's rows and penalties, as a `Problem`."""
 
-from typing import Any
-
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Matrix, inner, pointer
+from cvdist.kernels.lanes import Matrix, Pointer, inner, pointer
 from cvdist.kernels.learners.algebra import dot
 from cvdist.kernels.learners.newton import (
     LASSO,
@@ -40,9 +38,9 @@ def fill_logistic(
     classes: np.ndarray,
     owners: np.ndarray,
     design: np.ndarray,
-    options: Any,
+    options: tuple[bool, bool, float, bool],
     penalties: np.ndarray,
-    memory: Any,
+    memory: tuple[np.ndarray, ...],
     lists: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -100,18 +98,18 @@ def fill_logistic(
 
 @inner
 def load_sets(
-    data: Any,
-    shape: Any,
-    owners: Any,
-    design: Any,
-    sets: Any,
+    data: Pointer,
+    shape: tuple[int, ...],
+    owners: Pointer,
+    design: Pointer,
+    sets: tuple[int, ...],
     group: int,
     q: int,
-    lists: Any,
+    lists: Pointer,
     step: int,
     rows: Matrix,
 ) -> int:
-    """Each lane's distinct rows, weighted by how often they occur. Returns how many the longest has."""
+    """Load each lane's distinct rows, weighted by how often they occur. Return the longest's length."""
     _, n, width = shape
     counts = after(lists, 2 * WIDTH * step)
     lengths = after(lists, (2 * WIDTH + 1) * step)
@@ -135,7 +133,7 @@ def load_sets(
 
 @inner
 def _prepare(
-    fit: Problem, classes: Any, count: int, scaled: bool, balanced: bool, constant: float, free: bool
+    fit: Problem, classes: Pointer, count: int, scaled: bool, balanced: bool, constant: float, free: bool
 ) -> None:
     """Centre the inputs where that changes no prediction, and weigh the classes."""
     rows = fit.rows
@@ -155,7 +153,9 @@ def _prepare(
             member = if_below(magnitude(row[p] - classes[c]), 0.5, 1.0, 0.0)
             position = fma(member, float(c), position)
             sizes[c] = fma(member, row[q], sizes[c])
-        row[p], row[q + 1], size = splat(constant), position, size + row[q]
+        size = size + row[q]
+        row[p] = splat(constant)
+        row[q + 1] = position
         for j in range(p):
             means[j] = fma(row[j] - rows[0][j], row[q], means[j])
     for j in range(p):

@@ -4,12 +4,12 @@ Their columns are the p inputs and then the targets, z in all. In a set's matrix
 the sum of products about the means, M[z][j] is a mean, and M[z][z] is the number of rows.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, Matrix, Row, inner, pointer
+from cvdist.kernels.lanes import Lanes, Matrix, Pointer, Row, inner, pointer
 from cvdist.kernels.learners.algebra import RUN, add_products
 from cvdist.kernels.learners.rows import count_rows, list_rows
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, inlined, load_rows, matrix, numbers, splat
@@ -21,16 +21,16 @@ _LEFT = 1e-2  # where subtraction leaves less of a column's scatter than this, t
 class Listed(NamedTuple):
     """The rows that each lane has to add."""
 
-    data: Any
+    data: Pointer
     width: int
     p: int
-    classes: Any
+    classes: Pointer
     kinds: int
-    lists: Any  # each lane's rows and then each lane's weights, `step` apart
+    lists: Pointer  # each lane's rows and then each lane's weights, `step` apart
     step: int
-    lengths: Any
-    origins: Any  # where each lane's replication starts in `data`
-    starts: Any  # room for `load_rows`
+    lengths: Pointer
+    origins: Pointer  # where each lane's replication starts in `data`
+    starts: Pointer  # room for `load_rows`
 
 
 @kernel
@@ -129,7 +129,8 @@ def _add_rows(
             for j in range(z):
                 row[j] = row[j] - shift[j]
                 scaled[j] = row[j] * weight[0]
-            row[z], scaled[z] = splat(1.0), weight[0]
+            row[z] = splat(1.0)
+            scaled[z] = weight[0]
         add_products(M, z + 1, weighted, rows, np.int64(0), count)
 
 
@@ -146,7 +147,7 @@ def _copy_lane(whole: Matrix, place: int, M: Matrix, lane: int, z: int, shift: R
 
 @inner
 def _centre(M: Matrix, z: int, shift: Row, source: Row) -> Lanes:
-    """From sums about `shift` to moments. Returns 1 where too little of `source` is left."""
+    """Turn sums about `shift` into moments. Return 1 where too little of `source` is left."""
     sums = M[z]
     share = 1.0 / M[z][z]
     lost = splat(0.0)

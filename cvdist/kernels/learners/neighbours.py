@@ -4,12 +4,12 @@ Each squared distance is tagged with its point, so a sort needs only minima and 
 as the votes need, and training sets that have the same points and queries share it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, Row, inner, pointer
+from cvdist.kernels.lanes import Lanes, Pointer, Row, inner, pointer
 from cvdist.kernels.learners.algebra import dot
 from cvdist.kernels.learners.rows import count_rows, scaler_variance
 from cvdist.kernels.learners.vectors import (
@@ -33,8 +33,8 @@ _TIED = 1e-10
 
 
 class Sort(NamedTuple):
-    length: Any
-    y: Any
+    length: int
+    y: Pointer
     rest: Row  # the distances that are not yet in `nearest`
     nearest: Row
     targets: Row  # of `nearest`
@@ -46,10 +46,10 @@ def fill_votes(
     classes: np.ndarray,
     owners: np.ndarray,
     design: np.ndarray,
-    asked: Any,
-    options: Any,
+    asked: tuple[np.ndarray, ...],
+    options: tuple[int, bool, bool, int],
     sizes: np.ndarray,
-    memory: Any,
+    memory: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> None:
     """out[set, c, output, query] is the mean target, or each class's share, among sizes[c] neighbours.
@@ -105,7 +105,9 @@ def fill_votes(
 
 
 @inlined
-def _list_points(designs: Any, length: int, sets: int, n: int, listed: Any, counts: Any) -> Any:
+def _list_points(
+    designs: Pointer, length: int, sets: int, n: int, listed: Pointer, counts: Pointer
+) -> np.int64:
     """A lone set's distinct rows, or all n for several sets, and how often each set has them."""
     count = np.int64(0)
     for s in range(sets):
@@ -120,7 +122,7 @@ def _list_points(designs: Any, length: int, sets: int, n: int, listed: Any, coun
 
 
 @inlined
-def _store(votes: Row, outputs: int, used: int, out: Any, step: int) -> None:
+def _store(votes: Row, outputs: int, used: int, out: Pointer, step: int) -> None:
     for o in range(outputs):
         for lane in range(WIDTH):
             if lane < used:
@@ -129,7 +131,7 @@ def _store(votes: Row, outputs: int, used: int, out: Any, step: int) -> None:
 
 @inner
 def _place_points(
-    rows: Row, width: int, listed: Any, counts: Any, count: int, scaled: bool, gains: Row, points: Row
+    rows: Row, width: int, listed: Pointer, counts: Pointer, count: int, scaled: bool, gains: Row, points: Row
 ) -> None:
     """The listed rows, side by side and times StandardScaler's gains. A vector here is a run of inputs."""
     step = width // WIDTH
@@ -152,7 +154,7 @@ def _place_points(
 
 
 @inner
-def _measure(x: Row, p: int, points: Any, width: int, count: int, out: Row) -> None:
+def _measure(x: Row, p: int, points: Pointer, width: int, count: int, out: Row) -> None:
     for i in range(0, count, 4):
         a = after(points, i * width)
         b = after(points, (i + 1) * width)
@@ -168,8 +170,10 @@ def _measure(x: Row, p: int, points: Any, width: int, count: int, out: Row) -> N
             s1 = fma(d1, d1, s1)
             s2 = fma(d2, d2, s2)
             s3 = fma(d3, d3, s3)
-        out[i], out[i + 1] = tagged(s0, i), tagged(s1, i + 1)
-        out[i + 2], out[i + 3] = tagged(s2, i + 2), tagged(s3, i + 3)
+        out[i] = tagged(s0, i)
+        out[i + 1] = tagged(s1, i + 1)
+        out[i + 2] = tagged(s2, i + 2)
+        out[i + 3] = tagged(s3, i + 3)
 
 
 @inlined
@@ -203,11 +207,11 @@ def _sort_more(sort: Sort, done: int) -> None:
 def _vote(
     sort: Sort,
     done: int,
-    counts: Any,
+    counts: Pointer,
     size: int,
     by_distance: bool,
     slack: Lanes,
-    classes: Any,
+    classes: Pointer,
     kinds: int,
     votes: Row,
 ) -> int:

@@ -45,7 +45,10 @@ class Problem(NamedTuple):
 
 @inner
 def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
-    """Returns 1 in the lanes that found no optimum. Those not `cold` have a curvature to start on."""
+    """Minimize the loss by Newton's method, and return 1 in the lanes that found no optimum.
+
+    Lanes that are not `cold` have a curvature to start on.
+    """
     vectors = fit.vectors
     size = fit.outputs * fit.q
     w = vectors[WEIGHTS]
@@ -81,10 +84,8 @@ def minimize(fit: Problem, sparse: bool, penalized: bool, cold: Lanes) -> Lanes:
         for o in range(fit.outputs):
             for j in range(fit.q):
                 i = o * fit.q + j
-                step[i], last[i] = (
-                    if_below(0.0, better, -slope[i], 0.5 * step[i]),
-                    if_below(0.0, better, w[i], last[i]),
-                )
+                step[i] = if_below(0.0, better, -slope[i], 0.5 * step[i])
+                last[i] = if_below(0.0, better, w[i], last[i])
                 w[i] = if_below(0.0, live, last[i] + step[i], w[i])
                 stride = fma(step[i] * step[i], vectors[SQUARES][j], stride)
         stride = root(stride)
@@ -191,7 +192,8 @@ def _assemble(fit: Problem, sparse: bool) -> None:
     for i in range(fit.outputs * q):
         vectors[DIAGONAL][i] = A[i][i] = A[i][i] + vectors[RIDGE][i]
         if sparse:
-            vectors[INVERSES][i], A[i][i] = 1.0 / A[i][i], splat(0.0)
+            vectors[INVERSES][i] = 1.0 / A[i][i]
+            A[i][i] = splat(0.0)
             for j in range(i):
                 A[j][i] = A[i][j]
 
@@ -206,7 +208,8 @@ def _sparse_step(fit: Problem, live: Lanes, stride: Lanes) -> Lanes:
     new = vectors[SCRATCH]
     for i in range(size):
         vectors[LINEAR][i] = fma(vectors[DIAGONAL][i], w[i], dot(fit.system[i], w, size)) - slope[i]
-        vectors[THRESHOLDS][i], new[i] = vectors[LASSO][i], w[i]
+        vectors[THRESHOLDS][i] = vectors[LASSO][i]
+        new[i] = w[i]
     rough = if_below(1e-3, stride, 1e-7 * stride * stride, 1e-18)
     unsolved = descend(
         fit.system, size, vectors, new, live, rough, splat(1.0), below(fit.system, size + SPARE)

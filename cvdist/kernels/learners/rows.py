@@ -4,12 +4,10 @@
 a list of row numbers, which ends at its first −1.
 """
 
-from typing import Any
-
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, inner, pointer
+from cvdist.kernels.lanes import Lanes, Pointer, inner, pointer
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, load_rows, matrix, numbers, splat
 from cvdist.kernels.simd import fma
 
@@ -80,7 +78,7 @@ def fill_linear(
 
 
 @inner
-def count_rows(rows: Any, length: int, n: int, counts: Any) -> bool:
+def count_rows(rows: Pointer, length: int, n: int, counts: Pointer) -> bool:
     """Whether the set differs from all rows in fewer rows than half of its own."""
     for i in range(n):
         counts[i] = 0
@@ -95,11 +93,12 @@ def count_rows(rows: Any, length: int, n: int, counts: Any) -> bool:
 
 
 @inner
-def list_rows(counts: Any, n: int, base: int, rows: Any, weights: Any) -> int:
+def list_rows(counts: Pointer, n: int, base: int, rows: Pointer, weights: Pointer) -> int:
     """The rows whose count is not `base`, and by how much."""
     length = 0
     for i in range(n):
-        rows[length], weights[length] = i, counts[i] - base
+        rows[length] = i
+        weights[length] = counts[i] - base
         length += counts[i] != base
     return length
 

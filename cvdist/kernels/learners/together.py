@@ -4,12 +4,10 @@ Every set starts from the fit to the whole replication, and takes Newton's steps
 a step is two passes over rows that all the lanes share, and no lane has a matrix of its own.
 """
 
-from typing import Any
-
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, Row, inner, pointer
+from cvdist.kernels.lanes import Lanes, Pointer, Row, inner, pointer
 from cvdist.kernels.learners.vectors import after, exp, if_below, inlined, matrix, splat
 from cvdist.kernels.simd import fma, magnitude, total
 
@@ -60,7 +58,7 @@ def fill_together(
 
 
 @inner
-def _add_slopes(x: Any, q: int, y: Any, counts: Row, weights: Row, slope: Row) -> None:
+def _add_slopes(x: Pointer, q: int, y: Pointer, counts: Row, weights: Row, slope: Row) -> None:
     first = second = third = fourth = splat(0.0)
     for j in range(q):
         first = fma(x[j], weights[j], first)

@@ -1,15 +1,15 @@
 """The learners' vectors: eight fits, or eight rows, side by side. No index is checked."""
 
 import math
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, Row, aligned_zeros, inner, matrix_for
+from cvdist.kernels.lanes import Lanes, Pointer, Row, aligned_zeros, inner, matrix_for
 from cvdist.kernels.simd import Vector, clip, fma, low_bits_as_exponent, splat_for
 
 WIDTH = 8
@@ -39,50 +39,52 @@ def blocks(count: int) -> int:
 
 
 @intrinsic
-def after(typing: Any, pointer: Any, count: Any) -> Any:
+def after(typing: TypingContext, pointer: types.Type, count: types.Type) -> Intrinsic:
     """pointer[count:]."""
     return pointer(pointer, types.int64), lambda context, builder, _, at: builder.gep(at[0], [at[1]])
 
 
 @intrinsic
-def numbers(typing: Any, row: Any) -> Any:
+def numbers(typing: TypingContext, row: types.Type) -> Intrinsic:
     """The same memory, number by number: lane l of row[j] is at j·WIDTH + l."""
     double = ir.DoubleType().as_pointer()
     return types.CPointer(types.float64)(row), lambda context, builder, _, at: builder.bitcast(at[0], double)
 
 
 @intrinsic
-def vectors(typing: Any, pointer: Any) -> Any:
+def vectors(typing: TypingContext, pointer: types.Type) -> Intrinsic:
     """The inverse of `numbers`, for memory from `zeros`."""
     row = _DOUBLES.as_pointer()
     return types.CPointer(_VECTOR)(pointer), lambda context, builder, _, at: builder.bitcast(at[0], row)
 
 
 @intrinsic
-def if_below(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """In each lane, `then` if a < b. A NaN is below nothing. Any of the four may be a number."""
+def if_below(
+    typing: TypingContext, a: types.Type, b: types.Type, then: types.Type, otherwise: types.Type
+) -> Intrinsic:
+    """Pick `then` in each lane where a < b. A NaN is below nothing. Any of the four may be a number."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         a, b, then, otherwise = (each if each.type == _DOUBLES else _spread(builder, each) for each in values)
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
     return _VECTOR(*(each if each == _VECTOR else types.float64 for each in (a, b, then, otherwise))), emit
 
 
-def _spread(builder: Any, number: Any) -> Any:
+def _spread(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
     first = builder.insert_element(_DOUBLES(ir.Undefined), number, _WORD(0))
     return _shuffle(builder, first, first, [0] * WIDTH)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, lanes: list[int]) -> ir.Value:
     return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), WIDTH)(lanes))
 
 
 @intrinsic
-def _transpose(typing: Any, data: Any, starts: Any, out: Any) -> Any:
+def _transpose(typing: TypingContext, data: types.Type, starts: types.Type, out: types.Type) -> Intrinsic:
     """Lane l of out[j] is data[starts[l] + j], for j < WIDTH."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         data, starts, out = values
         places = [builder.gep(data, [builder.load(builder.gep(starts, [_WORD(i)]))]) for i in range(WIDTH)]
         rows = [builder.load(builder.bitcast(place, _DOUBLES.as_pointer()), align=8) for place in places]
@@ -100,14 +102,14 @@ def _transpose(typing: Any, data: Any, starts: Any, out: Any) -> Any:
 
 
 @inner
-def load_rows(data: Any, starts: Any, count: int, out: Row) -> None:
+def load_rows(data: Pointer, starts: Pointer, count: int, out: Row) -> None:
     """Lane l of out[j] is data[starts[l] + j]. `count` is rounded up to a multiple of WIDTH."""
     for j in range(0, count, WIDTH):
         _transpose(after(data, j), starts, after(out, j))
 
 
 @inner
-def store_rows(row: Row, count: int, out: Any, step: int) -> None:
+def store_rows(row: Row, count: int, out: Pointer, step: int) -> None:
     """out[l·step + j] is lane l of row[j]."""
     source = numbers(row)
     for j in range(count):
@@ -116,10 +118,10 @@ def store_rows(row: Row, count: int, out: Any, step: int) -> None:
 
 
 @intrinsic
-def tagged(typing: Any, vector: Any, tag: Any) -> Any:
-    """Each lane with `tag` in its lowest 16 bits. It moves by a part in 10¹¹, and keeps it in a sort."""
+def tagged(typing: TypingContext, vector: types.Type, tag: types.Type) -> Intrinsic:
+    """Put `tag` in each lane's lowest 16 bits. That moves it by a part in 10¹¹, and lasts through a sort."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         kept = builder.and_(builder.bitcast(values[0], _WORDS), _WORDS([~_TAG] * WIDTH))
         tags = builder.bitcast(_spread(builder, builder.bitcast(values[1], ir.DoubleType())), _WORDS)
         return builder.bitcast(builder.or_(kept, tags), _DOUBLES)
@@ -128,10 +130,10 @@ def tagged(typing: Any, vector: Any, tag: Any) -> Any:
 
 
 @intrinsic
-def by_tag(typing: Any, table: Any, row: Any) -> Any:
+def by_tag(typing: TypingContext, table: types.Type, row: types.Type) -> Intrinsic:
     """table[tag], for the tag in each lane of row[0]."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         words = builder.bitcast(values[1], _WORD.as_pointer())
         found = _DOUBLES(ir.Undefined)
         for lane in map(_WORD, range(WIDTH)):
@@ -143,10 +145,10 @@ def by_tag(typing: Any, table: Any, row: Any) -> Any:
 
 
 @intrinsic
-def _exponent(typing: Any, vector: Any) -> Any:
+def _exponent(typing: TypingContext, vector: types.Type) -> Intrinsic:
     """⌊log₂ x⌋ of a positive x."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         biased = builder.lshr(builder.bitcast(values[0], _WORDS), _WORDS([52] * WIDTH))
         large = builder.bitcast(builder.or_(biased, _WORDS([0x433 << 52] * WIDTH)), _DOUBLES)
         return builder.fsub(large, _DOUBLES([2.0**52 + 1023] * WIDTH))
@@ -156,7 +158,10 @@ def _exponent(typing: Any, vector: Any) -> Any:
 
 @inlined
 def exp(x: Lanes) -> Lanes:
-    """For x ≤ 0: 2ᵏeʳ, with Taylor's series for |r| ≤ ½ ln 2. It stops at e⁻²⁰⁰, short of slow subnormals."""
+    """Return eˣ for x ≤ 0.
+
+    It is 2ᵏeʳ, with Taylor's series for |r| ≤ ½ ln 2. It stops at e⁻²⁰⁰, short of slow subnormals.
+    """
     x = clip(x, -200.0, 0.0)
     rounded = fma(x, 1 / _LN2, _ROUNDER)
     r = fma(rounded - _ROUNDER, -_LN2, x)
@@ -168,7 +173,7 @@ def exp(x: Lanes) -> Lanes:
 
 @inlined
 def log(x: Lanes) -> Lanes:
-    """With x = 2ᵏm and m within √2 of 1, it is k ln 2 + 2 atanh((m − 1)/(m + 1))."""
+    """Return ln x. With x = 2ᵏm and m within √2 of 1, it is k ln 2 + 2 atanh((m − 1)/(m + 1))."""
     k = _exponent(x * math.sqrt(2))
     m = x * low_bits_as_exponent(_ROUNDER - k)
     t = (m - 1.0) / (m + 1.0)

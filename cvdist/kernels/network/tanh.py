@@ -13,7 +13,9 @@ _SATURATED = 20.0  # from here on, tanh rounds to 1
 
 @kernel(forceinline=True)
 def tanh(x: Any) -> Any:
-    """With x = k·ln2/2 + r and s = 2ᵏ, tanh x = ((s−1) + (s+1) tanh r) / ((s+1) + (s−1) tanh r).
+    """Return the hyperbolic tangent.
+
+    With x = k·ln2/2 + r and s = 2ᵏ, tanh x = ((s−1) + (s+1) tanh r) / ((s+1) + (s−1) tanh r).
 
     As |r| < 0.18, six terms of Lambert's continued fraction give tanh r = p/q to 10⁻¹⁸.
     """

@@ -1,13 +1,12 @@
 """The network's vectors: eight rows of one data set side by side, and the memory that holds them."""
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.simd import Vector, splat_for
 
@@ -20,7 +19,7 @@ _BLOCKS = types.Array(types.float64, 3, "C")
 splat = splat_for(_VECTOR)
 
 
-def _address(context: Any, builder: Any, values: Any) -> Any:
+def _address(context: BaseContext, builder: ir.IRBuilder, values: Values) -> ir.Value:
     array = context.make_array(_BLOCKS)(context, builder, values[0])
     columns = cgutils.unpack_tuple(builder, array.shape)[1]
     offset = builder.add(builder.mul(values[1], columns), values[2])
@@ -28,20 +27,26 @@ def _address(context: Any, builder: Any, values: Any) -> Any:
 
 
 @intrinsic
-def load(typing: Any, blocks: Any, i: Any, j: Any) -> Any:
-    """`blocks[i, j]`, from an array of shape (…, …, WIDTH)."""
+def load(typing: TypingContext, blocks: types.Type, i: types.Type, j: types.Type) -> Intrinsic:
+    """Load the vector `blocks[i, j]`, from an array of shape (…, …, WIDTH)."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> ir.Value:
         return builder.load(_address(context, builder, values), align=8)
 
     return _VECTOR(_BLOCKS, types.intp, types.intp), generate
 
 
 @intrinsic
-def store(typing: Any, blocks: Any, i: Any, j: Any, vector: Any) -> Any:
-    """`blocks[i, j] = vector`."""
+def store(
+    typing: TypingContext, blocks: types.Type, i: types.Type, j: types.Type, vector: types.Type
+) -> Intrinsic:
+    """Store a vector as `blocks[i, j]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> ir.Value:
         builder.store(values[3], _address(context, builder, values), align=8)
 
     return types.none(_BLOCKS, types.intp, types.intp, _VECTOR), generate

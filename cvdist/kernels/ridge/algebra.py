@@ -95,7 +95,7 @@ def substitute(A: Matrix, free: int, rows: int, x: Row) -> None:
 
 @inner
 def whiten(A: Matrix, roots: Row, size: int, x: Row, out: Row) -> None:
-    """After `factor`, out = D^(−½)L⁻¹x, where `roots` is D^(−½)."""
+    """Set out = D^(−½)L⁻¹x, from the result of `factor`. `roots` is D^(−½)."""
     for i in range(size):
         out[i] = -dot(A[i], out, 0, i, -x[i])
     for i in range(size):

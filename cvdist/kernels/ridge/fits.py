@@ -5,9 +5,9 @@ leaves the candidates' summed test losses and |Tδ|² in `fits.scores`, and retu
 rounding errors on the way (see `factor`).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cvdist.kernels.lanes import Lanes, Matrix, Row, inner, splat
+from cvdist.kernels.lanes import Lanes, Matrix, Pointer, Row, inner, splat
 from cvdist.kernels.ridge.algebra import (
     add_inner_products,
     clear,
@@ -26,7 +26,7 @@ _SCALES, _SOLUTION, _STEP, _ROOTS, _INFLATION = range(5)  # the rows of `vectors
 
 class RidgeFits(NamedTuple):
     candidates: int
-    sizes: Any  # how many of the chain's columns each candidate has, rising
+    sizes: Pointer  # how many of the chain's columns each candidate has, rising
     kappa: float
     T: Matrix
     scores: Matrix
@@ -176,7 +176,8 @@ def _factor_design(
     for i in range(q):
         for j in range(i):
             out[i][j] = design[i][j]
-        out[i][i], scales[i] = design[i][i] + kappa, source[i][i] + kappa
+        scales[i] = source[i][i] + kappa
+        out[i][i] = design[i][i] + kappa
         out[q][i] = fma(-kappa, centre[i], design[q][i])
     return factor(out, columns, q, scales)
 

@@ -4,9 +4,9 @@ A row in the window is the chain's q columns of x, then e = y − x·centre, the
 where those of y would cancel if the noise is small beside the signal.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cvdist.kernels.lanes import LANES, Matrix, Row, gather, inner
+from cvdist.kernels.lanes import LANES, Matrix, Pointer, Row, gather, inner
 from cvdist.kernels.ridge.algebra import add_products, dot
 
 PAGE = 512  # rows in data order are loaded a page at a time, since many splits share them
@@ -22,13 +22,13 @@ class Window(NamedTuple):
     centre: Row
     n: int
     q: int
-    starts: Any  # the address of each lane's X, then of each lane's y
+    starts: Pointer  # the address of each lane's X, then of each lane's y
     x_step: int  # bytes from a row to the next
     y_step: int
-    offsets: Any  # bytes from the start of a row to each of the chain's columns
-    orders: Any  # n row numbers a lane. Lanes past state[ORDERS] share the last.
-    addresses: Any  # room for as many as `starts`
-    state: Any
+    offsets: Pointer  # bytes from the start of a row to each of the chain's columns
+    orders: Pointer  # n row numbers a lane. Lanes past state[ORDERS] share the last.
+    addresses: Pointer  # room for as many as `starts`
+    state: Pointer
 
 
 @inner
@@ -41,7 +41,7 @@ def reorder(window: Window, orders: int) -> None:
 
 @inner
 def fetch(window: Window, start: int, stop: int) -> int:
-    """Where rows start…stop−1 are in `window.rows`, loading them if need be. At most RUN + q at a time."""
+    """Find rows start…stop−1 in `window.rows`, loading them if need be. Ask for at most RUN + q."""
     state = window.state
     if start < state[START] or stop > state[STOP]:
         if state[ORDERS]:

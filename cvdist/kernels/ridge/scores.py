@@ -61,7 +61,7 @@ class _Grams(NamedTuple):
 def sum_scores(
     X: np.ndarray, y: np.ndarray, chain: Chain, kappa: float, plan: SplitPlan, keys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sums over the splits, and the splits that they leave out. X and y are float64, with any strides.
+    """Sum the scores over the splits, and list the splits left out. X and y are float64, with any strides.
 
     The sums are of the mean test loss and of |T(w − centre)|², with shape (2, candidate, splitting,
     replication). Those left out are rows of (replication, split), where splits are counted through the
@@ -75,7 +75,8 @@ def sum_scores(
     starts = np.hstack([each.ctypes.data + lanes * each.strides[0] for each in (X, y)])
     source = starts, X.strides[1], y.strides[1], chain.columns * X.strides[2]
     squares = aligned_zeros(14, max(q + 2, candidates, 5), max(q + 4, candidates))
-    squares[0, :q, :q], squares[0, q, :q] = chain.T[:, :, None], chain.centre[:, None]
+    squares[0, :q, :q] = chain.T[:, :, None]
+    squares[0, q, :q] = chain.centre[:, None]
     pages = aligned_zeros(2, min(n, PAGE + RUN + q), q + max(candidates, 4))
     scattered = plan.permutations or len(plan.subsets)
     orders = np.zeros((min(LANES, replications), n if scattered else 0), np.int64)
@@ -148,7 +149,7 @@ def _score_groups(
 def _add_splits(
     window: Window, fits: RidgeFits, grams: _Grams, splits: np.ndarray, sums: Matrix, doubts: np.ndarray
 ) -> None:
-    """Splits of one row order. Where a range extends the last one, its sum of products goes on from there."""
+    """Add the splits of one row order to the sums. A range that extends the last reuses its products."""
     n = window.n
     q = window.q
     anchor = -1

@@ -1,11 +1,11 @@
 """Boosting on histograms (Ke et al., 2017): each tree splits next whichever of its leaves gains most."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import inner
+from cvdist.kernels.lanes import Pointer, inner
 from cvdist.kernels.learners.vectors import WIDTH, after, inlined, vectors
 from cvdist.kernels.trees.histograms import (
     BIN,
@@ -19,8 +19,8 @@ from cvdist.kernels.trees.histograms import (
     newton_step,
 )
 from cvdist.kernels.trees.losses import fill_gradients, pairwise_sum
-from cvdist.kernels.trees.machine import Pointer, pointers
-from cvdist.kernels.trees.records import Trees
+from cvdist.kernels.trees.machine import pointers
+from cvdist.kernels.trees.records import Node, Trees
 
 # A node has the rows `rows[start:end]`. Its children are the nodes `left` and `left + 1`, if that is not 0.
 NODE = np.dtype(
@@ -124,12 +124,12 @@ def _grow(binned: Binned, plan: Plan, nodes: np.ndarray, derivatives: Derivative
 
 
 @inlined
-def _sums(binned: Binned, plan: Plan, node: Any, group: int) -> Pointer:
+def _sums(binned: Binned, plan: Plan, node: Node, group: int) -> Pointer:
     return after(plan.histograms, (node.histogram * binned.groups + group) * binned.bins * BIN)
 
 
 @inlined
-def _search_root(binned: Binned, plan: Plan, root: Any, derivatives: Derivatives) -> None:
+def _search_root(binned: Binned, plan: Plan, root: Node, derivatives: Derivatives) -> None:
     for group in range(binned.groups):
         sums = _sums(binned, plan, root, group)
         fill_histogram(binned, group, plan.rows, binned.size, derivatives, sums, plan.spare)
@@ -140,7 +140,9 @@ def _search_root(binned: Binned, plan: Plan, root: Any, derivatives: Derivatives
 
 
 @inlined
-def _search_children(binned: Binned, plan: Plan, smaller: Any, larger: Any, derivatives: Derivatives) -> None:
+def _search_children(
+    binned: Binned, plan: Plan, smaller: Node, larger: Node, derivatives: Derivatives
+) -> None:
     """Cut two children, a group at a time for the cache's sake. The larger's sums are by subtraction."""
     rows = after(plan.rows, smaller.start)
     count = smaller.end - smaller.start
@@ -171,7 +173,7 @@ def _total(binned: Binned, plan: Plan, terms: Pointer, which: int) -> float:
 
 
 @inlined
-def _begin(node: Any, start: int, end: int, depth: int) -> None:
+def _begin(node: Node, start: int, end: int, depth: int) -> None:
     node.start = start
     node.end = end
     node.depth = depth
@@ -182,7 +184,7 @@ def _begin(node: Any, start: int, end: int, depth: int) -> None:
 
 
 @inlined
-def _split(binned: Binned, plan: Plan, parent: Any, left: Any, right: Any) -> None:
+def _split(binned: Binned, plan: Plan, parent: Node, left: Node, right: Node) -> None:
     """Divide a node's rows between its children, keeping their order."""
     codes = after(binned.codes, parent.input // WIDTH * binned.size * WIDTH + parent.input % WIDTH)
     on_right = after(plan.rows, binned.size)

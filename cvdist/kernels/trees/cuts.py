@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from cvdist.kernels.lanes import Lanes, inner
+from cvdist.kernels.lanes import Lanes, Pointer, inner
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, inlined, splat, vectors
-from cvdist.kernels.trees.machine import Pointer, as_single, if_equal, inputs_at, pairs_at, side_by_side
+from cvdist.kernels.trees.machine import as_single, if_equal, inputs_at, pairs_at, side_by_side
 from cvdist.kernels.trees.records import FRIEDMAN, GINI, SQUARED_ERROR, Node, Rules, Work, weights_of
 
 _LN2 = math.log(2)

@@ -1,9 +1,9 @@
 """Dividing a node's rows between its children, and the sums and impurities of each."""
 
-from cvdist.kernels.lanes import inner
+from cvdist.kernels.lanes import Pointer, inner
 from cvdist.kernels.learners.vectors import after, inlined
 from cvdist.kernels.trees.cuts import entropy, moved_sums
-from cvdist.kernels.trees.machine import Pointer, fetched, pick, record_at
+from cvdist.kernels.trees.machine import fetched, pick, record_at
 from cvdist.kernels.trees.records import ENTROPY, FRIEDMAN, Node, Rules, Work, weights_of
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import pointer
+from cvdist.kernels.lanes import Pointer, pointer
 from cvdist.kernels.learners.vectors import after, inlined
 from cvdist.kernels.trees import twister
 from cvdist.kernels.trees.growth import grow
 from cvdist.kernels.trees.lists import load_set
-from cvdist.kernels.trees.machine import Pointer, pick, pointers
+from cvdist.kernels.trees.machine import pick, pointers
 from cvdist.kernels.trees.records import Rules, Samples, Trees, Work
 
 

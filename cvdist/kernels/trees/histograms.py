@@ -4,18 +4,20 @@ A histogram is by (group of WIDTH inputs, bin, input of the group, `SUMS`). So a
 instruction for each input, and WIDTH inputs are searched side by side.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.jit import kernel
-from cvdist.kernels.lanes import Lanes, inner
+from cvdist.kernels.lanes import Lanes, Pointer, inner
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, inlined, splat, vectors
 from cvdist.kernels.simd import Vector
-from cvdist.kernels.trees.machine import Pointer, all_below, shuffled, vector_at
+from cvdist.kernels.trees.machine import all_below, shuffled, vector_at
+from cvdist.kernels.trees.records import Node
 
 SUMS = 4  # of gradients, of curvatures and of ones, and a spare that fills the vector
 BIN = WIDTH * SUMS  # the numbers in one bin of a group
@@ -80,8 +82,10 @@ def fill_bins(
 
 
 @intrinsic
-def _add_row(typing: Any, sums: Any, gradient: Any, curvature: Any, count: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _add_row(
+    typing: TypingContext, sums: types.Type, gradient: types.Type, curvature: types.Type, count: types.Type
+) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         terms = ir.VectorType(ir.DoubleType(), SUMS)(None)
         for place in range(3):
             terms = builder.insert_element(terms, values[1 + place], ir.IntType(32)(place))
@@ -92,11 +96,11 @@ def _add_row(typing: Any, sums: Any, gradient: Any, curvature: Any, count: Any) 
 
 
 @intrinsic
-def _sums_in(typing: Any, one_bin: Any) -> Any:
+def _sums_in(typing: TypingContext, one_bin: types.Type) -> Intrinsic:
     """Return a bin's gradients, curvatures and counts, each with a lane for each input of the group."""
     result = types.UniTuple(_VECTOR, 3)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         whole = builder.load(vector_at(builder, values[0], BIN), align=8 * WIDTH)
         sums = [shuffled(builder, whole, whole, range(place, BIN, SUMS)) for place in range(3)]
         return context.make_tuple(builder, result, sums)
@@ -166,7 +170,7 @@ def newton_step(gradient: Lanes, curvature: Lanes, penalty: float) -> Lanes:
 
 @inner
 def cut_histogram(
-    binned: Binned, group: int, sums: Pointer, node: Any, min_leaf: int, penalty: float, found: Pointer
+    binned: Binned, group: int, sums: Pointer, node: Node, min_leaf: int, penalty: float, found: Pointer
 ) -> None:
     """Give a node the first best cut of a group, if that beats its own. `found` is room for four vectors."""
     loss = node.gradient * node.step

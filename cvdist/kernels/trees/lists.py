@@ -6,10 +6,10 @@ to its children. Where they try few, a node makes the lists that it needs from t
 
 import numpy as np
 
-from cvdist.kernels.lanes import inner
+from cvdist.kernels.lanes import Pointer, inner
 from cvdist.kernels.learners.vectors import after, inlined
 from cvdist.kernels.trees.cuts import are_tied
-from cvdist.kernels.trees.machine import Pointer, count_bits, taken_bits
+from cvdist.kernels.trees.machine import count_bits, taken_bits
 from cvdist.kernels.trees.records import WHOLE_SET, Node, Rules, Samples, Work
 
 

@@ -2,9 +2,8 @@
 
 import math
 
-from cvdist.kernels.lanes import inner
+from cvdist.kernels.lanes import Pointer, inner
 from cvdist.kernels.learners.vectors import after, inlined
-from cvdist.kernels.trees.machine import Pointer
 
 _NEGLIGIBLE = -37  # the log odds below which 1 + exp(score) rounds to 1
 _LONGEST_RUN = 128  # that NumPy adds without halving it

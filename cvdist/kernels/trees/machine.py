@@ -1,16 +1,15 @@
 """Operations that numba lacks, written as LLVM instructions. No index is checked."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.learners.vectors import WIDTH
 from cvdist.kernels.simd import Vector
-
-Pointer = Any  # to the first number of an array. It is indexed as if the array were flat.
 
 LONGEST_RANKED = 16
 
@@ -23,12 +22,12 @@ _SINGLES = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 @intrinsic
-def pointers(typing: Any, record: Any) -> Any:
+def pointers(typing: TypingContext, record: types.Type) -> Intrinsic:
     """Return a named tuple with a pointer in place of each array, which is far cheaper to pass and index."""
     kinds = [types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind for kind in record]
     result = types.BaseTuple.from_types(kinds, record.instance_class)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         fields = [
             context.make_array(kind)(context, builder, field).data if isinstance(kind, types.Array) else field
             for kind, field in zip(record, cgutils.unpack_tuple(builder, values[0]), strict=True)
@@ -39,10 +38,10 @@ def pointers(typing: Any, record: Any) -> Any:
 
 
 @intrinsic
-def pick(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+def pick(typing: TypingContext, condition: types.Type, then: types.Type, otherwise: types.Type) -> Intrinsic:
     """Choose between two integers without a branch, where the CPU could not foresee the choice."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         chosen = builder.select(*values)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
@@ -51,10 +50,10 @@ def pick(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def fetched(typing: Any, pointer: Any, index: Any) -> Any:
+def fetched(typing: TypingContext, pointer: types.Type, index: types.Type) -> Intrinsic:
     """Return pointer[index] for `pick`. With plain loads, LLVM would pick an address and load too late."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         address = builder.gep(values[0], [values[1]])
         return builder.load_atomic(address, "monotonic", align=pointer.dtype.bitwidth // 8)
 
@@ -62,21 +61,21 @@ def fetched(typing: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
-def record_at(typing: Any, records: Any, index: Any) -> Any:
+def record_at(typing: TypingContext, records: types.Type, index: types.Type) -> Intrinsic:
     """Return records[index], whose fields can then be read and set."""
     return records.dtype(records, types.int64), lambda context, builder, _, at: builder.gep(at[0], [at[1]])
 
 
 @intrinsic
-def count_bits(typing: Any, word: Any) -> Any:
+def count_bits(typing: TypingContext, word: types.Type) -> Intrinsic:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @intrinsic
-def taken_bits(typing: Any, flags: Any) -> Any:
+def taken_bits(typing: TypingContext, flags: types.Type) -> Intrinsic:
     """Return 64 bytes as the bits of a word, and clear them."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         address = vector_at(builder, values[0], 64)
         cleared = address.type.pointee(None)
         are_set = builder.icmp_unsigned("!=", builder.load(address, align=1), cleared)
@@ -87,10 +86,10 @@ def taken_bits(typing: Any, flags: Any) -> Any:
 
 
 @intrinsic
-def single_below(typing: Any, number: Any) -> Any:
+def single_below(typing: TypingContext, number: types.Type) -> Intrinsic:
     """Return the greatest float32 that is not above a number. Every float32 compares alike with the two."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         nearest = builder.fptrunc(values[0], ir.FloatType())
         bits = builder.bitcast(nearest, _INT)
         down = builder.select(builder.icmp_signed("<", bits, _INT(0)), _INT(1), _INT(-1))
@@ -100,46 +99,46 @@ def single_below(typing: Any, number: Any) -> Any:
     return types.float32(types.float64), emit
 
 
-def shuffled(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def shuffled(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: Iterable[int]) -> ir.Value:
     """Emit the vector of some lanes of two vectors, which are numbered as if joined."""
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
 
 
-def spread(builder: Any, number: Any, width: int) -> Any:
+def spread(builder: ir.IRBuilder, number: ir.Value, width: int) -> ir.Value:
     """Emit a vector with one number in every lane."""
     first = builder.insert_element(ir.VectorType(number.type, width)(ir.Undefined), number, _INT(0))
     return shuffled(builder, first, first, [0] * width)
 
 
-def vector_at(builder: Any, address: Any, width: int) -> Any:
+def vector_at(builder: ir.IRBuilder, address: ir.Value, width: int) -> ir.Value:
     """Emit the address of a number as that of a vector of such numbers."""
     return builder.bitcast(address, ir.VectorType(address.type.pointee, width).as_pointer())
 
 
 @intrinsic
-def side_by_side(typing: Any, base: Any, offsets: Any) -> Any:
+def side_by_side(typing: TypingContext, base: types.Type, offsets: types.Type) -> Intrinsic:
     """Return a pointer for each lane: base[offsets[lane]:]."""
     result = types.UniTuple(base, WIDTH)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         steps = [builder.load(builder.gep(values[1], [_WORD(lane)])) for lane in range(WIDTH)]
         return context.make_tuple(builder, result, [builder.gep(values[0], [step]) for step in steps])
 
     return result(base, offsets), emit
 
 
-def _rows_at(builder: Any, lists: Any, position: Any) -> list[Any]:
+def _rows_at(builder: ir.IRBuilder, lists: ir.Value, position: ir.Value) -> list[ir.Value]:
     places = [builder.gep(each, [position]) for each in cgutils.unpack_tuple(builder, lists)]
     return [builder.zext(builder.load(place), _WORD) for place in places]
 
 
 @intrinsic
-def pairs_at(typing: Any, pairs: Any, lists: Any, position: Any) -> Any:
+def pairs_at(typing: TypingContext, pairs: types.Type, lists: types.Type, position: types.Type) -> Intrinsic:
     """Return two vectors: pairs[row, 0] and pairs[row, 1], for each lane's row lists[lane][position]."""
     result = types.UniTuple(_VECTOR, 2)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         table = vector_at(builder, values[0], 2)
         parts = [builder.load(builder.gep(table, [row]), align=8) for row in _rows_at(builder, *values[1:])]
         while len(parts) > 2:
@@ -152,10 +151,12 @@ def pairs_at(typing: Any, pairs: Any, lists: Any, position: Any) -> Any:
 
 
 @intrinsic
-def inputs_at(typing: Any, columns: Any, lists: Any, position: Any) -> Any:
+def inputs_at(
+    typing: TypingContext, columns: types.Type, lists: types.Type, position: types.Type
+) -> Intrinsic:
     """Return the float32 columns[lane][row], for each lane's row lists[lane][position]."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         found = _SINGLES(ir.Undefined)
         starts = cgutils.unpack_tuple(builder, values[0])
         for lane, row in enumerate(_rows_at(builder, *values[1:])):
@@ -166,20 +167,20 @@ def inputs_at(typing: Any, columns: Any, lists: Any, position: Any) -> Any:
 
 
 @intrinsic
-def as_single(typing: Any, vector: Any) -> Any:
+def as_single(typing: TypingContext, vector: types.Type) -> Intrinsic:
     """Round each lane to float32."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         return builder.fpext(builder.fptrunc(values[0], _SINGLES), _DOUBLES)
 
     return _VECTOR(_VECTOR), emit
 
 
 @intrinsic
-def if_equal(typing: Any, vector: Any, number: Any, then: Any) -> Any:
-    """In each lane, `then` if the vector has that number, and otherwise 0."""
+def if_equal(typing: TypingContext, vector: types.Type, number: types.Type, then: types.Type) -> Intrinsic:
+    """Give `then` in each lane where the vector has that number, and 0 in the others."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         is_equal = builder.fcmp_ordered("==", values[0], spread(builder, values[1], WIDTH))
         return builder.select(is_equal, values[2], _DOUBLES(None))
 
@@ -187,8 +188,8 @@ def if_equal(typing: Any, vector: Any, number: Any, then: Any) -> Any:
 
 
 @intrinsic
-def all_below(typing: Any, vector: Any, number: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def all_below(typing: TypingContext, vector: types.Type, number: types.Type) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         is_below = builder.fcmp_ordered("<", values[0], spread(builder, values[1], WIDTH))
         return builder.icmp_unsigned(
             "==", builder.bitcast(is_below, ir.IntType(WIDTH)), ir.IntType(WIDTH)(-1)
@@ -198,10 +199,10 @@ def all_below(typing: Any, vector: Any, number: Any) -> Any:
 
 
 @intrinsic
-def ordered_bits(typing: Any, number: Any) -> Any:
+def ordered_bits(typing: TypingContext, number: types.Type) -> Intrinsic:
     """Return an integer that orders float32 numbers as their values do. Both zeros give 0."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         bits = builder.bitcast(values[0], _INT)
         size = builder.and_(bits, _INT(0x7FFFFFFF))
         is_negative = builder.icmp_signed("<", bits, _INT(0))
@@ -211,10 +212,10 @@ def ordered_bits(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
-def count_below(typing: Any, keys: Any, key: Any, among: Any) -> Any:
+def count_below(typing: TypingContext, keys: types.Type, key: types.Type, among: types.Type) -> Intrinsic:
     """Count the keys[k] that are below `key`, among the k < LONGEST_RANKED whose bit is set in `among`."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         loaded = builder.load(vector_at(builder, values[0], LONGEST_RANKED), align=8)
         is_below = builder.icmp_signed("<", loaded, spread(builder, values[1], LONGEST_RANKED))
         bits = builder.zext(builder.bitcast(is_below, ir.IntType(LONGEST_RANKED)), _WORD)

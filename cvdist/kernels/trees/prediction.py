@@ -4,17 +4,19 @@ No row walks down a tree. Each starts at leaf 0, and every split in turn moves t
 above its threshold to its middle leaf. That takes a few vector instructions for the block, and no branch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
 from cvdist.kernels.jit import kernel
+from cvdist.kernels.lanes import Pointer
 from cvdist.kernels.learners.vectors import WIDTH, after, inlined, vectors
 from cvdist.kernels.simd import Vector, splat_for
-from cvdist.kernels.trees.machine import Pointer, pointers, spread, vector_at
+from cvdist.kernels.trees.machine import pointers, spread, vector_at
 from cvdist.kernels.trees.records import Trees
 
 BLOCK = 64
@@ -45,10 +47,17 @@ class Asked(NamedTuple):
 
 
 @intrinsic
-def _moved(typing: Any, leaves: Any, inputs: Any, threshold: Any, low: Any, middle: Any) -> Any:
+def _moved(
+    typing: TypingContext,
+    leaves: types.Type,
+    inputs: types.Type,
+    threshold: types.Type,
+    low: types.Type,
+    middle: types.Type,
+) -> Intrinsic:
     """Move to `middle` the rows that are at `low` and whose input is above the threshold."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         threshold, low, middle = (spread(builder, number, BLOCK) for number in values[2:])
         leaves = builder.bitcast(values[0], _INTS)
         is_above = builder.fcmp_ordered(
@@ -61,8 +70,8 @@ def _moved(typing: Any, leaves: Any, inputs: Any, threshold: Any, low: Any, midd
 
 
 @intrinsic
-def _any_at(typing: Any, leaves: Any, leaf: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _any_at(typing: TypingContext, leaves: types.Type, leaf: types.Type) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         is_there = builder.icmp_signed(
             "==", builder.bitcast(values[0], _INTS), spread(builder, values[1], BLOCK)
         )
@@ -72,10 +81,10 @@ def _any_at(typing: Any, leaves: Any, leaf: Any) -> Any:
 
 
 @intrinsic
-def _store(typing: Any, leaves: Any, width: Any, out: Any) -> Any:
+def _store(typing: TypingContext, leaves: types.Type, width: types.Type, out: types.Type) -> Intrinsic:
     """Write down where each row's leaf begins among the values."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         places = builder.mul(builder.bitcast(values[0], _INTS), spread(builder, values[1], BLOCK))
         builder.store(places, vector_at(builder, values[2], BLOCK), align=4)
 
@@ -83,10 +92,10 @@ def _store(typing: Any, leaves: Any, width: Any, out: Any) -> Any:
 
 
 @intrinsic
-def _looked_up(typing: Any, table: Any, places: Any) -> Any:
+def _looked_up(typing: TypingContext, table: types.Type, places: types.Type) -> Intrinsic:
     """Return table[places[lane]] in each of WIDTH lanes, by single loads."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         found = ir.VectorType(ir.DoubleType(), WIDTH)(ir.Undefined)
         for lane in map(ir.IntType(32), range(WIDTH)):
             place = builder.zext(builder.load(builder.gep(values[1], [lane])), ir.IntType(64))

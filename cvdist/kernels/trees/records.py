@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvdist.kernels.lanes import Pointer
 from cvdist.kernels.learners.vectors import WIDTH, after, inlined, zeros
-from cvdist.kernels.trees.machine import LONGEST_RANKED, Pointer
+from cvdist.kernels.trees.machine import LONGEST_RANKED
 from cvdist.kernels.trees.twister import STATE_WORDS
 
 GINI = 0

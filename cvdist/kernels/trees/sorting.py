@@ -5,9 +5,9 @@ is Musser's introsort with Dijkstra's three-way partition. A key holds the input
 in its low half, which is never compared.
 """
 
-from cvdist.kernels.lanes import inner
+from cvdist.kernels.lanes import Pointer, inner
 from cvdist.kernels.learners.vectors import after, inlined
-from cvdist.kernels.trees.machine import Pointer, count_below, fetched, ordered_bits, pick
+from cvdist.kernels.trees.machine import count_below, fetched, ordered_bits, pick
 
 _ROW = 0xFFFFFFFF
 

@@ -3,8 +3,7 @@
 A generator is `STATE_WORDS` of uint32: the twister's words, and then how many of them are used up.
 """
 
-from cvdist.kernels.lanes import inner
-from cvdist.kernels.trees.machine import Pointer
+from cvdist.kernels.lanes import Pointer, inner
 
 _WORDS = 624
 _SHIFT = 397
