@@ -55,7 +55,7 @@ def members(cls):
 
 
 def exports(module, prefix):
-    for name in module.__all__:
+    for name in dir(module) if module is cvdist else module.__all__:  # its __all__ lacks the estimators
         each = getattr(module, name)
         if inspect.ismodule(each):
             yield from exports(each, f"{prefix}.{name}")
