@@ -23,7 +23,7 @@ Purpose = Literal["data", "shuffle", "splits", "fit", "risk"]
 
 
 def keys(seed: int, n: int, replications: range, purpose: Purpose) -> np.ndarray:
-    """One 64-bit key for each replication."""
+    """Return one 64-bit key for each replication."""
     digest = hashlib.blake2b(f"{seed} {n} {purpose}".encode(), digest_size=8).digest()
     base = np.uint64(int.from_bytes(digest, "little"))
     return random.derive_many(base, replications.start, len(replications))
@@ -35,7 +35,7 @@ def generator(key: np.uint64) -> np.random.Generator:
 
 
 def normals(keys: np.ndarray, count: int) -> np.ndarray:
-    """Row i is `generator(keys[i]).standard_normal(count)`, without the cost of a generator for each."""
+    """Draw `generator(key).standard_normal(count)` for each key, without the cost of a generator each."""
     return random.normals(_scratch.generator, _scratch.state, keys, count)
 
 

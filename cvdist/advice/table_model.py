@@ -25,7 +25,7 @@ class TableModel(NamedTuple):
 
     @property
     def penalties(self) -> list[float]:
-        """Those of the built-in ridge learner. There are none where the candidates are estimators."""
+        """The penalties of the built-in ridge learner. There are none where the candidates are estimators."""
         return [learner.alpha for learner in self.model.learners if isinstance(learner, Penalty)]
 
     @property

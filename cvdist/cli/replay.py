@@ -106,7 +106,7 @@ def _some_of(count: int, noun: str, shown: int = _SHOWN) -> str:
 
 
 def _runs(rows: list[int]) -> str:
-    """Row numbers as ranges, such as 0-4,10-24."""
+    """Write row numbers as ranges, such as 0-4,10-24."""
     present = set(rows)
     if len(present) < len(rows):  # a resample
         return ",".join(map(str, sorted(rows)[:14])) + (",…" if len(rows) > 14 else "")

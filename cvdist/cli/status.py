@@ -42,7 +42,7 @@ def status(store: str, /, *, json: bool = False) -> int:
 
 
 def _print_failures(failures: list[dict[str, Any]]) -> None:
-    """One example of each traceback."""
+    """Print one example of each traceback."""
     for traceback, failure in {each["traceback"]: each for each in reversed(failures)}.items():
         place = {key: failure[key] for key in ("experiment", "scheme", "n", "gamma")} | failure["at"]
         coordinates = ", ".join(f"{key} = {value}" for key, value in place.items())

@@ -155,7 +155,7 @@ def _maker(node: ast.expr) -> Any:
 
 
 def _combined(sign: Any, left: Any, right: Any) -> Any:
-    """Arithmetic on numbers, and on a Gaussian process's kernels."""
+    """Do arithmetic on numbers, or on a Gaussian process's kernels."""
     if not all(isinstance(each, int | float) or hasattr(each, "hyperparameters") for each in (left, right)):
         _refuse("only numbers and kernels can be added or multiplied")
     if isinstance(left, int) and isinstance(right, int):
@@ -166,7 +166,7 @@ def _combined(sign: Any, left: Any, right: Any) -> Any:
 
 
 def _numpy(name: str) -> Any:
-    """One of NumPy's constants, types of number or elementwise functions."""
+    """Look up one of NumPy's constants, types of number or elementwise functions."""
     found = vars(np).get(name)
     is_type = isinstance(found, type) and issubclass(found, np.generic)
     return found if is_type or isinstance(found, float | np.ufunc) else None

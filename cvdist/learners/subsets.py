@@ -28,7 +28,7 @@ class Subset(Learner):
 
     @property
     def columns(self) -> tuple[int, ...]:
-        """Its columns of X, counted after a first column of ones if it has an intercept."""
+        """The subset's columns of X, counted after a first column of ones if it has an intercept."""
         return (0, *(j + 1 for j in self.inputs)) if self.intercept else self.inputs
 
     def fit(self, training: Training) -> LinearFit:

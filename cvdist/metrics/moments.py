@@ -45,7 +45,7 @@ class MomentMetric(Metric):
 def _moments(
     predicted: np.ndarray, y: np.ndarray, noise: float, mean: Callable[[np.ndarray], np.ndarray]
 ) -> Moments:
-    """`noise` is the variance of the targets about y."""
+    """Find the moments of predictions and targets. `noise` is the variance of the targets about y."""
 
     def variance(centred: np.ndarray, values: np.ndarray) -> np.ndarray:
         found = mean(centred**2)

@@ -99,7 +99,7 @@ class _Ranking:
 
 
 def _auc(scores: np.ndarray, events: np.ndarray, others: np.ndarray, is_sample: bool) -> np.ndarray:
-    """Each row counts as so much of an event. The pairs that are neither won nor lost are ties."""
+    """Return the AUC of rows that each count as so much of an event. A tie counts as half a win."""
     ranking = _Ranking(scores)
     events = ranking.sorted(events)
     others = ranking.sorted(others)

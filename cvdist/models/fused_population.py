@@ -73,7 +73,10 @@ class Stack:
         return self._risk(_scores(weights, self.fresh_Z[..., :count, :]), self.fresh[..., :count])
 
     def _leave_one_out(self, splits: int) -> np.ndarray:
-        """Without row i the weights fall by A⁻¹zᵢ eᵢ/(1 − hᵢ), for residual e and leverage h = z′A⁻¹z."""
+        """Score leave-one-out from the fit to all rows.
+
+        Without row i the weights fall by A⁻¹zᵢ eᵢ/(1 − hᵢ), for residual e and leverage h = z′A⁻¹z.
+        """
         Z = self.Z[..., :splits, :]
         T = self.T[..., :splits]
         count = probe_count(1, self.risk_rows)

@@ -52,7 +52,7 @@ def _best_weights(root: np.ndarray, centre: np.ndarray, columns: list[int]) -> n
 
 
 def _scale(squares: np.ndarray) -> np.ndarray:
-    """Each column's size. Dividing by it keeps a column's units from deciding the rank."""
+    """Return each column's size. Dividing by it keeps a column's units from deciding the rank."""
     return np.sqrt(np.where(squares > 0, squares, 1.0))
 
 
@@ -88,7 +88,7 @@ def score_ridge(
 
 
 def _nested(subsets: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]]]:
-    """Chains of (candidates, columns), in which each candidate has a longer prefix of the columns."""
+    """Group the candidates into chains, in which each has a longer prefix of the chain's columns."""
     chains: list[tuple[list[int], list[int]]] = []
     for c in sorted(range(len(subsets)), key=lambda c: len(subsets[c])):
         wanted = set(subsets[c])
@@ -135,7 +135,7 @@ def _short_side(splits: np.ndarray, n: int) -> np.ndarray:
 
 
 def _for_running_sums(splits: np.ndarray, n: int) -> np.ndarray:
-    """Ranges that grow from one bound come together, shortest first, and one sum serves them all."""
+    """Sort the splits so that ranges that grow from one bound are together, and can share one sum."""
     _, inverted, a, b, c, d = _short_side(splits, n).T
     return splits[np.lexsort((np.where(inverted, d - c, b - a), np.where(inverted, c, b), inverted))]
 
@@ -174,7 +174,7 @@ def _score_carefully(
     training: np.ndarray,
     test: np.ndarray,
 ) -> np.ndarray:
-    """One split's share of `sum_scores`, by the plain fit. Its shape is (2, candidate, replication)."""
+    """Find one split's share of `sum_scores` by the plain fit. Its shape is (2, candidate, replication)."""
     each = replications[:, None]
     training_X, test_X = (np.take(X[each, rows], chain.columns, axis=2) for rows in (training, test))
     training_y, test_y = (np.ascontiguousarray(y[each, rows]) for rows in (training, test))

@@ -70,7 +70,7 @@ class Model:
 
     @property
     def reports(self) -> Sequence[Report]:
-        """Its results, in order. They all come from the same fits."""
+        """The results that the model reports, in order. They all come from the same fits."""
         return self.asked or [Report(position) for position in range(len(self.metrics))]
 
     @property

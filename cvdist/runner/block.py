@@ -55,7 +55,7 @@ class Block:
 
     @property
     def replay_arguments(self) -> str:
-        """Those of `cvdist replay STORE` for its first cell and replication."""
+        """The arguments of `cvdist replay STORE` for the block's first cell and replication."""
         series = self.series.without_dropped()
         cell = series.cells[0]
         words: list[object] = ["--experiment", series.experiment, "--scheme", cell.scheme]

@@ -27,7 +27,7 @@ class Bundle:
 
     @property
     def replications(self) -> range:
-        """Those of its longest block. Under `until`, one metric may stop before another."""
+        """The replications of the longest block. Under `until`, one metric may stop before another."""
         return max((block.replications for block in self.blocks), key=len)
 
     @property
@@ -41,7 +41,7 @@ class Bundle:
 
     @property
     def place(self) -> str:
-        """Its experiment, n and swept point, without the metric and the rule."""
+        """The bundle's experiment, n and swept point, without the metric and the rule."""
         series = self.blocks[0].series
         shared = self.recipe.same_fits
         swept = [f"{key} = {label(value)}" for key, value in series.coordinates.items() if key not in shared]

@@ -101,7 +101,7 @@ def simulate_with_warnings(model: Model, batch: Batch) -> Simulated:
 
 @functools.cache
 def _thread_pools(model: str) -> ThreadpoolController:
-    """Looked up once for each model, which may have loaded libraries of its own."""
+    """Look up the thread pools once for each model, which may have loaded libraries of its own."""
     return ThreadpoolController()
 
 

@@ -24,7 +24,7 @@ def guess(case: Case) -> float:
 
 
 def seconds_by_n(cases: Sequence[Case]) -> dict[int, float]:
-    """Seconds a replication: the cases' mean, timed at up to five n and interpolated between."""
+    """Estimate a replication's seconds at each n: the cases' mean, timed at up to five n and interpolated."""
     sizes = sorted({case.batch.n for case in cases})
     timed = [sizes[i] for i in np.unique(np.linspace(0, len(sizes) - 1, 5).round().astype(int))]
     seconds = [

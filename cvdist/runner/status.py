@@ -38,7 +38,7 @@ class Status(Counts):
 
 
 def status(store: StoreLike | Backend) -> Status:
-    """Progress, failures and warnings, from the ledger alone. The store may be being written."""
+    """Report a store's progress, failures and warnings. A run may be writing to it meanwhile."""
     backend = backend_at(store)
     manifest = read_manifest(backend)
     ledger = ledger_of(backend, manifest)

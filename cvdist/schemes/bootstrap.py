@@ -187,7 +187,10 @@ def _632(apparent: np.ndarray, left_out: np.ndarray) -> np.ndarray:
 
 
 def _632_plus(apparent: np.ndarray, left_out: np.ndarray, no_information: np.ndarray) -> np.ndarray:
-    """Efron and Tibshirani (1997): the more a fit overfits, the more weight goes to the left-out rows."""
+    """Return the .632+ estimate of Efron and Tibshirani (1997).
+
+    The more a fit overfits, the more weight goes to the left-out rows.
+    """
     gain = np.minimum(left_out, no_information) - apparent
     overfits = (left_out > apparent) & (no_information > apparent)
     rate = np.where(overfits, gain / (no_information - apparent), 0)

@@ -126,7 +126,7 @@ class Splitting:
 
     @property
     def shared(self) -> "Splitting":
-        """Splittings for which this is equal have the same fits, and are assessed together."""
+        """The splitting without its interval and test. Those for which it is equal share their fits."""
         return replace(self, interval=None, test=None) if self.inferences else self
 
     def trimmed(self, splits: int) -> Self:

@@ -110,7 +110,7 @@ class FiveByTwo:
 
     @property
     def scores(self) -> np.ndarray:
-        """By (candidate, data set, split). A repeat's two splits are side by side."""
+        """The scores by (candidate, data set, split). A repeat's two splits are side by side."""
         return np.concatenate(self.chunks, axis=2)
 
     def spread(self) -> Spread:

@@ -50,7 +50,10 @@ def shapes(build: Build, batch: Batch) -> str:
 
 
 def repeatable(build: Build, batch: Batch) -> str:
-    """Each model is used straight after it is built, as in a block: its constructor may seed something."""
+    """Check that a second model gives the same values.
+
+    Each is used straight after it is built, as in a block, since its constructor may seed something.
+    """
     first = _data(build(), batch, 0)
     if first != _data(build(), batch, 0):
         raise Broken(f"sample does not draw from `rng` alone, so results cannot be repeated. {_REMEDY}")
@@ -87,7 +90,7 @@ def _check_fixed_data(model: Model, batch: Batch) -> None:
 
 
 def losses_of_rows(build: Build, batch: Batch) -> str:
-    """Schemes average rows' losses in many ways, so each must be the same whatever rows are beside it."""
+    """Check that a row's loss does not depend on the rows beside it, as the schemes' averages assume."""
     model = build()
     if model.loss.needs is not Prediction.LOSS:
         raise NotApplicable("the loss is not a method of the model's own.")

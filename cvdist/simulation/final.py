@@ -88,7 +88,7 @@ def _no_information(
 
 
 def _needs_pairs(view: "DataView") -> bool:
-    """For a mean over rows with classes, each class's share stands for all the targets."""
+    """Tell whether the no-information value needs pairs of rows. For classes, their shares may do."""
     by_shares = view.has_row_losses and view.metric.takes_distribution and view.metric.task.classifies
     return view.metric.no_information is None and isinstance(view.metric.ideal, str) and not by_shares
 

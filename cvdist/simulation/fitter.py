@@ -151,7 +151,7 @@ class _Work:
         self.is_left[at] = False
 
     def add_plain_fits(self) -> None:
-        """Each fit is used at once, since the next may change the same object."""
+        """Make the fits that are left, and use each at once, since the next may change the same object."""
         failed = set()
         for candidate, number in np.argwhere(self.is_left).tolist() if self.is_left.any() else ():
             owner = int(self.owners[number])

@@ -86,7 +86,7 @@ class Recipe:
 
     @property
     def codes(self) -> dict[str, Code]:
-        """All that is the user's, by its reference."""
+        """All of the user's own code, by its reference."""
         return ({self.model: self.code} if self.code else {}) | self.parts
 
     @property

@@ -123,7 +123,7 @@ def _halves(batch: Batch) -> list[Batch]:
 
 
 def _fitted(model: Model, batch: Batch, path: Path) -> list[ScoreTable]:
-    """After an exception, score by halves until it is pinned to one replication."""
+    """Score a batch by its fits. After an exception, go by halves until it is pinned to one replication."""
     tables = [ScoreTable.failed(model, batch) for _ in model.scored]
     try:
         _fill(tables, Fitter(model, batch, uses_kernels=path is Path.COMPILED), batch)
@@ -203,7 +203,7 @@ def score_fused(model: Model, batch: Batch) -> ScoreTable:
 
 
 def _fused_or_apart(model: Model, batch: Batch) -> ScoreTable:
-    """After an exception, score by halves until it is pinned to one replication of one splitting."""
+    """Score a batch by the fused kernel. After an exception, go by halves to one cell's replication."""
     try:
         return score_fused(model, batch)
     except FATAL:

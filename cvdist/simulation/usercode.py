@@ -67,7 +67,7 @@ class Code:
 
     @property
     def file_parameters(self) -> list[str]:
-        """Those that its class lists in so many words, since nothing may be run to find out."""
+        """The parameters that the class lists as files. They are read from its text, since nothing may run."""
         for cls in ast.parse(self.sources[self.module].text).body:
             for node in cls.body if isinstance(cls, ast.ClassDef) and cls.name == self.name else ():
                 match node:
@@ -76,7 +76,7 @@ class Code:
         return []
 
     def value(self) -> Any:
-        """Whatever has the name, where `load` asks for a class or a function."""
+        """Return whatever has the name. `load` takes only a class or a function."""
         module = _IMPORTER.load(self)
         return getattr(module, self.name) if hasattr(module, self.name) else self.load()
 
@@ -111,7 +111,7 @@ def read_code(reference: str, folder: Path) -> Code:
 
 
 def code_of(source: Source, name: str, folder: Path) -> Code:
-    """Of text that is in no file. It brings along the modules that it imports and that are not installed."""
+    """Make the code of text that is in no file, with the modules that it imports and are not installed."""
     digest = hashlib.sha256(source.text.encode()).hexdigest()[:12]
     module = f"{_PREFIX}{digest}"
     sources = {module: Source(f"<{digest}>/{source.path}", source.text, source.given)}

@@ -145,7 +145,7 @@ class Sizes:
         return pd.DataFrame(rows).astype(dict.fromkeys(_COUNTS, "Int64"))
 
     def text(self, format: str = "table") -> str:
-        """What `cvdist size` prints: a "table", "markdown", "latex", "json" or "csv"."""
+        """Return what `cvdist size` prints, as a "table", "markdown", "latex", "json" or "csv"."""
         if format in _DATA_FORMATS:
             return _DATA_FORMATS[format](self.table)
         if format not in _GRID_FORMATS:

@@ -116,7 +116,7 @@ class Logistic(NormalDrawsSource):
         return Drawn(X, (ndtr(normals[:, :n]) < probabilities).astype(np.int64))
 
     def sample(self, rng: np.random.Generator, n: int) -> Drawn:
-        """For a fixed number of events, draw rows until each class has enough, and keep its first ones."""
+        """Draw a sample. For fixed events, draw until each class has enough rows, and keep its first ones."""
         if not self.fixed_events:
             return super().sample(rng, n)
         y = rng.permutation(np.repeat([0, 1], self._counts(n)))

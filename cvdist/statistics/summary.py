@@ -90,7 +90,7 @@ class Summary:
         target_se: float | None = None,
         across: str | None = None,
     ) -> str:
-        """What `cvdist summary` prints: a "table", "markdown" or "latex", all rounded, or "csv" or "json".
+        """Return what `cvdist summary` prints: a rounded "table", "markdown" or "latex", or "csv" or "json".
 
         `where` maps dimensions to a value or a list of values, and `versus` is a dimension and a value.
         `across` is a dimension whose values become the columns.
@@ -122,14 +122,14 @@ class Summary:
         return printout.text_of(self._listing(table, request, uncompared), self.notices)
 
     def column(self, statistic: str) -> str:
-        """The statistic's column in `table`: its name, with "_statistic" where a swept parameter has that."""
+        """Name the statistic's column in `table`. It ends in "_statistic" if a swept parameter has its name."""
         column = self._known(statistic)
         while column in self._swept or f"{column}_se" in self._swept:
             column += SUFFIX
         return column
 
     def statistic(self, statistic: str) -> pd.DataFrame:
-        """`table` with one statistic only.
+        """Return `table` with only one statistic.
 
         It may also be one that `table` lacks, since it is read from the replications: "median(risk_refit)",
         "quantile(estimate, 0.2)" or "share(risk_refit, 0.85, 1.15)".
@@ -148,18 +148,18 @@ class Summary:
         return pd.DataFrame(found.values(), list(found), ["value", "se", "why_empty"])
 
     def why_empty(self, statistic: str) -> pd.Series:
-        """For each row, why the statistic has no right value there, with the remedy; otherwise None."""
+        """Say for each row why the statistic has no right value there, with the remedy; otherwise None."""
         name = self._known(statistic)
         return pd.Series([reason for part in self._parts for reason in part.reasons(name)], dtype=object)
 
     def ideal(self, statistic: str) -> pd.Series:
-        """For each row, the best value: −inf where low is best, inf where high is, or else a target."""
+        """Give each row's best value: −inf where low is best, inf where high is, or else a target."""
         name = self._known(statistic)
         ideals = [part.ideal(name, self.experiments[part.experiment].level) for part in self._parts]
         return pd.Series(np.array(ideals)[self._rows.part_of])
 
     def metrics(self) -> pd.Series:
-        """For each row, the `words` and the `ideal` of its metric or loss; None where that has no name."""
+        """Give the `words` and the `ideal` of each row's metric or loss, or None where that has no name."""
         return pd.Series([part.metric for part in self._parts for _ in part.cells], dtype=object)
 
     def optimum(self, statistic: str) -> pd.DataFrame:
@@ -174,7 +174,7 @@ class Summary:
         return self.statistic(statistic).join(sets, how="inner")
 
     def verdict(self, statistic: str, rows: Iterable[int]) -> Verdict:
-        """Which of some rows of `table` is best by the statistic, and how each of the others stands.
+        """Judge which of some rows of `table` is best by the statistic, and how each of the others stands.
 
         Only rows that share their data and their metric are ranked.
         """
@@ -195,7 +195,7 @@ class Summary:
         return found.value, found.se
 
     def compare(self, statistic: str, first: int, second: int) -> Difference:
-        """`difference`, with both values on the replications that are compared, and their count."""
+        """Return the `difference`, with both values on the replications that are compared, and their count."""
         name = self._known(statistic)
         rows = (int(self.table.index[first]), int(self.table.index[second]))
         if rows not in self._kept_pairs:
@@ -205,7 +205,7 @@ class Summary:
         return Difference(*(column.tolist()[0] for column in self._kept_pairs[rows].differences(name)))
 
     def versus(self, dimension: str, value: object, statistic: str | Sequence[str] = ()) -> pd.DataFrame:
-        """`table` with each cell less its counterpart at that scheme, n, ratio or swept value.
+        """Return `table` with each cell less its counterpart at that scheme, n, ratio or swept value.
 
         Cells at that value, and those without a counterpart, are left out. The errors are paired.
         `replications` counts those that are compared, and `failed` is the greater of the two cells'.
@@ -215,12 +215,12 @@ class Summary:
         return self._versus(dimension, value, list(map(self._known, names)))[0]
 
     def dominated(self, statistic: str) -> pd.Series:
-        """For each row, whether a few replications carry the value, so that its error does not hold."""
+        """Tell for each row whether a few replications carry the value, so that its error does not hold."""
         name = self._known(statistic)
         return pd.Series(np.concatenate([part.values(name).dominated for part in self._parts]))
 
     def replications_needed(self, statistic: str, se: float) -> pd.Series:
-        """For each cell, how many replications would bring the statistic's standard error down to `se`."""
+        """Estimate for each cell how many replications would bring the standard error down to `se`."""
         if not 0 < se < np.inf:
             raise InputError(f"a wanted standard error must be greater than 0, not {se!r}.")
         factor = (self.statistic(statistic)[f"{self.column(statistic)}_se"] / se) ** 2
@@ -229,7 +229,7 @@ class Summary:
         return needed.where(is_known).astype("Int64").rename("replications_needed")
 
     def exact(self, statistic: str) -> pd.Series:
-        """For each row, the exact value where a closed form is known, and otherwise NaN."""
+        """Give each row's exact value where a closed form is known, and otherwise NaN."""
         name = self._known(statistic)
         values = []
         for part in self._parts:
@@ -244,7 +244,7 @@ class Summary:
         return pd.Series(values, dtype=float)
 
     def details(self) -> pd.DataFrame:
-        """For each row: `n_test` or `folds`, `best_risk`, which is G*, and the `fits` of one candidate."""
+        """Give each row's `n_test` or `folds`, the best possible error `best_risk`, and a candidate's `fits`."""
         rows = [
             (*self._sizes(part, cell), part.best_risk, cell.splitting.fits)
             for part in self._parts

@@ -118,7 +118,7 @@ def _cells_of_scheme(layout: Layout, series: Series, wanted: object) -> list[int
 
 
 def read_cell(store: StoreLike | Backend, address: Address, replications: range) -> dict[str, np.ndarray]:
-    """One cell's values by output, from only the chunks that hold them. Empty if only sums are kept."""
+    """Read one cell's values by output, from only its own chunks. There are none if only sums are kept."""
     series = address.series
     scheme, gamma = series.slots[address.cell]
     where = (

@@ -163,7 +163,7 @@ def _canonical(value: Any) -> str:
 
 
 def _askers(requests: list[dict[str, Any]], axes: dict[str, Any]) -> dict[tuple[int, ...], list[int]]:
-    """For each position of a series, the requests that asked for it."""
+    """List, for each position of a series, the requests that asked for it."""
     along = {key: {_canonical(v): i for i, v in enumerate(values)} for key, values in axes["sweep"].items()}
     sizes = {n: i for i, n in enumerate(axes["n"])}
     askers: dict[tuple[int, ...], list[int]] = {}

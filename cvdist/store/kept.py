@@ -20,7 +20,7 @@ class Kept(NamedTuple):
     is_sound: dict[str, np.ndarray]  # by output and cell: whether the values give the block's sums
 
     def sound_cells(self, series: Series) -> dict[str, int]:
-        """For each splitting whose values give the block's sums, a cell that has them."""
+        """Find, for each splitting whose values give the block's sums, a cell that has them."""
         sound = np.flatnonzero(np.all([*self.is_sound.values()], axis=0)).tolist()
         return {series.cells[cell].splitting.key: cell for cell in sound}
 

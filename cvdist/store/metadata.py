@@ -37,7 +37,7 @@ def dimensions(layout: Layout) -> list[str]:
 
 
 def coordinates(layout: Layout) -> dict[str, tuple[str, np.ndarray]]:
-    """Each coordinate's dimension and values."""
+    """Give each coordinate's dimension and values."""
     ratios = [Fraction(text) for text in layout.axes.gamma]
     return {
         "scheme": ("scheme", _values(layout.axes.schemes)),

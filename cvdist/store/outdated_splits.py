@@ -33,7 +33,7 @@ def _rounding(layout: Layout) -> Iterator[Change]:
 
 
 def _strata(layout: Layout) -> Iterator[Change]:
-    """Even quartiles and two classes went into equal folds just as they do now."""
+    """Find the stratified schemes that changed. Even quartiles and two classes in equal folds did not."""
     labels = _using(layout, lambda entry: "stratify" in entry and entry["scheme"] == "kfold")
     if layout.settings.model in _WITHOUT_TIES and not layout.settings.inner:
         even = {label for label in labels if "group" not in layout.schemes[label]}
@@ -101,7 +101,7 @@ def _inner_time(layout: Layout) -> Iterator[Change]:
 
 
 def _copies(layout: Layout) -> Iterator[Change]:
-    """RidgeCV makes no folds unless it is given a `cv`."""
+    """Find the bootstraps whose inner splits changed. RidgeCV makes none unless it is given a `cv`."""
     candidates = [layout.facts.candidates, *(truth.candidates for truth in layout.facts.truths.values())]
     tunes_itself = re.search(r"(?<!Ridge)(?<!RidgeClassifier)CV\(|\bcv=(?!None)", str(candidates))
     inner = layout.settings.inner

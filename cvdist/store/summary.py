@@ -30,7 +30,7 @@ _EVERY_STATISTIC = "*"
 
 
 def summarize(store: StoreLike) -> Summary:
-    """Every statistic of every cell, with its standard error. The store may be partial, or being written.
+    """Compute every statistic of every cell, with its standard error. The store may be unfinished.
 
     Where it is incomplete, or holds values that are known to be wrong, a warning says so.
 

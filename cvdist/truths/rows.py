@@ -62,7 +62,7 @@ class RowsTruth(Truth):
         return risks
 
     def _of_one_set(self, fits: Fits, metrics: Sequence[Metric], question: Question) -> np.ndarray:
-        """The same with less to do, since the plain loop asks about every fit on its own."""
+        """Return the `risks` of one training set, with less work: the plain loop asks about each fit alone."""
         ((owner, start, stop),) = self._by_rows(question)
         total = np.zeros((len(metrics), fits.candidates))
         for rows in self.pieces(question.replications, owner, start, stop):

@@ -40,7 +40,7 @@ class Noise(NamedTuple):
 
     @classmethod
     def logistic(cls) -> "Noise":
-        """Monahan and Stefanski's (1992) mixture, whose distribution function is within 3·10⁻⁹."""
+        """Return logistic noise as Monahan and Stefanski's (1992) mixture of normals, true within 3·10⁻⁹."""
         shares = [0.003246343272134, 0.051517477033972, 0.195077912673858, 0.315569823632818]
         shares += [0.274149576158423, 0.131076880695470, 0.027912418727972, 0.001449567805354]
         precisions = [1.365340806296348, 1.059523971016916, 0.830791313765644, 0.650732166639391]
@@ -110,7 +110,7 @@ class ScoreLaw:
         )
 
     def auc(self) -> np.ndarray:
-        """It is ½ + Cov(Φ(z), class)/(π(1 − π)), and that covariance is Owen's T function."""
+        """Return the AUC, ½ + Cov(Φ(z), class)/(π(1 − π)). That covariance is Owen's T function."""
 
         def covariance(deviation: float) -> np.ndarray:
             r = self._correlation(deviation)

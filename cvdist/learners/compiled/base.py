@@ -29,7 +29,10 @@ class Kernel(Protocol):
     """A learner less its setting, such as a penalty. Candidates with equal kernels are fitted together."""
 
     def fit(self, sets: Sets, classes: np.ndarray, settings: Sequence[Any]) -> Predictor:
-        """Every set has just the `classes`: codes, in the order of their labels. Regression has none."""
+        """Fit each setting to each set.
+
+        Every set has just the `classes`, which are codes in the order of their labels. Regression has none.
+        """
 
 
 @runtime_checkable

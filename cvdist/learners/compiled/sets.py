@@ -74,7 +74,7 @@ class Sets(NamedTuple):
         return self._replace(owners=self.owners[which], rows=self.rows[which])
 
     def parts(self, values_a_set: int) -> Iterator[slice]:
-        """Runs of sets whose results are of a bounded size."""
+        """Divide the sets into runs whose results are of a bounded size."""
         step = blocks(_PART_VALUES // values_a_set + 1) * WIDTH
         step = min(step, _MOST_PART_VALUES // values_a_set + 1)
         return (slice(first, first + step) for first in range(0, self.size, step))
@@ -84,11 +84,11 @@ class Sets(NamedTuple):
         return rows[:, : self.p], rows[:, self.p]
 
     def lists(self) -> np.ndarray:
-        """Room for a kernel to list each lane's rows and their weights."""
+        """Make room for a kernel to list each lane's rows and their weights."""
         return np.zeros((2 * WIDTH + 2, self.data.shape[1] + 3 * WIDTH), np.int64)
 
     def linear(self, weights: np.ndarray) -> np.ndarray:
-        """Each set's own functions (set, …, input and intercept) at its rows: (set, …, row)."""
+        """Evaluate each set's linear functions (set, …, input and intercept) at its rows: (set, …, row)."""
         flat = np.require(weights, float, ["C", "W"]).reshape(self.size, -1, self.p + 1)
         out = np.empty((*flat.shape[:2], self.rows.shape[1]))
         work = zeros(1, 2, self.data.shape[2])
@@ -98,7 +98,7 @@ class Sets(NamedTuple):
     def from_moments(
         self, classes: np.ndarray, candidates: int, fill: Callable[[np.ndarray, np.ndarray, np.ndarray], None]
     ) -> np.ndarray:
-        """Weights by (set, candidate, target), from `fill(moments, work, out)` on a few sets at a time.
+        """Find weights by (set, candidate, target), from `fill(moments, work, out)` on a few sets at a time.
 
         The targets are y, or an indicator for each of `classes`.
         """

@@ -21,7 +21,7 @@ class Executor(Protocol):
         """Have a bundle run. The future gives what `run_bundle` does, or raises WorkerDied."""
 
     def computing(self) -> set[Future[bool]]:
-        """Those in flight that have begun, and do not wait behind another."""
+        """List the bundles in flight that have begun, and do not wait behind another."""
 
     def close(self) -> None:
         """Abandon what is in flight."""

@@ -28,4 +28,4 @@ class InProcess:
         return set()
 
     def close(self) -> None:
-        """Nothing is ever left in flight."""
+        """Do nothing, since no bundle is ever left in flight."""

@@ -98,7 +98,7 @@ class CheckedTasks(Tasks):
         return super().submit(bundle)
 
     def _bundles_per_thread(self) -> int:
-        """Enough to make an adaptive cluster grow, if their results fit in a worker's memory."""
+        """Queue enough bundles to make an adaptive cluster grow, if their results fit in a worker's memory."""
         least = super()._bundles_per_thread()
         if self.is_ours:
             return least
@@ -126,7 +126,7 @@ class CheckedTasks(Tasks):
             raise
 
     def _mismatch(self) -> str | None:
-        """Why some workers cannot be used, or None if all can."""
+        """Say why some workers cannot be used, or return None if all can."""
         # The first question needs only the standard library, so that any Python can answer it.
         versions = self.client.run(pkgutil.resolve_name, "cvdist:__version__", on_error="return")
         problems = {worker: _version_problem(answer) for worker, answer in versions.items()}

@@ -71,7 +71,7 @@ class Tasks:
             task.release()
 
     def _bundles_per_thread(self) -> int:
-        """With two in flight, a worker never waits for its next."""
+        """Return how many bundles to keep in flight. With two, a worker never waits for its next."""
         return 2
 
     def _send(self, bundle: Bundle, outcome: Future[bool]) -> None:
@@ -123,7 +123,7 @@ class Tasks:
         return self.client.status == "running" and self.cancellations[outcome] <= _RESENDS
 
     def _fetch(self, bundle: Bundle, task: distributed.Future) -> bool | Leak | None:
-        """What `run_bundle` gave. Any other answer means that the bundle must be sent again."""
+        """Fetch what `run_bundle` gave. Any other answer means that the bundle must be sent again."""
         return task.result()
 
     def _replace_worker(self, leak: Leak) -> None:

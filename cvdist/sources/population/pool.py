@@ -80,7 +80,10 @@ def pool_of(data: Dataset, half: int = 0) -> Pool:
 
 
 def _half(data: Dataset, half: int) -> np.ndarray:
-    """Halves 1 and 2 divide the rows or groups at random, 3 and 4 do so anew, and so on. 0 is the whole."""
+    """Pick half of the table.
+
+    Halves 1 and 2 divide the rows or groups at random, 3 and 4 do so anew, and so on. 0 is the whole.
+    """
     if not half:
         return np.arange(len(data.y))
     units = np.arange(len(data.y)) if data.groups is None else data.groups
@@ -159,7 +162,7 @@ def _response(Z: np.ndarray, T: np.ndarray, source: _Source) -> tuple[Response, 
 
 
 def _pool_groups(groups: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Each copy of one of the table's groups is a group of its own."""
+    """Number the pool's groups. Each copy of one of the table's groups is a group of its own."""
     return groups[parents] + (groups[-1] + 1) * (np.arange(len(parents)) // len(groups))
 
 

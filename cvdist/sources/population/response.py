@@ -96,7 +96,7 @@ class Response:
         return mean / np.maximum(1 - between, 1e-9)[..., None] + (residuals - mean) / (1 - within)[..., None]
 
     def _nonlinear_blocks(self) -> Iterator[Block]:
-        """Curves in one input, then surfaces in two, then in more. Each choice sees the misses so far."""
+        """Yield curves in one input, then surfaces in two, then in more. Each choice sees the misses so far."""
         Z = self._Z
         powers = [Z, *(_standardized(Z**k - 3 * Z * (k == 3)) for k in (2, 3))]
         strength = sum(np.sum((each.T @ self._T) ** 2, axis=1) for each in powers)
@@ -138,7 +138,7 @@ def _product(inputs: np.ndarray, Z: np.ndarray) -> np.ndarray:
 
 
 def calibrated(scores: np.ndarray, indicators: np.ndarray) -> Block:
-    """Scores → class probabilities, as softmax(a·score + b) at its likeliest for held-out scores."""
+    """Find how to turn scores into probabilities: the likeliest softmax(a·score + b) on held-out scores."""
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(parameters[0] * scores + parameters[1:], axis=1)

@@ -88,7 +88,7 @@ class ByFolds:
         return folds
 
     def _has_every_class(self, folds: np.ndarray, y: np.ndarray, classes: int) -> bool:
-        """Each training set needs them all. So does each test set, unless only its accuracy counts."""
+        """Tell where the folds have all classes. A test set may lack one if only its accuracy counts."""
         cells = np.bincount(
             y.astype(np.int64) * self.folding.count + folds, minlength=classes * self.folding.count
         )

@@ -49,7 +49,10 @@ def read_logistic_cv(estimator: Estimator, scaled: bool) -> Twin:
 
 
 def _strengths(arguments: Mapping[str, Any]) -> list[float]:
-    """`Cs` gave way to `alphas` in 1.10. A whole number stands for so many, from strong to weak."""
+    """Read the penalties to try, from `Cs` or, since scikit-learn 1.10, from `alphas`.
+
+    A whole number stands for so many, from strong to weak.
+    """
     if "Cs" in arguments:
         given = arguments["Cs"]
         return list(
