@@ -67,7 +67,7 @@ class Code:
 
     @property
     def file_parameters(self) -> list[str]:
-        """The parameters that the class lists as files. They are read from its text, since nothing may run."""
+        """The parameters that the class lists as files, read from its text, since nothing may run."""
         for cls in ast.parse(self.sources[self.module].text).body:
             for node in cls.body if isinstance(cls, ast.ClassDef) and cls.name == self.name else ():
                 match node:

@@ -122,7 +122,7 @@ class Summary:
         return printout.text_of(self._listing(table, request, uncompared), self.notices)
 
     def column(self, statistic: str) -> str:
-        """Name the statistic's column in `table`. It ends in "_statistic" if a swept parameter has its name."""
+        """Name the statistic's column in `table`. "_statistic" is added if a parameter has that name."""
         column = self._known(statistic)
         while column in self._swept or f"{column}_se" in self._swept:
             column += SUFFIX
@@ -195,7 +195,7 @@ class Summary:
         return found.value, found.se
 
     def compare(self, statistic: str, first: int, second: int) -> Difference:
-        """Return the `difference`, with both values on the replications that are compared, and their count."""
+        """Return the `difference`, with both values on the compared replications, and their count."""
         name = self._known(statistic)
         rows = (int(self.table.index[first]), int(self.table.index[second]))
         if rows not in self._kept_pairs:
@@ -244,7 +244,7 @@ class Summary:
         return pd.Series(values, dtype=float)
 
     def details(self) -> pd.DataFrame:
-        """Give each row's `n_test` or `folds`, the best possible error `best_risk`, and a candidate's `fits`."""
+        """Give each row's `n_test` or `folds`, the best possible error `best_risk`, and its `fits`."""
         rows = [
             (*self._sizes(part, cell), part.best_risk, cell.splitting.fits)
             for part in self._parts

@@ -62,7 +62,7 @@ class RowsTruth(Truth):
         return risks
 
     def _of_one_set(self, fits: Fits, metrics: Sequence[Metric], question: Question) -> np.ndarray:
-        """Return the `risks` of one training set, with less work: the plain loop asks about each fit alone."""
+        """Return the `risks` of one training set. The plain loop asks this of every fit, so it is lean."""
         ((owner, start, stop),) = self._by_rows(question)
         total = np.zeros((len(metrics), fits.candidates))
         for rows in self.pieces(question.replications, owner, start, stop):

@@ -98,7 +98,7 @@ class CheckedTasks(Tasks):
         return super().submit(bundle)
 
     def _bundles_per_thread(self) -> int:
-        """Queue enough bundles to make an adaptive cluster grow, if their results fit in a worker's memory."""
+        """Queue enough to make an adaptive cluster grow, if the results fit in a worker's memory."""
         least = super()._bundles_per_thread()
         if self.is_ours:
             return least

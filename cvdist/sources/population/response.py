@@ -96,7 +96,7 @@ class Response:
         return mean / np.maximum(1 - between, 1e-9)[..., None] + (residuals - mean) / (1 - within)[..., None]
 
     def _nonlinear_blocks(self) -> Iterator[Block]:
-        """Yield curves in one input, then surfaces in two, then in more. Each choice sees the misses so far."""
+        """Yield curves in one input, then surfaces in two or more. Each choice sees the misses so far."""
         Z = self._Z
         powers = [Z, *(_standardized(Z**k - 3 * Z * (k == 3)) for k in (2, 3))]
         strength = sum(np.sum((each.T @ self._T) ** 2, axis=1) for each in powers)
