@@ -226,7 +226,10 @@ def method(label: str, n: int, gamma: float, folds: int | None = None) -> str:
         name = "leave-one-out"
     else:
         name = f"{folds:,}-fold"
-    return scheme(label, sentence(name)) if key == "kfold" else f"{scheme(label)}, {name}"
+    if key == "kfold":
+        return scheme(label, sentence(name))
+    is_named_already = re.search(rf"(?<![\d,]){name}", label, re.IGNORECASE)
+    return scheme(label) if is_named_already else f"{scheme(label)}, {name}"
 
 
 def interval(name: str) -> Wording:

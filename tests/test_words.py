@@ -32,3 +32,9 @@ def test_a_statistic_names_its_metric_or_its_candidate():
 )
 def test_a_method_is_named_as_a_paper_would(label, gamma, folds, expected):
     assert words.method(label, 30, gamma, folds) == expected
+
+
+def test_a_label_that_names_its_folds_is_not_told_them_again():
+    assert words.method("pooled, leave-one-out", 30, 1 / 30, 30) == "pooled, leave-one-out"
+    assert words.method("pooled 5-fold", 30, 0.2, 5) == "pooled 5-fold"
+    assert words.method("like 15-fold", 30, 0.2, 5) == "like 15-fold, 5-fold"

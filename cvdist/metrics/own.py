@@ -127,6 +127,11 @@ def _ideal(function: Function, given: object) -> Ideal:
 
 def takes_probabilities(function: Function) -> bool:
     """Tell whether a function asks for probabilities, which it does by the name of its second argument."""
+    if _is_of_scikit_learn(function) and name_of(function).endswith("Scorer"):
+        raise InputError(
+            "a metric is a function of (y, predicted), and not a scorer. Give the function that you passed "
+            'to make_scorer, such as f1_score or "sklearn.metrics:f1_score".'
+        )
     try:
         signature = inspect.signature(function)
         signature.bind("y", "predicted")

@@ -195,7 +195,7 @@ def why_empty(name: str) -> str:
     if name.startswith("rejects"):
         return f'there is no {name} without a test. Add compare = true, and test = "corrected" to a scheme.'
     if not found.compute:
-        return f"there is no {name}, because the model does not record it or the store was made without it."
+        return f"there is no {name}, because no fit has a value for it, or the store was made without it."
     if name == "correlation":
         return "there is no correlation, because the estimate or the true error is always the same."
     needs = "best_risk" if found.kind == "mse" else "such candidate"

@@ -116,13 +116,13 @@ def intervals(store: Path, figure: Figure) -> str:
     axes.set(xlabel="n", ylabel="intervals that miss (%)", xticks=sizes, ylim=(0, None))
     axes.legend(frameon=False)
     trial = {"coverage": ("41.0", "20.0", "14.7"), "coverage_risk": ("34.6", "19.2", "14.5")}
-    truths = {"coverage": "`risk_refit`", "coverage_risk": "`risk`"}
+    truths = {"coverage": "the true error", "coverage_risk": "the splits' true error"}
     rows: list[Row] = [
         (f"n = {n}: usual misses {truths[key]} (%)", misses("usual", n, key), Reference(text, NUMPY, se=se))
         for key, texts in trial.items()
         for n, text, se in zip(sizes, texts, (0.8, 0.6, 0.5), strict=True)
     ]
-    rows += [(f"n = {n}: nested misses `risk_refit` (%)", misses("nested", n), None) for n in sizes]
+    rows += [(f"n = {n}: nested misses the true error (%)", misses("nested", n), None) for n in sizes]
     for statistic, text in {"risk_refit": "1.2690", "estimate": "1.3085", "correlation": "0"}.items():
         rows.append((f"n = 100: `{statistic}`", measure("usual", 100, statistic), Reference(text, EXACT)))
     return comparison(rows)

@@ -208,6 +208,7 @@ def test_a_function_of_scikit_learn_gets_the_probability_of_its_pos_label(labels
         (TWO_CLASSES, {"metric": "C-statistic"}, "Did you mean 'auc'"),
         (TWO_CLASSES, {"metric": "recall"}, "Did you mean 'sensitivity'"),
         (TWO_CLASSES, {"metric": theirs.hinge_loss}, "needs the values of decision_function"),
+        (TWO_CLASSES, {"metric": theirs.make_scorer(theirs.f1_score)}, "not a scorer"),
         (TWO_CLASSES, {"metric": theirs.fbeta_score}, "argument: 'beta'"),
         (TWO_CLASSES, {"metric": "r2"}, "does not suit classification"),
         (REGRESSION, {"metric": "AUC"}, "does not suit regression"),
