@@ -90,6 +90,11 @@ def test_the_card_shows_the_stored_intervals(tab, url, stored):
     tab.choose("Differences from", "folds")
     tab.see("Difference from folds")
     assert tab.text("td:first-child").split("\n")[0] == MARKUP and tab.page.locator("img").count() == 0
+    tab.wait_until_plots_fill_their_boxes()
+    bars = tab.layer("segments")[0].dropna().query("y0 == y1")
+    marks = tab.layer("marks")[0]
+    np.testing.assert_allclose(bars["x0"], marks["x"] - 2 * marks["se"])
+    np.testing.assert_allclose(bars["x1"], marks["x"] + 2 * marks["se"])
     tab.press("Do the error bars hold?")
     tab.see("coverage is below the level 0.9")
     lower, upper, truth = (stored[name][1] for name in ("lower", "upper", "risk_refit"))

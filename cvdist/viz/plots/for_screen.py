@@ -6,6 +6,7 @@ DynamicMap can refill a panel only as long as its layers stay the same.
 
 import functools
 import html
+import itertools
 from typing import Any, NamedTuple
 
 import holoviews as hv
@@ -14,7 +15,7 @@ from bokeh import models
 
 from cvdist.viz.plots.frames import Options, Plot, across, frame_options, shading_options, unformatted
 from cvdist.viz.plots.scenes.scales import INK, Axis, round_ticks, tick_marks, wrapped
-from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, Drawing, Scene, Symbol
+from cvdist.viz.plots.scenes.scene import CORNERS, HOVER, Drawing, Line, Scene, Symbol
 
 HEIGHT = 380  # pixels
 
@@ -39,6 +40,7 @@ _LAYERS = {
     "tiles": Layer(hv.Rectangles, CORNERS, {"fill_color": "shade", "line_color": "shade"}, _POINTABLE, _CELL),
     "areas": Layer(hv.Polygons, ["x", "y"], _FILL, {"line_color": None}),
     "lines": Layer(hv.Contours, ["x", "y"], _STROKE, {"line_cap": "round", "line_join": "round"}),
+    "segments": Layer(hv.Segments, CORNERS, _STROKE, {"line_cap": "round"}),
     "symbols": Layer(hv.Points, ["x", "y"], _DOTS, {"line_width": 2}),
     "marks": Layer(hv.Points, ["x", "y"], _DOTS, _POINTABLE, _CELL),
 }
@@ -58,10 +60,13 @@ def plot(drawing: Drawing) -> Plot:
 
 def layer_names(scene: Scene) -> list[str]:
     """Name a scene's layers. That which marks a chosen cell is always there, so a click changes none."""
+    # Segments refill faster than lines, and suit the straight bars of rows. A legend needs whole lines.
+    has_segments = scene.depth > 0 and not scene.legend
     is_filled = {
         "tiles": scene.tiles is not None,
         "areas": bool(scene.areas),
-        "lines": bool(scene.lines),
+        "lines": bool(scene.lines) and not has_segments,
+        "segments": bool(scene.lines) and has_segments,
         "symbols": bool(scene.symbols) or not scene.depth,
         "marks": any(len(marks) for marks in scene.marks),
     }
@@ -82,6 +87,8 @@ def overlay(scene: Scene, height: int = HEIGHT, legend_among: int = 0) -> Plot:
     """Give one panel. It has a legend of its own if `legend_among` says among how many panels it stands."""
     names = layer_names(scene)
     frame = frame_options(scene, _literal, width=34 if scene.depth or height < _SMALL else 44)
+    if height < _SMALL:
+        frame["title"] = frame_options(scene, _literal, width=22)["title"]
     frame |= {"responsive": True, "height": height_of(scene, height), "shared_axes": False}
     frame |= {"default_tools": ["box_zoom", "reset"]}
     # The first layer has the frame too: an Overlay's options are lost when it is multiplied by an element.
@@ -108,11 +115,23 @@ def _data(scene: Scene, name: str, columns: list[str]) -> pd.DataFrame | list[di
         return [area._asdict() for area in scene.areas]
     if name == "lines":
         return [line._asdict() for line in scene.lines]
+    if name == "segments":
+        return _segments(scene.lines)
     if name == "symbols":
         return pd.DataFrame(scene.symbols, columns=Symbol._fields)
     if name == "tiles":
         return scene.cells()[columns]
     return pd.concat(scene.marks, ignore_index=True)[columns]
+
+
+def _segments(lines: list[Line]) -> pd.DataFrame:
+    """Give a row for each step of each line. One that starts or ends at NaN is not drawn."""
+    steps = [
+        (*start, *end, line.colour, line.width, line.alpha, line.dash)
+        for line in lines
+        for start, end in itertools.pairwise(zip(line.x, line.y, strict=True))
+    ]
+    return pd.DataFrame(steps, columns=[*CORNERS, "colour", "width", "alpha", "dash"])
 
 
 def _literal(text: str) -> str:
@@ -135,8 +154,7 @@ def _finish(scene: Scene, legend_among: int, rendered: Any, _overlay: Plot) -> N
     _set_ticks(figure.yaxis[0], figure.ygrid[0], scene.y)
     if scene.depth and isinstance(figure.xaxis[0].ticker, models.BasicTicker):
         figure.xaxis[0].ticker.desired_num_ticks = 4
-    is_narrow = scene.depth > 0 or figure.height < _SMALL  # beside the rows' labels, or on a card
-    is_too_wide = is_narrow and len(scene.title) > 22
+    is_too_wide = scene.depth > 0 and len(scene.title) > 22  # for the room beside the rows' labels
     figure.title.update(text_font_size="14px", text_color=INK, align="right" if is_too_wide else "center")
     if scene.shades:
         for bar in figure.select(type=models.ColorBar):
