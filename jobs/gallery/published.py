@@ -123,8 +123,12 @@ def intervals(store: Path, figure: Figure) -> str:
         for n, text, se in zip(sizes, texts, (0.8, 0.6, 0.5), strict=True)
     ]
     rows += [(f"n = {n}: nested misses the true error (%)", misses("nested", n), None) for n in sizes]
-    for statistic, text in {"risk_refit": "1.2690", "estimate": "1.3085", "correlation": "0"}.items():
-        rows.append((f"n = 100: `{statistic}`", measure("usual", 100, statistic), Reference(text, EXACT)))
+    for statistic, name, text in (
+        ("risk_refit", "the true error", "1.2690"),
+        ("estimate", "the estimate", "1.3085"),
+        ("correlation", "their correlation", "0"),
+    ):
+        rows.append((f"n = 100: {name}", measure("usual", 100, statistic), Reference(text, EXACT)))
     return comparison(rows)
 
 
