@@ -9,7 +9,7 @@ import numpy as np
 from cvdist.advice.order import is_named_as_time
 from cvdist.sources.population.groups import likeness
 from cvdist.sources.population.suitability import MIN_GROUPS
-from cvdist.tables.columns import Column
+from cvdist.tables.column import Column
 from cvdist.tables.dataset import Dataset
 
 _GROUP = re.compile(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from cvdist.tables.columns import Column
+from cvdist.tables.column import Column
 from cvdist.tables.dataset import Dataset
 
 _TIME = re.compile(

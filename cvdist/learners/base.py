@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvdist.learners.compiled.base import Twin
-from cvdist.tables.columns import Column
+from cvdist.tables.column import Column
 from cvdist.task import Prediction, Task
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cvdist.errors import InputError, unknown
-from cvdist.learners.compiled.recognition import steps_of
 from cvdist.learners.expressions import OWN_MODULE, Estimator, build, describe, require_sklearn, shortened
+from cvdist.learners.pipelines import steps_of
 
 MAX_CANDIDATES = 1024
 

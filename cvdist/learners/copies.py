@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cvdist.learners.compiled.recognition import steps_of
 from cvdist.learners.expressions import Estimator
+from cvdist.learners.pipelines import steps_of
 
 
 def tunes_itself(estimator: Estimator) -> bool:

@@ -12,10 +12,11 @@ from cvdist.learners.base import Fit, Inputs, Learner, Training
 from cvdist.learners.candidates import estimator_of, kind_of
 from cvdist.learners.compiled.arguments import NotCompiled
 from cvdist.learners.compiled.outputs import CERTAIN, sure_weights
-from cvdist.learners.compiled.recognition import is_linear, minds_separation, steps_of, twin_of
+from cvdist.learners.compiled.recognition import is_linear, minds_separation, twin_of
 from cvdist.learners.copies import keep_copies_together, tunes_itself
 from cvdist.learners.expressions import Estimator, shortened
 from cvdist.learners.frames import View, frame_view
+from cvdist.learners.pipelines import steps_of
 from cvdist.learners.quiet import silenced
 from cvdist.learners.releases import any_spelling
 from cvdist.learners.seeding import parts_of, quick_copier, seeded_clone

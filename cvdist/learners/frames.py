@@ -11,8 +11,7 @@ from cvdist.errors import InputError, unknown
 from cvdist.learners.base import Inputs
 from cvdist.learners.expressions import Estimator
 from cvdist.learners.seeding import parts_of
-from cvdist.tables.columns import Column
-from cvdist.tables.inputs import indicated_categories
+from cvdist.tables.column import Column, indicated_categories
 
 View = Callable[[np.ndarray], Any]
 

@@ -6,7 +6,7 @@ y is 0 or 1. Weights have the intercept last.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, linprog
+import scipy  # which loads scipy.optimize only when it is used
 from scipy.special import expit, logit, xlogy
 
 MOST_STEPS = 25  # of maximum likelihood, as in R's glm. On separated classes, the weights never settle.
@@ -111,7 +111,7 @@ def intercept_beside(offsets: np.ndarray, y: np.ndarray) -> float:
     """Return the most likely intercept, with the weights held. The mean prediction is then the mean y."""
     level = logit(y.mean())
     span = (level - offsets.max() - 1, level - offsets.min() + 1)
-    return float(brentq(lambda intercept: expit(offsets + intercept).mean() - y.mean(), *span))
+    return float(scipy.optimize.brentq(lambda intercept: expit(offsets + intercept).mean() - y.mean(), *span))
 
 
 def is_separated(X: np.ndarray, y: np.ndarray) -> bool:
@@ -123,5 +123,5 @@ def is_separated(X: np.ndarray, y: np.ndarray) -> bool:
     if maximum_likelihood(X, y).has_settled:
         return False
     signed = _Basis.of(X).columns * (2 * y - 1)[:, None]
-    found = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(y)), bounds=(-1, 1))
+    found = scipy.optimize.linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(y)), bounds=(-1, 1))
     return bool(found.success and -found.fun > 1e-5)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cvdist.errors import InputError, unknown
 from cvdist.learners.base import Fit
-from cvdist.learners.compiled.recognition import steps_of
+from cvdist.learners.pipelines import steps_of
 from cvdist.metrics.own import name_of
 
 

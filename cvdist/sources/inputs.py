@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from cvdist.checks import number, whole
 from cvdist.errors import InputError, unknown
 from cvdist.learners.base import Inputs
-from cvdist.tables.columns import Column
+from cvdist.tables.column import Column
 
 MAX_INPUTS = 1000
 DECAYING = "decaying"

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError, unknown
+from cvdist.tables.column import MISSING
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 10_000_000
 MAX_VALUES = 200_000_000
 HEAD = 200  # rows that are searched for the header
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")  # with either decimal mark
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 _MISSING_RULES = ("median", "drop", "keep")
 
 

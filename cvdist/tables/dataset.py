@@ -11,9 +11,9 @@ import pandas as pd
 
 from cvdist.errors import InputError, counted
 from cvdist.tables.cells import Cells, Reading
+from cvdist.tables.column import Column, indicated_categories
 from cvdist.tables.columns import (
     MAX_CATEGORIES,
-    Column,
     drop_labelled_total,
     read_columns,
     refuse_unlabelled_total,
@@ -21,7 +21,7 @@ from cvdist.tables.columns import (
 from cvdist.tables.duplicates import count_duplicates, duplicates_note
 from cvdist.tables.formats import read_file, read_frame
 from cvdist.tables.header import require_header
-from cvdist.tables.inputs import encode, indicated_categories, other_meaning, why_not_an_input
+from cvdist.tables.inputs import encode, other_meaning, why_not_an_input
 from cvdist.tables.spellings import unify_categories, unify_groups
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import HEAD, MISSING, NUMBER, Cells, as_text, fold
+from cvdist.tables.cells import HEAD, NUMBER, Cells, as_text, fold
+from cvdist.tables.column import MISSING
 from cvdist.tables.columns import is_free_text
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from cvdist.errors import InputError, counted
 from cvdist.tables.cells import Cells, Reading
-from cvdist.tables.columns import Column, is_free_text
+from cvdist.tables.column import Column, indicated_categories
+from cvdist.tables.columns import is_free_text
 
 _MAYBE_IDENTIFIER = re.compile(r"(?i)id.*|.*(id|no\.?|nr\.?|num|number|code|key|index|serial|record|case)")
 _MAYBE_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?")
@@ -73,12 +74,6 @@ def encode(cells: Cells, columns: list[Column], reading: Reading) -> tuple[np.nd
             encoded.append((column.name, _filled(cells, column, reading.missing)))
     names, values = zip(*encoded, strict=True)
     return np.stack(values, axis=1, dtype=float), names
-
-
-def indicated_categories(column: Column) -> range:
-    """Return the categories that get a 0/1 input: all but the first, unless it is the only one."""
-    count = len(column.categories)
-    return range(0 if count == 1 else 1, count)
 
 
 def _are_serial_dates(column: Column) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cvdist.errors import InputError
-from cvdist.tables.cells import MISSING, Cells
+from cvdist.tables.cells import Cells
+from cvdist.tables.column import MISSING
 
 _NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "none", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 # A sign, a currency, the digits and a unit.

@@ -10,7 +10,7 @@ import numpy as np
 
 from cvdist.errors import InputError, counted
 from cvdist.tables.cells import Cells, fold
-from cvdist.tables.columns import Column
+from cvdist.tables.column import Column
 
 _PLAIN_MARKS = str.maketrans("\u2010\u2011\u2013\u2014\u2212\u2018\u2019", "-----''")
 _WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+?)(?:[.,]00?)?")

@@ -9,6 +9,7 @@ from cvdist.learners.compiled.base import Twin
 from cvdist.learners.compiled.trees import boosting, forest, histogram
 from cvdist.learners.compiled.tuning import readers as tuning
 from cvdist.learners.expressions import OWN_MODULE, Estimator
+from cvdist.learners.pipelines import known_name, steps_of
 
 # By the class's name. A reader is told whether a StandardScaler comes first, and may raise NotCompiled.
 READERS: dict[str, Callable[[Estimator, bool], Twin | None]] = {
@@ -56,10 +57,10 @@ def twin_of(estimator: Estimator) -> Twin | None:
     *transformers, last = steps_of(estimator)
     if any(map(_is_sampler, transformers)):
         return None
-    family = next((_name(base) for base in type(last).__mro__ if _name(base) in READERS), None)
+    family = next((known_name(base) for base in type(last).__mro__ if known_name(base) in READERS), None)
     if family is None or (family == "GridSearchCV" and not _has_kernel(last.estimator)):
         return None
-    if _name(type(last)) != family:
+    if known_name(type(last)) != family:
         raise NotCompiled(f"it is a subclass of {family}, which may change anything")
     if transformers and not _is_one_scaler(estimator, transformers):
         raise NotCompiled(f"only StandardScaler() can be compiled before {family}")
@@ -78,31 +79,25 @@ def twin_of(estimator: Estimator) -> Twin | None:
 def is_linear(estimator: Estimator) -> bool:
     *transformers, last = steps_of(estimator)
     if type(estimator).__module__ == "imblearn.pipeline":  # whose samplers act only on the training rows
-        if [_name(type(each)) for each in transformers if not _is_sampler(each)] not in (
+        if [known_name(type(each)) for each in transformers if not _is_sampler(each)] not in (
             [],
             ["StandardScaler"],
         ):
             return False
     elif transformers and not _is_one_scaler(estimator, transformers):
         return False
-    if _name(type(last)) == "GridSearchCV":
+    if known_name(type(last)) == "GridSearchCV":
         with contextlib.suppress(TypeError, ValueError):  # a grid that scikit-learn will refuse
             return is_linear(last.estimator) and all(map(is_linear, tuning.grid_points(last)))
-    return _name(type(last)) in _LINEAR.split() and getattr(last, "multi_class", None) != "multinomial"
+    return known_name(type(last)) in _LINEAR.split() and getattr(last, "multi_class", None) != "multinomial"
 
 
 def minds_separation(estimator: Estimator) -> bool:
     """Tell whether an estimator is logistic regression without a penalty, or one of the remedies for that."""
     last = steps_of(estimator)[-1]
-    if _name(type(last)) == "LogisticRegression":
+    if known_name(type(last)) == "LogisticRegression":
         return logistic.is_unpenalized(last)
     return type(last).__module__ == OWN_MODULE
-
-
-def steps_of(estimator: Estimator) -> list[Estimator]:
-    """Return a pipeline's steps, or else the estimator alone."""
-    is_pipeline = "Pipeline" in map(_name, type(estimator).__mro__)
-    return [step for _, step in estimator.steps] if is_pipeline else [estimator]
 
 
 def _is_sampler(step: Estimator) -> bool:
@@ -110,13 +105,8 @@ def _is_sampler(step: Estimator) -> bool:
 
 
 def _has_kernel(estimator: Estimator) -> bool:
-    return _name(type(steps_of(estimator)[-1])) in READERS
+    return known_name(type(steps_of(estimator)[-1])) in READERS
 
 
 def _is_one_scaler(pipeline: Estimator, transformers: list[Estimator]) -> bool:
-    return [_name(type(each)) for each in (pipeline, *transformers)] == ["Pipeline", "StandardScaler"]
-
-
-def _name(cls: type) -> str | None:
-    """Return the name of a class that is scikit-learn's own, or cvdist's."""
-    return cls.__name__ if cls.__module__.startswith(("sklearn.", OWN_MODULE)) else None
+    return [known_name(type(each)) for each in (pipeline, *transformers)] == ["Pipeline", "StandardScaler"]
