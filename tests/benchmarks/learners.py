@@ -22,7 +22,7 @@ from tests.models.rig import (
 from tests.support import make_batch, study
 
 SECONDS = 2.0  # of cvdist's work in the longer of two runs, if it just meets its target
-TURNS = 2
+TURNS = 4  # of which each side's quickest counts, since a virtual machine's speed drifts
 NO_PENALTY = "LogisticRegression(C=np.inf)"
 L1 = 'LogisticRegression(l1_ratio=1, solver="liblinear")'
 

@@ -12,7 +12,7 @@ from tests.support import study
 
 SECTIONS = ("metrics",)
 FOUR = {"metrics": ["auc", "brier", "calibration_slope", "calibration_intercept"]}
-FEW, MANY, TURNS = 4_000, 20_000, 3
+FEW, MANY, TURNS = 4_000, 20_000, 5
 
 
 def worker_seconds(client, source, count, keys):

@@ -144,9 +144,11 @@ def sizes():
         for n, p in SIZES:
             model = model_of(estimator, p)
             batch = make_batch(n, 0.1, "kfold", range(1))
-            ours = least_seconds(simulate, model, batch)
-            theirs = least_seconds(score_plainly, model, batch)
-            at_least(f"{estimator}, n = {n:,}, p = {p:,}", theirs / ours, 1)
+            ratios = [
+                cpu_seconds(score_plainly, model, batch) / cpu_seconds(simulate, model, batch)
+                for _ in range(5)
+            ]
+            at_least(f"{estimator}, n = {n:,}, p = {p:,}", np.median(ratios), 1)
 
 
 def main(sections):
