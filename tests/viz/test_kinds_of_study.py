@@ -221,7 +221,7 @@ def test_a_curve_is_printed_in_a_band_of_its_own_colour(summary):
     axes = plots.figure(plot).axes[0]
     bands = [to_hex(each.get_facecolor()[0]) for each in axes.collections[:3]]
     assert bands == [to_hex(line.get_color()) for line in axes.get_legend().get_lines()[:3]]
-    assert axes.get_legend().get_texts()[-1].get_text() == "Best"  # which explains the rings
+    assert [each.get_text() for each in axes.get_legend().get_texts()[3:]] == ["Best", "Within 5%"]
 
 
 def test_the_methods_section_tells_what_was_done_and_cites_only_that(summary, cube):

@@ -148,6 +148,8 @@ def _add_legend(axes: Any, scene: Scene) -> None:
     }
     if scene.symbols:  # a printed figure has no caption to explain its rings
         lines["Best"] = Line2D([], [], linestyle="", marker="o", markersize=8, fillstyle="none", color=INK)
+    if scene.halos:  # or a reader would take them for bands of error
+        lines["Within 5%"] = Line2D([], [], **_stroke(scene.halos[0]._replace(colour=INK)))
     style: Options = {"fontsize": 8, "edgecolor": "none", "columnspacing": 1, "handlelength": 1.6}
     longest = max(map(len, lines))
     if scene.depth:

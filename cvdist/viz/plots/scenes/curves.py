@@ -162,7 +162,7 @@ def draw_optimum(scene: Scene, spots: pd.Series, rows: pd.DataFrame, colour: str
     near = rows["near"].to_numpy()
     for best in np.flatnonzero(rows["best"])[:1]:
         if near.sum() > 1:
-            scene.line(x, np.where(near, y, np.nan), colour, width=9, alpha=0.25)
+            scene.halo(x, np.where(near, y, np.nan), colour)
         scene.ring(x[best], y[best], colour)
 
 

@@ -59,6 +59,7 @@ class Scene:
     areas: list[Area] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     symbols: list[Symbol] = field(default_factory=list)
+    halos: list[Line] = field(default_factory=list)  # those of `lines` that mark what is near the best
     marks: list[pd.DataFrame] = field(default_factory=list)  # `described` cells, with x, y and a style
     tiles: pd.DataFrame | None = None  # `described` cells, with their corners and a shade
     shades: Axis | None = None  # the scale of the tiles' colours
@@ -123,6 +124,10 @@ class Scene:
         kept = ~np.isnan(across) & ~np.isnan(up)
         self.rows += cells["row"].tolist()
         self.marks.append(pd.DataFrame({key: each[kept] for key, each in columns.items()}, cells.index[kept]))
+
+    def halo(self, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+        self.line(x, y, colour, width=9, alpha=0.25)
+        self.halos.append(self.lines[-1])
 
     def ring(self, x: float, y: float, colour: str = INK) -> None:
         if self.y.low <= y <= self.y.high and np.isfinite(x):
