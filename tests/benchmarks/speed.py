@@ -59,7 +59,8 @@ def w1(client):
 
     batched = seconds(lambda: tools.numpy_estimates(rng.standard_normal(y.shape), W1_FOLDS), repeats=200)
     cost("W1 batched NumPy, estimates only", batched / len(y))
-    normals = cost("W1 NumPy drawing the normals", seconds(rng.standard_normal, out=y, repeats=200) / len(y))
+    drawing = seconds(rng.standard_normal, out=np.empty_like(y), repeats=200)
+    normals = cost("W1 NumPy drawing the normals", drawing / len(y))
     full = cost("W1 cvdist", added_seconds(W1, 6_000_000, client))
     sums = cost("W1 cvdist, keep = summary", added_seconds(W1 | {"keep": "summary"}, 10_000_000, client))
     if importlib.util.find_spec("xyzpy"):  # it cannot be installed on the newest Python
