@@ -15,7 +15,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from cvdist.kernels.intrinsics import BaseContext, Emitter, Intrinsic, Signature, TypingContext, Values
+from cvdist.kernels.intrinsics import (
+    BaseContext,
+    Emitter,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Values,
+    spread,
+)
 
 
 class Vector(types.Type):
@@ -37,12 +45,8 @@ def _lanewise(emit: Callable[..., ir.Value]) -> Emitter:
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
     ) -> ir.Value:
         kind = context.get_value_type(signature.return_type)
-
-        def widened(value: ir.Value) -> ir.Value:
-            first = builder.insert_element(kind(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
-
-        return emit(builder, *(value if value.type == kind else widened(value) for value in values))
+        vectors = [value if value.type == kind else spread(builder, value, kind.count) for value in values]
+        return emit(builder, *vectors)
 
     return generate
 

@@ -7,7 +7,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
+from cvdist.kernels.intrinsics import (
+    BaseContext,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Values,
+    shuffled,
+    spread,
+)
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Pointer, Row, aligned_zeros, inner, matrix_for
 from cvdist.kernels.simd import Vector, clip, fma, low_bits_as_exponent, splat_for
@@ -65,19 +73,12 @@ def if_below(
     """Pick `then` in each lane where a < b. A NaN is below nothing. Any of the four may be a number."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
-        a, b, then, otherwise = (each if each.type == _DOUBLES else _spread(builder, each) for each in values)
+        a, b, then, otherwise = (
+            each if each.type == _DOUBLES else spread(builder, each, WIDTH) for each in values
+        )
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
     return _VECTOR(*(each if each == _VECTOR else types.float64 for each in (a, b, then, otherwise))), emit
-
-
-def _spread(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
-    first = builder.insert_element(_DOUBLES(ir.Undefined), number, _WORD(0))
-    return _shuffle(builder, first, first, [0] * WIDTH)
-
-
-def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, lanes: list[int]) -> ir.Value:
-    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), WIDTH)(lanes))
 
 
 @intrinsic
@@ -92,7 +93,7 @@ def _transpose(typing: TypingContext, data: types.Type, starts: types.Type, out:
             low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
             high = [lane + bit for lane in low]
             rows = [
-                _shuffle(builder, rows[i & ~bit], rows[i | bit], high if i & bit else low)
+                shuffled(builder, rows[i & ~bit], rows[i | bit], high if i & bit else low)
                 for i in range(WIDTH)
             ]
         for j, row in enumerate(rows):
@@ -123,7 +124,7 @@ def tagged(typing: TypingContext, vector: types.Type, tag: types.Type) -> Intrin
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
         kept = builder.and_(builder.bitcast(values[0], _WORDS), _WORDS([~_TAG] * WIDTH))
-        tags = builder.bitcast(_spread(builder, builder.bitcast(values[1], ir.DoubleType())), _WORDS)
+        tags = builder.bitcast(spread(builder, builder.bitcast(values[1], ir.DoubleType()), WIDTH), _WORDS)
         return builder.bitcast(builder.or_(kept, tags), _DOUBLES)
 
     return _VECTOR(_VECTOR, types.int64), emit

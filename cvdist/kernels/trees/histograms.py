@@ -11,12 +11,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values, shuffled
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Lanes, Pointer, inner
 from cvdist.kernels.learners.vectors import WIDTH, after, if_below, inlined, splat, vectors
 from cvdist.kernels.simd import Vector
-from cvdist.kernels.trees.machine import all_below, shuffled, vector_at
+from cvdist.kernels.trees.machine import all_below, vector_at
 from cvdist.kernels.trees.records import Node
 
 SUMS = 4  # of gradients, of curvatures and of ones, and a spare that fills the vector

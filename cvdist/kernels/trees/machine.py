@@ -1,13 +1,19 @@
 """Operations that numba lacks, written as LLVM instructions. No index is checked."""
 
-from collections.abc import Iterable
-
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
+from cvdist.kernels.intrinsics import (
+    BaseContext,
+    Intrinsic,
+    Signature,
+    TypingContext,
+    Values,
+    shuffled,
+    spread,
+)
 from cvdist.kernels.learners.vectors import WIDTH
 from cvdist.kernels.simd import Vector
 
@@ -97,18 +103,6 @@ def single_below(typing: TypingContext, number: types.Type) -> Intrinsic:
         return builder.bitcast(builder.add(bits, builder.select(is_above, down, _INT(0))), ir.FloatType())
 
     return types.float32(types.float64), emit
-
-
-def shuffled(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: Iterable[int]) -> ir.Value:
-    """Emit the vector of some lanes of two vectors, which are numbered as if joined."""
-    lanes = list(lanes)
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
-
-
-def spread(builder: ir.IRBuilder, number: ir.Value, width: int) -> ir.Value:
-    """Emit a vector with one number in every lane."""
-    first = builder.insert_element(ir.VectorType(number.type, width)(ir.Undefined), number, _INT(0))
-    return shuffled(builder, first, first, [0] * width)
 
 
 def vector_at(builder: ir.IRBuilder, address: ir.Value, width: int) -> ir.Value:

@@ -11,12 +11,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values
+from cvdist.kernels.intrinsics import BaseContext, Intrinsic, Signature, TypingContext, Values, spread
 from cvdist.kernels.jit import kernel
 from cvdist.kernels.lanes import Pointer
 from cvdist.kernels.learners.vectors import WIDTH, after, inlined, vectors
 from cvdist.kernels.simd import Vector, splat_for
-from cvdist.kernels.trees.machine import pointers, spread, vector_at
+from cvdist.kernels.trees.machine import pointers, vector_at
 from cvdist.kernels.trees.records import Trees
 
 BLOCK = 64
