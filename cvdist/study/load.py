@@ -73,7 +73,7 @@ def load_study(
             raise InputError(f"{source}: {unknown('experiment', name, parsed.experiments)}")
     experiments = {name: each for name, each in parsed.experiments.items() if name in names}
     for name in experiments.keys() & replaced.keys():
-        experiments[name] = experiments[name].in_place_of(replaced[name])
+        experiments[name] = experiments[name].as_trial_of(replaced[name])
     recipes = {}
     for name, experiment in experiments.items():
         with located(source, name):
@@ -95,8 +95,10 @@ def _set_replications(table: dict[str, Any], replications: int) -> dict[str, int
     shared = table.get("replications")
     table["replications"] = replications
     experiments = table.get("experiments")
+    if not isinstance(experiments, dict):
+        return {}
     replaced = {}
-    for name, experiment in experiments.items() if isinstance(experiments, dict) else ():
+    for name, experiment in experiments.items():
         if isinstance(experiment, dict):
             own = experiment.pop("replications", shared)
             with contextlib.suppress(ValidationError):  # none was given, or it is not needed now

@@ -166,7 +166,7 @@ class Experiment(Keys):
     )
     _own_replications: int = PrivateAttr(default=0)  # the study's count, where the caller has replaced it
 
-    def in_place_of(self, replications: int) -> Self:
+    def as_trial_of(self, replications: int) -> Self:
         """Copy the experiment, and remember the count that the study itself asks for."""
         copy = self.model_copy()
         copy._own_replications = replications

@@ -1,4 +1,4 @@
-"""What each column holds: numbers, categories, dates or identifiers."""
+"""Reading a table's cells into columns of numbers or categories."""
 
 import re
 from collections.abc import Collection, Sequence

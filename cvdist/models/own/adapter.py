@@ -51,9 +51,8 @@ def adapt(own: Any, metrics: Sequence[MetricEntry] = (), listed: Sequence[Metric
     """Make a model of an object of a user's class. It reports `metrics`, of all those `listed`."""
     _require(own, "sample", "fit")
     _check_candidates(own)
-    source, learners, loss = (_estimator_parts if isinstance(own, EstimatorModel) else _own_parts)(
-        own, [*listed, *metrics]
-    )
+    parts_of = _estimator_parts if isinstance(own, EstimatorModel) else _own_parts
+    source, learners, loss = parts_of(own, [*listed, *metrics])
     source.notes = [str(note) for note in getattr(own, "notes", ())]
 
     risk_rows = getattr(own, "risk_rows", None)

@@ -116,7 +116,8 @@ class Request:
             log.warning(
                 '%s: "1se" takes the first candidate that is good enough, and the grid of %s does not go '
                 "from the simplest to the most complex. Put it in that order.",
-                *(name, printable(parameter)),
+                name,
+                printable(parameter),
             )
 
     def witness(self) -> Case:

@@ -62,8 +62,8 @@ class Subject:
     def shown(self, laid_out: Mapping[str, str]) -> set[str]:
         """Give the dimensions of which the plot has every value."""
         shown = {"gamma" if key == FOLDS else key for key in laid_out.values()} | set(self.tab.spans)
-        if self.tab.has_rows:  # all rivals have rows, but their ratios can be too many
-            shown |= set(self.among) - {"gamma"} if laid_out["y"] in self.among else set()
+        if self.tab.has_rows and laid_out["y"] in self.among:
+            shown |= set(self.among) - {"gamma"}  # all rivals have rows, but their ratios can be too many
         return shown - set(self.idle)
 
     def placed(self, laid_out: Mapping[str, str]) -> pd.DataFrame:

@@ -97,7 +97,7 @@ def recheck(findings: TrialResults, ledger: Ledger, pairs: Sequence[Pair], is_th
 
 
 def _glance(pairs: Sequence[Pair]) -> list[Pair]:
-    """Choose the last, and the first of each swept learner and metric. A library may change only one."""
+    """Choose the last pair, and the first of each swept learner and metric, since any one may change."""
     first: dict[tuple[str, str], int] = {}
     for at, pair in enumerate(pairs):
         for key in ("candidates", METRIC):
